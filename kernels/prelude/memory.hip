@@ -1,0 +1,117 @@
+// Atomics, cache hints, and the ordered accesses through which blocks talk to one another.
+#pragma once
+
+// Unordered read-modify-writes, on global or shared memory. Each returns the old value.
+DEVICE i32 atomic_add(i32* to, i32 value) { return atomicAdd(to, value); }
+DEVICE u32 atomic_add(u32* to, u32 value) { return atomicAdd(to, value); }
+DEVICE i64 atomic_add(i64* to, i64 value) { return i64(atomicAdd((u64*)to, u64(value))); }
+DEVICE f32 atomic_add(f32* to, f32 value) { return atomicAdd(to, value); }
+DEVICE f64 atomic_add(f64* to, f64 value) { return atomicAdd(to, value); }
+
+// The two parts are added separately.
+template <class R> DEVICE Complex<R> atomic_add(Complex<R>* to, Complex<R> value) {
+    return {atomic_add(&to->re, value.re), atomic_add(&to->im, value.im)};
+}
+
+DEVICE i32 atomic_cas(i32* to, i32 expected, i32 value) { return atomicCAS(to, expected, value); }
+DEVICE i64 atomic_cas(i64* to, i64 expected, i64 value) {
+    return i64(atomicCAS((u64*)to, u64(expected), u64(value)));
+}
+
+// Between blocks, data is published by `store_release` (or `add_ordered`) on a flag, and read only
+// after `load_acquire` saw that flag. A word that is its own flag needs only the relaxed forms.
+// All of these are for 4- and 8-byte words in global memory.
+#if ON_NVIDIA
+
+template <class I> DEVICE I atomic_min(I* to, I value) { return atomicMin(to, value); }
+template <class I> DEVICE I atomic_max(I* to, I value) { return atomicMax(to, value); }
+
+#define ORDERED_ACCESS(load, store, load_order, store_order)                                       \
+    template <class T> DEVICE T load(const T* from) {                                              \
+        if constexpr (sizeof(T) == 4) {                                                            \
+            u32 bits;                                                                              \
+            asm volatile("ld." load_order ".gpu.b32 %0, [%1];" : "=r"(bits) : "l"(from) : "memory"); \
+            return bit_cast<T>(bits);                                                              \
+        } else {                                                                                   \
+            u64 bits;                                                                              \
+            asm volatile("ld." load_order ".gpu.b64 %0, [%1];" : "=l"(bits) : "l"(from) : "memory"); \
+            return bit_cast<T>(bits);                                                              \
+        }                                                                                          \
+    }                                                                                              \
+    template <class T> DEVICE void store(T* to, T value) {                                         \
+        if constexpr (sizeof(T) == 4)                                                              \
+            asm volatile("st." store_order ".gpu.b32 [%0], %1;" ::"l"(to), "r"(bit_cast<u32>(value)) \
+                         : "memory");                                                              \
+        else                                                                                       \
+            asm volatile("st." store_order ".gpu.b64 [%0], %1;" ::"l"(to), "l"(bit_cast<u64>(value)) \
+                         : "memory");                                                              \
+    }
+
+template <class I> DEVICE I add_ordered(I* to, I value) {
+    __threadfence();
+    I old = atomic_add(to, value);
+    __threadfence();
+    return old;
+}
+
+// Called once in every round of a polling loop.
+DEVICE void back_off() { __nanosleep(20); }
+
+#else
+
+template <class I> DEVICE I atomic_min(I* to, I value) {
+    return __hip_atomic_fetch_min(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+template <class I> DEVICE I atomic_max(I* to, I value) {
+    return __hip_atomic_fetch_max(to, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+#define ORDERED_ACCESS(load, store, load_order, store_order)                                       \
+    template <class T> DEVICE T load(const T* from) {                                              \
+        return __hip_atomic_load(from, load_order, __HIP_MEMORY_SCOPE_AGENT);                      \
+    }                                                                                              \
+    template <class T> DEVICE void store(T* to, T value) {                                         \
+        __hip_atomic_store(to, value, store_order, __HIP_MEMORY_SCOPE_AGENT);                      \
+    }
+
+template <class I> DEVICE I add_ordered(I* to, I value) {
+    return __hip_atomic_fetch_add(to, value, __ATOMIC_ACQ_REL, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+DEVICE void back_off() { __builtin_amdgcn_s_sleep(1); }
+
+#endif
+
+#if ON_NVIDIA
+ORDERED_ACCESS(load_acquire, store_release, "acquire", "release")
+ORDERED_ACCESS(load_relaxed, store_relaxed, "relaxed", "relaxed")
+#else
+ORDERED_ACCESS(load_acquire, store_release, __ATOMIC_ACQUIRE, __ATOMIC_RELEASE)
+ORDERED_ACCESS(load_relaxed, store_relaxed, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
+#endif
+#undef ORDERED_ACCESS
+
+// A read of data that the kernel never writes, and will want again.
+template <class T> DEVICE T load_cached(const T* from) {
+#if ON_NVIDIA
+    return __ldg(from);
+#else
+    return *from;
+#endif
+}
+
+// A read of data that will not be wanted again, and so should be the first to leave the cache.
+template <class T> DEVICE T load_streaming(const T* from) {
+#if ON_NVIDIA
+    return __ldcs(from);
+#else
+    return __builtin_nontemporal_load(from);
+#endif
+}
+
+template <class R> DEVICE Complex<R> load_cached(const Complex<R>* from) {
+    return {load_cached(&from->re), load_cached(&from->im)};
+}
+template <class R> DEVICE Complex<R> load_streaming(const Complex<R>* from) {
+    return {load_streaming(&from->re), load_streaming(&from->im)};
+}
