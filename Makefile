@@ -1,0 +1,121 @@
+# README.md says how to build and install; docs/testing.md describes the checks.
+
+PREFIX ?= /usr/local
+BACKEND ?= cpu
+CARGO ?= cargo
+CFLAGS ?= -O2 -g
+# What users run is optimised. Checks use the dev profile, for its assertions and quick builds.
+PROFILE ?= $(if $(filter all demo bench install,$(or $(MAKECMDGOALS),all)),release,dev)
+
+# Tools that are fetched on first use, unless these name a copy that has them.
+VENV ?= build/venv
+HIPRTC ?= build/hiprtc
+
+OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(PROFILE:dev=debug)
+C99 := -std=c99 -Wall -Wextra -Iinclude -Iinclude/rocsparse/cusparse
+objects = $(patsubst %.c,build/%.o,$(wildcard $1/*.c))
+# $(call with,DIR) is an environment that finds our libraries, and any in DIR.
+with = LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
+
+.PHONY: all library demo bench install headers clean
+.PHONY: test test-rust test-abi test-install test-amd empty-cache conformance lint
+.PHONY: ctest ctest-cpu ctest-portable ctest-sim32 ctest-sim64 ctest-cuda ctest-hip
+.DELETE_ON_ERROR:
+
+all: library
+
+library:
+	$(CARGO) build --profile $(PROFILE)
+	@ln -sf librocsparse.so $(OUT)/librocsparse.so.0
+	@ln -sf libcusparse.so $(OUT)/libcusparse.so.12
+
+demo: build/demo
+	$(with) build/demo $(MATRIX)
+
+bench: library
+	$(with) $(OUT)/rocsparse-bench $(ARGS)
+
+install: library
+	scripts/install $(OUT) "$(PREFIX)" "$(DESTDIR)"
+
+headers:
+	$(CARGO) run -p headers
+
+clean:
+	$(CARGO) clean
+	rm -rf build
+
+# ---- C programs ----
+
+build/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(C99) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+-include $(wildcard build/*/*.d)
+
+build/demo: $(call objects,examples) | library
+	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lm
+
+build/ctest/ctest: $(call objects,ctest) | library
+	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lcusparse -lm -ldl -lpthread
+
+build/simgpu/libamdhip64.so.5: $(shell find simgpu -type f)
+	simgpu/build $(@D)
+
+# ---- Checks ----
+
+ctest-% conformance: export ROCSPARSE_CACHE_DIR = $(CURDIR)/build/kernel-cache
+
+test: test-rust test-abi ctest-cpu ctest-portable ctest-sim32 ctest-sim64 demo test-install
+
+test-rust: library
+	$(CARGO) test --profile $(PROFILE) --workspace
+
+test-abi: library
+	scripts/check-abi $(OUT)
+
+test-install: library
+	scripts/check-install PROFILE=$(PROFILE)
+
+ctest: ctest-$(BACKEND)
+
+ctest-cpu ctest-cuda ctest-hip: ctest-%: build/ctest/ctest
+	$(with) ROCSPARSE_BACKEND=$* $< $(FILTER)
+
+ctest-portable: build/ctest/ctest
+	$(with) ROCSPARSE_BACKEND=cpu ROCSPARSE_CPU_ISA=portable $< $(FILTER)
+
+ctest-sim32 ctest-sim64: ctest-sim%: build/ctest/ctest build/simgpu/libamdhip64.so.5
+	@rm -rf build/wave$*.record
+	$(call with,build/simgpu) ROCSPARSE_BACKEND=hip SIMGPU_WAVE=$* \
+	    SIMGPU_RECORD=$(CURDIR)/build/wave$*.record $< $(FILTER)
+
+# The simulated GPU records what it compiles, so a full record needs an empty cache.
+ctest-sim32 ctest-sim64: $(if $(filter test-amd,$(MAKECMDGOALS)),empty-cache)
+empty-cache:
+	rm -rf build/kernel-cache
+
+test-amd: ctest-sim32 ctest-sim64 | $(HIPRTC)/lib/libhiprtc.so.6 $(VENV)/bin/ruff
+	scripts/compile-kernels --hiprtc $(HIPRTC) --venv $(VENV) $(ARGS)
+
+conformance: library
+	conformance/run --library $(OUT)/librocsparse.so --backend $(BACKEND) $(ARGS)
+
+lint: | $(VENV)/bin/ruff
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --workspace --all-targets -- -D warnings
+	$(CARGO) clippy --workspace --all-targets --features hip-link -- -D warnings
+	$(CARGO) run -p headers -- --check
+	$(CC) $(C99) -Werror -fsyntax-only ctest/*.c examples/*.c
+	$(CC) $(C99) -Werror -fsyntax-only -Wno-unused-parameter conformance/hip/*.c
+	scripts/lint-scripts $(VENV)/bin/python
+
+# ---- Fetched tools ----
+
+build/venv/bin/ruff:
+	python3 -m venv build/venv || { echo "install the package python3-venv" >&2; exit 1; }
+	build/venv/bin/pip install --quiet -r scripts/requirements.txt
+
+build/hiprtc/lib/libhiprtc.so.6:
+	@command -v micromamba >/dev/null || { echo "install micromamba" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/build/hiprtc \
+	    --override-channels --channel conda-forge hip-runtime-amd=6.3.3
