@@ -17,7 +17,7 @@ objects = $(patsubst %.c,build/%.o,$(wildcard $1/*.c))
 # $(call with,DIR) is an environment that finds our libraries, and any in DIR.
 with = LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
-.PHONY: all library demo bench install headers clean
+.PHONY: all library simgpu demo bench install headers clean
 .PHONY: test test-rust test-abi test-install test-amd empty-cache conformance lint
 .PHONY: ctest ctest-cpu ctest-portable ctest-sim32 ctest-sim64 ctest-cuda ctest-hip
 .DELETE_ON_ERROR:
@@ -58,8 +58,8 @@ build/demo: $(call objects,examples) | library
 build/ctest/ctest: $(call objects,ctest) | library
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lcusparse -lm -ldl -lpthread
 
-build/simgpu/libamdhip64.so.5: $(shell find simgpu -type f)
-	simgpu/build $(@D)
+simgpu:
+	simgpu/build build/simgpu
 
 # ---- Checks ----
 
@@ -84,15 +84,17 @@ ctest-cpu ctest-cuda ctest-hip: ctest-%: build/ctest/ctest
 ctest-portable: build/ctest/ctest
 	$(with) ROCSPARSE_BACKEND=cpu ROCSPARSE_CPU_ISA=portable $< $(FILTER)
 
-ctest-sim32 ctest-sim64: ctest-sim%: build/ctest/ctest build/simgpu/libamdhip64.so.5
-	@rm -rf build/wave$*.record
-	$(call with,build/simgpu) ROCSPARSE_BACKEND=hip SIMGPU_WAVE=$* \
-	    SIMGPU_RECORD=$(CURDIR)/build/wave$*.record $< $(FILTER)
+ctest-sim32 ctest-sim64: ctest-sim%: build/ctest/ctest simgpu
+	$(call with,build/simgpu) ROCSPARSE_BACKEND=hip SIMGPU_WAVE=$* $< $(FILTER)
 
 # The simulated GPU records what it compiles, so a full record needs an empty cache.
-ctest-sim32 ctest-sim64: $(if $(filter test-amd,$(MAKECMDGOALS)),empty-cache)
+ifneq ($(filter test-amd,$(MAKECMDGOALS)),)
+ctest-sim32 ctest-sim64: export SIMGPU_RECORD = $(CURDIR)/build/record
+ctest-sim32 ctest-sim64: empty-cache
+endif
+
 empty-cache:
-	rm -rf build/kernel-cache
+	rm -rf build/kernel-cache build/record
 
 test-amd: ctest-sim32 ctest-sim64 | $(HIPRTC)/lib/libhiprtc.so.6 $(VENV)/bin/ruff
 	scripts/compile-kernels --hiprtc $(HIPRTC) --venv $(VENV) $(ARGS)
