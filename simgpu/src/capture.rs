@@ -1,0 +1,45 @@
+//! Graph capture, and the calls that it forbids.
+
+use crate::queue::Work;
+use std::cell::Cell;
+use std::thread::{self, ThreadId};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Global = 0,
+    ThreadLocal = 1,
+    Relaxed = 2,
+}
+
+impl Mode {
+    pub fn decode(value: i32) -> Option<Mode> {
+        [Mode::Global, Mode::ThreadLocal, Mode::Relaxed].into_iter().find(|&m| m as i32 == value)
+    }
+}
+
+thread_local! {
+    pub static THREAD_MODE: Cell<Mode> = const { Cell::new(Mode::Global) };
+}
+
+pub type Graph = Vec<Work>;
+
+pub struct Capture {
+    pub graph: Graph,
+    mode: Mode,
+    thread: ThreadId,
+}
+
+impl Capture {
+    pub fn new(mode: Mode) -> Capture {
+        Capture { graph: Graph::new(), mode, thread: thread::current().id() }
+    }
+
+    /// Whether this capture forbids the calling thread to allocate, free and wait.
+    pub fn binds_this_thread(&self) -> bool {
+        match (self.mode, THREAD_MODE.get()) {
+            (Mode::Relaxed, _) | (_, Mode::Relaxed) => false,
+            (Mode::Global, Mode::Global) => true,
+            _ => self.thread == thread::current().id(),
+        }
+    }
+}
