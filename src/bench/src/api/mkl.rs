@@ -64,7 +64,7 @@ impl Mkl {
                 Ok(())
             })?
         };
-        let number = version.split_whitespace().skip_while(|&word| word != "Version").nth(1);
+        let number = version.split([' ', '-']).skip_while(|&word| word != "Version").nth(1);
         Ok((Self(Calls::load(dylib)?), format!("MKL {}", number.unwrap_or(&version))))
     }
 
