@@ -15,7 +15,7 @@ const COMPILE_FLAGS: &str = concat!(
     "-S -x c++ -std=c++17 -nostdinc -iquote headers -Iheaders -include device.h -fPIC ",
     // Some releases of addr2line misread the file names of DWARF 5.
     "-gdwarf-4 -g1 ",
-    "-fvisibility=hidden -fno-weak -fno-exceptions -fno-rtti -fno-threadsafe-statics ",
+    "-fvisibility=hidden -fno-exceptions -fno-rtti -fno-threadsafe-statics ",
     "-fno-stack-protector -fcf-protection=none -fno-asynchronous-unwind-tables ",
     "-Werror=return-type -Werror=frame-larger-than=131072 -Wno-attributes -fmax-errors=5 ",
     // Like the real compiler, contract a * b + c.
@@ -66,15 +66,21 @@ pub fn compile(program: &Program) -> io::Result<Vec<u8>> {
     fs::write(folder.join("device.h"), DEVICE_HEADER)?;
     fs::write(folder.join("names.hip"), kernel_table(&program.names))?;
 
-    let macros = program.options.iter().filter(|o| o.starts_with("-D") || o.starts_with("-U"));
-    let assembly = run(tool("g++", folder)
-        .args(COMPILE_FLAGS.split(' '))
-        .arg(instruction_set())
-        .arg(format!("-fasan-shadow-offset={:#x}", shadow::OFFSET))
-        .arg(format!("-fdebug-prefix-map={}=.", folder.display()))
-        .arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={wave_size}"))
-        .args(macros)
-        .args(["names.hip", "-o", "-"]))?;
+    let translate = |linkage: &str| {
+        let macros = program.options.iter().filter(|o| o.starts_with("-D") || o.starts_with("-U"));
+        run(tool("g++", folder)
+            .args(COMPILE_FLAGS.split(' '))
+            .args([instruction_set(), linkage])
+            .arg(format!("-fasan-shadow-offset={:#x}", shadow::OFFSET))
+            .arg(format!("-fdebug-prefix-map={}=.", folder.display()))
+            .arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={wave_size}"))
+            .args(macros)
+            .args(["names.hip", "-o", "-"]))
+    };
+    // Without weak symbols, every `__shared__` variable is a common one. But g++ then buries its
+    // errors in harmless warnings, so the log comes from a second run.
+    let assembly =
+        translate("-fno-weak").map_err(|error| translate("-fweak").err().unwrap_or(error))?;
     fs::write(folder.join("code.s"), assembly::rewrite(&assembly))?;
     run(tool("g++", folder).args(["code.s", "-o", "code.so"]).args(LINK_FLAGS.split(' ')))?;
 

@@ -19,7 +19,9 @@
 // Too aligned for the sanitizer to pad, so it reaches assembly.rs as a common symbol.
 #define __shared__ static __attribute__((used, aligned(128)))
 // The one attribute whose value shows in the assembly: that many no-ops precede the function.
-#define __launch_bounds__(threads, ...) __attribute__((patchable_function_entry(threads, threads)))
+// g++ folds an expression here, but not a bare name.
+#define __launch_bounds__(threads, ...)                                                            \
+    __attribute__((patchable_function_entry(0 + (threads), 0 + (threads))))
 
 #define __HIP_MEMORY_SCOPE_SINGLETHREAD 1
 #define __HIP_MEMORY_SCOPE_WAVEFRONT 2
@@ -102,6 +104,8 @@ struct KernelRecord {
     const size_t (*parameters)[2];
 };
 
+template <auto kernel> constexpr auto address = kernel;
+
 template <auto kernel> struct Kernel;
 template <class... P, void (*kernel)(P...)> struct Kernel<kernel> {
     static constexpr size_t parameters[][2] = {{sizeof(P), alignof(P)}..., {}};
@@ -129,10 +133,6 @@ template <class... P, void (*kernel)(P...)> struct Kernel<kernel> {
 #define SIMGPU_KERNEL(name, ...)                                                                   \
     {name, (void*)::simgpu::address<__VA_ARGS__>, ::simgpu::Kernel<__VA_ARGS__>::Entry::entry,     \
      ::simgpu::Kernel<__VA_ARGS__>::parameters},
-
-namespace simgpu {
-template <auto kernel> constexpr auto address = kernel;
-}
 
 static constexpr const simgpu::Dim3& threadIdx = simgpu::state.thread;
 static constexpr const simgpu::Dim3& blockIdx = simgpu::state.block;

@@ -31,6 +31,16 @@ cases! {
         bounded().run(1, 97, &[0; 3]);
     }
 
+    exceeding_a_named_bound => ["exceeds its __launch_bounds__(8)"] {
+        let source = "constexpr int N = 8; __global__ void __launch_bounds__(N, 2) k() {}";
+        Kernel::new(source).run(1, 9, &[]);
+    }
+
+    exceeding_a_named_bound_of_a_template => ["exceeds its __launch_bounds__(8)"] {
+        let source = "constexpr int N = 8; template <class> __global__ void __launch_bounds__(N) k() {}";
+        Kernel::named(source, "k<int>").run(1, 9, &[]);
+    }
+
     an_empty_grid => ["the launch is empty"] {
         bounded().run(0, 1, &[0; 3]);
     }
