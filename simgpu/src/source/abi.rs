@@ -31,7 +31,7 @@ pub struct State {
     pub grid_size: Dim3,
     pub lane: u32,
     pub polls: u32,
-    /// Set when an atomic operation changes memory.
+    /// Set by atomic operations that are not known to be a spin-wait.
     pub progress: bool,
 }
 

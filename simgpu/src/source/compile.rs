@@ -22,8 +22,10 @@ const COMPILE_FLAGS: &str = concat!(
     "-O1 -fexpensive-optimizations -ffp-contract=fast -fno-math-errno -fwrapv ",
     // No site may be duplicated, and every jump must name its target.
     "-fno-thread-jumps -fno-tree-ch -fno-jump-tables -fno-reorder-blocks ",
-    // Other lanes change shared memory during any call.
-    "-fno-ipa-reference ",
+    // Kernels that were not asked for vanish, and their shared memory with them.
+    "-fwhole-program ",
+    // Other lanes change shared memory during any call, and it does not start as zeroes.
+    "-fno-ipa-reference -fno-ipa-reference-addressable ",
     "-fsanitize=kernel-address -fno-sanitize-recover=all --param=asan-globals=1 ",
     "--param=asan-stack=1 --param=asan-instrumentation-with-call-threshold=1000000000",
 );
@@ -66,21 +68,15 @@ pub fn compile(program: &Program) -> io::Result<Vec<u8>> {
     fs::write(folder.join("device.h"), DEVICE_HEADER)?;
     fs::write(folder.join("names.hip"), kernel_table(&program.names))?;
 
-    let translate = |linkage: &str| {
-        let macros = program.options.iter().filter(|o| o.starts_with("-D") || o.starts_with("-U"));
-        run(tool("g++", folder)
-            .args(COMPILE_FLAGS.split(' '))
-            .args([instruction_set(), linkage])
-            .arg(format!("-fasan-shadow-offset={:#x}", shadow::OFFSET))
-            .arg(format!("-fdebug-prefix-map={}=.", folder.display()))
-            .arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={wave_size}"))
-            .args(macros)
-            .args(["names.hip", "-o", "-"]))
-    };
-    // Without weak symbols, every `__shared__` variable is a common one. But g++ then buries its
-    // errors in harmless warnings, so the log comes from a second run.
-    let assembly =
-        translate("-fno-weak").map_err(|error| translate("-fweak").err().unwrap_or(error))?;
+    let macros = program.options.iter().filter(|o| o.starts_with("-D") || o.starts_with("-U"));
+    let assembly = run(tool("g++", folder)
+        .args(COMPILE_FLAGS.split(' '))
+        .arg(instruction_set())
+        .arg(format!("-fasan-shadow-offset={:#x}", shadow::OFFSET))
+        .arg(format!("-fdebug-prefix-map={}=.", folder.display()))
+        .arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={wave_size}"))
+        .args(macros)
+        .args(["names.hip", "-o", "-"]))?;
     fs::write(folder.join("code.s"), assembly::rewrite(&assembly))?;
     run(tool("g++", folder).args(["code.s", "-o", "code.so"]).args(LINK_FLAGS.split(' ')))?;
 
@@ -107,7 +103,7 @@ fn kernel_table(expressions: &[String]) -> String {
     let records: String = expressions.iter().map(record).collect();
     format!(
         "#include \"source.hip\"\n\
-         extern \"C\" __attribute__((visibility(\"default\")))\n\
+         extern \"C\" __attribute__((externally_visible, visibility(\"default\")))\n\
          const simgpu::KernelRecord simgpu_kernels[] = {{\n{records}{{}}}};\n"
     )
 }

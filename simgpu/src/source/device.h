@@ -9,7 +9,7 @@
 #define __AMDGCN__ 1
 
 // A kernel is one function, so that each site has one place in its control flow.
-#define __global__ __attribute__((noipa, flatten))
+#define __global__ __attribute__((noinline, noclone, flatten))
 #define __device__
 #define __host__
 #define __constant__ const
@@ -17,7 +17,7 @@
 #define __noinline__
 #define __align__(bytes) __attribute__((aligned(bytes)))
 // Too aligned for the sanitizer to pad, so it reaches assembly.rs as a common symbol.
-#define __shared__ static __attribute__((used, aligned(128)))
+#define __shared__ static __attribute__((aligned(128)))
 // The one attribute whose value shows in the assembly: that many no-ops precede the function.
 // g++ folds an expression here, but not a bare name.
 #define __launch_bounds__(threads, ...)                                                            \
@@ -55,7 +55,7 @@ struct State {
 
 enum Operation { SHUFFLE, BALLOT, CONVERGE, PUBLISH, SLEEP, BARRIER };
 
-State state asm("simgpu_state");
+__attribute__((externally_visible)) State state asm("simgpu_state");
 
 // Each call is a site. assembly.rs supplies the target.
 uint64_t wait(Operation, uint64_t value = 0, unsigned source = 0) asm("simgpu_wait");
@@ -81,8 +81,11 @@ template <class T> inline T shuffle(T value, unsigned source) {
 }
 
 // An atomic operation that changes nothing may be a poll, so now and then it lets others run.
+// It may as well be work, so a loop that never sleeps is left to the watchdog.
 inline void poll() {
-    if (++state.polls % 256 == 0) wait(SLEEP);
+    if (++state.polls % 256) return;
+    state.progress = true;
+    wait(SLEEP);
 }
 
 // One lane runs at a time, so plain accesses are atomic.
@@ -160,8 +163,8 @@ template <class T> inline auto __shfl_up(T value, unsigned distance, int width =
     return simgpu::shuffle(+value, (lane & (width - 1)) < distance ? lane : lane - distance);
 }
 template <class T> inline auto __shfl_down(T value, unsigned distance, int width = warpSize) {
-    unsigned lane = __lane_id();
-    return simgpu::shuffle(+value, (lane & (width - 1)) + distance < width ? lane + distance : lane);
+    unsigned lane = __lane_id(), other = lane + distance;
+    return simgpu::shuffle(+value, (lane & (width - 1)) + distance < width ? other : lane);
 }
 template <class T> inline auto __shfl_xor(T value, int bits, int width = warpSize) {
     unsigned lane = __lane_id(), other = lane ^ bits;
@@ -169,7 +172,10 @@ template <class T> inline auto __shfl_xor(T value, int bits, int width = warpSiz
 }
 
 inline void __builtin_amdgcn_wave_barrier() { simgpu::wait(simgpu::CONVERGE); }
-inline void __builtin_amdgcn_s_sleep(int) { simgpu::wait(simgpu::SLEEP); }
+inline void __builtin_amdgcn_s_sleep(int) {
+    simgpu::state.polls = 0;
+    simgpu::wait(simgpu::SLEEP);
+}
 inline void __builtin_amdgcn_fence(int, const char*) { asm volatile("" ::: "memory"); }
 inline void __threadfence() { simgpu::wait(simgpu::PUBLISH); }
 inline void __threadfence_block() { __threadfence(); }
@@ -203,7 +209,8 @@ inline bool __hip_atomic_compare_exchange_strong(T* at, T* expected, simgpu::Lik
 }
 
 #define SIMGPU_FETCH(name, result)                                                                 \
-    template <class T> inline T __hip_atomic_fetch_##name(T* at, simgpu::Like<T> v, int order, int) { \
+    template <class T>                                                                             \
+    inline T __hip_atomic_fetch_##name(T* at, simgpu::Like<T> v, int order, int) {                 \
         return simgpu::update(at, order, [=](T old) { return T(result); });                        \
     }
 SIMGPU_FETCH(add, old + v)

@@ -54,6 +54,12 @@ cases! {
         per_thread(1, 33, "__shared__ int tile[32], next[32]; next[0] = 0; tile[t] = t;");
     }
 
+    overrunning_the_shared_memory_of_a_template => ["4 bytes before the 8 bytes of __shared__ s"] {
+        let source = "template <class T> __device__ inline T* get() { __shared__ T s[2]; return s; }
+                      template <class T> __global__ void k(T* x) { *x = get<T>()[*x]; }";
+        Kernel::named(source, "k<int>").run(1, 1, &[upload(&[-1])]);
+    }
+
     overrunning_a_local_array => ["outside a local variable"] {
         per_thread(1, 5, "int a[4] = {}; a[t] = 1; out[t] = a[t / 2];");
     }

@@ -65,7 +65,9 @@ cases! {
     }
 
     spinning_on_a_thread_that_is_behind_a_barrier => ["hang", "thread (0, 0, 0) spins"] {
-        let body = "while (t == 0 && !atomicAdd(out, 0)) {} __syncthreads(); atomicAdd(out, 1);";
+        let body = "while (t == 0 && !atomicAdd(out, 0)) __builtin_amdgcn_s_sleep(1);
+                    __syncthreads();
+                    atomicAdd(out, 1);";
         per_thread(1, 128, body);
     }
 

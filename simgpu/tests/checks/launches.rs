@@ -53,6 +53,15 @@ cases! {
         per_thread(1, 1, "__shared__ int s[16385]; s[t] = 1;");
     }
 
+    other_kernels_shared_memory_does_not_count {
+        let source = "#define K(name) __global__ void name(int* x) { __shared__ int s[16384]; \
+                                                                     s[*x] = 7; *x = s[3]; }
+                      K(j) K(k)";
+        let x = upload(&[3]);
+        Kernel::new(source).run(1, 1, &[x]);
+        assert_eq!(download::<i32>(x, 1), [7]);
+    }
+
     separate_arguments_are_packed_by_alignment {
         let kernel = Kernel::new("__global__ void k(char a, double* out, float b) { *out = a + b; }");
         let (a, out, b) = (3_u8, allocate(8), 0.5_f32);
