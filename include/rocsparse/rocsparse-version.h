@@ -1,0 +1,11 @@
+/* The rocSPARSE version that these headers follow: that of ROCm 5.7.1. */
+
+#ifndef ROCSPARSE_VERSION_H
+#define ROCSPARSE_VERSION_H
+
+#define ROCSPARSE_VERSION_MAJOR 2
+#define ROCSPARSE_VERSION_MINOR 5
+#define ROCSPARSE_VERSION_PATCH 4
+#define ROCSPARSE_VERSION_TWEAK
+
+#endif /* ROCSPARSE_VERSION_H */

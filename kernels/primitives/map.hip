@@ -1,0 +1,29 @@
+// Steps that treat each element on its own.
+#include "prelude.hip"
+
+template <class I>
+KERNEL(BLOCK) sequence(i64 len, i64 start, i64 step, I* indices) {
+    for (i64 k : my_share(len)) indices[k] = I(start + k * step);
+}
+
+template <class From, class To>
+KERNEL(BLOCK) convert_indices(i64 len, const From* from, i64 from_base, To* to, i64 to_base) {
+    for (i64 k : my_share(len)) to[k] = To(from[k] - from_base + to_base);
+}
+
+template <class T>
+KERNEL(BLOCK) scale(i64 len, Scalar<T> scalar, T* y) {
+    T beta = scalar.get();
+    if (beta == T(1)) return;
+    for (i64 k : my_share(len)) y[k] = beta == T(0) ? T(0) : beta * y[k];
+}
+
+template <class I, class T>
+KERNEL(BLOCK) gather(i64 len, const T* from, const I* indices, i64 base, T* to) {
+    for (i64 k : my_share(len)) to[k] = from[indices[k] - base];
+}
+
+template <class I, class T>
+KERNEL(BLOCK) scatter(i64 len, const T* from, const I* indices, i64 base, T* to) {
+    for (i64 k : my_share(len)) to[indices[k] - base] = from[k];
+}

@@ -1,0 +1,89 @@
+//! C enums, which may hold any integer.
+
+use std::mem::MaybeUninit;
+
+use engine::{Result, error};
+
+use crate::Arg;
+
+/// An enum parameter. As a plain Rust enum, a stray value would be undefined behaviour, and the
+/// compiler would drop the check for it.
+pub type Enum<E> = MaybeUninit<E>;
+
+/// Implemented by [`c_enum!`](crate::c_enum).
+pub trait CEnum: Copy + 'static {
+    /// What the engine calls it, or the enum itself.
+    type Meaning: Copy + PartialEq;
+
+    const NAME: &'static str;
+    const MEMBERS: &'static [(i32, Self, Self::Meaning)];
+
+    /// The member with this meaning.
+    fn encode(meaning: Self::Meaning) -> Result<Self> {
+        let member = Self::MEMBERS.iter().find(|member| member.2 == meaning);
+        member
+            .map(|member| member.1)
+            .ok_or_else(|| error!(NotSupported, "{} has no such member", Self::NAME))
+    }
+}
+
+impl<E: CEnum> Arg<Enum<E>> {
+    pub fn integer(self) -> i32 {
+        const { assert!(size_of::<E>() == size_of::<i32>()) };
+        // SAFETY: C passed an initialised `int`.
+        unsafe { self.value.as_ptr().cast::<i32>().read() }
+    }
+
+    pub fn decode(self) -> Result<E::Meaning> {
+        let (name, integer) = (self.name, self.integer());
+        let member = E::MEMBERS.iter().find(|member| member.0 == integer);
+        member
+            .map(|member| member.2)
+            .ok_or_else(|| error!(InvalidValue, "{name} is {integer}, which is no {}", E::NAME))
+    }
+}
+
+impl<E: CEnum> Arg<*mut E> {
+    /// Decodes an enum in host memory.
+    pub fn read_enum(self) -> Result<E::Meaning> {
+        Arg { name: self.name, value: self.cast::<Enum<E>>().read()? }.decode()
+    }
+}
+
+/// Declares a C enum: its type name, its tag if that differs, and what each member means to the
+/// engine. The members are brought into scope, as they are in C.
+#[macro_export]
+macro_rules! c_enum {
+    ($(#[$doc:meta])* $name:ident $(, enum $tag:ident)? => $meaning:ty {
+        $($(#[$member_doc:meta])* $member:ident = $integer:literal => $means:expr,)+
+    }) => {
+        $crate::c_enum!(@declare $(#[$doc])* $name $($tag)? {
+            $($(#[$member_doc])* $member = $integer,)+
+        });
+
+        impl $crate::CEnum for $name {
+            type Meaning = $meaning;
+
+            const NAME: &'static str = stringify!($name);
+            const MEMBERS: &'static [(i32, Self, $meaning)] = &[$(($integer, $member, $means)),+];
+        }
+    };
+    ($(#[$doc:meta])* $name:ident $(, enum $tag:ident)? {
+        $($(#[$member_doc:meta])* $member:ident = $integer:literal,)+
+    }) => {
+        $crate::c_enum!($(#[$doc])* $name $(, enum $tag)? => $name {
+            $($(#[$member_doc])* $member = $integer => $member,)+
+        });
+    };
+    (@declare $(#[$doc:meta])* $name:ident $tag:ident { $($members:tt)+ }) => {
+        $crate::c_enum!(@declare $(#[$doc])* $tag { $($members)+ });
+        pub type $name = $tag;
+    };
+    (@declare $(#[$doc:meta])* $tag:ident { $($members:tt)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(C)]
+        pub enum $tag { $($members)+ }
+        pub use $tag::*;
+    };
+}

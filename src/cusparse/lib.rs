@@ -1,0 +1,1 @@
+//! `libcusparse.so.12`: cuSPARSE's entry points.

@@ -1,0 +1,159 @@
+//! Borrowed memory with a type tag.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::{C32, C64, Element, Type, Value as _};
+
+/// Elements in the memory of some back end. Arrays may alias, and any copy may write.
+#[derive(Clone, Copy, Debug)]
+pub struct Array<'a> {
+    address: *mut c_void,
+    len: usize,
+    ty: Type,
+    borrow: PhantomData<&'a ()>,
+}
+
+// SAFETY: an array is only an address; `from_raw` makes its creator answer for races.
+unsafe impl Send for Array<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Array<'_> {}
+
+impl<'a> Array<'a> {
+    /// # Safety
+    /// For `'a`, each element that an operation touches must be valid in the memory of the back
+    /// end that runs it, and nothing else may race with that operation.
+    pub const unsafe fn from_raw(address: *mut c_void, len: usize, ty: Type) -> Self {
+        Self { address, len, ty, borrow: PhantomData }
+    }
+
+    /// No elements: the values of a matrix whose pattern is all that matters, for instance.
+    pub const fn empty(ty: Type) -> Self {
+        Self { address: std::ptr::null_mut(), len: 0, ty, borrow: PhantomData }
+    }
+
+    /// Host memory, for the CPU engine or one end of a transfer.
+    pub fn of<T: Element>(elements: &'a mut [T]) -> Self {
+        // SAFETY: the slice is borrowed exclusively for as long as the array lives.
+        unsafe { Self::from_raw(elements.as_mut_ptr().cast(), elements.len(), T::TYPE) }
+    }
+
+    pub const fn address(self) -> *mut c_void {
+        self.address
+    }
+
+    pub const fn len(self) -> usize {
+        self.len
+    }
+
+    pub const fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    pub const fn ty(self) -> Type {
+        self.ty
+    }
+
+    pub const fn bytes(self) -> usize {
+        self.len.saturating_mul(self.ty.size())
+    }
+
+    /// A part of the array. Asking for more than it has is reported as a bad size.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        if range.start > range.end || range.end > self.len {
+            error!(InvalidSize, "elements {range:?} are needed of an array of {}", self.len).raise()
+        }
+        let address = self.address.wrapping_byte_add(range.start * self.ty.size());
+        Self { address, len: range.len(), ..self }
+    }
+
+    /// The first `len` elements.
+    pub fn first(self, len: usize) -> Self {
+        self.slice(0..len)
+    }
+
+    /// The same bytes as elements of another type.
+    pub fn cast(self, ty: Type) -> Self {
+        Self { len: self.bytes() / ty.size(), ty, ..self }
+    }
+}
+
+/// One number, where the handle's pointer mode says that it is.
+///
+/// It is read as late as possible: a call that fails its checks may hold any pointer here.
+#[derive(Clone, Copy, Debug)]
+pub enum Scalar<'a> {
+    Host(Array<'a>),
+    Device(Array<'a>),
+}
+
+impl<'a> Scalar<'a> {
+    /// An input on the host.
+    pub(crate) const fn of<T: Element>(value: &'a T) -> Self {
+        // SAFETY: the value is borrowed, and no operation writes to its input scalars.
+        Self::Host(unsafe { Array::from_raw((&raw const *value).cast_mut().cast(), 1, T::TYPE) })
+    }
+
+    pub(crate) fn zero(ty: Type) -> Self {
+        Self::Host(Self::of(&C64::ZERO).array().cast(ty).first(1))
+    }
+
+    pub(crate) fn one(ty: Type) -> Self {
+        match ty {
+            Type::I32 => Self::of(&1),
+            Type::F32 | Type::C32 => Self::Host(Self::of(&C32::ONE).array().cast(ty).first(1)),
+            Type::F64 | Type::C64 => Self::Host(Self::of(&C64::ONE).array().cast(ty).first(1)),
+            _ => error!(NotSupported, "no operation computes in {ty}").raise(),
+        }
+    }
+
+    pub const fn array(self) -> Array<'a> {
+        let (Self::Host(array) | Self::Device(array)) = self;
+        array
+    }
+
+    pub const fn ty(self) -> Type {
+        self.array().ty()
+    }
+
+    /// Whether the host can tell, without a transfer, that this is zero.
+    pub fn is_known_zero(self) -> bool {
+        self.is_known(0.0)
+    }
+
+    /// Whether the host can tell, without a transfer, that this is one.
+    pub fn is_known_one(self) -> bool {
+        self.is_known(1.0)
+    }
+
+    fn is_known(self, wanted: f32) -> bool {
+        let Self::Host(array) = self else { return false };
+        match array.ty() {
+            Type::I32 => self.get::<i32>() == wanted as i32,
+            Type::F32 => self.get::<f32>() == wanted,
+            Type::F64 => self.get::<f64>() == f64::from(wanted),
+            Type::C32 => self.get::<C32>() == C32::from(wanted),
+            Type::C64 => self.get::<C64>() == C64::from(f64::from(wanted)),
+            _ => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn constants_have_their_value_in_every_type() {
+        for ty in [Type::I32, Type::F32, Type::F64, Type::C32, Type::C64] {
+            assert!(Scalar::zero(ty).is_known_zero() && !Scalar::zero(ty).is_known_one());
+            assert!(Scalar::one(ty).is_known_one() && !Scalar::one(ty).is_known_zero());
+        }
+    }
+
+    #[test]
+    fn a_device_scalar_is_never_read_on_the_host() {
+        assert!(!Scalar::Device(Array::of(&mut [0.0f64])).is_known_zero());
+    }
+}

@@ -1,0 +1,215 @@
+//! Reading and writing arrays on the host.
+//!
+//! A caller's arrays may alias, and tasks write disjoint parts of one array, so there are no Rust
+//! references to elements. Every access is checked: a bad index gives an error, not a stray write.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::{Array, Base, Coo, Csr, Element, Scalar, SparseVector, Type};
+
+#[derive(Clone, Copy)]
+pub struct Slice<'a, T> {
+    array: Array<'a>,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Slice<'_, T> {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.array.len()
+    }
+
+    #[inline(always)]
+    pub fn get(self, k: usize) -> T {
+        // SAFETY: in bounds, and any bits are a valid `T`.
+        unsafe { self.at(k).read_unaligned() }
+    }
+
+    #[inline(always)]
+    pub fn set(self, k: usize, value: T) {
+        // SAFETY: in bounds, and no reference to the element exists.
+        unsafe { self.at(k).write_unaligned(value) }
+    }
+
+    #[inline(always)]
+    pub fn update(self, k: usize, change: impl FnOnce(T) -> T) {
+        self.set(k, change(self.get(k)));
+    }
+
+    /// A part of the slice. Looping over all of it needs no further checks.
+    #[inline(always)]
+    pub fn part(self, range: Range<usize>) -> Self {
+        if range.start > range.end || range.end > self.len() {
+            out_of_bounds(range.start.max(range.end), self.len());
+        }
+        let start = self.array.address().cast::<T>().wrapping_add(range.start);
+        // SAFETY: within `self.array`.
+        let array = unsafe { Array::from_raw(start.cast(), range.end - range.start, T::TYPE) };
+        Self { array, ..self }
+    }
+
+    #[inline(always)]
+    fn at(self, k: usize) -> *mut T {
+        if k >= self.len() {
+            out_of_bounds(k, self.len());
+        }
+        self.array.address().cast::<T>().wrapping_add(k)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_bounds(k: usize, len: usize) -> ! {
+    error!(InvalidValue, "an index or offset leads to element {} of {len}", k.cast_signed()).raise()
+}
+
+/// Indices or offsets of either width, seen as zero-based.
+///
+/// The width is a well-predicted branch, not a type parameter, so structural code compiles once.
+/// The hottest loops use `with_index!` and a [`Slice`].
+#[derive(Clone, Copy)]
+pub struct Indices<'a> {
+    array: Array<'a>,
+    base: i64,
+}
+
+impl Indices<'_> {
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.array.len()
+    }
+
+    /// An index below the base comes out huge, and so fails the next bounds check.
+    #[inline(always)]
+    pub fn get(self, k: usize) -> usize {
+        self.get_raw(k).wrapping_sub(self.base) as usize
+    }
+
+    #[inline(always)]
+    pub fn set(self, k: usize, index: usize) {
+        self.set_raw(k, (index as i64).wrapping_add(self.base));
+    }
+
+    /// Offsets `k` to `k + 1`.
+    #[inline(always)]
+    pub fn range(self, k: usize) -> Range<usize> {
+        self.get(k)..self.get(k + 1)
+    }
+
+    /// The number as it is stored.
+    #[inline(always)]
+    pub fn get_raw(self, k: usize) -> i64 {
+        if self.is_wide() { self.typed::<i64>().get(k) } else { self.typed::<i32>().get(k).into() }
+    }
+
+    #[inline(always)]
+    pub fn set_raw(self, k: usize, number: i64) {
+        if self.is_wide() {
+            self.typed().set(k, number)
+        } else {
+            self.typed().set(k, number as i32)
+        }
+    }
+
+    #[inline(always)]
+    fn is_wide(self) -> bool {
+        self.array.ty() == Type::I64
+    }
+
+    #[inline(always)]
+    fn typed<I>(&self) -> Slice<'_, I> {
+        Slice { array: self.array, element: PhantomData }
+    }
+}
+
+/// The structure of a CSR matrix.
+#[derive(Clone, Copy)]
+pub struct Pattern<'a> {
+    pub offsets: Indices<'a>,
+    pub columns: Indices<'a>,
+}
+
+impl Pattern<'_> {
+    /// The positions of a row's entries.
+    #[inline(always)]
+    pub fn row(self, i: usize) -> Range<usize> {
+        self.offsets.range(i)
+    }
+
+    #[inline(always)]
+    pub fn column(self, k: usize) -> usize {
+        self.columns.get(k)
+    }
+}
+
+impl<'a> Array<'a> {
+    /// The elements, which must be of type `T`.
+    #[inline]
+    pub(crate) fn typed<T: Element>(self) -> Slice<'a, T> {
+        assert!(self.ty() == T::TYPE, "an array is read as another type");
+        Slice { array: self, element: PhantomData }
+    }
+
+    /// The elements as any type of their size, for `with_bits!`.
+    #[inline]
+    pub(crate) fn bits<T: Element>(self) -> Slice<'a, T> {
+        assert!(self.ty().size() == size_of::<T>(), "an array is moved by another size");
+        Slice { array: self, element: PhantomData }
+    }
+
+    #[inline]
+    pub(crate) fn indices(self, base: Base) -> Indices<'a> {
+        assert!(self.ty().is_index(), "an array of values is read as indices");
+        Indices { array: self, base: base as i64 }
+    }
+}
+
+impl Scalar<'_> {
+    /// The value of a scalar that is in host memory, as all are on the CPU.
+    #[inline]
+    pub(crate) fn get<T: Element>(self) -> T {
+        self.array().typed().get(0)
+    }
+}
+
+impl<'a> SparseVector<'a> {
+    pub(crate) fn host<T: Element>(&self) -> (Indices<'a>, Slice<'a, T>) {
+        (self.indices.indices(self.base), self.values.typed())
+    }
+}
+
+impl<'a> Csr<'a> {
+    pub(crate) fn pattern(&self) -> Pattern<'a> {
+        Pattern {
+            offsets: self.offsets.indices(self.base),
+            columns: self.columns.indices(self.base),
+        }
+    }
+}
+
+impl Coo<'_> {
+    /// The row and column of entry `k`.
+    #[inline(always)]
+    pub(crate) fn entry(&self, k: usize) -> (usize, usize) {
+        let at = k * self.stride;
+        (self.rows.indices(self.base).get(at), self.columns.indices(self.base).get(at))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Error, ErrorKind};
+
+    #[test]
+    fn an_index_below_the_base_is_an_error() {
+        let unwound = std::panic::catch_unwind(|| {
+            let k = Array::of(&mut [0i32]).indices(Base::One).get(0);
+            Array::of(&mut [1.0f32]).typed::<f32>().get(k)
+        });
+        let error = Error::from_unwind(unwound.unwrap_err());
+        assert_eq!(error.kind(), ErrorKind::InvalidValue);
+        assert_eq!(error.to_string(), "an index or offset leads to element -1 of 1");
+    }
+}

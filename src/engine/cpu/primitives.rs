@@ -1,0 +1,145 @@
+use std::ops::Range;
+
+use super::parallel::{self, partition_point};
+use crate::ops::primitives::{DIGITS, Pass};
+use crate::{Array, Base, Result, Scalar, Value};
+
+pub fn zero(array: Array) -> Result {
+    with_bits!(array.ty(), T => {
+        let array = array.bits::<T>();
+        parallel::for_ranges(array.len(), 1, |range| {
+            let part = array.part(range);
+            (0..part.len()).for_each(|k| part.set(k, T::default()));
+        })
+    })
+}
+
+pub fn sequence(indices: Array, start: i64, step: i64) -> Result {
+    let indices = indices.indices(Base::Zero);
+    parallel::for_each(indices.len(), 1, |k| indices.set_raw(k, start + k as i64 * step))
+}
+
+pub fn convert_indices(from: Array, from_base: Base, to: Array, to_base: Base) -> Result {
+    let (from, to) = (from.indices(from_base), to.indices(to_base));
+    parallel::for_each(from.len(), 1, |k| to.set(k, from.get(k)))
+}
+
+pub fn scale(beta: Scalar, y: Array) -> Result {
+    with_type!(y.ty(), [I32: i32, F32: f32, F64: f64, C32: crate::C32, C64: crate::C64], T => {
+        let (beta, y) = (beta.get::<T>(), y.typed::<T>());
+        parallel::for_ranges(y.len(), 1, |range| vectorized!({
+            let part = y.part(range);
+            for k in 0..part.len() {
+                part.update(k, |y| beta.times(y));
+            }
+        }))
+    })
+}
+
+pub fn gather(from: Array, indices: Array, base: Base, to: Array) -> Result {
+    with_bits!(to.ty(), T => {
+        let (from, indices, to) = (from.bits::<T>(), indices.indices(base), to.bits::<T>());
+        parallel::for_each(indices.len(), 1, |k| to.set(k, from.get(indices.get(k))))
+    })
+}
+
+pub fn scatter(from: Array, indices: Array, base: Base, to: Array) -> Result {
+    with_bits!(to.ty(), T => {
+        let (from, indices, to) = (from.bits::<T>(), indices.indices(base), to.bits::<T>());
+        parallel::for_each(indices.len(), 1, |k| to.set(indices.get(k), from.get(k)))
+    })
+}
+
+pub fn counts_to_offsets(counts: Array, base: Base, total: Option<Array>) -> Result {
+    let (m, offsets) = (counts.len() - 1, counts.indices(base));
+    let parts = parallel::tasks_for(m);
+    let part = |k| parallel::share(m, parts, k);
+    let sums =
+        parallel::map(parts, |k| part(k).map(|i| offsets.get_raw(i) as usize).sum::<usize>());
+    parallel::run(parts, &|k| {
+        let mut offset = sums[..k].iter().sum();
+        for i in part(k) {
+            let count = offsets.get_raw(i) as usize;
+            offsets.set(i, offset);
+            offset += count;
+        }
+    });
+    let sum = sums.iter().sum();
+    offsets.set(m, sum);
+    total.map_or(Ok(()), |total| sequence(total, sum as i64, 0))
+}
+
+pub fn offsets_to_indices(
+    offsets: Array,
+    from_base: Base,
+    indices: Array,
+    to_base: Base,
+) -> Result {
+    let (offsets, indices) = (offsets.indices(from_base), indices.indices(to_base));
+    parallel::for_ranges(indices.len(), 1, |entries| {
+        let last = offsets.len().saturating_sub(2);
+        let mut row = partition_point(0..last, |row| offsets.get(row + 1) <= entries.start);
+        for k in entries {
+            while row < last && offsets.get(row + 1) <= k {
+                row += 1;
+            }
+            indices.set(k, row);
+        }
+    })
+}
+
+pub fn indices_to_offsets(
+    indices: Array,
+    from_base: Base,
+    offsets: Array,
+    to_base: Base,
+) -> Result {
+    let (indices, offsets) = (indices.indices(from_base), offsets.indices(to_base));
+    parallel::for_ranges(offsets.len(), 1 + indices.len() / offsets.len().max(1), |rows| {
+        let mut k = partition_point(0..indices.len(), |k| indices.get(k) < rows.start);
+        for row in rows {
+            while k < indices.len() && indices.get(k) < row {
+                k += 1;
+            }
+            offsets.set(row, k);
+        }
+    })
+}
+
+impl Pass<'_> {
+    fn run(&self, part: usize) -> Range<usize> {
+        part * self.part_len..self.keys.len().min((part + 1) * self.part_len)
+    }
+
+    #[inline(always)]
+    fn digit(&self, key: usize) -> usize {
+        (key >> self.shift) % DIGITS
+    }
+}
+
+pub fn count_digits(pass: Pass) -> Result {
+    let (keys, table) = (pass.keys.indices(Base::Zero), pass.table.typed::<i64>());
+    parallel::run(pass.parts, &|part| {
+        let mut counts = [0; DIGITS];
+        pass.run(part).for_each(|k| counts[pass.digit(keys.get(k))] += 1);
+        (0..DIGITS).for_each(|digit| table.set(digit * pass.parts + part, counts[digit]));
+    });
+    Ok(())
+}
+
+pub fn place_by_digit(pass: Pass, values: Array, to_keys: Array, to_values: Array) -> Result {
+    let [keys, values, to_keys, to_values, table] =
+        [pass.keys, values, to_keys, to_values, pass.table].map(|array| array.indices(Base::Zero));
+    parallel::run(pass.parts, &|part| {
+        let mut next: [_; DIGITS] =
+            std::array::from_fn(|digit| table.get(digit * pass.parts + part));
+        for k in pass.run(part) {
+            let key = keys.get(k);
+            let place = &mut next[pass.digit(key)];
+            to_keys.set(*place, key);
+            to_values.set(*place, values.get(k));
+            *place += 1;
+        }
+    });
+    Ok(())
+}

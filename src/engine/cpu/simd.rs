@@ -1,0 +1,45 @@
+//! Picks the instruction set at run time. Both paths fuse the same multiply-adds, and so give the
+//! same bits.
+
+use once_cell::sync::Lazy;
+
+/// Compiles a loop twice, for AVX2 with FMA and for any processor, and runs the better one.
+///
+/// It goes inside a task. What the loop calls must be inlined to benefit.
+macro_rules! vectorized {
+    ($body:expr) => {
+        $crate::cpu::simd::run(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+/// `ROCSPARSE_CPU_ISA=portable` turns the fast path off.
+pub fn has_avx2() -> bool {
+    static FOUND: Lazy<bool> = Lazy::new(|| {
+        let allowed = std::env::var_os("ROCSPARSE_CPU_ISA").is_none_or(|isa| isa != "portable");
+        allowed
+            && cfg_select! {
+                target_arch = "x86_64" => {
+                    is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
+                }
+                _ => { false }
+            }
+    });
+    *FOUND
+}
+
+#[inline(always)]
+pub fn run<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        #[target_feature(enable = "avx2,fma")]
+        fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        // SAFETY: the processor has both features.
+        return unsafe { with_avx2(body) };
+    }
+    body()
+}

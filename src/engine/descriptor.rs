@@ -1,0 +1,152 @@
+//! What the descriptors of both vendors' generic APIs hold.
+
+use crate::{Analyses, Array, Base, BlockedEll, Bsr, Coo, Csr, Dense, Ell, SparseVector};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MatrixKind {
+    #[default]
+    General,
+    Symmetric,
+    Hermitian,
+    Triangular,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Triangle {
+    #[default]
+    Lower,
+    Upper,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Diagonal {
+    #[default]
+    Stored,
+    Unit,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sorting {
+    #[default]
+    Sorted,
+    Unsorted,
+}
+
+/// What the caller says about a matrix, beyond its arrays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traits {
+    pub kind: MatrixKind,
+    pub triangle: Triangle,
+    pub diagonal: Diagonal,
+    pub sorting: Sorting,
+}
+
+/// A sparse matrix in any format.
+#[derive(Clone, Copy, Debug)]
+pub enum Storage<'a> {
+    Coo(Coo<'a>),
+    Csr(Csr<'a>),
+    /// Holds the transpose.
+    Csc(Csr<'a>),
+    Bsr(Bsr<'a>),
+    Ell(Ell<'a>),
+    BlockedEll(BlockedEll<'a>),
+}
+
+impl<'a> Storage<'a> {
+    /// Rows and columns, in scalars.
+    pub fn shape(&self) -> (usize, usize) {
+        match *self {
+            Self::Coo(Coo { m, n, .. })
+            | Self::Csr(Csr { m, n, .. })
+            | Self::Csc(Csr { m: n, n: m, .. })
+            | Self::Ell(Ell { m, n, .. })
+            | Self::BlockedEll(BlockedEll { m, n, .. }) => (m, n),
+            Self::Bsr(Bsr { blocks, shape }) => {
+                (blocks.m.saturating_mul(shape.height), blocks.n.saturating_mul(shape.width))
+            }
+        }
+    }
+
+    pub fn base(&self) -> Base {
+        match self {
+            Self::Coo(a) => a.base,
+            Self::Csr(a) | Self::Csc(a) | Self::Bsr(Bsr { blocks: a, .. }) => a.base,
+            Self::Ell(a) => a.base,
+            Self::BlockedEll(a) => a.base,
+        }
+    }
+
+    /// The array of offsets, or of row indices, and the array of column indices.
+    pub fn indices(&self) -> (Array<'a>, Array<'a>) {
+        match self {
+            Self::Coo(a) => (a.rows, a.columns),
+            Self::Csr(a) | Self::Csc(a) | Self::Bsr(Bsr { blocks: a, .. }) => {
+                (a.offsets, a.columns)
+            }
+            Self::Ell(a) => (a.columns, a.columns),
+            Self::BlockedEll(a) => (a.columns, a.columns),
+        }
+    }
+
+    pub fn values(&self) -> Array<'a> {
+        let mut copy = *self;
+        *copy.values_mut()
+    }
+
+    pub fn values_mut(&mut self) -> &mut Array<'a> {
+        match self {
+            Self::Coo(a) => &mut a.values,
+            Self::Csr(a) | Self::Csc(a) | Self::Bsr(Bsr { blocks: a, .. }) => &mut a.values,
+            Self::Ell(a) => &mut a.values,
+            Self::BlockedEll(a) => &mut a.values,
+        }
+    }
+}
+
+/// Matrices of one shape at equal distances, counted in elements. A distance of 0 shares an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Batch {
+    pub count: usize,
+    pub offsets_stride: usize,
+    /// For indices and values alike.
+    pub stride: usize,
+}
+
+impl Batch {
+    pub const SINGLE: Self = Self { count: 1, offsets_stride: 0, stride: 0 };
+}
+
+/// A sparse matrix descriptor. `storage` views the first matrix of the batch.
+#[derive(Debug)]
+pub struct SparseMatrix {
+    pub storage: Storage<'static>,
+    pub traits: Traits,
+    pub batch: Batch,
+    pub analyses: Analyses,
+}
+
+impl SparseMatrix {
+    pub fn new(storage: Storage<'static>) -> Self {
+        Self {
+            storage,
+            traits: Traits::default(),
+            batch: Batch::SINGLE,
+            analyses: Analyses::default(),
+        }
+    }
+}
+
+/// A dense matrix descriptor. `view` is the first matrix of the batch.
+#[derive(Clone, Copy, Debug)]
+pub struct DenseMatrix {
+    pub view: Dense<'static>,
+    pub batch: Batch,
+}
+
+/// A sparse vector descriptor.
+#[derive(Clone, Copy, Debug)]
+pub struct SizedSparseVector {
+    pub size: usize,
+    pub view: SparseVector<'static>,
+}

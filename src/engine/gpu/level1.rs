@@ -1,0 +1,23 @@
+use super::{BLOCK, Stream, primitives};
+use crate::{Array, Result, Scalar, SparseVector};
+
+pub fn axpyi(stream: &Stream, alpha: Scalar, x: SparseVector, y: Array) -> Result {
+    stream.for_each(kernel!(level1::axpyi[x.indices.ty(), y.ty()]), x.nnz(), (alpha, x, y))
+}
+
+pub fn dot(stream: &Stream, x: SparseVector, conjugate: bool, y: Array, result: Scalar) -> Result {
+    let blocks = Stream::reduction_blocks(x.nnz());
+    stream.with_partials(result.ty(), blocks, |partials| {
+        let kernel = kernel!(level1::dot[x.indices.ty(), y.ty()]);
+        stream.launch(kernel, blocks, BLOCK, (x, conjugate, y, partials))?;
+        primitives::deliver_sum(stream, partials, result)
+    })
+}
+
+pub fn gather_and_zero(stream: &Stream, y: Array, x: SparseVector) -> Result {
+    stream.for_each(kernel!(level1::gather_and_zero[x.indices.ty(), y.ty()]), x.nnz(), (y, x))
+}
+
+pub fn rotate(stream: &Stream, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
+    stream.for_each(kernel!(level1::rotate[x.indices.ty(), y.ty()]), x.nnz(), (c, s, x, y))
+}

@@ -1,0 +1,21 @@
+//! The GPU engine, for HIP and CUDA alike: one module per family, each launching the kernels of
+//! the file of the same name under `kernels/`.
+
+#[macro_use]
+mod kernel;
+mod launch;
+mod runtime;
+mod scratch;
+mod stream;
+
+pub mod level1;
+pub mod primitives;
+
+pub use kernel::{Kernel, Parameter};
+pub use launch::{Argument, Words};
+pub use runtime::{Device, Runtime, Vendor};
+pub use scratch::{SCRATCH_BYTES, ScratchPool};
+pub use stream::{Stream, StreamId};
+
+/// The threads in a block of [`Stream::for_each`], as in `kernels/prelude.hip`.
+pub const BLOCK: usize = 256;

@@ -1,0 +1,163 @@
+//! Drives hiprtc or NVRTC, which share one interface.
+
+use std::ffi::{CString, c_char, c_void};
+use std::ptr::{null, null_mut};
+
+use super::library::{string, string_in};
+use super::{Library, Vendor};
+use crate::Result;
+use crate::gpu::kernel::Source;
+
+const INVALID_OPTION: i32 = 5;
+
+type Handle = *mut c_void;
+type Strings = *const *const c_char;
+
+function_table! {
+    struct Table {
+        version: hiprtcVersion | nvrtcVersion (major: *mut i32, minor: *mut i32);
+        create: hiprtcCreateProgram | nvrtcCreateProgram (
+            program: *mut Handle, source: *const c_char, name: *const c_char,
+            header_count: i32, headers: Strings, header_names: Strings
+        );
+        destroy: hiprtcDestroyProgram | nvrtcDestroyProgram (program: *mut Handle);
+        add_name: hiprtcAddNameExpression | nvrtcAddNameExpression (program: Handle, name: *const c_char);
+        compile: hiprtcCompileProgram | nvrtcCompileProgram (program: Handle, count: i32, options: Strings);
+        lowered_name: hiprtcGetLoweredName | nvrtcGetLoweredName (program: Handle, name: *const c_char, lowered: *mut *const c_char);
+        code_size: hiprtcGetCodeSize | nvrtcGetCUBINSize (program: Handle, size: *mut usize);
+        code: hiprtcGetCode | nvrtcGetCUBIN (program: Handle, code: *mut u8);
+        log_size: hiprtcGetProgramLogSize | nvrtcGetProgramLogSize (program: Handle, size: *mut usize);
+        log: hiprtcGetProgramLog | nvrtcGetProgramLog (program: Handle, log: *mut u8);
+    }
+}
+
+/// One kernel to build.
+pub struct Job {
+    pub source: Source,
+    /// Its C++ name expression.
+    pub name: String,
+    pub options: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Compiled {
+    pub symbol: CString,
+    pub code: Vec<u8>,
+}
+
+pub struct Compiler {
+    table: Table,
+    /// Tells one compiler's output from another's.
+    pub(super) version: String,
+}
+
+impl Compiler {
+    pub(super) fn new(library: Library, vendor: Vendor, release: i32) -> Result<Self> {
+        let (table, mut major, mut minor) = (Table::load(library, vendor)?, 0, 0);
+        // SAFETY: both are valid places to write to.
+        unsafe { (table.version)(&mut major, &mut minor) };
+        Ok(Self { table, version: format!("{vendor:?} {major}.{minor}.{release}") })
+    }
+
+    pub(super) fn compile(&self, job: &Job) -> Result<Compiled> {
+        let Job { source: Source { main, headers }, name, options } = job;
+        let [file, text, expression] = [main.0, main.1, name].map(c_string);
+        let header_names = CStrings::new(headers.iter().map(|header| header.0));
+        let header_texts = CStrings::new(headers.iter().map(|header| header.1));
+        let c_options = CStrings::new(options.iter().map(String::as_str));
+
+        let table = &self.table;
+        let mut program = Program { table, handle: null_mut() };
+        let mut symbol = null();
+        // SAFETY: every string and list outlives the program, and the counts are the lists' own.
+        unsafe {
+            let (count, texts, names) =
+                (header_names.len(), header_texts.list(), header_names.list());
+            let status = (table.create)(
+                &mut program.handle,
+                text.as_ptr(),
+                file.as_ptr(),
+                count,
+                texts,
+                names,
+            );
+            ensure!(status == 0, Internal, "the compiler refuses {}: status {status}", main.0);
+            (table.add_name)(program.handle, expression.as_ptr());
+
+            let status = (table.compile)(program.handle, c_options.len(), c_options.list());
+            if status != 0 {
+                let log = string_in(&program.fetch(table.log_size, table.log));
+                ensure!(
+                    status != INVALID_OPTION,
+                    UnknownDevice,
+                    "the compiler refuses {options:?}: {log}"
+                );
+                fail!(Internal, "{name} of {} does not compile (status {status}):\n{log}", main.0);
+            }
+            (table.lowered_name)(program.handle, expression.as_ptr(), &mut symbol);
+            ensure!(!symbol.is_null(), Internal, "{} has no kernel {name}", main.0);
+            Ok(Compiled {
+                symbol: c_string(&string(symbol)),
+                code: program.fetch(table.code_size, table.code),
+            })
+        }
+    }
+}
+
+struct Program<'a> {
+    table: &'a Table,
+    handle: Handle,
+}
+
+impl Program<'_> {
+    /// # Safety
+    /// `get` must write no more bytes than `size` reports.
+    unsafe fn fetch(
+        &self,
+        size: unsafe extern "C" fn(Handle, *mut usize) -> i32,
+        get: unsafe extern "C" fn(Handle, *mut u8) -> i32,
+    ) -> Vec<u8> {
+        let mut len = 0;
+        // SAFETY: the caller's promise, with one byte spare for a log's terminator.
+        unsafe {
+            size(self.handle, &mut len);
+            let mut bytes = vec![0; len + 1];
+            get(self.handle, bytes.as_mut_ptr());
+            bytes
+        }
+    }
+}
+
+impl Drop for Program<'_> {
+    fn drop(&mut self) {
+        if !self.handle.is_null() {
+            // SAFETY: the handle is a live program.
+            unsafe { (self.table.destroy)(&mut self.handle) };
+        }
+    }
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text).expect("kernel sources and names hold no zero byte")
+}
+
+/// A C array of C strings.
+struct CStrings {
+    _owned: Vec<CString>,
+    pointers: Vec<*const c_char>,
+}
+
+impl CStrings {
+    fn new<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+        let owned: Vec<_> = texts.map(c_string).collect();
+        Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned }
+    }
+
+    fn len(&self) -> i32 {
+        self.pointers.len() as i32
+    }
+
+    fn list(&self) -> Strings {
+        self.pointers.as_ptr()
+    }
+}

@@ -1,0 +1,92 @@
+//! One GPU, and the kernels loaded on it.
+
+use std::ops::Deref;
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+
+use super::cache::{Cache, Key};
+use super::compiler::{Compiled, Job};
+use super::driver::Function;
+use super::{Compiler, Driver, Runtime};
+use crate::Result;
+use crate::gpu::Kernel;
+
+#[derive(Debug)]
+pub struct Properties {
+    pub name: String,
+    /// The lanes in a wave: 32 or 64.
+    pub wave: usize,
+    /// Compute units, or streaming multiprocessors.
+    pub processors: usize,
+    /// Whether memory can be allocated in stream order.
+    pub has_pools: bool,
+    /// The compiler options that select this architecture.
+    pub(super) target: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Device {
+    runtime: &'static Runtime,
+    properties: Properties,
+    functions: RwLock<FxHashMap<Kernel, Function>>,
+    /// Held while a kernel is built, which leaves loaded ones free to launch.
+    building: Mutex<()>,
+}
+
+impl Deref for Device {
+    type Target = Properties;
+
+    fn deref(&self) -> &Properties {
+        &self.properties
+    }
+}
+
+impl Device {
+    pub(super) fn new(runtime: &'static Runtime, properties: Properties) -> Self {
+        Self { runtime, properties, functions: RwLock::default(), building: Mutex::default() }
+    }
+
+    pub fn driver(&self) -> &'static Driver {
+        &self.runtime.driver
+    }
+
+    pub(in crate::gpu) fn compiler(&self) -> Result<&'static Compiler> {
+        self.runtime.compiler.get_or_try_init(|| self.runtime.platform.compiler())
+    }
+
+    /// The kernel from memory, else from the disk cache, else from the compiler.
+    pub(in crate::gpu) fn function(&self, kernel: &Kernel) -> Result<Function> {
+        let loaded = || self.functions.read().get(kernel).copied();
+        if let Some(function) = loaded() {
+            return Ok(function);
+        }
+        let _building = self.building.lock();
+        if let Some(function) = loaded() {
+            return Ok(function);
+        }
+        let Compiled { symbol, code } = self.build(kernel)?;
+        // HIP may go on reading the code after loading it.
+        let function = self.driver().load(code.leak(), &symbol)?;
+        self.functions.write().insert(*kernel, function);
+        Ok(function)
+    }
+
+    fn build(&self, kernel: &Kernel) -> Result<Compiled> {
+        let mut options = self.target.clone();
+        options.extend(["-std=c++17".into(), format!("-DWAVE={}", self.wave)]);
+        let job = Job { source: kernel.source()?, name: kernel.to_string(), options };
+
+        let (compiler, cache) = (self.compiler()?, Cache::open());
+        let key = Key::new(&job, &compiler.version);
+        if let Some(compiled) = cache.as_ref().and_then(|cache| cache.load(&key)) {
+            return Ok(compiled);
+        }
+        let compiled = compiler.compile(&job)?;
+        if let Some(cache) = cache {
+            // A full or read-only cache only costs the next process some time.
+            _ = cache.store(&key, &compiled);
+        }
+        Ok(compiled)
+    }
+}

@@ -1,0 +1,97 @@
+//! Finds the HIP runtime and hiprtc, of any release from 5 on.
+
+use std::ffi::c_char;
+
+use super::library::{string, string_in};
+use super::{Compiler, Driver, Library, Platform, Properties, Vendor};
+use crate::Result;
+
+const RUNTIMES: [&str; 5] = [
+    "libamdhip64.so.7",
+    "libamdhip64.so.6",
+    "libamdhip64.so.5",
+    "libamdhip64.so",
+    "/opt/rocm/lib/libamdhip64.so",
+];
+
+const PROCESSORS: i32 = 63;
+const WAVE_SIZE: i32 = 87;
+const MEMORY_POOLS: i32 = 88;
+
+struct Hip {
+    library: Library,
+    /// major * 10⁷ + minor * 10⁵ + patch.
+    version: i32,
+}
+
+pub fn load() -> Result<(Driver, Box<dyn Platform>)> {
+    // Makes the linker keep the dependency, so that the copy it bound is the one found below.
+    #[cfg(feature = "hip-link")]
+    std::hint::black_box(hip_runtime_sys::hipInit as *const ());
+
+    let Some(library) = Library::open(&RUNTIMES) else {
+        fail!(Unavailable, "there is no HIP runtime: install libamdhip64")
+    };
+    let mut version = 0;
+    // SAFETY: these are the functions' types, and `version` is a valid place to write to.
+    let error_string = unsafe {
+        library.function::<unsafe extern "C" fn(*mut i32) -> i32>("hipRuntimeGetVersion")?(
+            &mut version,
+        );
+        library.function::<unsafe extern "C" fn(i32) -> *const c_char>("hipGetErrorString")?
+    };
+    // SAFETY: it takes any status, and returns a C string.
+    let describe = move |status| unsafe { string(error_string(status)) };
+    Ok((Driver::new(library, Vendor::Amd, describe)?, Box::new(Hip { library, version })))
+}
+
+impl Platform for Hip {
+    fn current(&self, driver: &Driver) -> Result<u64> {
+        Ok(driver.current_ordinal()? as u64)
+    }
+
+    fn properties(&self, driver: &Driver) -> Result<Properties> {
+        // Only this structure names the architecture. Release 6 moved the field and renamed the call.
+        let (query, architecture_at) = match "hipGetDevicePropertiesR0600" {
+            query if self.library.has(query) => (query, 1160),
+            _ => ("hipGetDeviceProperties", 396),
+        };
+        #[repr(align(8))]
+        struct Bytes([u8; 4096]);
+        let (mut bytes, ordinal) = (Bytes([0; _]), driver.current_ordinal()?);
+        // SAFETY: this is the function's type, and the buffer is larger than any release's structure.
+        let status = unsafe {
+            self.library.function::<unsafe extern "C" fn(*mut Bytes, i32) -> i32>(query)?(
+                &mut bytes, ordinal,
+            )
+        };
+        driver.check(status, "querying the device")?;
+
+        let (name, architecture) = (string_in(&bytes.0), string_in(&bytes.0[architecture_at..]));
+        ensure!(
+            architecture.starts_with("gfx"),
+            UnknownDevice,
+            "{name} ({architecture}) is not an AMD GPU"
+        );
+        Ok(Properties {
+            name: format!("{name} ({architecture})"),
+            target: vec![format!("--offload-arch={architecture}"), "-O3".into()],
+            wave: driver.attribute(ordinal, WAVE_SIZE)?,
+            processors: driver.attribute(ordinal, PROCESSORS)?,
+            has_pools: driver.attribute(ordinal, MEMORY_POOLS).is_ok_and(|has| has != 0),
+        })
+    }
+
+    fn compiler(&self) -> Result<Compiler> {
+        // Release 5 has hiprtc only inside the runtime, and release 7 only outside it.
+        let name = format!("libhiprtc.so.{}", self.version / 10_000_000);
+        let inside = Some(self.library).filter(|library| library.has("hiprtcCreateProgram"));
+        let Some(library) =
+            inside.or_else(|| Library::open(&[&name, &format!("/opt/rocm/lib/{name}")]))
+        else {
+            fail!(Unavailable, "an AMD GPU needs the run-time compiler hiprtc: install {name}")
+        };
+        // hiprtcVersion stays the same from one release to the next.
+        Compiler::new(library, Vendor::Amd, self.version)
+    }
+}

@@ -1,0 +1,100 @@
+//! Opens shared libraries and fills tables of their functions.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::path::Path;
+
+use libloading::os::unix;
+
+use crate::Result;
+
+/// A library that is never closed, since its functions are kept for the life of the process.
+#[derive(Clone, Copy)]
+pub struct Library(&'static unix::Library);
+
+impl Library {
+    /// The first of `names` that is already in the process. Python wheels bring their own
+    /// runtimes, and a second copy could not use the pointers of the first.
+    pub fn mapped(names: &[impl AsRef<Path>]) -> Option<Self> {
+        names.iter().find_map(|name| Self::with_flags(name.as_ref(), libc::RTLD_NOLOAD))
+    }
+
+    /// One of `names` that is already in the process, else the first that opens.
+    pub fn open(names: &[impl AsRef<Path>]) -> Option<Self> {
+        Self::mapped(names)
+            .or_else(|| names.iter().find_map(|name| Self::with_flags(name.as_ref(), 0)))
+    }
+
+    fn with_flags(name: &Path, flags: i32) -> Option<Self> {
+        // SAFETY: only the vendors' libraries are opened, and their initialisers are sound.
+        let library =
+            unsafe { unix::Library::open(Some(name.as_os_str()), libc::RTLD_LAZY | flags) };
+        Some(Self(Box::leak(Box::new(library.ok()?))))
+    }
+
+    /// # Safety
+    /// `F` must be the type of the function of that name.
+    pub unsafe fn find<F: Copy>(self, name: &str) -> Option<F> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.get::<F>(name.as_bytes()) }.ok().map(|symbol| *symbol)
+    }
+
+    /// [`Self::find`] for a function that must exist.
+    ///
+    /// # Safety
+    /// As for [`Self::find`].
+    pub unsafe fn function<F: Copy>(self, name: &str) -> Result<F> {
+        // SAFETY: the caller's promise.
+        unsafe { self.find(name) }
+            .ok_or_else(|| error!(Unavailable, "the GPU runtime is too old: it lacks {name}"))
+    }
+
+    pub fn has(self, name: &str) -> bool {
+        // SAFETY: the address is never used.
+        unsafe { self.find::<*const c_void>(name) }.is_some()
+    }
+}
+
+/// # Safety
+/// `text` must be null or a C string.
+pub unsafe fn string(text: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    if text.is_null() {
+        String::new()
+    } else {
+        unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
+    }
+}
+
+/// The text before the first zero byte.
+pub fn string_in(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into()
+}
+
+/// A struct of functions that return a status as a plain integer, and take the same arguments
+/// under AMD's name and under NVIDIA's. A `?` marks one that old runtimes lack.
+macro_rules! function_table {
+    (struct $table:ident { $($field:ident $(($optional:tt))?: $amd:ident | $nvidia:ident ($($argument:ident: $ty:ty),*);)+ }) => {
+        struct $table {
+            $($field: function_table!(@type $($optional)? unsafe extern "C" fn($($argument: $ty),*) -> i32),)+
+        }
+
+        impl $table {
+            fn load(library: Library, vendor: Vendor) -> Result<Self> {
+                Ok(Self {$(
+                    $field: {
+                        let name = match vendor {
+                            Vendor::Amd => stringify!($amd),
+                            Vendor::Nvidia => stringify!($nvidia),
+                        };
+                        // SAFETY: the table gives each function's type.
+                        unsafe { function_table!(@find $($optional)? library, name) }
+                    },
+                )+})
+            }
+        }
+    };
+    (@type ? $function:ty) => { Option<$function> };
+    (@type $function:ty) => { $function };
+    (@find ? $library:ident, $name:ident) => { $library.find($name) };
+    (@find $library:ident, $name:ident) => { $library.function($name)? };
+}

@@ -1,0 +1,33 @@
+//! Sparse operations on HIP, CUDA and the CPU.
+//!
+//! [`ops`] is the public face: it takes views whose types are run-time tags, and hands each step
+//! to the `cpu` or the `gpu` module of the same family. Nothing here knows a C spelling.
+
+#[macro_use]
+mod error;
+#[macro_use]
+mod number;
+#[macro_use]
+mod context;
+#[macro_use]
+mod cpu;
+#[macro_use]
+mod gpu;
+
+mod analysis;
+mod array;
+mod buffer;
+mod descriptor;
+pub mod ops;
+mod views;
+mod workspace;
+
+pub use analysis::{Analyses, Analysis};
+pub use array::{Array, Scalar};
+pub use buffer::Buffer;
+pub use context::{Backend, Context, PointerMode, Transfer};
+pub use descriptor::*;
+pub use error::{Error, ErrorKind, Result};
+pub use number::{C32, C64, Element, Field, Type, Value};
+pub use views::*;
+pub use workspace::Workspace;

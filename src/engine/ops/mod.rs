@@ -1,0 +1,25 @@
+//! The operations, one module per family, written once for every back end, type and ABI.
+//!
+//! Callers have checked pointers and signs. Operations check what only they know: that types and
+//! shapes fit together. Unless its comment says that it blocks, an operation only queues work.
+
+pub mod level1;
+pub mod primitives;
+
+use crate::{Result, Type};
+
+/// Fails unless all the types are the same.
+fn same_type<const N: usize>(types: [Type; N]) -> Result {
+    ensure!(
+        types.iter().all(|ty| *ty == types[0]),
+        NotSupported,
+        "the types {types:?} do not go together"
+    );
+    Ok(())
+}
+
+/// Fails unless kernels can index with this type.
+fn index_type(ty: Type) -> Result {
+    ensure!(ty.is_index(), NotSupported, "indices of type {ty} are not supported");
+    Ok(())
+}

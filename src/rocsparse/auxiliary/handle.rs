@@ -1,0 +1,85 @@
+use crate::prelude::*;
+
+/// rocSPARSE 2.5.4, of ROCm 5.7.1.
+const VERSION: c_int = 200_504;
+
+/// Callers give `rocsparse_get_git_rev` this many bytes.
+const REVISION_BYTES: usize = 64;
+
+/// Creates a handle: on the back end that `ROCSPARSE_BACKEND` names, else on HIP if it has a device,
+/// else on the CPU. It launches nothing, and waits for nothing.
+#[entry]
+fn rocsparse_create_handle(handle: *mut rocsparse_handle) -> Result {
+    create_handle(handle, None)
+}
+
+/// Destroys a handle. Null is allowed.
+#[entry]
+fn rocsparse_destroy_handle(handle: rocsparse_handle) -> Result {
+    handle.destroy_if_present()
+}
+
+/// Sets the stream on which later calls queue their work. The CPU back end has no queue.
+#[entry]
+fn rocsparse_set_stream(handle: rocsparse_handle, stream: hipStream_t) -> Result {
+    handle.get()?.set_stream(stream.value().cast());
+    Ok(())
+}
+
+/// Stores the handle's stream, which is null at first.
+#[entry]
+fn rocsparse_get_stream(handle: rocsparse_handle, stream: *mut hipStream_t) -> Result {
+    stream.write(handle.get()?.stream().cast())
+}
+
+/// Says where the scalar arguments and results of later calls are.
+#[entry]
+fn rocsparse_set_pointer_mode(
+    handle: rocsparse_handle,
+    pointer_mode: Enum<rocsparse_pointer_mode>,
+) -> Result {
+    handle.get()?.set_pointer_mode(pointer_mode.decode()?);
+    Ok(())
+}
+
+/// Stores the handle's pointer mode, which is `host` at first.
+#[entry]
+fn rocsparse_get_pointer_mode(
+    handle: rocsparse_handle,
+    pointer_mode: *mut rocsparse_pointer_mode,
+) -> Result {
+    pointer_mode.write(CEnum::encode(handle.get()?.pointer_mode())?)
+}
+
+/// Stores the rocSPARSE version that this library follows, as major * 100000 + minor * 100 + patch.
+#[entry]
+fn rocsparse_get_version(handle: rocsparse_handle, version: *mut c_int) -> Result {
+    handle.get()?;
+    version.write(VERSION)
+}
+
+/// Stores this library's own name and version, in at most 64 bytes.
+#[entry]
+fn rocsparse_get_git_rev(handle: rocsparse_handle, rev: *mut c_char) -> Result {
+    handle.get()?;
+    write_text(rev, REVISION_BYTES, concat!("rocsparse-rs-", env!("CARGO_PKG_VERSION")))
+}
+
+pub fn create_handle(handle: Arg<*mut rocsparse_handle>, backend: Option<Backend>) -> Result {
+    ensure!(!handle.is_null(), InvalidHandle, "handle is null");
+    let backend = backend.map_or_else(|| Backend::choose(&[Backend::Hip]), Ok)?;
+    handle.create(Context::new(backend)?)
+}
+
+/// Stores as much of `text` as fits in `size` bytes with a terminator.
+pub fn write_text(to: Arg<*mut c_char>, size: usize, text: &str) -> Result {
+    let to = to.required()?.value().cast::<u8>();
+    ensure!(size > 0, InvalidSize, "there is no room for a terminator");
+    let len = text.floor_char_boundary(size - 1);
+    // SAFETY: the C contract gives `to` at least `size` bytes.
+    unsafe {
+        to.copy_from_nonoverlapping(text.as_ptr(), len);
+        to.add(len).write(0);
+    }
+    Ok(())
+}

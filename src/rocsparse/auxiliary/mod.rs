@@ -1,0 +1,31 @@
+//! Handles, descriptors and info objects. This becomes `rocsparse-auxiliary.h`.
+
+pub mod handle;
+mod info;
+mod mat_descr;
+
+mod dense;
+mod spmat;
+mod spmat_formats;
+mod spvec;
+
+use abi::Pointer;
+
+use crate::prelude::*;
+
+/// The original refuses to copy an object onto itself.
+pub fn distinct<P: Pointer>(dest: Arg<P>, src: Arg<P>) -> Result {
+    let same = dest.required()?.value().address() == src.required()?.value().address();
+    ensure!(!same, InvalidPointer, "dest and src are the same object");
+    Ok(())
+}
+
+/// `array` at a new address, which must not be null.
+fn moved(array: Array, address: Arg<*mut c_void>) -> Result<Array<'static>> {
+    address.required()?.array_of(array.ty(), array.len())
+}
+
+/// Unlike other sizes, a bad batch count or stride is an invalid value.
+fn batch_number(number: Arg<impl Into<i64>>, least: usize) -> Result<usize> {
+    number.at_least(least).map_err(|reason| error!(InvalidValue, "{reason}"))
+}

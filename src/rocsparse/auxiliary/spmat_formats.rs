@@ -1,0 +1,490 @@
+//! Creating, reading and repointing sparse matrix descriptors, format by format.
+
+use super::moved;
+use crate::prelude::*;
+
+/// Describes a COO matrix, sorted by row.
+#[entry]
+fn rocsparse_create_coo_descr(
+    descr: *mut rocsparse_spmat_descr,
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    coo_row_ind: *mut c_void,
+    coo_col_ind: *mut c_void,
+    coo_val: *mut c_void,
+    idx_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let (index, base, value) = (idx_type.decode()?, idx_base.decode()?, data_type.decode()?);
+    let (m, n, nnz) = sizes(rows, cols, nnz)?;
+    let (rows, columns) = (coo_row_ind.array_of(index, nnz)?, coo_col_ind.array_of(index, nnz)?);
+    let a = Coo::new(m, n, rows, columns, coo_val.array_of(value, nnz)?, base);
+    descr.create(SparseMatrix::new(Storage::Coo(a)))
+}
+
+/// Describes a COO matrix, sorted by row, whose `coo_ind` holds (row, column) pairs.
+#[entry]
+fn rocsparse_create_coo_aos_descr(
+    descr: *mut rocsparse_spmat_descr,
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    coo_ind: *mut c_void,
+    coo_val: *mut c_void,
+    idx_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let (index, base, value) = (idx_type.decode()?, idx_base.decode()?, data_type.decode()?);
+    let (m, n, nnz) = sizes(rows, cols, nnz)?;
+    let a = Coo::interleaved(
+        m,
+        n,
+        coo_ind.array_of(index, 2 * nnz)?,
+        coo_val.array_of(value, nnz)?,
+        base,
+    );
+    descr.create(SparseMatrix::new(Storage::Coo(a)))
+}
+
+/// Describes a CSR matrix. Without entries, all three arrays may be null.
+#[entry]
+fn rocsparse_create_csr_descr(
+    descr: *mut rocsparse_spmat_descr,
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    csr_row_ptr: *mut c_void,
+    csr_col_ind: *mut c_void,
+    csr_val: *mut c_void,
+    row_ptr_type: Enum<rocsparse_indextype>,
+    col_ind_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let types = [row_ptr_type.decode()?, col_ind_type.decode()?, data_type.decode()?];
+    let base = idx_base.decode()?;
+    let a =
+        compressed(sizes(rows, cols, nnz)?, 1, [csr_row_ptr, csr_col_ind, csr_val], types, base)?;
+    descr.create(SparseMatrix::new(Storage::Csr(a)))
+}
+
+/// Describes a CSC matrix. Without entries, all three arrays may be null.
+#[entry]
+fn rocsparse_create_csc_descr(
+    descr: *mut rocsparse_spmat_descr,
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    csc_col_ptr: *mut c_void,
+    csc_row_ind: *mut c_void,
+    csc_val: *mut c_void,
+    col_ptr_type: Enum<rocsparse_indextype>,
+    row_ind_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let types = [col_ptr_type.decode()?, row_ind_type.decode()?, data_type.decode()?];
+    let base = idx_base.decode()?;
+    let a =
+        compressed(sizes(cols, rows, nnz)?, 1, [csc_col_ptr, csc_row_ind, csc_val], types, base)?;
+    descr.create(SparseMatrix::new(Storage::Csc(a)))
+}
+
+/// Describes a BSR matrix of `mb` by `nb` square blocks, of which `nnzb` are stored.
+#[entry]
+fn rocsparse_create_bsr_descr(
+    descr: *mut rocsparse_spmat_descr,
+    mb: i64,
+    nb: i64,
+    nnzb: i64,
+    block_dir: Enum<rocsparse_direction>,
+    block_dim: i64,
+    bsr_row_ptr: *mut c_void,
+    bsr_col_ind: *mut c_void,
+    bsr_val: *mut c_void,
+    row_ptr_type: Enum<rocsparse_indextype>,
+    col_ind_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let types = [row_ptr_type.decode()?, col_ind_type.decode()?, data_type.decode()?];
+    let base = idx_base.decode()?;
+    let shape = BlockShape {
+        order: block_dir.decode()?,
+        height: block_dim.size()?,
+        width: block_dim.size()?,
+    };
+    let blocks = compressed(
+        sizes(mb, nb, nnzb)?,
+        shape.area(),
+        [bsr_row_ptr, bsr_col_ind, bsr_val],
+        types,
+        base,
+    )?;
+    descr.create(SparseMatrix::new(Storage::Bsr(Bsr { blocks, shape })))
+}
+
+/// Describes an ELL matrix: `ell_width` slots for each row, stored slot by slot.
+/// An unused slot has the column -1.
+#[entry]
+fn rocsparse_create_ell_descr(
+    descr: *mut rocsparse_spmat_descr,
+    rows: i64,
+    cols: i64,
+    ell_col_ind: *mut c_void,
+    ell_val: *mut c_void,
+    ell_width: i64,
+    idx_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let (index, base, value) = (idx_type.decode()?, idx_base.decode()?, data_type.decode()?);
+    let (m, n, width) = (rows.size()?, cols.size()?, ell_width.size()?);
+    ensure!(width <= n, InvalidSize, "ell_width is {width}, more than the {n} columns");
+    let len = m.saturating_mul(width);
+    let (columns, values) = (ell_col_ind.array_of(index, len)?, ell_val.array_of(value, len)?);
+    descr.create(SparseMatrix::new(Storage::Ell(Ell { m, n, width, columns, values, base })))
+}
+
+/// Describes a blocked ELL matrix, whose entries are square blocks.
+#[entry]
+fn rocsparse_create_bell_descr(
+    descr: *mut rocsparse_spmat_descr,
+    rows: i64,
+    cols: i64,
+    ell_block_dir: Enum<rocsparse_direction>,
+    ell_block_dim: i64,
+    ell_cols: i64,
+    ell_col_ind: *mut c_void,
+    ell_val: *mut c_void,
+    idx_type: Enum<rocsparse_indextype>,
+    idx_base: Enum<rocsparse_index_base>,
+    data_type: Enum<rocsparse_datatype>,
+) -> Result {
+    descr.required()?;
+    let (index, base, value) = (idx_type.decode()?, idx_base.decode()?, data_type.decode()?);
+    let order = ell_block_dir.decode()?;
+    let (m, n, width) = (rows.size()?, cols.size()?, ell_cols.size()?);
+    let shape = BlockShape::square(ell_block_dim.at_least(1)?, order);
+    ensure!(width <= n, InvalidSize, "ell_cols is {width}, more than the {n} columns");
+    let blocks = m.div_ceil(shape.height).saturating_mul(width.div_ceil(shape.width));
+    let columns = ell_col_ind.array_of(index, blocks)?;
+    let values = ell_val.array_of(value, blocks.saturating_mul(shape.area()))?;
+    let a = BlockedEll { m, n, width, shape, columns, values, base };
+    descr.create(SparseMatrix::new(Storage::BlockedEll(a)))
+}
+
+/// Stores everything that a COO descriptor was created with.
+#[entry]
+fn rocsparse_coo_get(
+    descr: rocsparse_spmat_descr,
+    rows: *mut i64,
+    cols: *mut i64,
+    nnz: *mut i64,
+    coo_row_ind: *mut *mut c_void,
+    coo_col_ind: *mut *mut c_void,
+    coo_val: *mut *mut c_void,
+    idx_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(rows, cols, nnz, coo_row_ind, coo_col_ind, coo_val, idx_type, idx_base, data_type);
+    let Storage::Coo(a) = descr.get()?.storage else { return Err(other_format()) };
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        nnz = a.nnz as i64,
+        coo_row_ind = a.rows.address(),
+        coo_col_ind = a.columns.address(),
+        coo_val = a.values.address(),
+        idx_type = CEnum::encode(a.columns.ty())?,
+        idx_base = CEnum::encode(a.base)?,
+        data_type = CEnum::encode(a.values.ty())?,
+    }
+}
+
+/// Stores everything that an interleaved COO descriptor was created with.
+#[entry]
+fn rocsparse_coo_aos_get(
+    descr: rocsparse_spmat_descr,
+    rows: *mut i64,
+    cols: *mut i64,
+    nnz: *mut i64,
+    coo_ind: *mut *mut c_void,
+    coo_val: *mut *mut c_void,
+    idx_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(rows, cols, nnz, coo_ind, coo_val, idx_type, idx_base, data_type);
+    let Storage::Coo(a) = descr.get()?.storage else { return Err(other_format()) };
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        nnz = a.nnz as i64,
+        coo_ind = a.rows.address(),
+        coo_val = a.values.address(),
+        idx_type = CEnum::encode(a.columns.ty())?,
+        idx_base = CEnum::encode(a.base)?,
+        data_type = CEnum::encode(a.values.ty())?,
+    }
+}
+
+/// Stores everything that a CSR descriptor was created with.
+#[entry]
+fn rocsparse_csr_get(
+    descr: rocsparse_spmat_descr,
+    rows: *mut i64,
+    cols: *mut i64,
+    nnz: *mut i64,
+    csr_row_ptr: *mut *mut c_void,
+    csr_col_ind: *mut *mut c_void,
+    csr_val: *mut *mut c_void,
+    row_ptr_type: *mut rocsparse_indextype,
+    col_ind_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(
+        rows,
+        cols,
+        nnz,
+        csr_row_ptr,
+        csr_col_ind,
+        csr_val,
+        row_ptr_type,
+        col_ind_type,
+        idx_base,
+        data_type
+    );
+    let (Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. })) = descr.get()?.storage else {
+        return Err(other_format());
+    };
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        nnz = a.nnz() as i64,
+        csr_row_ptr = a.offsets.address(),
+        csr_col_ind = a.columns.address(),
+        csr_val = a.values.address(),
+        row_ptr_type = CEnum::encode(a.offsets.ty())?,
+        col_ind_type = CEnum::encode(a.columns.ty())?,
+        idx_base = CEnum::encode(a.base)?,
+        data_type = CEnum::encode(a.values.ty())?,
+    }
+}
+
+/// Stores everything that an ELL descriptor was created with.
+#[entry]
+fn rocsparse_ell_get(
+    descr: rocsparse_spmat_descr,
+    rows: *mut i64,
+    cols: *mut i64,
+    ell_col_ind: *mut *mut c_void,
+    ell_val: *mut *mut c_void,
+    ell_width: *mut i64,
+    idx_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(rows, cols, ell_col_ind, ell_val, ell_width, idx_type, idx_base, data_type);
+    let Storage::Ell(a) = descr.get()?.storage else { return Err(other_format()) };
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        ell_col_ind = a.columns.address(),
+        ell_val = a.values.address(),
+        ell_width = a.width as i64,
+        idx_type = CEnum::encode(a.columns.ty())?,
+        idx_base = CEnum::encode(a.base)?,
+        data_type = CEnum::encode(a.values.ty())?,
+    }
+}
+
+/// Stores everything that a blocked ELL descriptor was created with.
+#[entry]
+fn rocsparse_bell_get(
+    descr: rocsparse_spmat_descr,
+    rows: *mut i64,
+    cols: *mut i64,
+    ell_block_dir: *mut rocsparse_direction,
+    ell_block_dim: *mut i64,
+    ell_cols: *mut i64,
+    ell_col_ind: *mut *mut c_void,
+    ell_val: *mut *mut c_void,
+    idx_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(
+        rows,
+        cols,
+        ell_block_dir,
+        ell_block_dim,
+        ell_cols,
+        ell_col_ind,
+        ell_val,
+        idx_type,
+        idx_base,
+        data_type
+    );
+    let Storage::BlockedEll(a) = descr.get()?.storage else { return Err(other_format()) };
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        ell_block_dir = CEnum::encode(a.shape.order)?,
+        ell_block_dim = a.shape.height as i64,
+        ell_cols = a.width as i64,
+        ell_col_ind = a.columns.address(),
+        ell_val = a.values.address(),
+        idx_type = CEnum::encode(a.columns.ty())?,
+        idx_base = CEnum::encode(a.base)?,
+        data_type = CEnum::encode(a.values.ty())?,
+    }
+}
+
+/// Points a COO descriptor at other arrays, none of them null.
+#[entry]
+fn rocsparse_coo_set_pointers(
+    descr: rocsparse_spmat_descr,
+    coo_row_ind: *mut c_void,
+    coo_col_ind: *mut c_void,
+    coo_val: *mut c_void,
+) -> Result {
+    repoint(descr, |storage| {
+        let Storage::Coo(a @ Coo { stride: 1, .. }) = storage else { return Err(other_format()) };
+        (a.rows, a.columns, a.values) = (
+            moved(a.rows, coo_row_ind)?,
+            moved(a.columns, coo_col_ind)?,
+            moved(a.values, coo_val)?,
+        );
+        Ok(())
+    })
+}
+
+/// Points an interleaved COO descriptor at other arrays, none of them null.
+#[entry]
+fn rocsparse_coo_aos_set_pointers(
+    descr: rocsparse_spmat_descr,
+    coo_ind: *mut c_void,
+    coo_val: *mut c_void,
+) -> Result {
+    repoint(descr, |storage| {
+        let Storage::Coo(a @ Coo { stride: 2, .. }) = storage else { return Err(other_format()) };
+        *a = Coo::interleaved(a.m, a.n, moved(a.rows, coo_ind)?, moved(a.values, coo_val)?, a.base);
+        Ok(())
+    })
+}
+
+/// Points a CSR descriptor at other arrays, none of them null.
+#[entry]
+fn rocsparse_csr_set_pointers(
+    descr: rocsparse_spmat_descr,
+    csr_row_ptr: *mut c_void,
+    csr_col_ind: *mut c_void,
+    csr_val: *mut c_void,
+) -> Result {
+    repoint_compressed(descr, [csr_row_ptr, csr_col_ind, csr_val])
+}
+
+/// Points a CSC descriptor at other arrays, none of them null.
+#[entry]
+fn rocsparse_csc_set_pointers(
+    descr: rocsparse_spmat_descr,
+    csc_col_ptr: *mut c_void,
+    csc_row_ind: *mut c_void,
+    csc_val: *mut c_void,
+) -> Result {
+    repoint_compressed(descr, [csc_col_ptr, csc_row_ind, csc_val])
+}
+
+/// Points a BSR descriptor at other arrays, none of them null.
+#[entry]
+fn rocsparse_bsr_set_pointers(
+    descr: rocsparse_spmat_descr,
+    bsr_row_ptr: *mut c_void,
+    bsr_col_ind: *mut c_void,
+    bsr_val: *mut c_void,
+) -> Result {
+    repoint_compressed(descr, [bsr_row_ptr, bsr_col_ind, bsr_val])
+}
+
+/// Points an ELL descriptor at other arrays, none of them null.
+#[entry]
+fn rocsparse_ell_set_pointers(
+    descr: rocsparse_spmat_descr,
+    ell_col_ind: *mut c_void,
+    ell_val: *mut c_void,
+) -> Result {
+    repoint(descr, |storage| {
+        let Storage::Ell(a) = storage else { return Err(other_format()) };
+        (a.columns, a.values) = (moved(a.columns, ell_col_ind)?, moved(a.values, ell_val)?);
+        Ok(())
+    })
+}
+
+/// Rows, columns and entries.
+fn sizes(m: Arg<i64>, n: Arg<i64>, nnz: Arg<i64>) -> Result<(usize, usize, usize)> {
+    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
+    ensure!(nnz <= m.saturating_mul(n), InvalidSize, "{nnz} entries are too many for {m} by {n}");
+    Ok((m, n, nnz))
+}
+
+/// Offsets, indices and values, with `area` values to an index.
+fn compressed(
+    (m, n, nnz): (usize, usize, usize),
+    area: usize,
+    [offsets, columns, values]: [Arg<*mut c_void>; 3],
+    [offset, index, value]: [Type; 3],
+    base: Base,
+) -> Result<Csr<'static>> {
+    let offsets =
+        offsets.array_of(offset, if nnz == 0 && offsets.is_null() { 0 } else { m + 1 })?;
+    let (columns, values) =
+        (columns.array_of(index, nnz)?, values.array_of(value, nnz.saturating_mul(area))?);
+    Ok(Csr { m, n, offsets, columns, values, base })
+}
+
+fn other_format() -> Error {
+    error!(InvalidValue, "descr has another format")
+}
+
+/// New index arrays may hold a new pattern, so the analyses of the old one go.
+fn repoint(
+    descr: Arg<rocsparse_spmat_descr>,
+    change: impl FnOnce(&mut Storage<'static>) -> Result,
+) -> Result {
+    let matrix = descr.get_mut()?;
+    change(&mut matrix.storage)?;
+    matrix.analyses.clear();
+    Ok(())
+}
+
+fn repoint_compressed(
+    descr: Arg<rocsparse_spmat_descr>,
+    [offsets, columns, values]: [Arg<*mut c_void>; 3],
+) -> Result {
+    repoint(descr, |storage| {
+        let (Storage::Csr(a) | Storage::Csc(a) | Storage::Bsr(Bsr { blocks: a, .. })) = storage
+        else {
+            return Err(other_format());
+        };
+        let offsets = offsets.array_of(a.offsets.ty(), a.m + 1)?;
+        *a = Csr {
+            offsets,
+            columns: moved(a.columns, columns)?,
+            values: moved(a.values, values)?,
+            ..*a
+        };
+        Ok(())
+    })
+}

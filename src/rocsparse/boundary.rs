@@ -1,0 +1,30 @@
+//! The one way out of every entry point: trace, run, and turn an error into a status.
+
+use abi::Traced;
+use engine::{ErrorKind, Result};
+
+use crate::types::*;
+
+pub type Status = rocsparse_status;
+
+pub fn boundary(function: &str, _arguments: &[&dyn Traced], body: &dyn Fn() -> Result) -> Status {
+    abi::guard(function, body)
+        .map_or_else(|error| status(error.kind()), |()| rocsparse_status_success)
+}
+
+fn status(kind: ErrorKind) -> Status {
+    match kind {
+        ErrorKind::InvalidHandle => rocsparse_status_invalid_handle,
+        ErrorKind::InvalidPointer => rocsparse_status_invalid_pointer,
+        ErrorKind::InvalidSize => rocsparse_status_invalid_size,
+        ErrorKind::InvalidValue => rocsparse_status_invalid_value,
+        ErrorKind::TypeMismatch => rocsparse_status_type_mismatch,
+        ErrorKind::NotSupported => rocsparse_status_not_implemented,
+        ErrorKind::RequiresSorted => rocsparse_status_requires_sorted_storage,
+        ErrorKind::ZeroPivot => rocsparse_status_zero_pivot,
+        ErrorKind::Unavailable => rocsparse_status_not_initialized,
+        ErrorKind::UnknownDevice => rocsparse_status_arch_mismatch,
+        ErrorKind::OutOfMemory => rocsparse_status_memory_error,
+        ErrorKind::Runtime | ErrorKind::Internal => rocsparse_status_internal_error,
+    }
+}
