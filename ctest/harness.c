@@ -1,0 +1,169 @@
+/* Moves numbers between the tests and the device, and compares them. */
+#include <float.h>
+#include <string.h>
+
+#include "harness.h"
+
+bool is_complex(precision p) { return p == C32 || p == C64; }
+
+static bool is_single(precision p) { return p == F32 || p == C32; }
+
+size_t size_of(precision p) { return (is_single(p) ? 4 : 8) * (is_complex(p) ? 2 : 1); }
+
+rocsparse_datatype datatype(precision p) {
+    static const rocsparse_datatype types[] = {rocsparse_datatype_f32_r, rocsparse_datatype_f64_r,
+                                               rocsparse_datatype_f32_c, rocsparse_datatype_f64_c};
+    return types[p];
+}
+
+static void store(precision p, void* array, size_t k, number value) {
+    if (p == F32) ((float*)array)[k] = (float)creal(value);
+    if (p == F64) ((double*)array)[k] = creal(value);
+    if (p == C32) ((float complex*)array)[k] = (float complex)value;
+    if (p == C64) ((number*)array)[k] = value;
+}
+
+static number load(precision p, const void* array, size_t k) {
+    if (p == F32) return ((const float*)array)[k];
+    if (p == F64) return ((const double*)array)[k];
+    if (p == C32) return ((const float complex*)array)[k];
+    return ((const number*)array)[k];
+}
+
+number rounded(precision p, number value) {
+    number single = (float complex)value;
+    number nearest = is_single(p) ? single : value;
+    return is_complex(p) ? nearest : creal(nearest);
+}
+
+static void free_on_device(void* memory) { rocsparse_ext_free(handle, memory); }
+
+void* upload_bytes(const void* host, size_t bytes) {
+    void* device;
+    OK(rocsparse_ext_malloc(handle, &device, bytes));
+    defer(free_on_device, device);
+    OK(rocsparse_ext_memcpy(handle, device, host, bytes, rocsparse_ext_host_to_device));
+    return device;
+}
+
+void* download_bytes(const void* device, size_t bytes) {
+    void* host = host_memory(bytes);
+    OK(rocsparse_ext_memcpy(handle, host, device, bytes, rocsparse_ext_device_to_host));
+    return host;
+}
+
+void* device_memory(size_t bytes) {
+    return upload_bytes(memset(host_memory(bytes), 0xff, bytes), bytes);
+}
+
+void* workspace(size_t bytes) { return bytes ? (char*)device_memory(bytes + 1) + 1 : NULL; }
+
+void* upload(precision p, const number* values, size_t count) {
+    void* host = host_memory(count * size_of(p));
+    for (size_t k = 0; k < count; k++) store(p, host, k, values[k]);
+    return upload_bytes(host, count * size_of(p));
+}
+
+number* download(precision p, const void* device, size_t count) {
+    const void* host = download_bytes(device, count * size_of(p));
+    number* values = NEW(number, count);
+    for (size_t k = 0; k < count; k++) values[k] = load(p, host, k);
+    return values;
+}
+
+void* upload_indices(rocsparse_indextype type, const int* values, size_t count, int base) {
+    bool wide = type == rocsparse_indextype_i64;
+    void* host = NEW(int64_t, count);
+    for (size_t k = 0; k < count; k++) {
+        if (wide)
+            ((int64_t*)host)[k] = values[k] + base;
+        else
+            ((int32_t*)host)[k] = values[k] + base;
+    }
+    return upload_bytes(host, count * (wide ? 8 : 4));
+}
+
+int* upload_ints(const int* values, size_t count, int base) {
+    return upload_indices(rocsparse_indextype_i32, values, count, base);
+}
+
+int* download_indices(rocsparse_indextype type, const void* device, size_t count, int base) {
+    bool wide = type == rocsparse_indextype_i64;
+    const void* host = download_bytes(device, count * (wide ? 8 : 4));
+    int* values = NEW(int, count);
+    for (size_t k = 0; k < count; k++) {
+        int64_t value = (wide ? ((const int64_t*)host)[k] : ((const int32_t*)host)[k]) - base;
+        values[k] = (int)value;
+        CHECK(values[k] == value);
+    }
+    return values;
+}
+
+static bool scalars_are_on_device(void) {
+    rocsparse_pointer_mode mode;
+    OK(rocsparse_get_pointer_mode(handle, &mode));
+    return mode == rocsparse_pointer_mode_device;
+}
+
+void* scalar(precision p, number value) {
+    if (scalars_are_on_device()) return upload(p, &value, 1);
+    void* host = host_memory(size_of(p));
+    store(p, host, 0, value);
+    return host;
+}
+
+number scalar_value(precision p, const void* scalar) {
+    return scalars_are_on_device() ? *download(p, scalar, 1) : load(p, scalar, 0);
+}
+
+int* int_scalar(int value) {
+    if (scalars_are_on_device()) return upload_ints(&value, 1, 0);
+    return memcpy(NEW(int, 1), &value, sizeof value);
+}
+
+int int_scalar_value(const int* scalar) {
+    return scalars_are_on_device() ? *(int*)download_bytes(scalar, sizeof *scalar) : *scalar;
+}
+
+void check_values(const char* file, int line, precision p, const number* got,
+                  const number* expected, size_t count, double bound) {
+    double tolerance = bound * (is_single(p) ? FLT_EPSILON : DBL_EPSILON);
+    for (size_t k = 0; k < count; k++) {
+        number want = rounded(p, expected[k]);
+        if (got[k] != want && !(cabs(got[k] - want) <= tolerance))
+            fail(file, line, "in precision %c, element %zu is %.17g%+.17gi, not %.17g%+.17gi",
+                 "sdcz"[p], k, creal(got[k]), cimag(got[k]), creal(want), cimag(want));
+    }
+}
+
+void check_ints(const char* file, int line, const int* got, const int* expected, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        if (got[k] != expected[k])
+            fail(file, line, "element %zu is %d, not %d", k, got[k], expected[k]);
+}
+
+static void destroy_descr(void* descr) { rocsparse_destroy_mat_descr(descr); }
+static void destroy_info(void* info) { rocsparse_destroy_mat_info(info); }
+static void destroy_dnvec(void* vector) { rocsparse_destroy_dnvec_descr(vector); }
+
+rocsparse_mat_descr new_descr(int base) {
+    rocsparse_mat_descr descr;
+    OK(rocsparse_create_mat_descr(&descr));
+    defer(destroy_descr, descr);
+    OK(rocsparse_set_mat_index_base(descr, base));
+    return descr;
+}
+
+rocsparse_mat_info new_info(void) {
+    rocsparse_mat_info info;
+    OK(rocsparse_create_mat_info(&info));
+    defer(destroy_info, info);
+    return info;
+}
+
+rocsparse_dnvec_descr new_dnvec(precision p, size_t size, void* values) {
+    rocsparse_dnvec_descr vector;
+    OK(rocsparse_create_dnvec_descr(&vector, (int64_t)size, values, datatype(p)));
+    defer(destroy_dnvec, vector);
+    return vector;
+}
