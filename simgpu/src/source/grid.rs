@@ -13,7 +13,7 @@ use std::mem;
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-/// A hang is this many turns and this much time in which no block ends and no atomic changes memory.
+/// A hang is this many turns, and then this much time, without progress.
 const IDLE_TURNS: u32 = 1000;
 const IDLE_TIME: Duration = Duration::from_secs(1);
 

@@ -7,7 +7,7 @@ use std::{env, ptr, thread};
 
 pub const NULL_STREAM: usize = 0;
 
-/// `name => ["words", ...] { body }` must be reported in those words, and `name { body }` must pass.
+/// `name => ["words", ...] { body }` must be reported in those words; `name { body }` must pass.
 macro_rules! cases {
     ($($name:ident $(=> [$($words:expr),+])? $body:block)*) => {$(
         #[test]

@@ -37,7 +37,8 @@ cases! {
     }
 
     exceeding_a_named_bound_of_a_template => ["exceeds its __launch_bounds__(8)"] {
-        let source = "constexpr int N = 8; template <class> __global__ void __launch_bounds__(N) k() {}";
+        let source = "constexpr int N = 8;
+                      template <class> __global__ void __launch_bounds__(N) k() {}";
         Kernel::named(source, "k<int>").run(1, 9, &[]);
     }
 
@@ -63,7 +64,7 @@ cases! {
     }
 
     separate_arguments_are_packed_by_alignment {
-        let kernel = Kernel::new("__global__ void k(char a, double* out, float b) { *out = a + b; }");
+        let kernel = Kernel::new("__global__ void k(char a, double* x, float b) { *x = a + b; }");
         let (a, out, b) = (3_u8, allocate(8), 0.5_f32);
         let arguments = [&raw const a, (&raw const out).cast(), (&raw const b).cast()];
         kernel.launch_raw(ONE_THREAD, NULL_STREAM, arguments.as_ptr(), ptr::null());

@@ -31,7 +31,7 @@ cases! {
         assert_eq!(read(host), 42);
     }
 
-    reading_a_result_and_synchronising_late => ["hipMemcpyDtoHAsync", "before the stream was synchronised"] {
+    synchronising_after_the_read => ["hipMemcpyDtoHAsync", "before the stream was synchronised"] {
         let stream = new_stream();
         assert!(f64::from_bits(read(start_readback(stream)) as u64).is_nan());
         // Without watchpoints, only a copy that is never waited for can be reported.
@@ -72,7 +72,8 @@ cases! {
 
     a_stream_waits_for_what_hip_orders_before_it_and_nothing_else {
         let (kernel, x) = (append_digit(), get(|out| hipHostMalloc(out, 8, 0)));
-        let (a, b, apart) = (new_stream(), new_stream(), get(|out| hipStreamCreateWithFlags(out, 1)));
+        let (a, b) = (new_stream(), new_stream());
+        let apart = get(|out| hipStreamCreateWithFlags(out, 1));
         for (stream, digit) in [(apart, 1), (a, 2), (NULL_STREAM, 3), (a, 4), (b, 5)] {
             kernel.launch(ONE_THREAD, stream, &[x, digit]);
         }

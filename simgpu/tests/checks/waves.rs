@@ -21,7 +21,8 @@ cases! {
     }
 
     a_vote_counts_the_lanes_of_its_branch {
-        let body = "out[t] = t % 4 ? __popcll(__ballot(1)) : 100 * __all(t % 4 == 0) + __any(t & 1);";
+        let body = "out[t] = t % 4 ? __popcll(__ballot(1))
+                                   : 100 * __all(t % 4 == 0) + __any(t & 1);";
         let expected = table(128, |t| if t % 4 == 0 { 100 } else { wave() / 4 * 3 });
         assert_eq!(per_thread(1, 128, body), expected);
     }
@@ -59,19 +60,21 @@ cases! {
                     if (threadIdx.x >= 200) return;
                     s[threadIdx.x] = t;
                     int count = __syncthreads_count(threadIdx.x % 2);
-                    count += __syncthreads_or(threadIdx.x == 199) + 2 * __syncthreads_and(threadIdx.x);
+                    count += __syncthreads_or(threadIdx.x == 199);
+                    count += 2 * __syncthreads_and(threadIdx.x);
                     out[t] = s[199 - threadIdx.x] * 1000 + count;";
-        let mirror = |t| if t % 256 < 200 { (t / 256 * 256 + 199 - t % 256) * 1000 + 101 } else { 0 };
+        let mirror = |t| if t % 256 < 200 { (t + 199 - t % 256 * 2) * 1000 + 101 } else { 0 };
         assert_eq!(per_thread(50, 256, body), table(50 * 256, mirror));
     }
 
     atomics_return_the_old_value {
         let body = "if (t) return;
                     int x = 5;
-                    out[0] = atomicAdd(&x, 2); out[1] = atomicMin(&x, -3); out[2] = atomicMax(&x, 12);
+                    out[0] = atomicAdd(&x, 2); out[1] = atomicMin(&x, -3);
+                    out[2] = atomicMax(&x, 12);
                     out[3] = atomicCAS(&x, 11, 1); out[4] = atomicCAS(&x, 12, 6);
-                    out[5] = atomicOr(&x, 9); out[6] = atomicAnd(&x, 10); out[7] = atomicExch(&x, 4);
-                    out[8] = x;";
+                    out[5] = atomicOr(&x, 9); out[6] = atomicAnd(&x, 10);
+                    out[7] = atomicExch(&x, 4); out[8] = x;";
         assert_eq!(per_thread(1, 9, body), [5, 7, -3, 12, 12, 6, 15, 10, 4]);
     }
 
