@@ -102,7 +102,9 @@ test-amd: ctest-sim32 ctest-sim64 | $(HIPRTC)/lib/libhiprtc.so.6 $(VENV)/bin/ruf
 conformance: library
 	conformance/run --library $(OUT)/librocsparse.so --backend $(BACKEND) $(ARGS)
 
+lint: export HIP_PATH ?= $(or $(wildcard /opt/rocm),/usr)
 lint: | $(VENV)/bin/ruff
+	@test -d $(HIP_PATH)/include/hip || { echo "install libamdhip64-dev" >&2; exit 1; }
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
 	$(CARGO) clippy --workspace --all-targets --features hip-link -- -D warnings
