@@ -96,6 +96,10 @@ template <class T> using Real = typename RealOf<T>::Type;
 template <class To, class From> DEVICE To bit_cast(From from) {
     static_assert(sizeof(To) == sizeof(From), "a cast between sizes");
     To to;
-    for (int i = 0; i < int(sizeof(To)); i++) ((char*)&to)[i] = ((const char*)&from)[i];
+#if ON_NVIDIA
+    memcpy(&to, &from, sizeof(To));
+#else
+    __builtin_memcpy(&to, &from, sizeof(To));
+#endif
     return to;
 }
