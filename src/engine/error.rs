@@ -86,6 +86,6 @@ macro_rules! fail {
 #[macro_export]
 macro_rules! ensure {
     ($condition:expr, $($error:tt)+) => {
-        let true = $condition else { $crate::fail!($($error)+) };
+        let true = ($condition) else { $crate::fail!($($error)+) };
     };
 }
