@@ -14,6 +14,14 @@
 #define KERNEL(threads) __global__ void __launch_bounds__(threads)
 #define DEVICE __device__ __forceinline__
 
+// A KERNEL that may use as many registers as still let `blocks` share a processor. Left alone,
+// NVIDIA's compiler saves registers by waiting for one load before it issues the next.
+#if ON_NVIDIA
+#define RESIDENT_KERNEL(threads, blocks) __global__ void __launch_bounds__(threads, blocks)
+#else
+#define RESIDENT_KERNEL(threads, blocks) KERNEL(threads)
+#endif
+
 // The block size of `Stream::for_each`.
 constexpr int BLOCK = 256;
 

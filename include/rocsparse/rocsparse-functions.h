@@ -328,6 +328,247 @@ rocsparse_status rocsparse_spvv(rocsparse_handle handle,
                                 size_t *buffer_size,
                                 void *temp_buffer);
 
+/**
+ * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may
+ * change afterwards. Blocks if the matrix is large.
+ */
+rocsparse_status rocsparse_scsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int n,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const float *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsrmv_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int n,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const double *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsrmv_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int n,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_float_complex *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsrmv_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int n,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_double_complex *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info);
+
+/**
+ * Frees what `csrmv_analysis` kept in `info`.
+ */
+rocsparse_status rocsparse_csrmv_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * y = alpha * op(A) * x + beta * y, for an m by n CSR matrix A. With beta = 0, y is not read.
+ *
+ * A may be general, triangular, or symmetric with one triangle stored. `info` may be null; if it
+ * holds an analysis, that must be for the same operation and index arrays.
+ */
+rocsparse_status rocsparse_scsrmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  rocsparse_mat_info info,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_scsrmv`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  rocsparse_mat_info info,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_scsrmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  rocsparse_mat_info info,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_scsrmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  rocsparse_mat_info info,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
+ * y = alpha * op(A) * x + beta * y, for a general m by n COO matrix A, whose entries may be in any
+ * order. With beta = 0, y is not read.
+ */
+rocsparse_status rocsparse_scoomv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *coo_val,
+                                  const rocsparse_int *coo_row_ind,
+                                  const rocsparse_int *coo_col_ind,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_scoomv`, in double precision.
+ */
+rocsparse_status rocsparse_dcoomv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *coo_val,
+                                  const rocsparse_int *coo_row_ind,
+                                  const rocsparse_int *coo_col_ind,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_scoomv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccoomv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *coo_val,
+                                  const rocsparse_int *coo_row_ind,
+                                  const rocsparse_int *coo_col_ind,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_scoomv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcoomv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int nnz,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *coo_val,
+                                  const rocsparse_int *coo_row_ind,
+                                  const rocsparse_int *coo_col_ind,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
+ * `rocsparse_spmv_ex` with `rocsparse_spmv_stage_auto`.
+ */
+rocsparse_status rocsparse_spmv(rocsparse_handle handle,
+                                rocsparse_operation trans,
+                                const void *alpha,
+                                rocsparse_spmat_descr mat,
+                                rocsparse_dnvec_descr x,
+                                const void *beta,
+                                rocsparse_dnvec_descr y,
+                                rocsparse_datatype compute_type,
+                                rocsparse_spmv_alg alg,
+                                size_t *buffer_size,
+                                void *temp_buffer);
+
+/**
+ * y = alpha * op(mat) * x + beta * y, computed in `compute_type`, which must be the type of y.
+ * With beta = 0, y is not read.
+ *
+ * The buffer is never used, and the preprocess stage is optional. The automatic stage only stores
+ * `buffer_size` if `temp_buffer` is null, and otherwise computes.
+ */
+rocsparse_status rocsparse_spmv_ex(rocsparse_handle handle,
+                                   rocsparse_operation trans,
+                                   const void *alpha,
+                                   rocsparse_spmat_descr mat,
+                                   rocsparse_dnvec_descr x,
+                                   const void *beta,
+                                   rocsparse_dnvec_descr y,
+                                   rocsparse_datatype compute_type,
+                                   rocsparse_spmv_alg alg,
+                                   rocsparse_spmv_stage stage,
+                                   size_t *buffer_size,
+                                   void *temp_buffer);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -115,3 +115,13 @@ template <class R> DEVICE Complex<R> load_cached(const Complex<R>* from) {
 template <class R> DEVICE Complex<R> load_streaming(const Complex<R>* from) {
     return {load_streaming(&from->re), load_streaming(&from->im)};
 }
+
+// A pointer to global memory that is worked out once. NVIDIA's compiler would otherwise redo its
+// 64-bit arithmetic at every conditional access.
+template <class T> DEVICE T* precomputed(T* pointer) {
+#if ON_NVIDIA
+    asm("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}

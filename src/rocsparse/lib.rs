@@ -12,6 +12,7 @@ mod operands;
 mod types;
 
 mod level1;
+mod spmv;
 
 /// What every family's module needs.
 mod prelude {

@@ -7,6 +7,7 @@ pub mod parallel;
 
 pub mod level1;
 pub mod primitives;
+pub mod spmv;
 
 pub use access::{Indices, Pattern, Slice};
 

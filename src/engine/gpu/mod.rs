@@ -10,11 +10,12 @@ mod stream;
 
 pub mod level1;
 pub mod primitives;
+pub mod spmv;
 
 pub use kernel::{Kernel, Parameter};
 pub use launch::{Argument, Words};
 pub use runtime::{Device, Runtime, Vendor};
-pub use scratch::{SCRATCH_BYTES, ScratchPool};
+pub use scratch::{SCRATCH_BYTES, ScratchPool, TICKETS};
 pub use stream::{Stream, StreamId};
 
 /// The threads in a block of [`Stream::for_each`], as in `kernels/prelude.hip`.

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::thread::{self, ThreadId};
 
-use parking_lot::ReentrantMutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 use super::{Device, Stream, StreamId};
 use crate::{Array, Buffer, Result, Type};
@@ -14,7 +14,10 @@ use crate::{Array, Buffer, Result, Type};
 /// What a family may take.
 pub const SCRATCH_BYTES: usize = 256 * 1024;
 /// What follows it is kept for the partial results of scans and reductions, which a family may call.
-const PLACE_BYTES: usize = SCRATCH_BYTES + 32 * 1024;
+const PARTIALS_END: usize = SCRATCH_BYTES + 32 * 1024;
+/// Last come this many 32-bit counters, which every kernel finds at zero and leaves at zero.
+pub const TICKETS: usize = 16 * 1024;
+const PLACE_BYTES: usize = PARTIALS_END + TICKETS * size_of::<i32>();
 
 /// Enough that moving a handle to a stream about to be captured seldom needs an allocation.
 const STREAMS_PER_BUFFER: usize = 4;
@@ -23,7 +26,11 @@ const STREAMS_PER_BUFFER: usize = 4;
 const PER_THREAD_STREAM: StreamId = StreamId(2);
 
 #[derive(Debug, Default)]
-pub struct ScratchPool(ReentrantMutex<RefCell<Vec<Shelf>>>);
+pub struct ScratchPool {
+    shelves: ReentrantMutex<RefCell<Vec<Shelf>>>,
+    /// The addresses of the places whose tickets have been set to zero.
+    zeroed: Mutex<Vec<usize>>,
+}
 
 #[derive(Debug)]
 struct Shelf {
@@ -55,18 +62,43 @@ impl Shelf {
 
 impl ScratchPool {
     pub(super) fn reserve(&self, stream: &Stream) -> Result {
-        self.0.lock().borrow_mut().push(Shelf::new(stream)?);
+        self.shelves.lock().borrow_mut().push(Shelf::new(stream)?);
         Ok(())
     }
 
-    /// Lends the family's part and the primitives' part. The lock is held throughout, so that
-    /// threads cannot interleave their launches on one stream.
+    /// Lends the family's part and the primitives' part.
     pub(super) fn lend<R>(
         &self,
         stream: &Stream,
         work: impl FnOnce(Array, Array) -> Result<R>,
     ) -> Result<R> {
-        let shelves = self.0.lock();
+        self.with_place(stream, |place| {
+            work(place.first(SCRATCH_BYTES), place.slice(SCRATCH_BYTES..PARTIALS_END))
+        })
+    }
+
+    /// Lends the family's part and the tickets, which are zeroed on first use.
+    pub(super) fn lend_tickets<R>(
+        &self,
+        stream: &Stream,
+        work: impl FnOnce(Array, Array) -> Result<R>,
+    ) -> Result<R> {
+        self.with_place(stream, |place| {
+            let tickets = place.slice(PARTIALS_END..PLACE_BYTES).cast(Type::I32);
+            if !self.zeroed.lock().contains(&place.address().addr()) {
+                stream.fill_bytes(tickets, 0)?;
+                // A graph may never be launched.
+                if !stream.is_capturing()? {
+                    self.zeroed.lock().push(place.address().addr());
+                }
+            }
+            work(place.first(SCRATCH_BYTES), tickets)
+        })
+    }
+
+    /// The lock is held throughout, so that threads cannot interleave their launches on one stream.
+    fn with_place<R>(&self, stream: &Stream, work: impl FnOnce(Array) -> Result<R>) -> Result<R> {
+        let shelves = self.shelves.lock();
         let address = loop {
             let find = |shelf: &mut Shelf| {
                 let start = shelf.place(stream)? * PLACE_BYTES;
@@ -78,7 +110,6 @@ impl ScratchPool {
             self.reserve(stream)?;
         };
         // SAFETY: shelves are freed only with the pool.
-        let memory = unsafe { Array::from_raw(address, PLACE_BYTES, Type::U8) };
-        work(memory.first(SCRATCH_BYTES), memory.slice(SCRATCH_BYTES..PLACE_BYTES))
+        work(unsafe { Array::from_raw(address, PLACE_BYTES, Type::U8) })
     }
 }

@@ -85,6 +85,10 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
+    pub fn is_capturing(&self) -> Result<bool> {
+        self.device.driver().is_capturing(self.id)
+    }
+
     pub fn synchronize(&self) -> Result {
         self.device.driver().synchronize(self.id)
     }
@@ -92,6 +96,12 @@ impl<'a> Stream<'a> {
     /// See [`crate::Context::with_scratch`].
     pub fn with_scratch<R>(&self, work: impl FnOnce(Workspace) -> Result<R>) -> Result<R> {
         self.scratch.lend(self, |scratch, _| work(Workspace::new(scratch)))
+    }
+
+    /// [`Self::with_scratch`], and [`super::TICKETS`] counters by which blocks learn who finished
+    /// last. They are zero, and each kernel must leave them so.
+    pub fn with_tickets<R>(&self, work: impl FnOnce(Workspace, Array) -> Result<R>) -> Result<R> {
+        self.scratch.lend_tickets(self, |scratch, tickets| work(Workspace::new(scratch), tickets))
     }
 
     /// Lends room for one partial result from each block of a two-kernel reduction or scan.

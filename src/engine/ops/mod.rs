@@ -5,6 +5,7 @@
 
 pub mod level1;
 pub mod primitives;
+pub mod spmv;
 
 use crate::{Result, Type};
 

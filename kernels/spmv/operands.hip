@@ -1,0 +1,37 @@
+// What the matrix-vector products of every format share.
+#pragma once
+#include "prelude.hip"
+
+// All of y = alpha op(A) x + beta y but A, and whether op conjugates.
+template <class X, class T> struct Operands {
+    Scalar<T> alpha, beta;
+    const X* x;
+    T* y;
+    i64 conjugated;
+
+    template <class A> DEVICE T entry(A value) const { return conjugate_if(conjugated, T(value)); }
+
+    // Finishes a row, given all of its sum. A zero alpha hides NaN in either pointer mode.
+    DEVICE void store(i64 row, T sum) const {
+        T factor = alpha.get();
+        y[row] = blend(factor, factor == T(0) ? T(0) : sum, beta.get(), y + row);
+    }
+};
+
+// Reads the matrix. One that is larger than the cache must not push x out of it, and one that
+// fits should stay there for the next product.
+template <bool LARGE, class T> DEVICE T load_matrix(const T* from) {
+    return LARGE ? load_streaming(from) : load_cached(from);
+}
+
+// The entries that a lane asks for before it waits for any.
+constexpr int IN_FLIGHT = 4;
+
+// With the wave whole, as it is at every exchange in these kernels.
+template <int LANES> using Lanes = Group<LANES, true>;
+
+// The number of this wave in a grid of BLOCK threads to a block.
+DEVICE i64 wave_index() { return i64(blockIdx.x) * (BLOCK / WAVE) + threadIdx.x / WAVE; }
+
+// The lowest set bit of a ballot, or 64.
+DEVICE int first_vote(u64 votes) { return __popcll(~votes & (votes - 1)); }

@@ -1,0 +1,214 @@
+//! y = alpha op(A) x + beta y
+//!
+//! A product needs no workspace and no [`prepare`] step, and a graph may capture it.
+
+use super::{index_type, primitives, same_type};
+use crate::{
+    Analyses, Analysis, Array, Backend, Base, Buffer, Context, Coo, Csr, MatrixKind, Op, Result,
+    Scalar, SparseMatrix, Storage, Type,
+};
+
+/// Below this many entries a matrix stays in the cache, and a survey would not repay its cost.
+const LEAST_SURVEYED: usize = 1 << 22;
+
+/// A, as either a generic descriptor or a legacy routine gives it.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix<'a> {
+    pub storage: Storage<'a>,
+    /// A symmetric matrix stores one triangle. A triangular one is multiplied as it is stored.
+    pub kind: MatrixKind,
+    /// Where [`prepare`] keeps its [`Plan`].
+    pub analyses: Option<&'a Analyses>,
+}
+
+impl<'a> From<&'a SparseMatrix> for Matrix<'a> {
+    fn from(a: &'a SparseMatrix) -> Self {
+        Self { storage: a.storage, kind: a.traits.kind, analyses: Some(&a.analyses) }
+    }
+}
+
+/// The rest of a product. It is computed in the type of `alpha`.
+#[derive(Clone, Copy, Debug)]
+pub struct Operands<'a> {
+    pub alpha: Scalar<'a>,
+    pub x: Array<'a>,
+    pub beta: Scalar<'a>,
+    pub y: Array<'a>,
+}
+
+/// What [`prepare`] keeps. It holds no values, and changes no bit of a product.
+#[derive(Debug)]
+pub struct Plan {
+    subject: Subject,
+    survey: Option<Survey>,
+}
+
+impl Analysis for Plan {}
+
+/// What a plan was made for.
+#[derive(Debug, PartialEq)]
+struct Subject {
+    backend: Backend,
+    transpose: bool,
+    base: Base,
+    sizes: [usize; 3],
+    addresses: [usize; 2],
+}
+
+/// What a pass over the pattern of a CSR matrix found.
+#[derive(Debug)]
+pub(crate) struct Survey {
+    pub longest_row: usize,
+    /// For each row a `begin` and a `shift`, in the type of the offsets: entry j of the row is in
+    /// the column of entry `begin + j`, plus `shift`. Rows of one shape share a `begin`.
+    pub twins: Option<Buffer>,
+}
+
+impl Survey {
+    /// Whether twins that lend this many column indices save at least twice what they cost to read.
+    pub fn twins_pay(a: Csr, borrowed_columns: usize) -> bool {
+        borrowed_columns * a.columns.ty().size() >= 4 * a.offsets.bytes()
+    }
+}
+
+impl Subject {
+    fn of(ctx: &Context, op: Op, a: Csr) -> Self {
+        Self {
+            backend: ctx.backend(),
+            transpose: op.transpose,
+            base: a.base,
+            sizes: [a.m, a.n, a.nnz()],
+            addresses: [a.offsets, a.columns].map(|array| array.address().addr()),
+        }
+    }
+}
+
+impl Plan {
+    /// Fails unless this plan is for that product. [`multiply`] ignores a plan that is not.
+    pub fn check(&self, ctx: &Context, op: Op, a: Csr) -> Result {
+        let (planned, given) = (&self.subject, Subject::of(ctx, op, a));
+        ensure!(
+            planned.transpose == given.transpose,
+            InvalidValue,
+            "the analysis was for another operation"
+        );
+        ensure!(
+            planned.sizes == given.sizes,
+            InvalidSize,
+            "the analysis was for (m, n, nnz) = {:?}",
+            planned.sizes
+        );
+        ensure!(
+            planned.base == given.base,
+            InvalidValue,
+            "the analysis was for another index base"
+        );
+        ensure!(*planned == given, InvalidPointer, "the analysis was for other index arrays");
+        Ok(())
+    }
+}
+
+/// Fails unless [`multiply`] takes these types and shapes.
+pub fn check(op: Op, a: Matrix, x: Array, y: Array, compute: Type) -> Result {
+    check_types(a.storage.values().ty(), x.ty(), y.ty(), compute)?;
+    let (rows, columns) = a.storage.indices();
+    index_type(rows.ty())?;
+    index_type(columns.ty())?;
+    ensure!(
+        rows.ty().size() >= columns.ty().size(),
+        NotSupported,
+        "offsets are narrower than indices"
+    );
+
+    let (m, n) = a.storage.shape();
+    let (m, n) = op.shape(m, n);
+    ensure!(x.len() >= n, InvalidSize, "x has {} elements, and op(A) has {n} columns", x.len());
+    ensure!(y.len() >= m, InvalidSize, "y has {} elements, and op(A) has {m} rows", y.len());
+    Ok(())
+}
+
+/// The matrix may be narrower than the vectors, and 8-bit integers are summed in 32 bits.
+fn check_types(a: Type, x: Type, y: Type, compute: Type) -> Result {
+    use Type::{C32, C64, F32, F64, I8, I32};
+    same_type([y, compute])?;
+    let fits = match (a, x, y) {
+        (I8, I8, I32 | F32) | (F32, F64, F64) | (F32, C32, C32) | (F64 | C32, C64, C64) => true,
+        _ => a == x && x == y && y.is_field(),
+    };
+    ensure!(fits, NotSupported, "a matrix of {a} times a vector of {x} cannot give one of {y}");
+    Ok(())
+}
+
+fn check_kind(a: Matrix) -> Result {
+    if a.kind != MatrixKind::General {
+        let ((m, n), kind) = (a.storage.shape(), a.kind);
+        let compressed = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_));
+        ensure!(m == n || !compressed, InvalidSize, "a {kind:?} matrix cannot be {m} by {n}");
+        ensure!(
+            compressed && kind != MatrixKind::Hermitian,
+            NotSupported,
+            "SpMV does not take a {kind:?} matrix in this format"
+        );
+    }
+    Ok(())
+}
+
+/// Studies the pattern, to speed up products until it changes. Blocks, unless A is small or a
+/// graph is capturing.
+pub fn prepare(ctx: &Context, op: Op, a: Matrix) -> Result {
+    check_kind(a)?;
+    let (op, csr) = match a.storage {
+        Storage::Csr(csr) => (op, csr),
+        Storage::Csc(csr) => (op.of_transpose(), csr),
+        _ => return Ok(()),
+    };
+    let Some(analyses) = a.analyses else { return Ok(()) };
+    let worthwhile = csr.m > 0 && csr.nnz() >= LEAST_SURVEYED && gathers(op, a.kind);
+    let survey = if worthwhile { dispatch!(ctx, spmv::survey(csr))? } else { None };
+    analyses.set(Plan { subject: Subject::of(ctx, op, csr), survey });
+    Ok(())
+}
+
+/// y = alpha op(A) x + beta y
+pub fn multiply(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
+    check(op, a, v.x, v.y, v.alpha.ty())?;
+    check_kind(a)?;
+    let (m, n) = a.storage.shape();
+    let (m, n) = op.shape(m, n);
+    let v = Operands { x: v.x.first(n), y: v.y.first(m), ..v };
+    if m == 0 || n == 0 || a.storage.values().is_empty() || v.alpha.is_known_zero() {
+        return primitives::scale(ctx, v.beta, v.y);
+    }
+    match a.storage {
+        Storage::Csr(csr) => multiply_csr(ctx, op, csr, a, v),
+        Storage::Csc(csr) => multiply_csr(ctx, op.of_transpose(), csr, a, v),
+        Storage::Coo(coo) => multiply_coo(ctx, op, coo, v),
+        _ => fail!(NotSupported, "SpMV does not take this format"),
+    }
+}
+
+/// Whether the product takes each stored row's dot product with x.
+fn gathers(op: Op, kind: MatrixKind) -> bool {
+    !op.transpose || kind == MatrixKind::Symmetric
+}
+
+fn multiply_csr(ctx: &Context, op: Op, csr: Csr, a: Matrix, v: Operands) -> Result {
+    if gathers(op, a.kind) {
+        let plan = a.analyses.and_then(Analyses::get::<Plan>);
+        let plan = plan.filter(|plan| plan.subject == Subject::of(ctx, op, csr));
+        let survey = plan.as_ref().and_then(|plan| plan.survey.as_ref());
+        dispatch!(ctx, spmv::gather(csr, op.conjugate, v, survey))?;
+    } else {
+        primitives::scale(ctx, v.beta, v.y)?;
+    }
+    let mirror = a.kind == MatrixKind::Symmetric;
+    if op.transpose || mirror {
+        dispatch!(ctx, spmv::scatter(csr, op.conjugate, v, mirror))?;
+    }
+    Ok(())
+}
+
+fn multiply_coo(ctx: &Context, op: Op, coo: Coo, v: Operands) -> Result {
+    let coo = if op.transpose { coo.transposed() } else { coo };
+    dispatch!(ctx, spmv::coo(coo, op.conjugate, v))
+}

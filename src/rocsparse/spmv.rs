@@ -1,0 +1,261 @@
+//! A sparse matrix times a dense vector.
+
+use engine::ops::primitives;
+use engine::ops::spmv::{self, Matrix, Operands, Plan};
+
+use crate::prelude::*;
+
+/// Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may
+/// change afterwards. Blocks if the matrix is large.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrmv_analysis<T: Field>(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+) -> Result {
+    let (ctx, descr, info, op) = (handle.get()?, descr.get()?, info.get()?, trans.decode()?);
+    let sizes = csr_sizes(descr, m, n, nnz)?;
+    if let (0, _, _) | (_, 0, _) | (_, _, 0) = sizes {
+        info.remove::<Plan>();
+        return Ok(());
+    }
+    let storage = Storage::Csr(descr.csr(sizes, csr_val, csr_row_ptr, csr_col_ind)?);
+    spmv::prepare(ctx, op, Matrix { storage, kind: descr.traits.kind, analyses: Some(info) })
+}
+
+/// Frees what `csrmv_analysis` kept in `info`.
+#[entry]
+fn rocsparse_csrmv_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+    handle.get()?;
+    info.get()?.remove::<Plan>();
+    Ok(())
+}
+
+/// y = alpha * op(A) * x + beta * y, for an m by n CSR matrix A. With beta = 0, y is not read.
+///
+/// A may be general, triangular, or symmetric with one triangle stored. `info` may be null; if it
+/// holds an analysis, that must be for the same operation and index arrays.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrmv<T: Field>(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    nnz: rocsparse_int,
+    alpha: *const T,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    x: *const T,
+    beta: *const T,
+    y: *mut T,
+) -> Result {
+    let (ctx, descr, op) = (handle.get()?, descr.get()?, trans.decode()?);
+    let sizes = csr_sizes(descr, m, n, nnz)?;
+    let Some(v) = operands(ctx, op, sizes, alpha, x, beta, y)? else { return Ok(()) };
+    let a = descr.csr(sizes, csr_val, csr_row_ptr, csr_col_ind)?;
+    let analyses = info.optional().map(Arg::get).transpose()?;
+    if let Some(plan) = analyses.and_then(Analyses::get::<Plan>) {
+        plan.check(ctx, op, a)?;
+    }
+    spmv::multiply(
+        ctx,
+        op,
+        Matrix { storage: Storage::Csr(a), kind: descr.traits.kind, analyses },
+        v,
+    )
+}
+
+/// y = alpha * op(A) * x + beta * y, for a general m by n COO matrix A, whose entries may be in any
+/// order. With beta = 0, y is not read.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcoomv<T: Field>(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    nnz: rocsparse_int,
+    alpha: *const T,
+    descr: rocsparse_mat_descr,
+    coo_val: *const T,
+    coo_row_ind: *const rocsparse_int,
+    coo_col_ind: *const rocsparse_int,
+    x: *const T,
+    beta: *const T,
+    y: *mut T,
+) -> Result {
+    let (ctx, descr, op) = (handle.get()?, descr.get()?, trans.decode()?);
+    descr.require_general()?;
+    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
+    let Some(v) = operands(ctx, op, (m, n, nnz), alpha, x, beta, y)? else { return Ok(()) };
+    let (rows, columns) = (coo_row_ind.array(nnz)?, coo_col_ind.array(nnz)?);
+    let storage = Storage::Coo(Coo::new(m, n, rows, columns, coo_val.array(nnz)?, descr.base));
+    spmv::multiply(ctx, op, Matrix { storage, kind: MatrixKind::General, analyses: None }, v)
+}
+
+/// `rocsparse_spmv_ex` with `rocsparse_spmv_stage_auto`.
+#[entry]
+fn rocsparse_spmv(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    mat: rocsparse_spmat_descr,
+    x: rocsparse_dnvec_descr,
+    beta: *const c_void,
+    y: rocsparse_dnvec_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spmv_alg>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let call = Call::decode(handle, trans, alpha, mat, x, beta, y, compute_type, alg)?;
+    call.run(rocsparse_spmv_stage_auto, buffer_size, temp_buffer)
+}
+
+/// y = alpha * op(mat) * x + beta * y, computed in `compute_type`, which must be the type of y.
+/// With beta = 0, y is not read.
+///
+/// The buffer is never used, and the preprocess stage is optional. The automatic stage only stores
+/// `buffer_size` if `temp_buffer` is null, and otherwise computes.
+#[entry]
+fn rocsparse_spmv_ex(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    mat: rocsparse_spmat_descr,
+    x: rocsparse_dnvec_descr,
+    beta: *const c_void,
+    y: rocsparse_dnvec_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spmv_alg>,
+    stage: Enum<rocsparse_spmv_stage>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let call = Call::decode(handle, trans, alpha, mat, x, beta, y, compute_type, alg)?;
+    call.run(stage.decode()?, buffer_size, temp_buffer)
+}
+
+/// The arguments of a generic product.
+struct Call<'a> {
+    ctx: &'a Context,
+    op: Op,
+    a: &'a SparseMatrix,
+    v: Operands<'a>,
+    alg: rocsparse_spmv_alg,
+}
+
+impl Call<'_> {
+    #[expect(clippy::too_many_arguments, reason = "they are the C function's")]
+    fn decode(
+        handle: Arg<rocsparse_handle>,
+        trans: Arg<Enum<rocsparse_operation>>,
+        alpha: Arg<*const c_void>,
+        mat: Arg<rocsparse_spmat_descr>,
+        x: Arg<rocsparse_dnvec_descr>,
+        beta: Arg<*const c_void>,
+        y: Arg<rocsparse_dnvec_descr>,
+        compute_type: Arg<Enum<rocsparse_datatype>>,
+        alg: Arg<Enum<rocsparse_spmv_alg>>,
+    ) -> Result<Self> {
+        let (ctx, a, x, y) = (handle.get()?, mat.get()?, *x.get()?, *y.get()?);
+        require!(alpha, beta);
+        let (op, ty, alg) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
+        let v = Operands { alpha: alpha.scalar_of(ctx, ty)?, x, beta: beta.scalar_of(ctx, ty)?, y };
+        Ok(Self { ctx, op, a, v, alg })
+    }
+
+    fn run(
+        self,
+        stage: rocsparse_spmv_stage,
+        buffer_size: Arg<*mut usize>,
+        buffer: Arg<*mut c_void>,
+    ) -> Result {
+        let Self { ctx, op, a, v, alg } = self;
+        if buffer.is_null() {
+            require!(buffer_size);
+        }
+        spmv::check(op, a.into(), v.x, v.y, v.alpha.ty())?;
+        ensure!(suits(alg, &a.storage), InvalidValue, "{alg:?} is not for this format");
+        if stage == rocsparse_spmv_stage_buffer_size
+            || stage == rocsparse_spmv_stage_auto && buffer.is_null()
+        {
+            return report_size(buffer_size, 0);
+        }
+        if matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Ell(_)) {
+            MatDescr { base: a.storage.base(), traits: a.traits }.require_sorted()?;
+        }
+        match stage {
+            // Callers choose this algorithm to avoid the cost of an analysis.
+            rocsparse_spmv_stage_preprocess if alg == rocsparse_spmv_alg_csr_stream => Ok(()),
+            rocsparse_spmv_stage_preprocess => spmv::prepare(ctx, op, a.into()),
+            _ => spmv::multiply(ctx, op, a.into(), v),
+        }
+    }
+}
+
+/// Every algorithm of a format runs the same code.
+fn suits(alg: rocsparse_spmv_alg, storage: &Storage) -> bool {
+    match alg {
+        rocsparse_spmv_alg_default => true,
+        rocsparse_spmv_alg_coo | rocsparse_spmv_alg_coo_atomic => {
+            matches!(storage, Storage::Coo(_))
+        }
+        rocsparse_spmv_alg_csr_adaptive | rocsparse_spmv_alg_csr_stream => {
+            matches!(storage, Storage::Csr(_) | Storage::Csc(_))
+        }
+        rocsparse_spmv_alg_ell => matches!(storage, Storage::Ell(_)),
+        rocsparse_spmv_alg_bsr => matches!(storage, Storage::Bsr(_)),
+    }
+}
+
+/// The (m, n, nnz) of a CSR matrix that `csrmv` takes.
+fn csr_sizes(
+    descr: &MatDescr,
+    m: Arg<rocsparse_int>,
+    n: Arg<rocsparse_int>,
+    nnz: Arg<rocsparse_int>,
+) -> Result<(usize, usize, usize)> {
+    let kind = descr.traits.kind;
+    descr.require_kind(&[MatrixKind::General, MatrixKind::Symmetric, MatrixKind::Triangular])?;
+    ensure!(
+        kind == MatrixKind::General || m.value() == n.value(),
+        InvalidSize,
+        "a {kind:?} matrix must be square"
+    );
+    descr.require_sorted()?;
+    Ok((m.size()?, n.size()?, nnz.size()?))
+}
+
+/// The operands of a legacy product, or `None` if it needs no matrix and is now done.
+pub fn operands<T: Field>(
+    ctx: &Context,
+    op: Op,
+    (m, n, nnz): (usize, usize, usize),
+    alpha: Arg<*const T>,
+    x: Arg<*const T>,
+    beta: Arg<*const T>,
+    y: Arg<*mut T>,
+) -> Result<Option<Operands<'static>>> {
+    let (m, n) = op.shape(m, n);
+    if m == 0 || n == 0 || nnz == 0 {
+        if m > 0 && !y.is_null() {
+            primitives::scale(ctx, beta.scalar(ctx)?, y.array(m)?)?;
+        }
+        return Ok(None);
+    }
+    let (alpha, beta) = (alpha.scalar(ctx)?, beta.scalar(ctx)?);
+    if alpha.is_known_zero() && beta.is_known_one() {
+        return Ok(None);
+    }
+    Ok(Some(Operands { alpha, x: x.array(n)?, beta, y: y.array(m)? }))
+}
