@@ -19,6 +19,248 @@ extern "C" {
 #endif // __cplusplus
 
 /**
+ * Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+ */
+rocsparse_status rocsparse_coo2csr(rocsparse_handle handle,
+                                   const rocsparse_int *coo_row_ind,
+                                   rocsparse_int nnz,
+                                   rocsparse_int m,
+                                   rocsparse_int *csr_row_ptr,
+                                   rocsparse_index_base idx_base);
+
+/**
+ * Expands the m + 1 offsets of CSR into a row index for each of the `nnz` entries.
+ */
+rocsparse_status rocsparse_csr2coo(rocsparse_handle handle,
+                                   const rocsparse_int *csr_row_ptr,
+                                   rocsparse_int nnz,
+                                   rocsparse_int m,
+                                   rocsparse_int *coo_row_ind,
+                                   rocsparse_index_base idx_base);
+
+/**
+ * `p[k] = k`, for k from 0 to n - 1.
+ */
+rocsparse_status rocsparse_create_identity_permutation(rocsparse_handle handle,
+                                                       rocsparse_int n,
+                                                       rocsparse_int *p);
+
+/**
+ * The size of the buffer for `rocsparse_Xcsr2csc`. No array is read.
+ */
+rocsparse_status rocsparse_csr2csc_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int n,
+                                               rocsparse_int nnz,
+                                               const rocsparse_int *csr_row_ptr,
+                                               const rocsparse_int *csr_col_ind,
+                                               rocsparse_action copy_values,
+                                               size_t *buffer_size);
+
+/**
+ * Converts CSR to CSC, which is to say that it transposes. The rows may be unsorted, and the
+ * columns come out sorted. With `rocsparse_action_symbolic` the values may be null. With m = 0,
+ * only the first element of `csc_col_ptr` is written.
+ */
+rocsparse_status rocsparse_scsr2csc(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int nnz,
+                                    const float *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    float *csc_val,
+                                    rocsparse_int *csc_row_ind,
+                                    rocsparse_int *csc_col_ptr,
+                                    rocsparse_action copy_values,
+                                    rocsparse_index_base idx_base,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsr2csc`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2csc(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int nnz,
+                                    const double *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    double *csc_val,
+                                    rocsparse_int *csc_row_ind,
+                                    rocsparse_int *csc_col_ptr,
+                                    rocsparse_action copy_values,
+                                    rocsparse_index_base idx_base,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsr2csc`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2csc(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int nnz,
+                                    const rocsparse_float_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_float_complex *csc_val,
+                                    rocsparse_int *csc_row_ind,
+                                    rocsparse_int *csc_col_ptr,
+                                    rocsparse_action copy_values,
+                                    rocsparse_index_base idx_base,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsr2csc`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2csc(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int nnz,
+                                    const rocsparse_double_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_double_complex *csc_val,
+                                    rocsparse_int *csc_row_ind,
+                                    rocsparse_int *csc_col_ptr,
+                                    rocsparse_action copy_values,
+                                    rocsparse_index_base idx_base,
+                                    void *temp_buffer);
+
+/**
+ * The size of the buffer for `rocsparse_Xgebsr2gebsc`. No array is read.
+ */
+rocsparse_status rocsparse_sgebsr2gebsc_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    const float *bsr_val,
+                                                    const rocsparse_int *bsr_row_ptr,
+                                                    const rocsparse_int *bsr_col_ind,
+                                                    rocsparse_int row_block_dim,
+                                                    rocsparse_int col_block_dim,
+                                                    size_t *p_buffer_size);
+
+/**
+ * As `rocsparse_sgebsr2gebsc_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsr2gebsc_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    const double *bsr_val,
+                                                    const rocsparse_int *bsr_row_ptr,
+                                                    const rocsparse_int *bsr_col_ind,
+                                                    rocsparse_int row_block_dim,
+                                                    rocsparse_int col_block_dim,
+                                                    size_t *p_buffer_size);
+
+/**
+ * As `rocsparse_sgebsr2gebsc_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsr2gebsc_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    const rocsparse_float_complex *bsr_val,
+                                                    const rocsparse_int *bsr_row_ptr,
+                                                    const rocsparse_int *bsr_col_ind,
+                                                    rocsparse_int row_block_dim,
+                                                    rocsparse_int col_block_dim,
+                                                    size_t *p_buffer_size);
+
+/**
+ * As `rocsparse_sgebsr2gebsc_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsr2gebsc_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    const rocsparse_double_complex *bsr_val,
+                                                    const rocsparse_int *bsr_row_ptr,
+                                                    const rocsparse_int *bsr_col_ind,
+                                                    rocsparse_int row_block_dim,
+                                                    rocsparse_int col_block_dim,
+                                                    size_t *p_buffer_size);
+
+/**
+ * Converts GEBSR to GEBSC. The blocks change their order, and each keeps its own layout. With
+ * `rocsparse_action_symbolic` the values may be null.
+ */
+rocsparse_status rocsparse_sgebsr2gebsc(rocsparse_handle handle,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        const float *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int row_block_dim,
+                                        rocsparse_int col_block_dim,
+                                        float *bsc_val,
+                                        rocsparse_int *bsc_row_ind,
+                                        rocsparse_int *bsc_col_ptr,
+                                        rocsparse_action copy_values,
+                                        rocsparse_index_base idx_base,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgebsr2gebsc`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsr2gebsc(rocsparse_handle handle,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        const double *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int row_block_dim,
+                                        rocsparse_int col_block_dim,
+                                        double *bsc_val,
+                                        rocsparse_int *bsc_row_ind,
+                                        rocsparse_int *bsc_col_ptr,
+                                        rocsparse_action copy_values,
+                                        rocsparse_index_base idx_base,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgebsr2gebsc`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsr2gebsc(rocsparse_handle handle,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        const rocsparse_float_complex *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int row_block_dim,
+                                        rocsparse_int col_block_dim,
+                                        rocsparse_float_complex *bsc_val,
+                                        rocsparse_int *bsc_row_ind,
+                                        rocsparse_int *bsc_col_ptr,
+                                        rocsparse_action copy_values,
+                                        rocsparse_index_base idx_base,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgebsr2gebsc`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsr2gebsc(rocsparse_handle handle,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        const rocsparse_double_complex *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int row_block_dim,
+                                        rocsparse_int col_block_dim,
+                                        rocsparse_double_complex *bsc_val,
+                                        rocsparse_int *bsc_row_ind,
+                                        rocsparse_int *bsc_col_ptr,
+                                        rocsparse_action copy_values,
+                                        rocsparse_index_base idx_base,
+                                        void *temp_buffer);
+
+/**
  * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.
  */
 rocsparse_status rocsparse_saxpyi(rocsparse_handle handle,

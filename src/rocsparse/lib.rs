@@ -11,6 +11,7 @@ mod ext;
 mod operands;
 mod types;
 
+mod convert;
 mod level1;
 mod spmv;
 

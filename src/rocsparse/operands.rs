@@ -12,6 +12,11 @@ pub struct MatDescr {
 }
 
 impl MatDescr {
+    /// For routines that take an index base in place of a descriptor.
+    pub fn with_base(base: Base) -> Self {
+        Self { base, ..Self::default() }
+    }
+
     /// Fails unless the matrix type is one of these.
     pub fn require_kind(&self, kinds: &[MatrixKind]) -> Result {
         let kind = self.traits.kind;
@@ -55,7 +60,7 @@ impl MatDescr {
         offsets: Arg<impl Pointer<Target = rocsparse_int>>,
         columns: Arg<impl Pointer<Target = rocsparse_int>>,
     ) -> Result<Csr<'static>> {
-        let offsets = offsets.array(if m == 0 && offsets.is_null() { 0 } else { m + 1 })?;
+        let offsets = row_offsets(m, offsets)?;
         Ok(Csr {
             m,
             n,
@@ -78,6 +83,19 @@ impl MatDescr {
         let values = values.array(sizes.2.saturating_mul(shape.area()))?;
         Ok(Bsr { blocks: Csr { values, ..self.pattern(sizes, offsets, columns)? }, shape })
     }
+}
+
+/// The offsets of m rows, which may be null if there are none.
+pub fn row_offsets(
+    m: usize,
+    offsets: Arg<impl Pointer<Target = rocsparse_int>>,
+) -> Result<Array<'static>> {
+    offsets.array(if m == 0 && offsets.is_null() { 0 } else { m + 1 })
+}
+
+/// The buffer for work on `nnz` entries, which may be null if there are none.
+pub fn buffer_for(nnz: usize, buffer: Arg<*mut c_void>) -> Result<Workspace<'static>> {
+    Ok(if nnz == 0 { buffer } else { buffer.required()? }.workspace())
 }
 
 /// A column-major matrix of m by n. It may be null if it is empty.

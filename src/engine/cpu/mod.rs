@@ -5,6 +5,7 @@ pub mod simd;
 mod access;
 pub mod parallel;
 
+pub mod convert;
 pub mod level1;
 pub mod primitives;
 pub mod spmv;

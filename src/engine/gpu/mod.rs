@@ -8,6 +8,7 @@ mod runtime;
 mod scratch;
 mod stream;
 
+pub mod convert;
 pub mod level1;
 pub mod primitives;
 pub mod spmv;

@@ -3,6 +3,7 @@
 //! Callers have checked pointers and signs. Operations check what only they know: that types and
 //! shapes fit together. Unless its comment says that it blocks, an operation only queues work.
 
+pub mod convert;
 pub mod level1;
 pub mod primitives;
 pub mod spmv;
