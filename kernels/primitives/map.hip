@@ -15,7 +15,7 @@ template <class T>
 KERNEL(BLOCK) scale(i64 len, Scalar<T> scalar, T* y) {
     T beta = scalar.get();
     if (beta == T(1)) return;
-    for (i64 k : my_share(len)) y[k] = beta == T(0) ? T(0) : beta * y[k];
+    for (i64 k : my_share(len)) y[k] = beta == T(0) ? T(0) : y[k] * beta;
 }
 
 template <class I, class T>

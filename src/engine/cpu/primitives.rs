@@ -30,7 +30,7 @@ pub fn scale(beta: Scalar, y: Array) -> Result {
         parallel::for_ranges(y.len(), 1, |range| vectorized!({
             let part = y.part(range);
             for k in 0..part.len() {
-                part.update(k, |y| beta.times(y));
+                part.update(k, |y| y.times(beta));
             }
         }))
     })
