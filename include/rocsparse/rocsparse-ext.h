@@ -12,7 +12,7 @@
 /**
  * Where a handle computes. On the CPU, "device" pointers are host pointers.
  */
-enum rocsparse_ext_backend_ {
+typedef enum rocsparse_ext_backend_ {
     /**
      * What `rocsparse_create_handle` would choose.
      */
@@ -20,16 +20,16 @@ enum rocsparse_ext_backend_ {
     rocsparse_ext_backend_cpu = 1,
     rocsparse_ext_backend_hip = 2,
     rocsparse_ext_backend_cuda = 3,
-};
+} rocsparse_ext_backend_;
 
 /**
  * The direction of a copy.
  */
-enum rocsparse_ext_copy_kind_ {
+typedef enum rocsparse_ext_copy_kind_ {
     rocsparse_ext_host_to_device = 1,
     rocsparse_ext_device_to_host = 2,
     rocsparse_ext_device_to_device = 3,
-};
+} rocsparse_ext_copy_kind_;
 
 typedef enum rocsparse_ext_backend_ rocsparse_ext_backend;
 

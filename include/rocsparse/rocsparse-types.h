@@ -15,7 +15,7 @@
 /**
  * How a call ended. `rocsparse_ext_last_error` gives the reason for a failure.
  */
-enum rocsparse_status_ {
+typedef enum rocsparse_status_ {
     rocsparse_status_success = 0,
     /**
      * The handle is null.
@@ -69,87 +69,87 @@ enum rocsparse_status_ {
      * Never returned.
      */
     rocsparse_status_thrown_exception = 13,
-};
+} rocsparse_status_;
 
 /**
  * op(A): A, its transpose, or its conjugate transpose.
  */
-enum rocsparse_operation_ {
+typedef enum rocsparse_operation_ {
     rocsparse_operation_none = 111,
     rocsparse_operation_transpose = 112,
     rocsparse_operation_conjugate_transpose = 113,
-};
+} rocsparse_operation_;
 
 /**
  * The index of the first row and column.
  */
-enum rocsparse_index_base_ {
+typedef enum rocsparse_index_base_ {
     rocsparse_index_base_zero = 0,
     rocsparse_index_base_one = 1,
-};
+} rocsparse_index_base_;
 
 /**
  * What a matrix's stored entries stand for.
  */
-enum rocsparse_matrix_type_ {
+typedef enum rocsparse_matrix_type_ {
     rocsparse_matrix_type_general = 0,
     rocsparse_matrix_type_symmetric = 1,
     rocsparse_matrix_type_hermitian = 2,
     rocsparse_matrix_type_triangular = 3,
-};
+} rocsparse_matrix_type_;
 
 /**
  * Whether a triangular solve takes the diagonal as stored, or as all ones.
  */
-enum rocsparse_diag_type_ {
+typedef enum rocsparse_diag_type_ {
     rocsparse_diag_type_non_unit = 0,
     rocsparse_diag_type_unit = 1,
-};
+} rocsparse_diag_type_;
 
 /**
  * Which triangle of a matrix is meant.
  */
-enum rocsparse_fill_mode_ {
+typedef enum rocsparse_fill_mode_ {
     rocsparse_fill_mode_lower = 0,
     rocsparse_fill_mode_upper = 1,
-};
+} rocsparse_fill_mode_;
 
 /**
  * Whether the indices within each row ascend.
  */
-enum rocsparse_storage_mode_ {
+typedef enum rocsparse_storage_mode_ {
     rocsparse_storage_mode_sorted = 0,
     rocsparse_storage_mode_unsorted = 1,
-};
+} rocsparse_storage_mode_;
 
 /**
  * Whether a conversion moves the pattern alone, or the values too.
  */
-enum rocsparse_action_ {
+typedef enum rocsparse_action_ {
     rocsparse_action_symbolic = 0,
     rocsparse_action_numeric = 1,
-};
+} rocsparse_action_;
 
 /**
  * Whether the entries of a block, or counts of entries, go by rows or by columns.
  */
-enum rocsparse_direction_ {
+typedef enum rocsparse_direction_ {
     rocsparse_direction_row = 0,
     rocsparse_direction_column = 1,
-};
+} rocsparse_direction_;
 
 /**
  * The layout of a dense matrix.
  */
-enum rocsparse_order_ {
+typedef enum rocsparse_order_ {
     rocsparse_order_row = 0,
     rocsparse_order_column = 1,
-};
+} rocsparse_order_;
 
 /**
  * How wide the ELL part of a HYB matrix is.
  */
-enum rocsparse_hyb_partition_ {
+typedef enum rocsparse_hyb_partition_ {
     /**
      * The mean row length, rounded up.
      */
@@ -162,45 +162,45 @@ enum rocsparse_hyb_partition_ {
      * The longest row.
      */
     rocsparse_hyb_partition_max = 2,
-};
+} rocsparse_hyb_partition_;
 
 /**
  * Whether an analysis may take over what another left in the same info object.
  */
-enum rocsparse_analysis_policy_ {
+typedef enum rocsparse_analysis_policy_ {
     rocsparse_analysis_policy_reuse = 0,
     rocsparse_analysis_policy_force = 1,
-};
+} rocsparse_analysis_policy_;
 
 /**
  * Reserved: it has one value.
  */
-enum rocsparse_solve_policy_ {
+typedef enum rocsparse_solve_policy_ {
     rocsparse_solve_policy_auto = 0,
-};
+} rocsparse_solve_policy_;
 
 /**
  * Where scalar arguments and results are.
  */
-enum rocsparse_pointer_mode_ {
+typedef enum rocsparse_pointer_mode_ {
     rocsparse_pointer_mode_host = 0,
     rocsparse_pointer_mode_device = 1,
-};
+} rocsparse_pointer_mode_;
 
 /**
  * The bits of the `ROCSPARSE_LAYER` variable.
  */
-enum rocsparse_layer_mode {
+typedef enum rocsparse_layer_mode {
     rocsparse_layer_mode_none = 0,
     rocsparse_layer_mode_log_trace = 1,
     rocsparse_layer_mode_log_bench = 2,
     rocsparse_layer_mode_log_debug = 4,
-};
+} rocsparse_layer_mode;
 
 /**
  * What a `check_matrix` routine found.
  */
-enum rocsparse_data_status_ {
+typedef enum rocsparse_data_status_ {
     rocsparse_data_status_success = 0,
     rocsparse_data_status_inf = 1,
     rocsparse_data_status_nan = 2,
@@ -209,21 +209,21 @@ enum rocsparse_data_status_ {
     rocsparse_data_status_duplicate_entry = 5,
     rocsparse_data_status_invalid_sorting = 6,
     rocsparse_data_status_invalid_fill = 7,
-};
+} rocsparse_data_status_;
 
 /**
  * The type of a descriptor's indices. No routine computes with 16-bit ones.
  */
-enum rocsparse_indextype_ {
+typedef enum rocsparse_indextype_ {
     rocsparse_indextype_u16 = 1,
     rocsparse_indextype_i32 = 2,
     rocsparse_indextype_i64 = 3,
-};
+} rocsparse_indextype_;
 
 /**
  * The type of a descriptor's values: `_r` is real and `_c` complex.
  */
-enum rocsparse_datatype_ {
+typedef enum rocsparse_datatype_ {
     rocsparse_datatype_f32_r = 151,
     rocsparse_datatype_f64_r = 152,
     rocsparse_datatype_f32_c = 154,
@@ -232,12 +232,12 @@ enum rocsparse_datatype_ {
     rocsparse_datatype_u8_r = 161,
     rocsparse_datatype_i32_r = 162,
     rocsparse_datatype_u32_r = 163,
-};
+} rocsparse_datatype_;
 
 /**
  * The format of a sparse matrix descriptor.
  */
-enum rocsparse_format_ {
+typedef enum rocsparse_format_ {
     rocsparse_format_coo = 0,
     rocsparse_format_coo_aos = 1,
     rocsparse_format_csr = 2,
@@ -245,63 +245,63 @@ enum rocsparse_format_ {
     rocsparse_format_ell = 4,
     rocsparse_format_bell = 5,
     rocsparse_format_bsr = 6,
-};
+} rocsparse_format_;
 
 /**
  * A property of a sparse matrix descriptor. Each holds the enum of the same name.
  */
-enum rocsparse_spmat_attribute_ {
+typedef enum rocsparse_spmat_attribute_ {
     rocsparse_spmat_fill_mode = 0,
     rocsparse_spmat_diag_type = 1,
     rocsparse_spmat_matrix_type = 2,
     rocsparse_spmat_storage_mode = 3,
-};
+} rocsparse_spmat_attribute_;
 
 /**
  * The algorithm of the iterative ILU0.
  */
-enum rocsparse_itilu0_alg_ {
+typedef enum rocsparse_itilu0_alg_ {
     rocsparse_itilu0_alg_default = 0,
     rocsparse_itilu0_alg_async_inplace = 1,
     rocsparse_itilu0_alg_async_split = 2,
     rocsparse_itilu0_alg_sync_split = 3,
     rocsparse_itilu0_alg_sync_split_fusion = 4,
-};
+} rocsparse_itilu0_alg_;
 
 /**
  * The bits of the iterative ILU0's options.
  */
-enum rocsparse_itilu0_option_ {
+typedef enum rocsparse_itilu0_option_ {
     rocsparse_itilu0_option_verbose = 1,
     rocsparse_itilu0_option_stopping_criteria = 2,
     rocsparse_itilu0_option_compute_nrm_correction = 4,
     rocsparse_itilu0_option_compute_nrm_residual = 8,
     rocsparse_itilu0_option_convergence_history = 16,
     rocsparse_itilu0_option_coo_format = 32,
-};
+} rocsparse_itilu0_option_;
 
 /**
  * The algorithm of the interleaved tridiagonal solver.
  */
-enum rocsparse_gtsv_interleaved_alg_ {
+typedef enum rocsparse_gtsv_interleaved_alg_ {
     rocsparse_gtsv_interleaved_alg_default = 0,
     rocsparse_gtsv_interleaved_alg_thomas = 1,
     rocsparse_gtsv_interleaved_alg_lu = 2,
     rocsparse_gtsv_interleaved_alg_qr = 3,
-};
+} rocsparse_gtsv_interleaved_alg_;
 
 /**
  * The algorithm of the interleaved pentadiagonal solver.
  */
-enum rocsparse_gpsv_interleaved_alg_ {
+typedef enum rocsparse_gpsv_interleaved_alg_ {
     rocsparse_gpsv_interleaved_alg_default = 0,
     rocsparse_gpsv_interleaved_alg_qr = 1,
-};
+} rocsparse_gpsv_interleaved_alg_;
 
 /**
  * The algorithm asked of `rocsparse_spmv`.
  */
-enum rocsparse_spmv_alg_ {
+typedef enum rocsparse_spmv_alg_ {
     rocsparse_spmv_alg_default = 0,
     rocsparse_spmv_alg_coo = 1,
     rocsparse_spmv_alg_csr_adaptive = 2,
@@ -309,73 +309,73 @@ enum rocsparse_spmv_alg_ {
     rocsparse_spmv_alg_ell = 4,
     rocsparse_spmv_alg_coo_atomic = 5,
     rocsparse_spmv_alg_bsr = 6,
-};
+} rocsparse_spmv_alg_;
 
 /**
  * The step asked of `rocsparse_spmv_ex`. With `auto`, a null buffer asks for its size.
  */
-enum rocsparse_spmv_stage_ {
+typedef enum rocsparse_spmv_stage_ {
     rocsparse_spmv_stage_auto = 0,
     rocsparse_spmv_stage_buffer_size = 1,
     rocsparse_spmv_stage_preprocess = 2,
     rocsparse_spmv_stage_compute = 3,
-};
+} rocsparse_spmv_stage_;
 
 /**
  * The algorithm asked of `rocsparse_spsv`.
  */
-enum rocsparse_spsv_alg_ {
+typedef enum rocsparse_spsv_alg_ {
     rocsparse_spsv_alg_default = 0,
-};
+} rocsparse_spsv_alg_;
 
 /**
  * The step asked of `rocsparse_spsv`. With `auto`, a null buffer asks for its size.
  */
-enum rocsparse_spsv_stage_ {
+typedef enum rocsparse_spsv_stage_ {
     rocsparse_spsv_stage_auto = 0,
     rocsparse_spsv_stage_buffer_size = 1,
     rocsparse_spsv_stage_preprocess = 2,
     rocsparse_spsv_stage_compute = 3,
-};
+} rocsparse_spsv_stage_;
 
 /**
  * The algorithm asked of `rocsparse_spitsv`.
  */
-enum rocsparse_spitsv_alg_ {
+typedef enum rocsparse_spitsv_alg_ {
     rocsparse_spitsv_alg_default = 0,
-};
+} rocsparse_spitsv_alg_;
 
 /**
  * The step asked of `rocsparse_spitsv`. With `auto`, a null buffer asks for its size.
  */
-enum rocsparse_spitsv_stage_ {
+typedef enum rocsparse_spitsv_stage_ {
     rocsparse_spitsv_stage_auto = 0,
     rocsparse_spitsv_stage_buffer_size = 1,
     rocsparse_spitsv_stage_preprocess = 2,
     rocsparse_spitsv_stage_compute = 3,
-};
+} rocsparse_spitsv_stage_;
 
 /**
  * The algorithm asked of `rocsparse_spsm`.
  */
-enum rocsparse_spsm_alg_ {
+typedef enum rocsparse_spsm_alg_ {
     rocsparse_spsm_alg_default = 0,
-};
+} rocsparse_spsm_alg_;
 
 /**
  * The step asked of `rocsparse_spsm`. With `auto`, a null buffer asks for its size.
  */
-enum rocsparse_spsm_stage_ {
+typedef enum rocsparse_spsm_stage_ {
     rocsparse_spsm_stage_auto = 0,
     rocsparse_spsm_stage_buffer_size = 1,
     rocsparse_spsm_stage_preprocess = 2,
     rocsparse_spsm_stage_compute = 3,
-};
+} rocsparse_spsm_stage_;
 
 /**
  * The algorithm asked of `rocsparse_spmm`.
  */
-enum rocsparse_spmm_alg_ {
+typedef enum rocsparse_spmm_alg_ {
     rocsparse_spmm_alg_default = 0,
     rocsparse_spmm_alg_csr = 1,
     rocsparse_spmm_alg_coo_segmented = 2,
@@ -385,75 +385,75 @@ enum rocsparse_spmm_alg_ {
     rocsparse_spmm_alg_coo_segmented_atomic = 6,
     rocsparse_spmm_alg_bell = 7,
     rocsparse_spmm_alg_bsr = 8,
-};
+} rocsparse_spmm_alg_;
 
 /**
  * The step asked of `rocsparse_spmm`. With `auto`, a null buffer asks for its size.
  */
-enum rocsparse_spmm_stage_ {
+typedef enum rocsparse_spmm_stage_ {
     rocsparse_spmm_stage_auto = 0,
     rocsparse_spmm_stage_buffer_size = 1,
     rocsparse_spmm_stage_preprocess = 2,
     rocsparse_spmm_stage_compute = 3,
-};
+} rocsparse_spmm_stage_;
 
 /**
  * The algorithm asked of `rocsparse_spgemm`.
  */
-enum rocsparse_spgemm_alg_ {
+typedef enum rocsparse_spgemm_alg_ {
     rocsparse_spgemm_alg_default = 0,
-};
+} rocsparse_spgemm_alg_;
 
 /**
  * The step asked of `rocsparse_spgemm`. With `auto`, a null buffer asks for its size.
  */
-enum rocsparse_spgemm_stage_ {
+typedef enum rocsparse_spgemm_stage_ {
     rocsparse_spgemm_stage_auto = 0,
     rocsparse_spgemm_stage_buffer_size = 1,
     rocsparse_spgemm_stage_nnz = 2,
     rocsparse_spgemm_stage_compute = 3,
     rocsparse_spgemm_stage_symbolic = 4,
     rocsparse_spgemm_stage_numeric = 5,
-};
+} rocsparse_spgemm_stage_;
 
 /**
  * The algorithm asked of `rocsparse_sddmm`.
  */
-enum rocsparse_sddmm_alg_ {
+typedef enum rocsparse_sddmm_alg_ {
     rocsparse_sddmm_alg_default = 0,
-};
+} rocsparse_sddmm_alg_;
 
 /**
  * The algorithm asked of `rocsparse_sparse_to_dense`.
  */
-enum rocsparse_sparse_to_dense_alg_ {
+typedef enum rocsparse_sparse_to_dense_alg_ {
     rocsparse_sparse_to_dense_alg_default = 0,
-};
+} rocsparse_sparse_to_dense_alg_;
 
 /**
  * The algorithm asked of `rocsparse_dense_to_sparse`.
  */
-enum rocsparse_dense_to_sparse_alg_ {
+typedef enum rocsparse_dense_to_sparse_alg_ {
     rocsparse_dense_to_sparse_alg_default = 0,
-};
+} rocsparse_dense_to_sparse_alg_;
 
-struct _rocsparse_color_info;
+typedef struct _rocsparse_color_info _rocsparse_color_info;
 
-struct _rocsparse_dnmat_descr;
+typedef struct _rocsparse_dnmat_descr _rocsparse_dnmat_descr;
 
-struct _rocsparse_dnvec_descr;
+typedef struct _rocsparse_dnvec_descr _rocsparse_dnvec_descr;
 
-struct _rocsparse_handle;
+typedef struct _rocsparse_handle _rocsparse_handle;
 
-struct _rocsparse_mat_descr;
+typedef struct _rocsparse_mat_descr _rocsparse_mat_descr;
 
-struct _rocsparse_mat_info;
+typedef struct _rocsparse_mat_info _rocsparse_mat_info;
 
-struct _rocsparse_spmat_descr;
+typedef struct _rocsparse_spmat_descr _rocsparse_spmat_descr;
 
-struct _rocsparse_spvec_descr;
+typedef struct _rocsparse_spvec_descr _rocsparse_spvec_descr;
 
-struct ihipStream_t;
+typedef struct ihipStream_t ihipStream_t;
 
 /**
  * The type of sizes and indices outside the generic API.

@@ -46,6 +46,13 @@ impl<T: Into<i64>> Arg<T> {
     }
 }
 
+/// The rows, columns and entries of a sparse matrix descriptor.
+pub fn matrix_sizes(m: Arg<i64>, n: Arg<i64>, nnz: Arg<i64>) -> Result<(usize, usize, usize)> {
+    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
+    ensure!(nnz <= m.saturating_mul(n), InvalidSize, "{nnz} entries are too many for {m} by {n}");
+    Ok((m, n, nnz))
+}
+
 /// `*const T` and `*mut T`.
 pub trait Pointer: Copy {
     type Target;
@@ -90,8 +97,13 @@ impl<P: Pointer> Arg<P> {
         if len > 0 {
             self.required()?;
         }
+        Ok(self.array_or_null(ty, len))
+    }
+
+    /// For a descriptor that may get its array later. See [`Array::require_present`].
+    pub fn array_or_null(self, ty: Type, len: usize) -> Array<'static> {
         // SAFETY: the C contract.
-        Ok(unsafe { Array::from_raw(self.value.address().cast::<c_void>(), len, ty) })
+        unsafe { Array::from_raw(self.value.address().cast::<c_void>(), len, ty) }
     }
 
     /// [`Self::array_of`], where null gives an empty array.

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use engine::{Result, error};
+use engine::{Result, ensure, error};
 
 use crate::Arg;
 
@@ -50,6 +50,19 @@ impl<E: CEnum> Arg<*mut E> {
     }
 }
 
+impl Arg<usize> {
+    /// Fails unless this is the size of an enum.
+    pub fn size_of_enum(self) -> Result {
+        let Self { name, value } = self;
+        ensure!(
+            value == size_of::<i32>(),
+            InvalidSize,
+            "{name} is {value}, not the size of an enum"
+        );
+        Ok(())
+    }
+}
+
 /// Declares a C enum: its type name, its tag if that differs, and what each member means to the
 /// engine. The members are brought into scope, as they are in C.
 #[macro_export]
@@ -83,6 +96,7 @@ macro_rules! c_enum {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(C)]
+        #[allow(clippy::enum_variant_names, reason = "the names are C's")]
         pub enum $tag { $($members)+ }
         pub use $tag::*;
     };

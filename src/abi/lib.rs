@@ -5,9 +5,11 @@ mod arg;
 mod boundary;
 mod enums;
 mod object;
+mod trace;
 
 pub use abi_macros::entry;
-pub use arg::{Arg, Pointer};
-pub use boundary::{Traced, guard, last_error};
+pub use arg::{Arg, Pointer, matrix_sizes};
+pub use boundary::{guard, last_error};
 pub use enums::{CEnum, Enum};
 pub use object::Object;
+pub use trace::{Call, Traced, TracedScalar};

@@ -1,1 +1,25 @@
-//! `libcusparse.so.12`: cuSPARSE's entry points.
+//! `libcusparse.so.12`: cuSPARSE's entry points, one module per family, over `engine::ops`.
+//!
+//! The doc comments become the comments of `cusparse.h`.
+
+#![allow(non_camel_case_types, non_snake_case, reason = "types and parameters have their C names")]
+
+mod types;
+
+mod auxiliary;
+mod boundary;
+mod cuda;
+
+mod spmv;
+
+/// What every family's module needs.
+mod prelude {
+    pub use std::ffi::{c_char, c_int, c_void};
+
+    pub use abi::{Arg, CEnum, Enum, entry, outputs};
+    pub use engine::*;
+
+    pub use crate::boundary::{Status, boundary};
+    pub use crate::cuda::*;
+    pub use crate::types::*;
+}

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::{C32, C64, Element, Type, Value as _};
+use crate::{C32, C64, Element, Result, Type, Value as _};
 
 /// Elements in the memory of some back end. Arrays may alias, and any copy may write.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +57,16 @@ impl<'a> Array<'a> {
 
     pub const fn bytes(self) -> usize {
         self.len.saturating_mul(self.ty.size())
+    }
+
+    /// Fails if the array has elements but no address, as one from a cuSPARSE descriptor may.
+    pub fn require_present(self, what: &str) -> Result<Self> {
+        ensure!(
+            self.len == 0 || !self.address.is_null(),
+            InvalidPointer,
+            "{what} has a null array"
+        );
+        Ok(self)
     }
 
     /// A part of the array. Asking for more than it has is reported as a bad size.

@@ -1,6 +1,6 @@
 //! What the descriptors of both vendors' generic APIs hold.
 
-use crate::{Analyses, Array, Base, BlockedEll, Bsr, Coo, Csr, Dense, Ell, SparseVector};
+use crate::{Analyses, Array, Base, BlockedEll, Bsr, Coo, Csr, Dense, Ell, Result, SparseVector};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum MatrixKind {
@@ -87,6 +87,15 @@ impl<'a> Storage<'a> {
             Self::Ell(a) => (a.columns, a.columns),
             Self::BlockedEll(a) => (a.columns, a.columns),
         }
+    }
+
+    /// Fails if the matrix has entries, and one of its arrays is null.
+    pub fn require_present(&self, what: &str) -> Result {
+        let (major, minor) = self.indices();
+        ensure!(minor.is_empty() || !major.is_empty(), InvalidPointer, "{what} has null offsets");
+        [major, minor, self.values()]
+            .iter()
+            .try_for_each(|array| array.require_present(what).map(drop))
     }
 
     pub fn values(&self) -> Array<'a> {

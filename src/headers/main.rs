@@ -27,39 +27,51 @@ struct Abi {
     headers: &'static [Header],
 }
 
-const ABIS: &[Abi] = &[Abi {
-    package: "rocsparse-api",
-    status: "rocsparse_status",
-    headers: &[
-        Header {
-            path: "rocsparse/rocsparse-types.h",
-            summary: "Types and constants.",
-            preamble: "#include <stddef.h>\n#include <stdint.h>\n\n#include \"rocsparse-complex-types.h\"",
-            takes: |module| module == "types",
-        },
-        Header {
-            path: "rocsparse/rocsparse-auxiliary.h",
-            summary: "Handles, descriptors and info objects.",
-            preamble: "#include \"rocsparse-export.h\"\n#include \"rocsparse-types.h\"",
-            takes: |module| module == "auxiliary",
-        },
-        Header {
-            path: "rocsparse/rocsparse-functions.h",
-            summary: "The routines that compute.\n *\n \
+const ABIS: &[Abi] = &[
+    Abi {
+        package: "rocsparse-api",
+        status: "rocsparse_status",
+        headers: &[
+            Header {
+                path: "rocsparse/rocsparse-types.h",
+                summary: "Types and constants.",
+                preamble: "#include <stddef.h>\n#include <stdint.h>\n\n#include \"rocsparse-complex-types.h\"",
+                takes: |module| module == "types",
+            },
+            Header {
+                path: "rocsparse/rocsparse-auxiliary.h",
+                summary: "Handles, descriptors and info objects.",
+                preamble: "#include \"rocsparse-export.h\"\n#include \"rocsparse-types.h\"",
+                takes: |module| module == "auxiliary",
+            },
+            Header {
+                path: "rocsparse/rocsparse-functions.h",
+                summary: "The routines that compute.\n *\n \
                 * Arrays are in the device's memory, and scalars where the pointer mode says. Unless its comment\n \
                 * says that it blocks, a routine only queues work on the handle's stream. One that refuses an\n \
                 * argument changes nothing.",
-            preamble: "#include \"rocsparse-export.h\"\n#include \"rocsparse-types.h\"",
-            takes: |module| !["types", "auxiliary", "ext"].contains(&module),
-        },
-        Header {
-            path: "rocsparse/rocsparse-ext.h",
-            summary: "This library's additions to rocSPARSE.",
-            preamble: "#include \"rocsparse-types.h\"",
-            takes: |module| module == "ext",
-        },
-    ],
-}];
+                preamble: "#include \"rocsparse-export.h\"\n#include \"rocsparse-types.h\"",
+                takes: |module| !["types", "auxiliary", "ext"].contains(&module),
+            },
+            Header {
+                path: "rocsparse/rocsparse-ext.h",
+                summary: "This library's additions to rocSPARSE.",
+                preamble: "#include \"rocsparse-types.h\"",
+                takes: |module| module == "ext",
+            },
+        ],
+    },
+    Abi {
+        package: "cusparse",
+        status: "cusparseStatus_t",
+        headers: &[Header {
+            path: "rocsparse/cusparse/cusparse.h",
+            summary: "The part of cuSPARSE's interface that this library has.",
+            preamble: "#include <stddef.h>\n#include <stdint.h>\n\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"",
+            takes: |module| module != "cuda",
+        }],
+    },
+];
 
 fn main() -> Result<ExitCode> {
     let check = env::args().any(|argument| argument == "--check");
@@ -98,8 +110,9 @@ fn expand(root: &Path, package: &str) -> Result<syn::File> {
             "--",
             "-Zunpretty=expanded",
         ])
-        // Unlocks the option for this crate alone, so that its dependencies are not rebuilt.
-        .env("RUSTC_BOOTSTRAP", package.replace('-', "_"))
+        // This unlocks the option. It also makes cargo rebuild, hence a build folder apart.
+        .env("RUSTC_BOOTSTRAP", "1")
+        .env("CARGO_TARGET_DIR", root.join("target/headers"))
         .stderr(Stdio::inherit())
         .output()?;
     if !output.status.success() {

@@ -1,15 +1,21 @@
 //! The one way out of every entry point: trace, run, and turn an error into a status.
 
-use abi::Traced;
+use abi::Call;
 use engine::{ErrorKind, Result};
 
+use crate::layers;
 use crate::types::*;
 
 pub type Status = rocsparse_status;
 
-pub fn boundary(function: &str, _arguments: &[&dyn Traced], body: &dyn Fn() -> Result) -> Status {
-    abi::guard(function, body)
-        .map_or_else(|error| status(error.kind()), |()| rocsparse_status_success)
+pub fn boundary(call: &Call, body: &dyn Fn() -> Result) -> Status {
+    let outcome = abi::guard(call.function, &|| {
+        layers::call(call);
+        body()
+    });
+    let Err(error) = outcome else { return rocsparse_status_success };
+    layers::failure(call.function, &error);
+    status(error.kind())
 }
 
 fn status(kind: ErrorKind) -> Status {

@@ -8,6 +8,7 @@
 mod auxiliary;
 mod boundary;
 mod ext;
+mod layers;
 mod operands;
 mod types;
 

@@ -25,6 +25,7 @@ pub fn entry(
 }
 
 struct Precision {
+    letter: String,
     value: Type,
     real: Type,
     in_words: &'static str,
@@ -42,7 +43,12 @@ impl Precision {
             "i" => ("rocsparse_int", "rocsparse_int", "integers"),
             _ => return Err(Error::new_spanned(letter, "not a precision")),
         };
-        Ok(Self { value: syn::parse_str(value)?, real: syn::parse_str(real)?, in_words })
+        Ok(Self {
+            letter: letter.to_string(),
+            value: syn::parse_str(value)?,
+            real: syn::parse_str(real)?,
+            in_words,
+        })
     }
 }
 
@@ -126,11 +132,21 @@ fn export(
         types.push(ty);
     }
 
+    let traced = names.iter().map(|name| match name.to_string().as_str() {
+        "alpha" | "beta" if precision.is_some() => quote!(::abi::TracedScalar(handle, #name)),
+        _ => quote!(#name),
+    });
+    let stem = function.sig.ident.to_string().replacen('X', "", 1);
+    let letter =
+        precision.map_or(quote!(None), |Precision { letter, .. }| quote!(Some((#letter, #stem))));
+    let description = quote! {
+        ::abi::Call { function: stringify!(#name), precision: #letter, arguments: &[#(&#traced),*] }
+    };
     let generic = precision.map(|Precision { value, .. }| quote!(::<#value>));
     let call = quote!(#body #generic(#(#names),*));
     let (output, call) = match &function.sig.output {
         ReturnType::Type(_, ty) if quote!(#ty).to_string() == "Result" => {
-            (quote!(-> Status), quote!(boundary(stringify!(#name), &[#(&#names),*], &|| #call)))
+            (quote!(-> Status), quote!(boundary(&#description, &|| #call)))
         }
         output => (quote!(#output), call),
     };

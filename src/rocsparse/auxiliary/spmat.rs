@@ -188,10 +188,6 @@ fn check_attribute(
 ) -> Result<rocsparse_spmat_attribute> {
     data.required()?;
     let attribute = attribute.decode()?;
-    ensure!(
-        data_size.value() == size_of::<c_int>(),
-        InvalidSize,
-        "data_size is {data_size}, not that of an enum"
-    );
+    data_size.size_of_enum()?;
     Ok(attribute)
 }

@@ -1,5 +1,7 @@
 //! Creating, reading and repointing sparse matrix descriptors, format by format.
 
+use abi::matrix_sizes as sizes;
+
 use super::moved;
 use crate::prelude::*;
 
@@ -430,13 +432,6 @@ fn rocsparse_ell_set_pointers(
         (a.columns, a.values) = (moved(a.columns, ell_col_ind)?, moved(a.values, ell_val)?);
         Ok(())
     })
-}
-
-/// Rows, columns and entries.
-fn sizes(m: Arg<i64>, n: Arg<i64>, nnz: Arg<i64>) -> Result<(usize, usize, usize)> {
-    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
-    ensure!(nnz <= m.saturating_mul(n), InvalidSize, "{nnz} entries are too many for {m} by {n}");
-    Ok((m, n, nnz))
 }
 
 /// Offsets, indices and values, with `area` values to an index.

@@ -1,0 +1,3 @@
+/* The older name of cusparse.h. */
+
+#include "cusparse.h"

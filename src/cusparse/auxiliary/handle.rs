@@ -1,0 +1,104 @@
+use std::ffi::CStr;
+
+use crate::prelude::*;
+
+/// The cuSPARSE release that this library follows.
+const VERSION: [c_int; 3] = [12, 6, 3];
+
+/// Creates a handle: on the back end that `ROCSPARSE_BACKEND` names, else on CUDA if it has a
+/// device, else on HIP if it has one, else on the CPU.
+#[entry]
+fn cusparseCreate(handle: *mut cusparseHandle_t) -> Result {
+    handle.required()?.create(Context::new(Backend::choose(&[Backend::Cuda, Backend::Hip])?)?)
+}
+
+/// Destroys a handle. Null is allowed.
+#[entry]
+fn cusparseDestroy(handle: cusparseHandle_t) -> Result {
+    handle.destroy_if_present()
+}
+
+/// Stores the cuSPARSE version that this library follows, as major * 1000 + minor * 100 + patch.
+#[entry]
+fn cusparseGetVersion(handle: cusparseHandle_t, version: *mut c_int) -> Result {
+    handle.get()?;
+    version.write(VERSION[0] * 1000 + VERSION[1] * 100 + VERSION[2])
+}
+
+/// Stores one part of that version.
+#[entry]
+fn cusparseGetProperty(property: Enum<libraryPropertyType>, value: *mut c_int) -> Result {
+    value.write(VERSION[property.decode()? as usize])
+}
+
+/// The name of a status's constant.
+#[entry]
+fn cusparseGetErrorName(status: Enum<cusparseStatus_t>) -> *const c_char {
+    describe(status).0.as_ptr()
+}
+
+/// A status in a few words.
+#[entry]
+fn cusparseGetErrorString(status: Enum<cusparseStatus_t>) -> *const c_char {
+    describe(status).1.as_ptr()
+}
+
+/// Sets the stream on which later calls queue their work. The CPU back end has no queue.
+#[entry]
+fn cusparseSetStream(handle: cusparseHandle_t, streamId: cudaStream_t) -> Result {
+    handle.get()?.set_stream(streamId.value().cast());
+    Ok(())
+}
+
+/// Stores the handle's stream, which is null at first.
+#[entry]
+fn cusparseGetStream(handle: cusparseHandle_t, streamId: *mut cudaStream_t) -> Result {
+    streamId.write(handle.get()?.stream().cast())
+}
+
+/// Says where the scalar arguments and results of later calls are.
+#[entry]
+fn cusparseSetPointerMode(handle: cusparseHandle_t, mode: Enum<cusparsePointerMode_t>) -> Result {
+    handle.get()?.set_pointer_mode(mode.decode()?);
+    Ok(())
+}
+
+/// Stores the handle's pointer mode, which is `HOST` at first.
+#[entry]
+fn cusparseGetPointerMode(handle: cusparseHandle_t, mode: *mut cusparsePointerMode_t) -> Result {
+    mode.write(CEnum::encode(handle.get()?.pointer_mode())?)
+}
+
+/// Programs match on these texts, so they are the ones that NVIDIA's library returns.
+fn describe(status: Arg<Enum<cusparseStatus_t>>) -> (&'static CStr, &'static CStr) {
+    const UNKNOWN: &CStr = c"unrecognized error code";
+    let Ok(status) = status.decode() else { return (UNKNOWN, UNKNOWN) };
+    match status {
+        CUSPARSE_STATUS_SUCCESS => (c"CUSPARSE_STATUS_SUCCESS", c"success"),
+        CUSPARSE_STATUS_NOT_INITIALIZED => {
+            (c"CUSPARSE_STATUS_NOT_INITIALIZED", c"initialization error")
+        }
+        CUSPARSE_STATUS_ALLOC_FAILED => (c"CUSPARSE_STATUS_ALLOC_FAILED", c"out of memory"),
+        CUSPARSE_STATUS_INVALID_VALUE => (c"CUSPARSE_STATUS_INVALID_VALUE", c"invalid value"),
+        CUSPARSE_STATUS_ARCH_MISMATCH => {
+            (c"CUSPARSE_STATUS_ARCH_MISMATCH", c"architecture mismatch")
+        }
+        CUSPARSE_STATUS_MAPPING_ERROR => {
+            (c"CUSPARSE_STATUS_MAPPING_ERROR", c"texture memory mapping error")
+        }
+        CUSPARSE_STATUS_EXECUTION_FAILED => {
+            (c"CUSPARSE_STATUS_EXECUTION_FAILED", c"kernel launch failure")
+        }
+        CUSPARSE_STATUS_INTERNAL_ERROR => (c"CUSPARSE_STATUS_INTERNAL_ERROR", c"internal error"),
+        CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED => {
+            (c"CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED", c"matrix type not supported")
+        }
+        CUSPARSE_STATUS_ZERO_PIVOT => (c"CUSPARSE_STATUS_ZERO_PIVOT", c"zero pivot"),
+        CUSPARSE_STATUS_NOT_SUPPORTED => {
+            (c"CUSPARSE_STATUS_NOT_SUPPORTED", c"operation not supported")
+        }
+        CUSPARSE_STATUS_INSUFFICIENT_RESOURCES => {
+            (c"CUSPARSE_STATUS_INSUFFICIENT_RESOURCES", c"insufficient resources")
+        }
+    }
+}

@@ -1,0 +1,326 @@
+use abi::Pointer;
+
+use super::{fits, moved};
+use crate::prelude::*;
+
+/// CSR and CSC. `$flip` turns (rows, columns) into the shape of what is stored, and back.
+macro_rules! compressed {
+    ($access:tt $Descr:ident, $Format:ident, $flip:expr, $create:ident, $get:ident) => {
+        /// Describes a matrix in compressed rows (Csr) or columns (Csc). The offsets may be wider
+        /// than the indices.
+        #[entry]
+        fn $create(
+            spMatDescr: *mut $Descr,
+            rows: i64,
+            cols: i64,
+            nnz: i64,
+            offsets: *$access c_void,
+            indices: *$access c_void,
+            values: *$access c_void,
+            offsetsType: Enum<cusparseIndexType_t>,
+            indicesType: Enum<cusparseIndexType_t>,
+            idxBase: Enum<cusparseIndexBase_t>,
+            valueType: Enum<cudaDataType>,
+        ) -> Result {
+            let (offset, index) = (offsetsType.decode()?, indicesType.decode()?);
+            let (m, n, nnz) = sizes(rows, cols, nnz, offset, index)?;
+            let (m, n) = $flip.shape(m, n);
+            spMatDescr.create(SparseMatrix::new(Storage::$Format(Csr {
+                m,
+                n,
+                offsets: offsets_of(m, offset, offsets),
+                columns: indices.array_or_null(index, nnz),
+                values: values.array_or_null(valueType.decode()?, nnz),
+                base: idxBase.decode()?,
+            })))
+        }
+
+        /// Stores everything that a descriptor of this format was created with.
+        #[entry]
+        fn $get(
+            spMatDescr: $Descr,
+            rows: *mut i64,
+            cols: *mut i64,
+            nnz: *mut i64,
+            offsets: *mut *$access c_void,
+            indices: *mut *$access c_void,
+            values: *mut *$access c_void,
+            offsetsType: *mut cusparseIndexType_t,
+            indicesType: *mut cusparseIndexType_t,
+            idxBase: *mut cusparseIndexBase_t,
+            valueType: *mut cudaDataType,
+        ) -> Result {
+            let Storage::$Format(a) = spMatDescr.get()?.storage else { return Err(other_format()) };
+            let (m, n) = $flip.shape(a.m, a.n);
+            outputs! {
+                rows = m as i64,
+                cols = n as i64,
+                nnz = a.nnz() as i64,
+                offsets = a.offsets.address(),
+                indices = a.columns.address(),
+                values = a.values.address(),
+                offsetsType = CEnum::encode(a.offsets.ty())?,
+                indicesType = CEnum::encode(a.columns.ty())?,
+                idxBase = CEnum::encode(a.base)?,
+                valueType = CEnum::encode(a.values.ty())?,
+            }
+        }
+    };
+    (set $Format:ident, $set:ident) => {
+        /// Points a descriptor of this format at other arrays, and drops its analyses.
+        #[entry]
+        fn $set(
+            spMatDescr: cusparseSpMatDescr_t,
+            offsets: *mut c_void,
+            indices: *mut c_void,
+            values: *mut c_void,
+        ) -> Result {
+            let matrix = spMatDescr.get_mut()?;
+            let Storage::$Format(a) = &mut matrix.storage else { return Err(other_format()) };
+            a.offsets = offsets_of(a.m, a.offsets.ty(), offsets);
+            (a.columns, a.values) = (moved(a.columns, indices), moved(a.values, values));
+            matrix.analyses.clear();
+            Ok(())
+        }
+    };
+}
+
+compressed!(mut cusparseSpMatDescr_t, Csr, Op::NONE, cusparseCreateCsr, cusparseCsrGet);
+compressed!(const cusparseConstSpMatDescr_t, Csr, Op::NONE, cusparseCreateConstCsr, cusparseConstCsrGet);
+compressed!(set Csr, cusparseCsrSetPointers);
+compressed!(mut cusparseSpMatDescr_t, Csc, Op::TRANSPOSE, cusparseCreateCsc, cusparseCscGet);
+compressed!(const cusparseConstSpMatDescr_t, Csc, Op::TRANSPOSE, cusparseCreateConstCsc, cusparseConstCscGet);
+compressed!(set Csc, cusparseCscSetPointers);
+
+macro_rules! coordinate {
+    ($access:tt $Descr:ident: $create:ident, $get:ident, $get_values:ident) => {
+        /// Describes a COO matrix, sorted by row.
+        #[entry]
+        fn $create(
+            spMatDescr: *mut $Descr,
+            rows: i64,
+            cols: i64,
+            nnz: i64,
+            cooRowInd: *$access c_void,
+            cooColInd: *$access c_void,
+            cooValues: *$access c_void,
+            cooIdxType: Enum<cusparseIndexType_t>,
+            idxBase: Enum<cusparseIndexBase_t>,
+            valueType: Enum<cudaDataType>,
+        ) -> Result {
+            let index = cooIdxType.decode()?;
+            let (m, n, nnz) = sizes(rows, cols, nnz, index, index)?;
+            let [rows, columns] = [cooRowInd, cooColInd].map(|indices| indices.array_or_null(index, nnz));
+            let values = cooValues.array_or_null(valueType.decode()?, nnz);
+            let a = Coo::new(m, n, rows, columns, values, idxBase.decode()?);
+            spMatDescr.create(SparseMatrix::new(Storage::Coo(a)))
+        }
+
+        /// Stores everything that a COO descriptor was created with.
+        #[entry]
+        fn $get(
+            spMatDescr: $Descr,
+            rows: *mut i64,
+            cols: *mut i64,
+            nnz: *mut i64,
+            cooRowInd: *mut *$access c_void,
+            cooColInd: *mut *$access c_void,
+            cooValues: *mut *$access c_void,
+            idxType: *mut cusparseIndexType_t,
+            idxBase: *mut cusparseIndexBase_t,
+            valueType: *mut cudaDataType,
+        ) -> Result {
+            let Storage::Coo(a) = spMatDescr.get()?.storage else { return Err(other_format()) };
+            outputs! {
+                rows = a.m as i64,
+                cols = a.n as i64,
+                nnz = a.nnz as i64,
+                cooRowInd = a.rows.address(),
+                cooColInd = a.columns.address(),
+                cooValues = a.values.address(),
+                idxType = CEnum::encode(a.rows.ty())?,
+                idxBase = CEnum::encode(a.base)?,
+                valueType = CEnum::encode(a.values.ty())?,
+            }
+        }
+
+        /// Stores the address of the values, in any format.
+        #[entry]
+        fn $get_values(spMatDescr: $Descr, values: *mut *$access c_void) -> Result {
+            values.write(spMatDescr.get()?.storage.values().address())
+        }
+    };
+}
+
+coordinate!(mut cusparseSpMatDescr_t: cusparseCreateCoo, cusparseCooGet, cusparseSpMatGetValues);
+coordinate!(const cusparseConstSpMatDescr_t:
+    cusparseCreateConstCoo, cusparseConstCooGet, cusparseConstSpMatGetValues);
+
+/// Points a COO descriptor at other arrays, and drops its analyses.
+#[entry]
+fn cusparseCooSetPointers(
+    spMatDescr: cusparseSpMatDescr_t,
+    cooRows: *mut c_void,
+    cooColumns: *mut c_void,
+    cooValues: *mut c_void,
+) -> Result {
+    let matrix = spMatDescr.get_mut()?;
+    let Storage::Coo(a) = &mut matrix.storage else { return Err(other_format()) };
+    (a.rows, a.columns) = (moved(a.rows, cooRows), moved(a.columns, cooColumns));
+    a.values = moved(a.values, cooValues);
+    matrix.analyses.clear();
+    Ok(())
+}
+
+/// Destroys the descriptor and its analyses, and leaves its arrays alone. Null is allowed.
+#[entry]
+fn cusparseDestroySpMat(spMatDescr: cusparseConstSpMatDescr_t) -> Result {
+    spMatDescr.destroy_if_present()
+}
+
+/// Stores the format.
+#[entry]
+fn cusparseSpMatGetFormat(
+    spMatDescr: cusparseConstSpMatDescr_t,
+    format: *mut cusparseFormat_t,
+) -> Result {
+    format.write(match spMatDescr.get()?.storage {
+        Storage::Csr(_) => CUSPARSE_FORMAT_CSR,
+        Storage::Csc(_) => CUSPARSE_FORMAT_CSC,
+        Storage::Coo(_) => CUSPARSE_FORMAT_COO,
+        _ => return Err(other_format()),
+    })
+}
+
+/// Stores the index base.
+#[entry]
+fn cusparseSpMatGetIndexBase(
+    spMatDescr: cusparseConstSpMatDescr_t,
+    idxBase: *mut cusparseIndexBase_t,
+) -> Result {
+    idxBase.write(CEnum::encode(spMatDescr.get()?.storage.base())?)
+}
+
+/// Points the descriptor at other values. Its analyses stay valid.
+#[entry]
+fn cusparseSpMatSetValues(spMatDescr: cusparseSpMatDescr_t, values: *mut c_void) -> Result {
+    let array = spMatDescr.get_mut()?.storage.values_mut();
+    *array = moved(*array, values);
+    Ok(())
+}
+
+/// Stores the numbers of rows, columns and entries.
+#[entry]
+fn cusparseSpMatGetSize(
+    spMatDescr: cusparseConstSpMatDescr_t,
+    rows: *mut i64,
+    cols: *mut i64,
+    nnz: *mut i64,
+) -> Result {
+    let a = spMatDescr.get()?.storage;
+    outputs!(rows = a.shape().0 as i64, cols = a.shape().1 as i64, nnz = a.values().len() as i64)
+}
+
+/// Stores the number of matrices in the batch.
+#[entry]
+fn cusparseSpMatGetStridedBatch(
+    spMatDescr: cusparseConstSpMatDescr_t,
+    batchCount: *mut c_int,
+) -> Result {
+    batchCount.write(spMatDescr.get()?.batch.count as c_int)
+}
+
+/// Makes a COO descriptor stand for `batchCount` matrices, `batchStride` entries apart.
+#[entry]
+fn cusparseCooSetStridedBatch(
+    spMatDescr: cusparseSpMatDescr_t,
+    batchCount: c_int,
+    batchStride: i64,
+) -> Result {
+    let SparseMatrix { storage: Storage::Coo(_), batch, .. } = spMatDescr.get_mut()? else {
+        return Err(other_format());
+    };
+    *batch =
+        Batch { count: batchCount.at_least(1)?, offsets_stride: 0, stride: batchStride.size()? };
+    Ok(())
+}
+
+/// Makes a CSR descriptor stand for `batchCount` matrices. A stride of 0 shares its arrays.
+#[entry]
+fn cusparseCsrSetStridedBatch(
+    spMatDescr: cusparseSpMatDescr_t,
+    batchCount: c_int,
+    offsetsBatchStride: i64,
+    columnsValuesBatchStride: i64,
+) -> Result {
+    let SparseMatrix { storage: Storage::Csr(_), batch, .. } = spMatDescr.get_mut()? else {
+        return Err(other_format());
+    };
+    let (offsets_stride, stride) = (offsetsBatchStride.size()?, columnsValuesBatchStride.size()?);
+    *batch = Batch { count: batchCount.at_least(1)?, offsets_stride, stride };
+    Ok(())
+}
+
+/// Stores an attribute in `data`, whose size must be that of the attribute's enum.
+#[entry]
+fn cusparseSpMatGetAttribute(
+    spMatDescr: cusparseConstSpMatDescr_t,
+    attribute: Enum<cusparseSpMatAttribute_t>,
+    data: *mut c_void,
+    dataSize: usize,
+) -> Result {
+    let traits = spMatDescr.get()?.traits;
+    dataSize.size_of_enum()?;
+    match attribute.decode()? {
+        CUSPARSE_SPMAT_FILL_MODE => data.cast().write(cusparseFillMode_t::encode(traits.triangle)?),
+        CUSPARSE_SPMAT_DIAG_TYPE => data.cast().write(cusparseDiagType_t::encode(traits.diagonal)?),
+    }
+}
+
+/// Sets an attribute from `data`, whose size must be that of the attribute's enum.
+#[entry]
+fn cusparseSpMatSetAttribute(
+    spMatDescr: cusparseSpMatDescr_t,
+    attribute: Enum<cusparseSpMatAttribute_t>,
+    data: *mut c_void,
+    dataSize: usize,
+) -> Result {
+    let traits = &mut spMatDescr.get_mut()?.traits;
+    dataSize.size_of_enum()?;
+    match attribute.decode()? {
+        CUSPARSE_SPMAT_FILL_MODE => {
+            traits.triangle = data.cast::<cusparseFillMode_t>().read_enum()?
+        }
+        CUSPARSE_SPMAT_DIAG_TYPE => {
+            traits.diagonal = data.cast::<cusparseDiagType_t>().read_enum()?
+        }
+    }
+    Ok(())
+}
+
+/// Rows, columns and entries, which offsets and indices of these types must be able to count.
+fn sizes(
+    m: Arg<i64>,
+    n: Arg<i64>,
+    nnz: Arg<i64>,
+    offset: Type,
+    index: Type,
+) -> Result<(usize, usize, usize)> {
+    let (m, n, nnz) = abi::matrix_sizes(m, n, nnz)?;
+    ensure!(
+        offset.size() >= index.size(),
+        NotSupported,
+        "the offsets are narrower than the indices"
+    );
+    fits(index, "rows or columns", m.max(n))?;
+    fits(offset, "entries", nnz)?;
+    Ok((m, n, nnz))
+}
+
+fn offsets_of(m: usize, ty: Type, offsets: Arg<impl Pointer>) -> Array<'static> {
+    offsets.array_or_empty(ty, m + 1)
+}
+
+fn other_format() -> Error {
+    error!(InvalidValue, "spMatDescr has another format")
+}

@@ -1,0 +1,142 @@
+//! cuSPARSE's types, and what each means to the engine.
+
+use abi::{c_enum, opaque};
+use engine::*;
+
+opaque! {
+    /// The library's context: a back end, a stream and a pointer mode.
+    cusparseHandle_t, struct cusparseContext => Context, null is InvalidHandle
+}
+
+opaque! {
+    /// A sparse vector. It refers to the caller's memory.
+    cusparseSpVecDescr_t, struct cusparseSpVecDescr => SizedSparseVector
+}
+pub type cusparseConstSpVecDescr_t = *const cusparseSpVecDescr;
+
+opaque! {
+    /// A dense vector. It refers to the caller's memory.
+    cusparseDnVecDescr_t, struct cusparseDnVecDescr => Array<'static>
+}
+pub type cusparseConstDnVecDescr_t = *const cusparseDnVecDescr;
+
+opaque! {
+    /// A sparse matrix. It refers to the caller's memory.
+    cusparseSpMatDescr_t, struct cusparseSpMatDescr => SparseMatrix
+}
+pub type cusparseConstSpMatDescr_t = *const cusparseSpMatDescr;
+
+opaque! {
+    /// A dense matrix. It refers to the caller's memory.
+    cusparseDnMatDescr_t, struct cusparseDnMatDescr => DenseMatrix
+}
+pub type cusparseConstDnMatDescr_t = *const cusparseDnMatDescr;
+
+c_enum! {
+    /// How a call ended. The reason for a failure goes to standard error.
+    cusparseStatus_t {
+        CUSPARSE_STATUS_SUCCESS = 0,
+        CUSPARSE_STATUS_NOT_INITIALIZED = 1,
+        CUSPARSE_STATUS_ALLOC_FAILED = 2,
+        CUSPARSE_STATUS_INVALID_VALUE = 3,
+        CUSPARSE_STATUS_ARCH_MISMATCH = 4,
+        CUSPARSE_STATUS_MAPPING_ERROR = 5,
+        CUSPARSE_STATUS_EXECUTION_FAILED = 6,
+        CUSPARSE_STATUS_INTERNAL_ERROR = 7,
+        CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED = 8,
+        CUSPARSE_STATUS_ZERO_PIVOT = 9,
+        CUSPARSE_STATUS_NOT_SUPPORTED = 10,
+        CUSPARSE_STATUS_INSUFFICIENT_RESOURCES = 11,
+    }
+}
+
+c_enum! {
+    /// Where scalar arguments and results are.
+    cusparsePointerMode_t => PointerMode {
+        CUSPARSE_POINTER_MODE_HOST = 0 => PointerMode::Host,
+        CUSPARSE_POINTER_MODE_DEVICE = 1 => PointerMode::Device,
+    }
+}
+
+c_enum! {
+    /// The index of the first row and column.
+    cusparseIndexBase_t => Base {
+        CUSPARSE_INDEX_BASE_ZERO = 0 => Base::Zero,
+        CUSPARSE_INDEX_BASE_ONE = 1 => Base::One,
+    }
+}
+
+c_enum! {
+    /// The type of a descriptor's indices. No routine computes with 16-bit ones.
+    cusparseIndexType_t => Type {
+        CUSPARSE_INDEX_16U = 1 => Type::U16,
+        CUSPARSE_INDEX_32I = 2 => Type::I32,
+        CUSPARSE_INDEX_64I = 3 => Type::I64,
+    }
+}
+
+c_enum! {
+    /// op(A): A, its transpose, or its conjugate transpose.
+    cusparseOperation_t => Op {
+        CUSPARSE_OPERATION_NON_TRANSPOSE = 0 => Op::NONE,
+        CUSPARSE_OPERATION_TRANSPOSE = 1 => Op::TRANSPOSE,
+        CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE = 2 => Op::ADJOINT,
+    }
+}
+
+c_enum! {
+    /// Which triangle of a matrix is meant.
+    cusparseFillMode_t => Triangle {
+        CUSPARSE_FILL_MODE_LOWER = 0 => Triangle::Lower,
+        CUSPARSE_FILL_MODE_UPPER = 1 => Triangle::Upper,
+    }
+}
+
+c_enum! {
+    /// Whether a triangular solve takes the diagonal as stored, or as all ones.
+    cusparseDiagType_t => Diagonal {
+        CUSPARSE_DIAG_TYPE_NON_UNIT = 0 => Diagonal::Stored,
+        CUSPARSE_DIAG_TYPE_UNIT = 1 => Diagonal::Unit,
+    }
+}
+
+c_enum! {
+    /// The layout of a dense matrix.
+    cusparseOrder_t => Order {
+        CUSPARSE_ORDER_COL = 1 => Order::ColumnMajor,
+        CUSPARSE_ORDER_ROW = 2 => Order::RowMajor,
+    }
+}
+
+c_enum! {
+    /// The format of a sparse matrix descriptor.
+    cusparseFormat_t {
+        CUSPARSE_FORMAT_CSR = 1,
+        CUSPARSE_FORMAT_CSC = 2,
+        CUSPARSE_FORMAT_COO = 3,
+        CUSPARSE_FORMAT_BLOCKED_ELL = 5,
+        CUSPARSE_FORMAT_BSR = 6,
+        CUSPARSE_FORMAT_SLICED_ELLPACK = 7,
+    }
+}
+
+c_enum! {
+    /// A property of a sparse matrix descriptor. Each holds the enum of the same name.
+    cusparseSpMatAttribute_t {
+        CUSPARSE_SPMAT_FILL_MODE = 0,
+        CUSPARSE_SPMAT_DIAG_TYPE = 1,
+    }
+}
+
+c_enum! {
+    /// The algorithm asked of `cusparseSpMV`, which makes its own choice under all of them.
+    cusparseSpMVAlg_t {
+        CUSPARSE_SPMV_ALG_DEFAULT = 0,
+        CUSPARSE_SPMV_COO_ALG1 = 1,
+        CUSPARSE_SPMV_CSR_ALG1 = 2,
+        CUSPARSE_SPMV_CSR_ALG2 = 3,
+        CUSPARSE_SPMV_COO_ALG2 = 4,
+        CUSPARSE_SPMV_SELL_ALG1 = 5,
+        CUSPARSE_SPMV_BSR_ALG1 = 6,
+    }
+}
