@@ -19,6 +19,632 @@ extern "C" {
 #endif // __cplusplus
 
 /**
+ * Stores the size of the buffer that `rocsparse_sgtsv` needs.
+ */
+rocsparse_status rocsparse_sgtsv_buffer_size(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             const float *dl,
+                                             const float *d,
+                                             const float *du,
+                                             const float *B,
+                                             rocsparse_int ldb,
+                                             size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_buffer_size(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             const double *dl,
+                                             const double *d,
+                                             const double *du,
+                                             const double *B,
+                                             rocsparse_int ldb,
+                                             size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_buffer_size(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             const rocsparse_float_complex *dl,
+                                             const rocsparse_float_complex *d,
+                                             const rocsparse_float_complex *du,
+                                             const rocsparse_float_complex *B,
+                                             rocsparse_int ldb,
+                                             size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_buffer_size(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             const rocsparse_double_complex *dl,
+                                             const rocsparse_double_complex *d,
+                                             const rocsparse_double_complex *du,
+                                             const rocsparse_double_complex *B,
+                                             rocsparse_int ldb,
+                                             size_t *buffer_size);
+
+/**
+ * Solves A X = B with partial pivoting, for the `n` columns of B, which X replaces.
+ *
+ * Row i of A is `dl[i]`, `d[i]`, `du[i]`; `dl[0]` and `du[m - 1]` are not read. m is at least 2.
+ */
+rocsparse_status rocsparse_sgtsv(rocsparse_handle handle,
+                                 rocsparse_int m,
+                                 rocsparse_int n,
+                                 const float *dl,
+                                 const float *d,
+                                 const float *du,
+                                 float *B,
+                                 rocsparse_int ldb,
+                                 void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv(rocsparse_handle handle,
+                                 rocsparse_int m,
+                                 rocsparse_int n,
+                                 const double *dl,
+                                 const double *d,
+                                 const double *du,
+                                 double *B,
+                                 rocsparse_int ldb,
+                                 void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv(rocsparse_handle handle,
+                                 rocsparse_int m,
+                                 rocsparse_int n,
+                                 const rocsparse_float_complex *dl,
+                                 const rocsparse_float_complex *d,
+                                 const rocsparse_float_complex *du,
+                                 rocsparse_float_complex *B,
+                                 rocsparse_int ldb,
+                                 void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv(rocsparse_handle handle,
+                                 rocsparse_int m,
+                                 rocsparse_int n,
+                                 const rocsparse_double_complex *dl,
+                                 const rocsparse_double_complex *d,
+                                 const rocsparse_double_complex *du,
+                                 rocsparse_double_complex *B,
+                                 rocsparse_int ldb,
+                                 void *temp_buffer);
+
+/**
+ * Stores the size of the buffer that `rocsparse_sgtsv_no_pivot` needs.
+ */
+rocsparse_status rocsparse_sgtsv_no_pivot_buffer_size(rocsparse_handle handle,
+                                                      rocsparse_int m,
+                                                      rocsparse_int n,
+                                                      const float *dl,
+                                                      const float *d,
+                                                      const float *du,
+                                                      const float *B,
+                                                      rocsparse_int ldb,
+                                                      size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_no_pivot_buffer_size(rocsparse_handle handle,
+                                                      rocsparse_int m,
+                                                      rocsparse_int n,
+                                                      const double *dl,
+                                                      const double *d,
+                                                      const double *du,
+                                                      const double *B,
+                                                      rocsparse_int ldb,
+                                                      size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_no_pivot_buffer_size(rocsparse_handle handle,
+                                                      rocsparse_int m,
+                                                      rocsparse_int n,
+                                                      const rocsparse_float_complex *dl,
+                                                      const rocsparse_float_complex *d,
+                                                      const rocsparse_float_complex *du,
+                                                      const rocsparse_float_complex *B,
+                                                      rocsparse_int ldb,
+                                                      size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_no_pivot_buffer_size(rocsparse_handle handle,
+                                                      rocsparse_int m,
+                                                      rocsparse_int n,
+                                                      const rocsparse_double_complex *dl,
+                                                      const rocsparse_double_complex *d,
+                                                      const rocsparse_double_complex *du,
+                                                      const rocsparse_double_complex *B,
+                                                      rocsparse_int ldb,
+                                                      size_t *buffer_size);
+
+/**
+ * The same as `rocsparse_sgtsv`: it pivots too.
+ */
+rocsparse_status rocsparse_sgtsv_no_pivot(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          const float *dl,
+                                          const float *d,
+                                          const float *du,
+                                          float *B,
+                                          rocsparse_int ldb,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_no_pivot(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          const double *dl,
+                                          const double *d,
+                                          const double *du,
+                                          double *B,
+                                          rocsparse_int ldb,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_no_pivot(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          const rocsparse_float_complex *dl,
+                                          const rocsparse_float_complex *d,
+                                          const rocsparse_float_complex *du,
+                                          rocsparse_float_complex *B,
+                                          rocsparse_int ldb,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_no_pivot(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          const rocsparse_double_complex *dl,
+                                          const rocsparse_double_complex *d,
+                                          const rocsparse_double_complex *du,
+                                          rocsparse_double_complex *B,
+                                          rocsparse_int ldb,
+                                          void *temp_buffer);
+
+/**
+ * Stores the size of the buffer that `rocsparse_sgtsv_no_pivot_strided_batch` needs.
+ */
+rocsparse_status rocsparse_sgtsv_no_pivot_strided_batch_buffer_size(rocsparse_handle handle,
+                                                                    rocsparse_int m,
+                                                                    const float *dl,
+                                                                    const float *d,
+                                                                    const float *du,
+                                                                    const float *x,
+                                                                    rocsparse_int batch_count,
+                                                                    rocsparse_int batch_stride,
+                                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_strided_batch_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_no_pivot_strided_batch_buffer_size(rocsparse_handle handle,
+                                                                    rocsparse_int m,
+                                                                    const double *dl,
+                                                                    const double *d,
+                                                                    const double *du,
+                                                                    const double *x,
+                                                                    rocsparse_int batch_count,
+                                                                    rocsparse_int batch_stride,
+                                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_strided_batch_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_no_pivot_strided_batch_buffer_size(rocsparse_handle handle,
+                                                                    rocsparse_int m,
+                                                                    const rocsparse_float_complex *dl,
+                                                                    const rocsparse_float_complex *d,
+                                                                    const rocsparse_float_complex *du,
+                                                                    const rocsparse_float_complex *x,
+                                                                    rocsparse_int batch_count,
+                                                                    rocsparse_int batch_stride,
+                                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_strided_batch_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_no_pivot_strided_batch_buffer_size(rocsparse_handle handle,
+                                                                    rocsparse_int m,
+                                                                    const rocsparse_double_complex *dl,
+                                                                    const rocsparse_double_complex *d,
+                                                                    const rocsparse_double_complex *du,
+                                                                    const rocsparse_double_complex *x,
+                                                                    rocsparse_int batch_count,
+                                                                    rocsparse_int batch_stride,
+                                                                    size_t *buffer_size);
+
+/**
+ * Solves `batch_count` tridiagonal systems in place in `x`, with partial pivoting. Row i of
+ * system k is at `k * batch_stride + i` in all four arrays.
+ */
+rocsparse_status rocsparse_sgtsv_no_pivot_strided_batch(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        const float *dl,
+                                                        const float *d,
+                                                        const float *du,
+                                                        float *x,
+                                                        rocsparse_int batch_count,
+                                                        rocsparse_int batch_stride,
+                                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_strided_batch`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_no_pivot_strided_batch(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        const double *dl,
+                                                        const double *d,
+                                                        const double *du,
+                                                        double *x,
+                                                        rocsparse_int batch_count,
+                                                        rocsparse_int batch_stride,
+                                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_strided_batch`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_no_pivot_strided_batch(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        const rocsparse_float_complex *dl,
+                                                        const rocsparse_float_complex *d,
+                                                        const rocsparse_float_complex *du,
+                                                        rocsparse_float_complex *x,
+                                                        rocsparse_int batch_count,
+                                                        rocsparse_int batch_stride,
+                                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_no_pivot_strided_batch`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_no_pivot_strided_batch(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        const rocsparse_double_complex *dl,
+                                                        const rocsparse_double_complex *d,
+                                                        const rocsparse_double_complex *du,
+                                                        rocsparse_double_complex *x,
+                                                        rocsparse_int batch_count,
+                                                        rocsparse_int batch_stride,
+                                                        void *temp_buffer);
+
+/**
+ * Stores the size of the buffer that `rocsparse_sgtsv_interleaved_batch` needs.
+ */
+rocsparse_status rocsparse_sgtsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gtsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const float *dl,
+                                                               const float *d,
+                                                               const float *du,
+                                                               const float *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gtsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const double *dl,
+                                                               const double *d,
+                                                               const double *du,
+                                                               const double *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gtsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const rocsparse_float_complex *dl,
+                                                               const rocsparse_float_complex *d,
+                                                               const rocsparse_float_complex *du,
+                                                               const rocsparse_float_complex *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gtsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const rocsparse_double_complex *dl,
+                                                               const rocsparse_double_complex *d,
+                                                               const rocsparse_double_complex *du,
+                                                               const rocsparse_double_complex *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * Solves `batch_count` tridiagonal systems in place in `x`. Row i of system k is at
+ * `i * batch_stride + k` in all four arrays. Every `alg` pivots, and leaves the diagonals unchanged.
+ */
+rocsparse_status rocsparse_sgtsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gtsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   float *dl,
+                                                   float *d,
+                                                   float *du,
+                                                   float *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch`, in double precision.
+ */
+rocsparse_status rocsparse_dgtsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gtsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   double *dl,
+                                                   double *d,
+                                                   double *du,
+                                                   double *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgtsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gtsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   rocsparse_float_complex *dl,
+                                                   rocsparse_float_complex *d,
+                                                   rocsparse_float_complex *du,
+                                                   rocsparse_float_complex *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgtsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gtsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   rocsparse_double_complex *dl,
+                                                   rocsparse_double_complex *d,
+                                                   rocsparse_double_complex *du,
+                                                   rocsparse_double_complex *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * Stores the size of the buffer that `rocsparse_sgpsv_interleaved_batch` needs.
+ */
+rocsparse_status rocsparse_sgpsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gpsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const float *ds,
+                                                               const float *dl,
+                                                               const float *d,
+                                                               const float *du,
+                                                               const float *dw,
+                                                               const float *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgpsv_interleaved_batch_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgpsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gpsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const double *ds,
+                                                               const double *dl,
+                                                               const double *d,
+                                                               const double *du,
+                                                               const double *dw,
+                                                               const double *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgpsv_interleaved_batch_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgpsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gpsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const rocsparse_float_complex *ds,
+                                                               const rocsparse_float_complex *dl,
+                                                               const rocsparse_float_complex *d,
+                                                               const rocsparse_float_complex *du,
+                                                               const rocsparse_float_complex *dw,
+                                                               const rocsparse_float_complex *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgpsv_interleaved_batch_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgpsv_interleaved_batch_buffer_size(rocsparse_handle handle,
+                                                               rocsparse_gpsv_interleaved_alg alg,
+                                                               rocsparse_int m,
+                                                               const rocsparse_double_complex *ds,
+                                                               const rocsparse_double_complex *dl,
+                                                               const rocsparse_double_complex *d,
+                                                               const rocsparse_double_complex *du,
+                                                               const rocsparse_double_complex *dw,
+                                                               const rocsparse_double_complex *x,
+                                                               rocsparse_int batch_count,
+                                                               rocsparse_int batch_stride,
+                                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgtsv_interleaved_batch` for pentadiagonal systems, whose row i is `ds[i]`,
+ * `dl[i]`, `d[i]`, `du[i]`, `dw[i]`. m is at least 5.
+ */
+rocsparse_status rocsparse_sgpsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gpsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   float *ds,
+                                                   float *dl,
+                                                   float *d,
+                                                   float *du,
+                                                   float *dw,
+                                                   float *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sgpsv_interleaved_batch`, in double precision.
+ */
+rocsparse_status rocsparse_dgpsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gpsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   double *ds,
+                                                   double *dl,
+                                                   double *d,
+                                                   double *du,
+                                                   double *dw,
+                                                   double *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sgpsv_interleaved_batch`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgpsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gpsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   rocsparse_float_complex *ds,
+                                                   rocsparse_float_complex *dl,
+                                                   rocsparse_float_complex *d,
+                                                   rocsparse_float_complex *du,
+                                                   rocsparse_float_complex *dw,
+                                                   rocsparse_float_complex *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sgpsv_interleaved_batch`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgpsv_interleaved_batch(rocsparse_handle handle,
+                                                   rocsparse_gpsv_interleaved_alg alg,
+                                                   rocsparse_int m,
+                                                   rocsparse_double_complex *ds,
+                                                   rocsparse_double_complex *dl,
+                                                   rocsparse_double_complex *d,
+                                                   rocsparse_double_complex *du,
+                                                   rocsparse_double_complex *dw,
+                                                   rocsparse_double_complex *x,
+                                                   rocsparse_int batch_count,
+                                                   rocsparse_int batch_stride,
+                                                   void *temp_buffer);
+
+/**
+ * Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins two of
+ * one colour. Blocks.
+ *
+ * Once `fraction_to_color` of the rows are done, each of the rest gets a colour of its own. That
+ * argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order
+ * of colour.
+ */
+rocsparse_status rocsparse_scsrcolor(rocsparse_handle handle,
+                                     rocsparse_int m,
+                                     rocsparse_int nnz,
+                                     rocsparse_mat_descr descr,
+                                     const float *csr_val,
+                                     const rocsparse_int *csr_row_ptr,
+                                     const rocsparse_int *csr_col_ind,
+                                     const float *fraction_to_color,
+                                     rocsparse_int *ncolors,
+                                     rocsparse_int *coloring,
+                                     rocsparse_int *reordering,
+                                     rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsrcolor`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrcolor(rocsparse_handle handle,
+                                     rocsparse_int m,
+                                     rocsparse_int nnz,
+                                     rocsparse_mat_descr descr,
+                                     const double *csr_val,
+                                     const rocsparse_int *csr_row_ptr,
+                                     const rocsparse_int *csr_col_ind,
+                                     const double *fraction_to_color,
+                                     rocsparse_int *ncolors,
+                                     rocsparse_int *coloring,
+                                     rocsparse_int *reordering,
+                                     rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsrcolor`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrcolor(rocsparse_handle handle,
+                                     rocsparse_int m,
+                                     rocsparse_int nnz,
+                                     rocsparse_mat_descr descr,
+                                     const rocsparse_float_complex *csr_val,
+                                     const rocsparse_int *csr_row_ptr,
+                                     const rocsparse_int *csr_col_ind,
+                                     const float *fraction_to_color,
+                                     rocsparse_int *ncolors,
+                                     rocsparse_int *coloring,
+                                     rocsparse_int *reordering,
+                                     rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsrcolor`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrcolor(rocsparse_handle handle,
+                                     rocsparse_int m,
+                                     rocsparse_int nnz,
+                                     rocsparse_mat_descr descr,
+                                     const rocsparse_double_complex *csr_val,
+                                     const rocsparse_int *csr_row_ptr,
+                                     const rocsparse_int *csr_col_ind,
+                                     const double *fraction_to_color,
+                                     rocsparse_int *ncolors,
+                                     rocsparse_int *coloring,
+                                     rocsparse_int *reordering,
+                                     rocsparse_mat_info info);
+
+/**
  * Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
  */
 rocsparse_status rocsparse_coo2csr(rocsparse_handle handle,

@@ -12,6 +12,8 @@ mod layers;
 mod operands;
 mod types;
 
+mod banded;
+mod color;
 mod convert;
 mod level1;
 mod spmv;

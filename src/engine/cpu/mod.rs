@@ -5,6 +5,8 @@ pub mod simd;
 mod access;
 pub mod parallel;
 
+pub mod banded;
+pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;

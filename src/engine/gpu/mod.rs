@@ -8,6 +8,8 @@ mod runtime;
 mod scratch;
 mod stream;
 
+pub mod banded;
+pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;

@@ -3,6 +3,8 @@
 //! Callers have checked pointers and signs. Operations check what only they know: that types and
 //! shapes fit together. Unless its comment says that it blocks, an operation only queues work.
 
+pub mod banded;
+pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;

@@ -57,12 +57,11 @@ impl Library {
 /// # Safety
 /// `text` must be null or a C string.
 pub unsafe fn string(text: *const c_char) -> String {
-    // SAFETY: the caller's promise.
     if text.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
+        return String::new();
     }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy().into()
 }
 
 /// The text before the first zero byte.

@@ -1,0 +1,111 @@
+//! Gaussian elimination down the band, as `sweep` in `kernels/banded.hip`.
+
+use std::ops::Range;
+
+use super::{Slice, filled, parallel};
+use crate::ops::banded::Systems;
+use crate::{Field, Result, Workspace};
+
+/// Systems solved side by side: one's divisions overlap another's, and interleaved ones share
+/// cache lines.
+const ABREAST: usize = 8;
+
+pub fn solve(systems: Systems, _: Workspace) -> Result {
+    let (m, count) = (systems.x.m, systems.x.n);
+    let tasks = parallel::tasks_for(8 * m * count).min(count);
+    let task = |k| {
+        let share = parallel::share(count, tasks, k);
+        with_field!(systems.x.values.ty(), T => match systems.reach {
+            1 => solve_share::<T, 2, 4>(systems, share),
+            _ => solve_share::<T, 3, 6>(systems, share),
+        })
+    };
+    parallel::map(tasks, task).into_iter().collect()
+}
+
+/// Elimination works on ROWS = reach + 1 rows at a time. Each has LEN = 2 reach + 2 numbers: its
+/// entries from the pivot's column on, and its right-hand side.
+fn solve_share<T: Field, const ROWS: usize, const LEN: usize>(
+    systems: Systems,
+    share: Range<usize>,
+) -> Result {
+    let (m, x) = (systems.x.m, systems.x.values.typed::<T>());
+    let diagonals = systems.diagonals.map(|diagonal| diagonal.cast(T::TYPE).typed::<T>());
+    let mut pivot_rows = filled([T::ZERO; LEN], m * ABREAST.min(share.len()))?;
+    for first in share.clone().step_by(ABREAST) {
+        let group = first..share.end.min(first + ABREAST);
+        let pivot_rows = &mut pivot_rows[..m * group.len()];
+        vectorized!({
+            let mut windows = [[[T::ZERO; LEN]; ROWS]; ABREAST];
+            for (system, window) in group.clone().zip(&mut windows) {
+                *window = std::array::from_fn(|i| row(&systems, &diagonals, x, system, i, 0));
+            }
+            for (i, pivots) in pivot_rows.chunks_mut(group.len()).enumerate() {
+                for ((system, window), pivot) in group.clone().zip(&mut windows).zip(pivots) {
+                    *pivot = eliminate(window);
+                    window[ROWS - 1] = row(&systems, &diagonals, x, system, i + ROWS, i + 1);
+                }
+            }
+
+            // Element c holds x[i + c].
+            let mut solved = [[T::ZERO; LEN]; ABREAST];
+            for (i, pivots) in pivot_rows.chunks(group.len()).enumerate().rev() {
+                for ((system, solved), pivot) in group.clone().zip(&mut solved).zip(pivots) {
+                    solved.copy_within(..LEN - 1, 1);
+                    solved[0] = (1..LEN - 1)
+                        .fold(pivot[LEN - 1], |sum, c| (-pivot[c]).mul_add(solved[c], sum));
+                    x.set(systems.x.position(i, system), solved[0]);
+                }
+            }
+        });
+    }
+    Ok(())
+}
+
+/// Row `i` from column `first` on, and its right-hand side. Rows past the end are zero.
+#[inline(always)]
+fn row<T: Field, const LEN: usize>(
+    systems: &Systems,
+    diagonals: &[Slice<T>; 5],
+    x: Slice<T>,
+    system: usize,
+    i: usize,
+    first: usize,
+) -> [T; LEN] {
+    let (m, reach, mut row) = (systems.x.m, LEN / 2 - 1, [T::ZERO; LEN]);
+    if i < m {
+        let at = systems.x.position(i, if systems.shared { 0 } else { system });
+        for (column, entry) in (first..).zip(&mut row[..LEN - 1]) {
+            if column < m && column <= i + reach {
+                *entry = diagonals[column + reach - i].get(at);
+            }
+        }
+        row[LEN - 1] = x.get(systems.x.position(i, system));
+    }
+    row
+}
+
+/// Takes out the row with the largest first entry, scaled to make that 1, and clears the first
+/// column of the others with it. They move up, and one column to the left.
+#[inline(always)]
+fn eliminate<T: Field, const ROWS: usize, const LEN: usize>(
+    window: &mut [[T; LEN]; ROWS],
+) -> [T; LEN] {
+    let size = |z: T| z.real_part().magnitude() + z.imaginary_part().magnitude();
+    for r in 1..ROWS {
+        if size(window[r][0]) > size(window[0][0]) {
+            window.swap(0, r);
+        }
+    }
+    let inverse = T::ONE.over(window[0][0]);
+    let pivot = window[0].map(|entry| entry.times(inverse));
+    for r in 1..ROWS {
+        let reduced = |c: usize| (-window[r][0]).mul_add(pivot[c], window[r][c]);
+        window[r - 1] = std::array::from_fn(|c| match LEN - c {
+            1 => reduced(c),
+            2 => T::ZERO,
+            _ => reduced(c + 1),
+        });
+    }
+    pivot
+}

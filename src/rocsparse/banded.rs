@@ -1,0 +1,273 @@
+//! Tridiagonal and pentadiagonal systems.
+
+use abi::Pointer;
+use engine::ops::banded::{self, Systems};
+
+use crate::prelude::*;
+
+/// Stores the size of the buffer that `rocsparse_sgtsv` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    B: *const T,
+    ldb: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    let ctx = handle.get()?;
+    Layout::columns(m, n, ldb, true)?.size(ctx, &[dl, d, du], B, buffer_size)
+}
+
+/// Solves A X = B with partial pivoting, for the `n` columns of B, which X replaces.
+///
+/// Row i of A is `dl[i]`, `d[i]`, `du[i]`; `dl[0]` and `du[m - 1]` are not read. m is at least 2.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    B: *mut T,
+    ldb: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    Layout::columns(m, n, ldb, true)?.solve(ctx, &[dl, d, du], B, temp_buffer)
+}
+
+/// Stores the size of the buffer that `rocsparse_sgtsv_no_pivot` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_no_pivot_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    B: *const T,
+    ldb: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    let ctx = handle.get()?;
+    Layout::columns(m, n, ldb, true)?.size(ctx, &[dl, d, du], B, buffer_size)
+}
+
+/// The same as `rocsparse_sgtsv`: it pivots too.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_no_pivot<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    B: *mut T,
+    ldb: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    Layout::columns(m, n, ldb, true)?.solve(ctx, &[dl, d, du], B, temp_buffer)
+}
+
+/// Stores the size of the buffer that `rocsparse_sgtsv_no_pivot_strided_batch` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_no_pivot_strided_batch_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    x: *const T,
+    batch_count: rocsparse_int,
+    batch_stride: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    let ctx = handle.get()?;
+    Layout::columns(m, batch_count, batch_stride, false)?.size(ctx, &[dl, d, du], x, buffer_size)
+}
+
+/// Solves `batch_count` tridiagonal systems in place in `x`, with partial pivoting. Row i of
+/// system k is at `k * batch_stride + i` in all four arrays.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_no_pivot_strided_batch<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    x: *mut T,
+    batch_count: rocsparse_int,
+    batch_stride: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    Layout::columns(m, batch_count, batch_stride, false)?.solve(ctx, &[dl, d, du], x, temp_buffer)
+}
+
+/// Stores the size of the buffer that `rocsparse_sgtsv_interleaved_batch` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_interleaved_batch_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    alg: Enum<rocsparse_gtsv_interleaved_alg>,
+    m: rocsparse_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    x: *const T,
+    batch_count: rocsparse_int,
+    batch_stride: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    let ctx = handle.get()?;
+    alg.decode()?;
+    Layout::interleaved(m.at_least(2)?, batch_count, batch_stride)?.size(
+        ctx,
+        &[dl, d, du],
+        x,
+        buffer_size,
+    )
+}
+
+/// Solves `batch_count` tridiagonal systems in place in `x`. Row i of system k is at
+/// `i * batch_stride + k` in all four arrays. Every `alg` pivots, and leaves the diagonals unchanged.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgtsv_interleaved_batch<T: Field>(
+    handle: rocsparse_handle,
+    alg: Enum<rocsparse_gtsv_interleaved_alg>,
+    m: rocsparse_int,
+    dl: *mut T,
+    d: *mut T,
+    du: *mut T,
+    x: *mut T,
+    batch_count: rocsparse_int,
+    batch_stride: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    alg.decode()?;
+    Layout::interleaved(m.at_least(2)?, batch_count, batch_stride)?.solve(
+        ctx,
+        &[dl, d, du],
+        x,
+        temp_buffer,
+    )
+}
+
+/// Stores the size of the buffer that `rocsparse_sgpsv_interleaved_batch` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgpsv_interleaved_batch_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    alg: Enum<rocsparse_gpsv_interleaved_alg>,
+    m: rocsparse_int,
+    ds: *const T,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    dw: *const T,
+    x: *const T,
+    batch_count: rocsparse_int,
+    batch_stride: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    let ctx = handle.get()?;
+    alg.decode()?;
+    Layout::interleaved(m.at_least(5)?, batch_count, batch_stride)?.size(
+        ctx,
+        &[ds, dl, d, du, dw],
+        x,
+        buffer_size,
+    )
+}
+
+/// As `rocsparse_sgtsv_interleaved_batch` for pentadiagonal systems, whose row i is `ds[i]`,
+/// `dl[i]`, `d[i]`, `du[i]`, `dw[i]`. m is at least 5.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgpsv_interleaved_batch<T: Field>(
+    handle: rocsparse_handle,
+    alg: Enum<rocsparse_gpsv_interleaved_alg>,
+    m: rocsparse_int,
+    ds: *mut T,
+    dl: *mut T,
+    d: *mut T,
+    du: *mut T,
+    dw: *mut T,
+    x: *mut T,
+    batch_count: rocsparse_int,
+    batch_stride: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    alg.decode()?;
+    Layout::interleaved(m.at_least(5)?, batch_count, batch_stride)?.solve(
+        ctx,
+        &[ds, dl, d, du, dw],
+        x,
+        temp_buffer,
+    )
+}
+
+/// How the right-hand sides lie in memory.
+struct Layout {
+    m: usize,
+    count: usize,
+    ld: usize,
+    order: Order,
+    /// Whether they all have one matrix.
+    shared: bool,
+}
+
+impl Layout {
+    fn columns(m: Arg<i32>, count: Arg<i32>, ld: Arg<i32>, shared: bool) -> Result<Self> {
+        let (m, count) = (m.at_least(2)?, count.size()?);
+        Ok(Self { m, count, ld: ld.at_least(m)?, order: Order::ColumnMajor, shared })
+    }
+
+    fn interleaved(m: usize, count: Arg<i32>, ld: Arg<i32>) -> Result<Self> {
+        let count = count.size()?;
+        Ok(Self { m, count, ld: ld.at_least(count)?, order: Order::RowMajor, shared: false })
+    }
+
+    fn systems<T: Field>(
+        &self,
+        given: &[Arg<impl Pointer<Target = T>>],
+        x: Arg<impl Pointer<Target = T>>,
+    ) -> Result<Systems<'static>> {
+        let Self { m, count, ld, order, shared } = *self;
+        let len = Dense::extent(m, count, ld, order);
+        let mut diagonals = [Array::empty(T::TYPE); 5];
+        for (diagonal, given) in diagonals.iter_mut().zip(given) {
+            *diagonal = given.array(if shared { m.min(len) } else { len })?;
+        }
+        let x = Dense { m, n: count, ld, order, values: x.array(len)? };
+        Ok(Systems { reach: given.len() / 2, diagonals, shared, x })
+    }
+
+    fn size<T: Field>(
+        self,
+        ctx: &Context,
+        diagonals: &[Arg<*const T>],
+        x: Arg<*const T>,
+        buffer_size: Arg<*mut usize>,
+    ) -> Result {
+        report_size(buffer_size, banded::workspace_size(ctx, self.systems(diagonals, x)?.shape()))
+    }
+
+    fn solve<T: Field>(
+        self,
+        ctx: &Context,
+        diagonals: &[Arg<impl Pointer<Target = T>>],
+        x: Arg<*mut T>,
+        buffer: Arg<*mut c_void>,
+    ) -> Result {
+        if self.count == 0 {
+            return Ok(());
+        }
+        banded::solve(ctx, self.systems(diagonals, x)?, buffer.required()?.workspace())
+    }
+}

@@ -1,0 +1,49 @@
+//! Graph colouring.
+
+use engine::ops::{color, primitives};
+
+use crate::prelude::*;
+
+/// Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins two of
+/// one colour. Blocks.
+///
+/// Once `fraction_to_color` of the rows are done, each of the rest gets a colour of its own. That
+/// argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order
+/// of colour.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrcolor<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    fraction_to_color: *const T::Real,
+    ncolors: *mut rocsparse_int,
+    coloring: *mut rocsparse_int,
+    reordering: *mut rocsparse_int,
+    info: rocsparse_mat_info,
+) -> Result {
+    let (ctx, descr) = (handle.get()?, descr.get()?);
+    descr.require_general()?;
+    descr.require_sorted()?;
+    let (m, nnz) = (m.size()?, nnz.size()?);
+    let no_entries = m == 0 || nnz == 0;
+    if no_entries && (ncolors.is_null() || coloring.is_null()) {
+        return Ok(());
+    }
+    let (ncolors, colors) = (ncolors.required()?, coloring.array(m)?);
+    let count = if no_entries {
+        primitives::zero(ctx, colors)?;
+        m.min(1)
+    } else {
+        let a = descr.csr((m, m, nnz), csr_val, csr_row_ptr, csr_col_ind)?;
+        info.required()?;
+        color::color(ctx, a, fraction_to_color.read()?.into(), colors)?
+    };
+    if let Some(reordering) = reordering.optional() {
+        color::order_by_color(ctx, colors, count, reordering.array(m)?)?;
+    }
+    ncolors.write(count as rocsparse_int)
+}
