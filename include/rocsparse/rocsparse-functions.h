@@ -1437,6 +1437,1005 @@ rocsparse_status rocsparse_spmv_ex(rocsparse_handle handle,
                                    size_t *buffer_size,
                                    void *temp_buffer);
 
+/**
+ * The size of the buffer that `rocsparse_sbsrsv_solve` needs.
+ */
+rocsparse_status rocsparse_sbsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const float *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrsv_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const double *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrsv_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_float_complex *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrsv_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_double_complex *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsv_analysis`, for bsrsv.
+ */
+rocsparse_status rocsparse_sbsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const float *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsv_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const double *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsv_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_float_complex *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsv_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_double_complex *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_solve`, for A in BSR. The triangle cuts through the diagonal blocks. The
+ * conjugate transpose is not implemented.
+ */
+rocsparse_status rocsparse_sbsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans,
+                                        rocsparse_int mb,
+                                        rocsparse_int nnzb,
+                                        const float *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const float *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const float *x,
+                                        float *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsv_solve`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans,
+                                        rocsparse_int mb,
+                                        rocsparse_int nnzb,
+                                        const double *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const double *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const double *x,
+                                        double *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsv_solve`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans,
+                                        rocsparse_int mb,
+                                        rocsparse_int nnzb,
+                                        const rocsparse_float_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_float_complex *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const rocsparse_float_complex *x,
+                                        rocsparse_float_complex *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsv_solve`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans,
+                                        rocsparse_int mb,
+                                        rocsparse_int nnzb,
+                                        const rocsparse_double_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_double_complex *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const rocsparse_double_complex *x,
+                                        rocsparse_double_complex *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_csrsv_zero_pivot`, for bsrsv. The position is a block row.
+ */
+rocsparse_status rocsparse_bsrsv_zero_pivot(rocsparse_handle handle,
+                                            rocsparse_mat_info info,
+                                            rocsparse_int *position);
+
+/**
+ * Frees the analyses of bsrsv in `info`. Routines that share one keep it.
+ */
+rocsparse_status rocsparse_bsrsv_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * The size of the buffer that `rocsparse_sbsrsm_solve` needs. It does not depend on `nrhs`.
+ */
+rocsparse_status rocsparse_sbsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_X,
+                                              rocsparse_int mb,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const float *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrsm_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_X,
+                                              rocsparse_int mb,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const double *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrsm_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_X,
+                                              rocsparse_int mb,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_float_complex *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrsm_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_X,
+                                              rocsparse_int mb,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_double_complex *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsv_analysis`, for bsrsm. The result serves any number of right-hand sides.
+ */
+rocsparse_status rocsparse_sbsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_X,
+                                           rocsparse_int mb,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const float *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsm_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_X,
+                                           rocsparse_int mb,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const double *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsm_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_X,
+                                           rocsparse_int mb,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_float_complex *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsm_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_X,
+                                           rocsparse_int mb,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_double_complex *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * Solves op(A) * op(X) = alpha * op(B), for A in BSR. B and X are column-major, and may be the same
+ * matrix. op(B) has `nrhs` columns. Otherwise as `rocsparse_scsrsv_solve`.
+ */
+rocsparse_status rocsparse_sbsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_X,
+                                        rocsparse_int mb,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnzb,
+                                        const float *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const float *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const float *B,
+                                        rocsparse_int ldb,
+                                        float *X,
+                                        rocsparse_int ldx,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsm_solve`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_X,
+                                        rocsparse_int mb,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnzb,
+                                        const double *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const double *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const double *B,
+                                        rocsparse_int ldb,
+                                        double *X,
+                                        rocsparse_int ldx,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsm_solve`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_X,
+                                        rocsparse_int mb,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnzb,
+                                        const rocsparse_float_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_float_complex *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const rocsparse_float_complex *B,
+                                        rocsparse_int ldb,
+                                        rocsparse_float_complex *X,
+                                        rocsparse_int ldx,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrsm_solve`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_X,
+                                        rocsparse_int mb,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnzb,
+                                        const rocsparse_double_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_double_complex *bsr_val,
+                                        const rocsparse_int *bsr_row_ptr,
+                                        const rocsparse_int *bsr_col_ind,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_info info,
+                                        const rocsparse_double_complex *B,
+                                        rocsparse_int ldb,
+                                        rocsparse_double_complex *X,
+                                        rocsparse_int ldx,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_csrsv_zero_pivot`, for bsrsm. The position is a block row.
+ */
+rocsparse_status rocsparse_bsrsm_zero_pivot(rocsparse_handle handle,
+                                            rocsparse_mat_info info,
+                                            rocsparse_int *position);
+
+/**
+ * Frees the analyses of bsrsm in `info`. Routines that share one keep it.
+ */
+rocsparse_status rocsparse_bsrsm_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * The size of the buffer that `rocsparse_scsrsv_solve` needs.
+ */
+rocsparse_status rocsparse_scsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              rocsparse_mat_descr descr,
+                                              const float *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsv_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              rocsparse_mat_descr descr,
+                                              const double *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsv_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_float_complex *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsv_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrsv_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_double_complex *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              rocsparse_mat_info info,
+                                              size_t *buffer_size);
+
+/**
+ * Finds the order in which to solve with one triangle of A, or with its transpose. Blocks.
+ *
+ * `info` keeps the result for each triangle and operation, and it holds while the pattern does. With
+ * `rocsparse_analysis_policy_reuse`, one that another routine left in `info` is shared.
+ */
+rocsparse_status rocsparse_scsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const float *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const double *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_float_complex *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrsv_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans,
+                                           rocsparse_int m,
+                                           rocsparse_int nnz,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_double_complex *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * Solves op(A) * y = alpha * x, where A is the triangle that `descr` names. y may be x.
+ *
+ * The analysis must come first. A missing or zero diagonal entry counts as one, and
+ * `rocsparse_csrsv_zero_pivot` reports it. Every run gives the same bits.
+ */
+rocsparse_status rocsparse_scsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans,
+                                        rocsparse_int m,
+                                        rocsparse_int nnz,
+                                        const float *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const float *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        rocsparse_mat_info info,
+                                        const float *x,
+                                        float *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_solve`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans,
+                                        rocsparse_int m,
+                                        rocsparse_int nnz,
+                                        const double *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const double *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        rocsparse_mat_info info,
+                                        const double *x,
+                                        double *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_solve`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans,
+                                        rocsparse_int m,
+                                        rocsparse_int nnz,
+                                        const rocsparse_float_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_float_complex *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        rocsparse_mat_info info,
+                                        const rocsparse_float_complex *x,
+                                        rocsparse_float_complex *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsv_solve`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrsv_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans,
+                                        rocsparse_int m,
+                                        rocsparse_int nnz,
+                                        const rocsparse_double_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_double_complex *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        rocsparse_mat_info info,
+                                        const rocsparse_double_complex *x,
+                                        rocsparse_double_complex *y,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * Stores the first row, in A's index base, at which the last analysis found no diagonal entry, or the
+ * last solve a missing or zero one, and returns `rocsparse_status_zero_pivot`. If there is none, it
+ * stores -1. Blocks.
+ */
+rocsparse_status rocsparse_csrsv_zero_pivot(rocsparse_handle handle,
+                                            rocsparse_mat_descr descr,
+                                            rocsparse_mat_info info,
+                                            rocsparse_int *position);
+
+/**
+ * Frees the analyses of csrsv for the triangle that `descr` names. Routines that share one keep it.
+ */
+rocsparse_status rocsparse_csrsv_clear(rocsparse_handle handle,
+                                       rocsparse_mat_descr descr,
+                                       rocsparse_mat_info info);
+
+/**
+ * The size of the buffer that `rocsparse_scsrsm_solve` needs. It does not depend on `nrhs`.
+ */
+rocsparse_status rocsparse_scsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_B,
+                                              rocsparse_int m,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnz,
+                                              const float *alpha,
+                                              rocsparse_mat_descr descr,
+                                              const float *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const float *B,
+                                              rocsparse_int ldb,
+                                              rocsparse_mat_info info,
+                                              rocsparse_solve_policy policy,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsm_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_B,
+                                              rocsparse_int m,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnz,
+                                              const double *alpha,
+                                              rocsparse_mat_descr descr,
+                                              const double *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const double *B,
+                                              rocsparse_int ldb,
+                                              rocsparse_mat_info info,
+                                              rocsparse_solve_policy policy,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsm_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_B,
+                                              rocsparse_int m,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnz,
+                                              const rocsparse_float_complex *alpha,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_float_complex *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const rocsparse_float_complex *B,
+                                              rocsparse_int ldb,
+                                              rocsparse_mat_info info,
+                                              rocsparse_solve_policy policy,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsm_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrsm_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans_A,
+                                              rocsparse_operation trans_B,
+                                              rocsparse_int m,
+                                              rocsparse_int nrhs,
+                                              rocsparse_int nnz,
+                                              const rocsparse_double_complex *alpha,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_double_complex *csr_val,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const rocsparse_double_complex *B,
+                                              rocsparse_int ldb,
+                                              rocsparse_mat_info info,
+                                              rocsparse_solve_policy policy,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrsv_analysis`, for csrsm. The result serves any number of right-hand sides.
+ */
+rocsparse_status rocsparse_scsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_B,
+                                           rocsparse_int m,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnz,
+                                           const float *alpha,
+                                           rocsparse_mat_descr descr,
+                                           const float *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           const float *B,
+                                           rocsparse_int ldb,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsm_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_B,
+                                           rocsparse_int m,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnz,
+                                           const double *alpha,
+                                           rocsparse_mat_descr descr,
+                                           const double *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           const double *B,
+                                           rocsparse_int ldb,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsm_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_B,
+                                           rocsparse_int m,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnz,
+                                           const rocsparse_float_complex *alpha,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_float_complex *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           const rocsparse_float_complex *B,
+                                           rocsparse_int ldb,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsm_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrsm_analysis(rocsparse_handle handle,
+                                           rocsparse_operation trans_A,
+                                           rocsparse_operation trans_B,
+                                           rocsparse_int m,
+                                           rocsparse_int nrhs,
+                                           rocsparse_int nnz,
+                                           const rocsparse_double_complex *alpha,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_double_complex *csr_val,
+                                           const rocsparse_int *csr_row_ptr,
+                                           const rocsparse_int *csr_col_ind,
+                                           const rocsparse_double_complex *B,
+                                           rocsparse_int ldb,
+                                           rocsparse_mat_info info,
+                                           rocsparse_analysis_policy analysis,
+                                           rocsparse_solve_policy solve,
+                                           void *temp_buffer);
+
+/**
+ * Solves op(A) * op(X) = alpha * op(B), and stores X in place of the column-major B. op(B) has `nrhs`
+ * columns. Otherwise as `rocsparse_scsrsv_solve`.
+ */
+rocsparse_status rocsparse_scsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_B,
+                                        rocsparse_int m,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnz,
+                                        const float *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const float *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        float *B,
+                                        rocsparse_int ldb,
+                                        rocsparse_mat_info info,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsm_solve`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_B,
+                                        rocsparse_int m,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnz,
+                                        const double *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const double *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        double *B,
+                                        rocsparse_int ldb,
+                                        rocsparse_mat_info info,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsm_solve`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_B,
+                                        rocsparse_int m,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnz,
+                                        const rocsparse_float_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_float_complex *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        rocsparse_float_complex *B,
+                                        rocsparse_int ldb,
+                                        rocsparse_mat_info info,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrsm_solve`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrsm_solve(rocsparse_handle handle,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_B,
+                                        rocsparse_int m,
+                                        rocsparse_int nrhs,
+                                        rocsparse_int nnz,
+                                        const rocsparse_double_complex *alpha,
+                                        rocsparse_mat_descr descr,
+                                        const rocsparse_double_complex *csr_val,
+                                        const rocsparse_int *csr_row_ptr,
+                                        const rocsparse_int *csr_col_ind,
+                                        rocsparse_double_complex *B,
+                                        rocsparse_int ldb,
+                                        rocsparse_mat_info info,
+                                        rocsparse_solve_policy policy,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_csrsv_zero_pivot`, for csrsm.
+ */
+rocsparse_status rocsparse_csrsm_zero_pivot(rocsparse_handle handle,
+                                            rocsparse_mat_info info,
+                                            rocsparse_int *position);
+
+/**
+ * Frees the analyses of csrsm in `info`. Routines that share one keep it.
+ */
+rocsparse_status rocsparse_csrsm_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * Solves op(A) * y = alpha * x, where A is the triangle of a CSR or COO matrix that its attributes
+ * name. y may be x. COO must be sorted by row; the columns of a row may be in any order.
+ *
+ * The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
+ * With `rocsparse_spsv_stage_auto`, a null `temp_buffer` asks for the size, and otherwise a null
+ * `buffer_size` asks for preprocessing. A missing or zero diagonal entry counts as one.
+ */
+rocsparse_status rocsparse_spsv(rocsparse_handle handle,
+                                rocsparse_operation trans,
+                                const void *alpha,
+                                rocsparse_spmat_descr mat,
+                                rocsparse_dnvec_descr x,
+                                rocsparse_dnvec_descr y,
+                                rocsparse_datatype compute_type,
+                                rocsparse_spsv_alg alg,
+                                rocsparse_spsv_stage stage,
+                                size_t *buffer_size,
+                                void *temp_buffer);
+
+/**
+ * Solves op(A) * op(C) = alpha * op(B), so C has the shape of B. Each may have either order, and they
+ * may be the same matrix. Otherwise as `rocsparse_spsv`, whose preprocessing it shares.
+ */
+rocsparse_status rocsparse_spsm(rocsparse_handle handle,
+                                rocsparse_operation trans_A,
+                                rocsparse_operation trans_B,
+                                const void *alpha,
+                                rocsparse_spmat_descr matA,
+                                rocsparse_dnmat_descr matB,
+                                rocsparse_dnmat_descr matC,
+                                rocsparse_datatype compute_type,
+                                rocsparse_spsm_alg alg,
+                                rocsparse_spsm_stage stage,
+                                size_t *buffer_size,
+                                void *temp_buffer);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

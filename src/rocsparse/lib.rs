@@ -10,6 +10,7 @@ mod boundary;
 mod ext;
 mod layers;
 mod operands;
+mod schedule;
 mod types;
 
 mod banded;
@@ -17,6 +18,7 @@ mod color;
 mod convert;
 mod level1;
 mod spmv;
+mod trisolve;
 
 /// What every family's module needs.
 mod prelude {

@@ -10,7 +10,9 @@ pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;
+pub mod schedule;
 pub mod spmv;
+pub mod trisolve;
 
 pub use access::{Indices, Pattern, Slice};
 

@@ -13,7 +13,9 @@ pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;
+pub mod schedule;
 pub mod spmv;
+pub mod trisolve;
 
 pub use kernel::{Kernel, Parameter};
 pub use launch::{Argument, Words};

@@ -8,7 +8,9 @@ pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;
+pub mod schedule;
 pub mod spmv;
+pub mod trisolve;
 
 use crate::{Result, Type};
 

@@ -1,0 +1,103 @@
+//! spsv and spsm.
+
+use engine::ops::schedule::{self, Triangular, User};
+use engine::ops::trisolve::{self, System, column};
+
+use super::conjugates;
+use crate::prelude::*;
+
+/// Solves op(A) * y = alpha * x, where A is the triangle of a CSR or COO matrix that its attributes
+/// name. y may be x. COO must be sorted by row; the columns of a row may be in any order.
+///
+/// The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
+/// With `rocsparse_spsv_stage_auto`, a null `temp_buffer` asks for the size, and otherwise a null
+/// `buffer_size` asks for preprocessing. A missing or zero diagonal entry counts as one.
+#[entry]
+fn rocsparse_spsv(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    mat: rocsparse_spmat_descr,
+    x: rocsparse_dnvec_descr,
+    y: rocsparse_dnvec_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spsv_alg>,
+    stage: Enum<rocsparse_spsv_stage>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let (ctx, mat, b, x) = (handle.get()?, mat.get()?, column(*x.get()?), column(*y.get()?));
+    require!(alpha);
+    let (op, ty, _) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
+    let stage = match stage.decode()? {
+        rocsparse_spsv_stage_auto => Stage::Auto,
+        rocsparse_spsv_stage_buffer_size => Stage::BufferSize,
+        rocsparse_spsv_stage_preprocess => Stage::Preprocess,
+        rocsparse_spsv_stage_compute => Stage::Compute,
+    };
+    let (a, alpha) = (Triangular::new(mat.storage, mat.traits, op), alpha.scalar_of(ctx, ty)?);
+    let system = System { a, alpha, b, x, conjugate: conjugates(op, Op::NONE) };
+    run(ctx, mat, system, stage, buffer_size, temp_buffer)
+}
+
+/// Solves op(A) * op(C) = alpha * op(B), so C has the shape of B. Each may have either order, and they
+/// may be the same matrix. Otherwise as `rocsparse_spsv`, whose preprocessing it shares.
+#[entry]
+fn rocsparse_spsm(
+    handle: rocsparse_handle,
+    trans_A: Enum<rocsparse_operation>,
+    trans_B: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    matA: rocsparse_spmat_descr,
+    matB: rocsparse_dnmat_descr,
+    matC: rocsparse_dnmat_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spsm_alg>,
+    stage: Enum<rocsparse_spsm_stage>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let (ctx, mat, b, x) = (handle.get()?, matA.get()?, matB.get()?.view, matC.get()?.view);
+    require!(alpha);
+    let (op, op_b) = (trans_A.decode()?, trans_B.decode()?);
+    let (ty, _) = (compute_type.decode()?, alg.decode()?);
+    let stage = match stage.decode()? {
+        rocsparse_spsm_stage_auto => Stage::Auto,
+        rocsparse_spsm_stage_buffer_size => Stage::BufferSize,
+        rocsparse_spsm_stage_preprocess => Stage::Preprocess,
+        rocsparse_spsm_stage_compute => Stage::Compute,
+    };
+    let [b, x] = [b, x].map(|side| if op_b.transpose { side.transposed() } else { side });
+    let (a, alpha) = (Triangular::new(mat.storage, mat.traits, op), alpha.scalar_of(ctx, ty)?);
+    let system = System { a, alpha, b, x, conjugate: conjugates(op, op_b) };
+    run(ctx, mat, system, stage, buffer_size, temp_buffer)
+}
+
+enum Stage {
+    Auto,
+    BufferSize,
+    Preprocess,
+    Compute,
+}
+
+fn run(
+    ctx: &Context,
+    mat: &SparseMatrix,
+    system: System,
+    stage: Stage,
+    buffer_size: Arg<*mut usize>,
+    temp_buffer: Arg<*mut c_void>,
+) -> Result {
+    let (info, user) = (&mat.analyses, User::MatrixSolve);
+    let known = matches!(mat.storage, Storage::Csr(_) | Storage::Coo(_));
+    ensure!(known, NotSupported, "the matrix must be CSR or COO");
+    let bytes = system.buffer_size()?;
+    match (stage, temp_buffer.is_null(), buffer_size.is_null()) {
+        (Stage::BufferSize, ..) | (Stage::Auto, true, _) => report_size(buffer_size, bytes),
+        _ if system.x.m == 0 || system.x.n == 0 => Ok(()),
+        (Stage::Preprocess, ..) | (Stage::Auto, _, true) => {
+            schedule::analyse(ctx, info, user, system.a, true)
+        }
+        _ => trisolve::solve(ctx, info, user, system, temp_buffer.required()?.workspace()),
+    }
+}

@@ -1,0 +1,127 @@
+//! Triangular solves.
+
+mod bsr;
+mod csr;
+mod generic;
+
+use abi::Pointer;
+use engine::ops::schedule::{self, Triangular, User};
+use engine::ops::trisolve::{self, Conjugate, System};
+
+use crate::prelude::*;
+use crate::schedule::may_reuse;
+
+/// The arguments that every phase of csrsv, csrsm, bsrsv and bsrsm checks first.
+struct Call<'a> {
+    ctx: &'a Context,
+    descr: MatDescr,
+    info: &'a Analyses,
+    op: Op,
+    user: User,
+}
+
+impl Call<'_> {
+    fn new(
+        handle: Arg<rocsparse_handle>,
+        descr: Arg<rocsparse_mat_descr>,
+        info: Arg<rocsparse_mat_info>,
+        trans: Arg<Enum<rocsparse_operation>>,
+        user: User,
+    ) -> Result<Self> {
+        let (ctx, descr, info) = (handle.get()?, *descr.get()?, info.get()?);
+        let op = trans.decode()?;
+        descr.require_general()?;
+        descr.require_sorted()?;
+        Ok(Self { ctx, descr, info, op, user })
+    }
+
+    /// The matrix, or `None` if there is nothing to solve.
+    fn csr<T: Field>(
+        &self,
+        m: Arg<rocsparse_int>,
+        nrhs: usize,
+        nnz: Arg<rocsparse_int>,
+        values: Arg<*const T>,
+        offsets: Arg<*const rocsparse_int>,
+        columns: Arg<*const rocsparse_int>,
+    ) -> Result<Option<Storage<'static>>> {
+        let (m, nnz) = (m.size()?, nnz.size()?);
+        let a = || self.descr.csr((m, m, nnz), values, offsets, columns).map(Storage::Csr);
+        (m > 0 && nrhs > 0).then(a).transpose()
+    }
+
+    /// As [`Self::csr`].
+    #[expect(clippy::too_many_arguments, reason = "they come apart from C")]
+    fn bsr<T: Field>(
+        &self,
+        mb: Arg<rocsparse_int>,
+        nrhs: usize,
+        nnzb: Arg<rocsparse_int>,
+        shape: BlockShape,
+        values: Arg<*const T>,
+        offsets: Arg<*const rocsparse_int>,
+        columns: Arg<*const rocsparse_int>,
+    ) -> Result<Option<Storage<'static>>> {
+        let (mb, nnzb) = (mb.size()?, nnzb.size()?);
+        let a =
+            || self.descr.bsr((mb, mb, nnzb), shape, values, offsets, columns).map(Storage::Bsr);
+        (mb > 0 && nrhs > 0 && shape.area() > 0).then(a).transpose()
+    }
+
+    fn analyse(&self, a: Storage, reuse: bool, temp_buffer: Arg<*mut c_void>) -> Result {
+        require!(temp_buffer);
+        let a = Triangular::new(a, self.descr.traits, self.op);
+        schedule::analyse(self.ctx, self.info, self.user, a, reuse)
+    }
+
+    /// `b` and `x` have been transposed if `op_x` says so.
+    fn solve<T: Field>(
+        &self,
+        a: Storage,
+        alpha: Arg<*const T>,
+        (b, x): (Dense, Dense),
+        op_x: Op,
+        temp_buffer: Arg<*mut c_void>,
+    ) -> Result {
+        let (a, alpha) = (Triangular::new(a, self.descr.traits, self.op), alpha.scalar(self.ctx)?);
+        let system = System { a, alpha, b, x, conjugate: conjugates(self.op, op_x) };
+        trisolve::solve(self.ctx, self.info, self.user, system, temp_buffer.required()?.workspace())
+    }
+}
+
+/// rocSPARSE applies one operation to both B and X.
+fn conjugates(op_a: Op, op_x: Op) -> Conjugate {
+    Conjugate { a: op_a.conjugate, b: op_x.conjugate, x: op_x.conjugate }
+}
+
+/// Whether an analysis may be shared.
+fn policies(
+    analysis: Arg<Enum<rocsparse_analysis_policy>>,
+    solve: Arg<Enum<rocsparse_solve_policy>>,
+) -> Result<bool> {
+    let reuse = may_reuse(analysis)?;
+    solve.decode().map(|_| reuse)
+}
+
+fn report_buffer_size(a: Option<Storage>, buffer_size: Arg<*mut usize>) -> Result {
+    let bytes = match a {
+        Some(Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. })) => {
+            schedule::buffer_size(a.m, a.values.ty())
+        }
+        _ => 0,
+    };
+    report_size(buffer_size, bytes)
+}
+
+/// op(B), without its conjugation: `nrhs` columns as long as those of A.
+fn columns<T: Field>(
+    a: Storage,
+    nrhs: Arg<rocsparse_int>,
+    op: Op,
+    values: Arg<impl Pointer<Target = T>>,
+    ld: Arg<rocsparse_int>,
+) -> Result<Dense<'static>> {
+    let (m, n) = op.shape(a.shape().0, nrhs.size()?);
+    let stored = dense(m, n, ld.at_least(m)?, values)?;
+    Ok(if op.transpose { stored.transposed() } else { stored })
+}
