@@ -101,11 +101,13 @@ static void shuffle_entries(matrix a, int first, int last) {
     }
 }
 
-/* Mostly short rows, among which stand these, some side by side and some at either end. */
+/* Mostly short rows, with a stretch of empty ones and one of longer ones. Among them stand these,
+ * side by side at the start and one by one at the end. */
 static matrix skewed_matrix(precision p) {
-    static const int ODD[] = {1537, 0, 16, 17, 32, 33, 64, 65, 511, 512, 513, 1024, 1025, 40000, 700};
-    int m = 9001, *lengths = NEW(int, m);
+    static const int ODD[] = {1537, 0, 8, 9, 16, 17, 32, 33, 511, 512, 513, 1024, 1025, 40000};
+    int m = 30001, *lengths = NEW(int, m);
     for (int i = 0; i < m; i++) lengths[i] = i / 1000 == 4 ? 0 : random_below(3);
+    for (int i = 5000; i < 5200; i++) lengths[i] = random_below(i < 5100 ? 30 : 300);
     for (size_t k = 0; k < COUNT(ODD); k++) lengths[k] = lengths[m - 1 - 97 * k] = ODD[k];
     return with_row_lengths(p, m, 40001, lengths);
 }
@@ -184,10 +186,12 @@ TEST(rows_of_very_different_lengths_work_time_after_time) {
 }
 
 TEST(one_row_may_hold_every_entry) {
-    for (int m = 1; m <= 3; m++) {
-        int lengths[3] = {0};
-        lengths[m / 2] = 2048 + m - 2;
-        check_legacy(F64, NONE, with_row_lengths(F64, m, 3000, lengths), m % 2, 3);
+    for (int extra = -1; extra <= 1; extra++) {
+        for (int row = 0; row < 2; row++) {
+            int* lengths = NEW(int, 2000);
+            lengths[5 * row] = 2048 + extra;
+            check_legacy(F64, NONE, with_row_lengths(F64, row ? 2000 : 1, 3000, lengths), row, 3);
+        }
     }
 }
 

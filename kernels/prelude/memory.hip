@@ -125,3 +125,21 @@ template <class T> DEVICE T* precomputed(T* pointer) {
 #endif
     return pointer;
 }
+
+// Has all of `values` loaded before the first is used. Short of registers, NVIDIA's compiler would
+// wait for one load before it issues the next. Grids are one-dimensional, so no bit changes.
+template <class T, int N> DEVICE void load_together(T (&values)[N]) {
+#if ON_NVIDIA
+    if constexpr (sizeof(T) >= 4) {
+        struct Words {
+            u32 at[sizeof(T) / 4];
+        };
+        Words first = bit_cast<Words>(values[0]);
+        u32 others = 0;
+#pragma unroll
+        for (int k = 1; k < N; k++) others |= bit_cast<Words>(values[k]).at[0];
+        first.at[0] ^= others & (gridDim.z - 1);
+        values[0] = bit_cast<T>(first);
+    }
+#endif
+}

@@ -1,8 +1,9 @@
 // y = alpha op(A) x + beta y for CSR, in one launch that needs to know only the mean row length.
 //
-// A short row goes to a group of LANES, and a medium one to the whole of that group's wave. A long
-// one, of more entries than a piece, is left to helpers: waves that each search for the row around
-// one multiple of the piece size. Which lane adds what depends on the pattern alone.
+// Each wave takes a bundle of neighbouring rows: the short ones side by side, LANES lanes to each,
+// and then the others in turn with all its lanes. A bundle of more entries than a piece is left to
+// helpers: waves that each search for the bundle around one multiple of the piece size, and take a
+// piece of it. Which lane adds what depends on the pattern alone.
 #include "spmv/operands.hip"
 #include "spmv/twins.hip"
 
@@ -13,8 +14,8 @@ enum Mode {
     MIRROR,          // the same, without the diagonal
 };
 
-// A row is short if its group can take it in this many steps.
-constexpr int SHORT_STEPS = 4;
+// A row is short if its lanes can take it in this many steps. A bundle of those fits in a piece.
+constexpr int SHORT_STEPS = 2;
 
 // The helpers fill the first `blocks` of the grid. Each has a sum and a ticket counter.
 template <class T> struct Helpers {
@@ -25,98 +26,138 @@ template <class T> struct Helpers {
     DEVICE i64 piece() const { return 1ll << piece_bits; }
 };
 
-template <class I, class J, class A, class X, class T, int MODE, bool LARGE> struct Product {
+template <class I, class J, class A, class X, class T, int LANES, int MODE, bool LARGE>
+struct Product {
     static constexpr bool GATHERS = MODE == GATHER || MODE == GATHER_BY_TWINS;
-    using Whole = Lanes<WAVE>;
+    static constexpr int BUNDLE = WAVE / LANES;
+    // Holds a row or a bundle a little past the last.
+    using Row = decltype(J() + 0u);
 
     const Csr<I, J, A>& a;
     const Operands<X, T>& v;
     const Helpers<T>& helpers;
+    const Twin<I>* twins;
 
-    // LANES lanes take `count` entries of a row from `begin` on, and each gets their sum.
-    template <int LANES, bool OWN_COLUMNS = true>
-    DEVICE T walk(i64 row, I begin, int count, Twin<I> twin) const {
-        constexpr int STEP = IN_FLIGHT * LANES;
-        int lane = Lanes<LANES>::lane();
-        const J* columns = a.columns + twin.begin + lane;
-        const A* values = a.values + begin + lane;
-        const X* x = precomputed(v.x + (twin.shift - a.base));
-        T* y = precomputed(v.y - a.base);
-        T sum = 0, factor = GATHERS ? T(0) : v.alpha.get() * T(v.x[row]);
+    // WIDTH lanes take `count` entries of a row from `begin` on, and each gets their sum.
+    template <int WIDTH, bool OWN_COLUMNS = true>
+    DEVICE T walk(Row row, I begin, int count, Twin<I> twin) const {
+        constexpr int STEP = IN_FLIGHT * WIDTH;
+        // A few lanes each take neighbouring entries, so that one request fetches the whole row.
+        constexpr int GAP = WIDTH <= 4 ? 1 : WIDTH;
+        int skip = Lanes<WIDTH>::lane() * (GAP == 1 ? IN_FLIGHT : 1), left = count - skip;
+        T sum = 0;
+        if (left > 0) {
+            const X* x = precomputed(v.x + (twin.shift - a.base));
+            T* y = precomputed(v.y - a.base);
+            T factor = GATHERS ? T(0) : v.alpha.get() * T(v.x[row]);
 
-        int left = count - lane;
-        J column[IN_FLIGHT];
-        A value[IN_FLIGHT];
-        auto fetch = [&] {
+            I k = begin + skip;
+            J column[IN_FLIGHT];
+            A value[IN_FLIGHT];
+            auto present = [&](int u) { return u == 0 || u * GAP < left; };
+            auto fetch = [&] {
+                const J* columns = precomputed(a.columns + (k + (twin.begin - begin)));
+                const A* values = precomputed(a.values + k);
 #pragma unroll
-            for (int u = 0; u < IN_FLIGHT; u++) {
-                column[u] = u * LANES < left ? load_matrix<LARGE && OWN_COLUMNS>(columns + u * LANES) : 0;
-                value[u] = u * LANES < left ? load_matrix<LARGE>(values + u * LANES) : A(0);
-            }
-        };
-        // With the loop's branch between them, no fetch is scheduled behind a read of x.
+                for (int u = 0; u < IN_FLIGHT; u++) {
+                    constexpr bool ONCE = LARGE && OWN_COLUMNS;
+                    column[u] = present(u) ? load_matrix<ONCE>(columns + u * GAP) : 0;
+                    value[u] = present(u) ? load_matrix<LARGE>(values + u * GAP) : A(0);
+                }
+            };
+            // With the loop's branch between them, no fetch is scheduled behind a read of x.
 #pragma unroll 1
-        for (fetch();; fetch()) {
+            for (fetch();; fetch()) {
+                X operand[IN_FLIGHT];
 #pragma unroll
-            for (int u = 0; u < IN_FLIGHT; u++) {
-                bool present = u * LANES < left;
-                if constexpr (GATHERS)
-                    sum = mul_add(v.entry(value[u]), present ? T(load_cached(x + column[u])) : T(0), sum);
-                else if (present && (MODE == SCATTER || column[u] - a.base != row))
-                    atomic_add(y + column[u], v.entry(value[u]) * factor);
+                for (int u = 0; u < IN_FLIGHT; u++)
+                    operand[u] = GATHERS && present(u) ? load_cached(x + column[u]) : X(0);
+                load_together(operand);
+#pragma unroll
+                for (int u = 0; u < IN_FLIGHT; u++) {
+                    if constexpr (GATHERS)
+                        sum = mul_add(v.entry(value[u]), T(operand[u]), sum);
+                    else if (present(u) && (MODE == SCATTER || column[u] - a.base != row))
+                        atomic_add(y + column[u], v.entry(value[u]) * factor);
+                }
+                if (left <= STEP) break;
+                left -= STEP, k += STEP;
             }
-            if (left <= STEP) break;
-            left -= STEP, columns += STEP, values += STEP;
         }
-        return GATHERS ? Lanes<LANES>::sum(sum) : sum;
+        return GATHERS ? Lanes<WIDTH>::sum(sum) : sum;
     }
 
-    // One block's rows, except for the long ones.
-    template <int LANES> DEVICE void rows(i64 block, const Twin<I>* twins) const {
-        i64 wanted = block * (BLOCK / LANES) + threadIdx.x / LANES;
-        J row = smaller(wanted, a.m - 1);
-        I stored = load_cached(a.offsets + row), length = load_cached(a.offsets + row + 1) - stored;
-        I begin = stored - I(a.base);
-        Twin<I> twin = MODE == GATHER_BY_TWINS ? twins[row] : Twin<I>{begin, 0};
+    DEVICE I offset(Row row) const { return load_cached(a.offsets + row) - I(a.base); }
+    DEVICE I bundle_offset(Row bundle) const { return offset(smaller<Row>(bundle * BUNDLE, a.m)); }
 
-        bool mine = wanted < a.m && length <= helpers.piece(), leads = Lanes<LANES>::lane() == 0;
-        int count = mine ? int(length) : 0;
-        bool medium = LANES < WAVE && count > SHORT_STEPS * IN_FLIGHT * LANES;
-        T sum = walk<LANES, MODE != GATHER_BY_TWINS>(row, begin, medium ? 0 : count, twin);
-
-        if constexpr (LANES < WAVE) {
-            for (u64 waiting = Whole::ballot(medium && leads); waiting; waiting &= waiting - 1) {
-                int owner = first_vote(waiting);
-                I from = Whole::shuffle(begin, owner);
-                T total = walk<WAVE>(Whole::shuffle(row, owner), from, Whole::shuffle(count, owner), {from, 0});
-                if (Whole::lane() == owner) sum = total;
-            }
+    // The rows of a bundle. A helper takes those that begin in from..=to and fit in a piece.
+    template <bool HELPING> DEVICE void rows(Row bundle, I from = 0, I to = 0) const {
+        Row row = bundle * BUNDLE + Whole::lane() / LANES;
+        bool mine = row < Row(a.m), leads = Lanes<LANES>::lane() == 0;
+        I begin = 0, length = 0;
+        Twin<I> twin = {};
+        if (mine) {
+            begin = offset(row), length = offset(row + 1) - begin;
+            twin = MODE == GATHER_BY_TWINS ? twins[row] : Twin<I>{begin, 0};
         }
+        if (HELPING && (begin < from || begin > to || length > helpers.piece()))
+            mine = false, length = 0;
+
+        int limit = SHORT_STEPS * IN_FLIGHT * LANES;
+        u64 waiting = Whole::ballot(length > limit && leads);
+        if (waiting) {
+            if (!HELPING && bundle_offset(bundle + 1) - bundle_offset(bundle) > helpers.piece())
+                return;
+            // Each row that waits costs the wave a step, which its own lanes could use as well.
+            limit += __popcll(waiting) * IN_FLIGHT * LANES;
+            waiting = Whole::ballot(length > limit && leads);
+            mine = mine && length <= limit;
+        }
+        T sum = walk<LANES, MODE != GATHER_BY_TWINS>(row, begin, mine ? int(length) : 0, twin);
         if (GATHERS && mine && leads) v.store(row, sum);
+
+        for (; waiting; waiting &= waiting - 1) {
+            int owner = first_vote(waiting);
+            I start = Whole::shuffle(begin, owner);
+            row = bundle * BUNDLE + owner / LANES;
+            sum = walk<WAVE>(row, start, Whole::shuffle(int(length), owner), {start, 0});
+            if (GATHERS && Whole::lane() == 0) v.store(row, sum);
+        }
     }
 
-    // If entry `helper * piece` is in a long row, takes that row from there to the next multiple of
-    // the piece. The row's first helper also takes what comes before.
-    DEVICE void help(i64 helper) const {
-        i64 piece = helpers.piece(), k = helper << helpers.piece_bits;
+    // If entry `helper * piece` is in a heavy bundle, takes that from there to the next multiple of
+    // the piece. The bundle's first helper also takes what comes before.
+    DEVICE void help(int helper) const {
+        i64 piece = helpers.piece(), k = i64(helper) << helpers.piece_bits;
         if (k >= a.nnz) return;
 
-        // Rows `row` to `after` hold entries `begin` to `end`, and k among them.
-        J row = 0, after = a.m;
+        // Bundles `bundle` to `after` hold entries `begin` to `end`, and k among them.
+        Row bundle = 0, after = ceil_div(a.m, BUNDLE);
         I begin = 0, end = a.nnz;
-        while (after - row > 1 && end - begin > piece) {
-            J step = (after - row - 1) / WAVE + 1;
-            I probe = a.begin(smaller<i64>(row + (Whole::lane() + 1ll) * step, after));
+        while (after - bundle > 1 && end - begin > piece) {
+            Row step = (after - bundle - 1) / WAVE + 1;
+            I probe = bundle_offset(smaller(bundle + (Whole::lane() + 1) * step, after));
             int passed = __popcll(Whole::ballot(probe <= k));
             I below = Whole::shuffle(probe, larger(passed - 1, 0));
             begin = passed ? below : begin, end = Whole::shuffle(probe, passed);
-            row += passed * step, after = row + smaller<J>(step, after - row);
+            bundle += passed * step, after = smaller(bundle + step, after);
         }
         if (end - begin <= piece) return;
 
-        i64 first = (begin + piece - 1) >> helpers.piece_bits, last = (end - 1) >> helpers.piece_bits;
-        I from = helper == first ? begin : I(k);
-        T sum = walk<WAVE>(row, from, int(smaller<i64>(end, k + piece) - from), {from, 0});
+        I from = k - begin < piece ? begin : I(k), to = end - k <= piece ? end : I(k + piece - 1);
+        rows<true>(bundle, from, to);
+        Row next = smaller<Row>(bundle * BUNDLE + Whole::lane() / LANES + 1, a.m);
+        long_row(helper, bundle * BUNDLE + first_vote(Whole::ballot(offset(next) > k)) / LANES);
+    }
+
+    // The helper's part of the row that holds its entry, if that row does not fit in a piece.
+    DEVICE void long_row(int helper, Row row) const {
+        I begin = offset(row), end = offset(row + 1), k = I(helper) << helpers.piece_bits;
+        if (end - begin <= helpers.piece()) return;
+        int first = (begin + helpers.piece() - 1) >> helpers.piece_bits;
+        int last = (end - 1) >> helpers.piece_bits;
+        I from = helper == first ? begin : k, to = helper == last ? end : I(k + helpers.piece());
+        T sum = walk<WAVE>(row, from, int(to - from), {from, 0});
         if (GATHERS && (first == last || collect(helper, first, last, sum)) && Whole::lane() == 0)
             v.store(row, sum);
     }
@@ -132,20 +173,26 @@ template <class I, class J, class A, class X, class T, int MODE, bool LARGE> str
         if (Whole::shuffle(ticket, 0) != last - first) return false;
 
         sum = 0;
-        for (int other = first + Whole::lane(); other <= last; other += WAVE) sum += helpers.sums[other];
+        for (int other = first + Whole::lane(); other <= last; other += WAVE)
+            sum += helpers.sums[other];
         sum = Whole::sum(sum);
         if (Whole::lane() == 0) helpers.tickets[first] = 0;
         return true;
     }
 };
 
+// As many as fit without keeping a step's loads out of registers.
+template <class I, class T, int MODE>
+constexpr int resident_blocks =
+    sizeof(T) > sizeof(Real<T>) ? 4 : sizeof(I) > 4 ? 5 : MODE < SCATTER ? 8 : 6;
+
 template <class I, class J, class A, class X, class T, int LANES, int MODE, bool LARGE>
-RESIDENT_KERNEL(BLOCK, sizeof(I) + sizeof(T) <= 12 ? 6 : 4)
+RESIDENT_KERNEL(BLOCK, (resident_blocks<I, T, MODE>))
 multiply(Csr<I, J, A> a, Operands<X, T> v, Helpers<T> helpers, const Twin<I>* twins) {
-    Product<I, J, A, X, T, MODE, LARGE> product{a, v, helpers};
+    Product<I, J, A, X, T, LANES, MODE, LARGE> product{a, v, helpers, twins};
     if (!product.GATHERS && v.alpha.get() == T(0)) return;
     if (blockIdx.x < u32(helpers.blocks))
-        product.help(wave_index());
+        product.help(int(wave_index(blockIdx.x)));
     else
-        product.template rows<LANES>(blockIdx.x - u32(helpers.blocks), twins);
+        product.template rows<false>(wave_index(blockIdx.x - u32(helpers.blocks)));
 }

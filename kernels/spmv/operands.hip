@@ -29,9 +29,10 @@ constexpr int IN_FLIGHT = 4;
 
 // With the wave whole, as it is at every exchange in these kernels.
 template <int LANES> using Lanes = Group<LANES, true>;
+using Whole = Lanes<WAVE>;
 
-// The number of this wave in a grid of BLOCK threads to a block.
-DEVICE i64 wave_index() { return i64(blockIdx.x) * (BLOCK / WAVE) + threadIdx.x / WAVE; }
+// The number of this wave, were it in that block of BLOCK threads.
+DEVICE i64 wave_index(u32 block) { return i64(block) * (BLOCK / WAVE) + threadIdx.x / WAVE; }
 
 // The lowest set bit of a ballot, or 64.
 DEVICE int first_vote(u64 votes) { return __popcll(~votes & (votes - 1)); }

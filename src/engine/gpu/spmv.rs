@@ -5,6 +5,9 @@ use crate::{Array, Buffer, Coo, Csr, Result, Transfer, Type};
 /// As in `kernels/spmv/operands.hip`.
 const IN_FLIGHT: usize = 4;
 
+/// Holds a bundle of short rows at either wave size, as `kernels/spmv/csr.hip` requires.
+const LEAST_PIECE: usize = 512;
+
 /// A matrix with more bytes than this will not stay in a GPU's last cache between products.
 const CACHE_BYTES: usize = 32 << 20;
 
@@ -34,8 +37,8 @@ pub fn gather(
 ) -> Result {
     let twins = survey.and_then(|survey| survey.twins.as_ref()).map(Buffer::array);
     let mode = if twins.is_some() { Mode::GatherByTwins } else { Mode::Gather };
-    let longest_row = survey.map_or(a.nnz(), |survey| survey.longest_row);
-    walk_rows(stream, mode, a, (v, conjugate), longest_row, twins)
+    let heaviest_bundle = survey.map_or(a.nnz(), |survey| survey.heaviest_bundle);
+    walk_rows(stream, mode, a, (v, conjugate), heaviest_bundle, twins)
 }
 
 /// y += alpha Aᵀ x, which leaves out the diagonal if it is to `mirror` a triangle.
@@ -49,11 +52,11 @@ fn walk_rows(
     mode: Mode,
     a: Csr,
     v: (Operands, bool),
-    longest_row: usize,
+    heaviest_bundle: usize,
     twins: Option<Array>,
 ) -> Result {
     let (lanes, piece) = (lanes(stream, a), piece(a));
-    let helpers = if longest_row > piece { a.nnz().div_ceil(piece) } else { 0 };
+    let helpers = if heaviest_bundle > piece { a.nnz().div_ceil(piece) } else { 0 };
     let helper_blocks = (helpers * stream.device.wave).div_ceil(BLOCK);
     let blocks = helper_blocks + a.m.div_ceil(BLOCK / lanes);
 
@@ -67,17 +70,18 @@ fn walk_rows(
     })
 }
 
-/// Enough lanes to take a row a little above the mean in one step.
+/// Enough lanes to take a row of the mean length in one step.
 fn lanes(stream: &Stream, a: Csr) -> usize {
-    let entries = a.nnz() + a.nnz() / 8;
-    entries.div_ceil(a.m * IN_FLIGHT).next_power_of_two().min(stream.device.wave)
+    a.nnz().div_ceil(a.m * IN_FLIGHT).next_power_of_two().min(stream.device.wave)
 }
 
-/// The most entries that a row's own wave takes. Halving it halves the wait for the slowest wave
-/// and doubles the helpers' searches, hence the square root.
+/// The most entries that a wave takes without helpers. Halving it halves the wait for the slowest
+/// wave and doubles the helpers' searches, hence the square root.
 fn piece(a: Csr) -> usize {
     const { assert!(TICKETS * Type::C64.size() <= SCRATCH_BYTES) };
-    (a.nnz() / 8).isqrt().max(512).max(a.nnz().div_ceil(TICKETS)).next_power_of_two()
+    let ordinary_row = (2 * a.nnz() / a.m).min(2 * LEAST_PIECE);
+    let least = LEAST_PIECE.max(ordinary_row).max(a.nnz().div_ceil(TICKETS));
+    (a.nnz() / 8).isqrt().max(least).next_power_of_two()
 }
 
 /// Blocks. There is none while a graph is capturing.
@@ -104,8 +108,11 @@ pub fn survey(stream: &Stream, a: Csr) -> Result<Option<Survey>> {
         )?;
         stream.copy(counters, Array::of(&mut census), Transfer::ToHost)
     })?;
-    let [longest_row, borrowed_columns] = census.map(|count| count as usize);
-    Ok(Some(Survey { longest_row, twins: Survey::twins_pay(a, borrowed_columns).then_some(twins) }))
+    let [heaviest_bundle, borrowed_columns] = census.map(|count| count as usize);
+    Ok(Some(Survey {
+        heaviest_bundle,
+        twins: Survey::twins_pay(a, borrowed_columns).then_some(twins),
+    }))
 }
 
 /// y = alpha A x + beta y

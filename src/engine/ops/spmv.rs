@@ -58,7 +58,8 @@ struct Subject {
 /// What a pass over the pattern of a CSR matrix found.
 #[derive(Debug)]
 pub(crate) struct Survey {
-    pub longest_row: usize,
+    /// The most entries in the rows that one wave of a GPU takes.
+    pub heaviest_bundle: usize,
     /// For each row a `begin` and a `shift`, in the type of the offsets: entry j of the row is in
     /// the column of entry `begin + j`, plus `shift`. Rows of one shape share a `begin`.
     pub twins: Option<Buffer>,
