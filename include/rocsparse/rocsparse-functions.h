@@ -1197,6 +1197,627 @@ rocsparse_status rocsparse_spvv(rocsparse_handle handle,
                                 void *temp_buffer);
 
 /**
+ * The first step from CSR to BSR: writes the ceil(m / `block_dim`) + 1 offsets, and the number of
+ * blocks, which follows the pointer mode. Blocks.
+ */
+rocsparse_status rocsparse_csr2bsr_nnz(rocsparse_handle handle,
+                                       rocsparse_direction dir,
+                                       rocsparse_int m,
+                                       rocsparse_int n,
+                                       rocsparse_mat_descr csr_descr,
+                                       const rocsparse_int *csr_row_ptr,
+                                       const rocsparse_int *csr_col_ind,
+                                       rocsparse_int block_dim,
+                                       rocsparse_mat_descr bsr_descr,
+                                       rocsparse_int *bsr_row_ptr,
+                                       rocsparse_int *bsr_nnz);
+
+/**
+ * Converts CSR to BSR, given the offsets from `rocsparse_csr2bsr_nnz`. Zeros fill the blocks, and
+ * pad the matrix to a whole number of them. Blocks.
+ */
+rocsparse_status rocsparse_scsr2bsr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr csr_descr,
+                                    const float *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr bsr_descr,
+                                    float *bsr_val,
+                                    rocsparse_int *bsr_row_ptr,
+                                    rocsparse_int *bsr_col_ind);
+
+/**
+ * As `rocsparse_scsr2bsr`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2bsr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr csr_descr,
+                                    const double *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr bsr_descr,
+                                    double *bsr_val,
+                                    rocsparse_int *bsr_row_ptr,
+                                    rocsparse_int *bsr_col_ind);
+
+/**
+ * As `rocsparse_scsr2bsr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2bsr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr csr_descr,
+                                    const rocsparse_float_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr bsr_descr,
+                                    rocsparse_float_complex *bsr_val,
+                                    rocsparse_int *bsr_row_ptr,
+                                    rocsparse_int *bsr_col_ind);
+
+/**
+ * As `rocsparse_scsr2bsr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2bsr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr csr_descr,
+                                    const rocsparse_double_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr bsr_descr,
+                                    rocsparse_double_complex *bsr_val,
+                                    rocsparse_int *bsr_row_ptr,
+                                    rocsparse_int *bsr_col_ind);
+
+/**
+ * Sets the diagonal to `value` in the rows from m on, which pad an m by m matrix to whole blocks.
+ * This keeps it from being singular. Nothing changes if the last diagonal block is not stored.
+ */
+rocsparse_status rocsparse_sbsrpad_value(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_int mb,
+                                         rocsparse_int nnzb,
+                                         rocsparse_int block_dim,
+                                         float value,
+                                         rocsparse_mat_descr bsr_descr,
+                                         float *bsr_val,
+                                         const rocsparse_int *bsr_row_ptr,
+                                         const rocsparse_int *bsr_col_ind);
+
+/**
+ * As `rocsparse_sbsrpad_value`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrpad_value(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_int mb,
+                                         rocsparse_int nnzb,
+                                         rocsparse_int block_dim,
+                                         double value,
+                                         rocsparse_mat_descr bsr_descr,
+                                         double *bsr_val,
+                                         const rocsparse_int *bsr_row_ptr,
+                                         const rocsparse_int *bsr_col_ind);
+
+/**
+ * As `rocsparse_sbsrpad_value`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrpad_value(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_int mb,
+                                         rocsparse_int nnzb,
+                                         rocsparse_int block_dim,
+                                         rocsparse_float_complex value,
+                                         rocsparse_mat_descr bsr_descr,
+                                         rocsparse_float_complex *bsr_val,
+                                         const rocsparse_int *bsr_row_ptr,
+                                         const rocsparse_int *bsr_col_ind);
+
+/**
+ * As `rocsparse_sbsrpad_value`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrpad_value(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_int mb,
+                                         rocsparse_int nnzb,
+                                         rocsparse_int block_dim,
+                                         rocsparse_double_complex value,
+                                         rocsparse_mat_descr bsr_descr,
+                                         rocsparse_double_complex *bsr_val,
+                                         const rocsparse_int *bsr_row_ptr,
+                                         const rocsparse_int *bsr_col_ind);
+
+/**
+ * The size of the buffer for `rocsparse_csr2gebsr_nnz` and `rocsparse_Xcsr2gebsr`.
+ */
+rocsparse_status rocsparse_scsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                  rocsparse_direction dir,
+                                                  rocsparse_int m,
+                                                  rocsparse_int n,
+                                                  rocsparse_mat_descr csr_descr,
+                                                  const float *csr_val,
+                                                  const rocsparse_int *csr_row_ptr,
+                                                  const rocsparse_int *csr_col_ind,
+                                                  rocsparse_int row_block_dim,
+                                                  rocsparse_int col_block_dim,
+                                                  size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsr2gebsr_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                  rocsparse_direction dir,
+                                                  rocsparse_int m,
+                                                  rocsparse_int n,
+                                                  rocsparse_mat_descr csr_descr,
+                                                  const double *csr_val,
+                                                  const rocsparse_int *csr_row_ptr,
+                                                  const rocsparse_int *csr_col_ind,
+                                                  rocsparse_int row_block_dim,
+                                                  rocsparse_int col_block_dim,
+                                                  size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsr2gebsr_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                  rocsparse_direction dir,
+                                                  rocsparse_int m,
+                                                  rocsparse_int n,
+                                                  rocsparse_mat_descr csr_descr,
+                                                  const rocsparse_float_complex *csr_val,
+                                                  const rocsparse_int *csr_row_ptr,
+                                                  const rocsparse_int *csr_col_ind,
+                                                  rocsparse_int row_block_dim,
+                                                  rocsparse_int col_block_dim,
+                                                  size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsr2gebsr_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                  rocsparse_direction dir,
+                                                  rocsparse_int m,
+                                                  rocsparse_int n,
+                                                  rocsparse_mat_descr csr_descr,
+                                                  const rocsparse_double_complex *csr_val,
+                                                  const rocsparse_int *csr_row_ptr,
+                                                  const rocsparse_int *csr_col_ind,
+                                                  rocsparse_int row_block_dim,
+                                                  rocsparse_int col_block_dim,
+                                                  size_t *buffer_size);
+
+/**
+ * The first step from CSR to GEBSR: writes the ceil(m / `row_block_dim`) + 1 offsets, and the
+ * number of blocks, which follows the pointer mode. Blocks.
+ */
+rocsparse_status rocsparse_csr2gebsr_nnz(rocsparse_handle handle,
+                                         rocsparse_direction dir,
+                                         rocsparse_int m,
+                                         rocsparse_int n,
+                                         rocsparse_mat_descr csr_descr,
+                                         const rocsparse_int *csr_row_ptr,
+                                         const rocsparse_int *csr_col_ind,
+                                         rocsparse_mat_descr bsr_descr,
+                                         rocsparse_int *bsr_row_ptr,
+                                         rocsparse_int row_block_dim,
+                                         rocsparse_int col_block_dim,
+                                         rocsparse_int *bsr_nnz_devhost,
+                                         void *temp_buffer);
+
+/**
+ * Converts CSR to GEBSR, given the offsets from `rocsparse_csr2gebsr_nnz`. Zeros fill the blocks,
+ * and pad the matrix to a whole number of them. Blocks.
+ */
+rocsparse_status rocsparse_scsr2gebsr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr csr_descr,
+                                      const float *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      rocsparse_mat_descr bsr_descr,
+                                      float *bsr_val,
+                                      rocsparse_int *bsr_row_ptr,
+                                      rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      void *temp_buffer);
+
+/**
+ * As `rocsparse_scsr2gebsr`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2gebsr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr csr_descr,
+                                      const double *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      rocsparse_mat_descr bsr_descr,
+                                      double *bsr_val,
+                                      rocsparse_int *bsr_row_ptr,
+                                      rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      void *temp_buffer);
+
+/**
+ * As `rocsparse_scsr2gebsr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2gebsr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr csr_descr,
+                                      const rocsparse_float_complex *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      rocsparse_mat_descr bsr_descr,
+                                      rocsparse_float_complex *bsr_val,
+                                      rocsparse_int *bsr_row_ptr,
+                                      rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      void *temp_buffer);
+
+/**
+ * As `rocsparse_scsr2gebsr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2gebsr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr csr_descr,
+                                      const rocsparse_double_complex *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      rocsparse_mat_descr bsr_descr,
+                                      rocsparse_double_complex *bsr_val,
+                                      rocsparse_int *bsr_row_ptr,
+                                      rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      void *temp_buffer);
+
+/**
+ * Converts BSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
+ * only the first element of `csr_row_ptr` is written.
+ */
+rocsparse_status rocsparse_sbsr2csr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_mat_descr bsr_descr,
+                                    const float *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr csr_descr,
+                                    float *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sbsr2csr`, in double precision.
+ */
+rocsparse_status rocsparse_dbsr2csr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_mat_descr bsr_descr,
+                                    const double *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr csr_descr,
+                                    double *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sbsr2csr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsr2csr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_mat_descr bsr_descr,
+                                    const rocsparse_float_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr csr_descr,
+                                    rocsparse_float_complex *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sbsr2csr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsr2csr(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_mat_descr bsr_descr,
+                                    const rocsparse_double_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_descr csr_descr,
+                                    rocsparse_double_complex *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
+ * only the first element of `csr_row_ptr` is written.
+ */
+rocsparse_status rocsparse_sgebsr2csr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int mb,
+                                      rocsparse_int nb,
+                                      rocsparse_mat_descr bsr_descr,
+                                      const float *bsr_val,
+                                      const rocsparse_int *bsr_row_ptr,
+                                      const rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      rocsparse_mat_descr csr_descr,
+                                      float *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sgebsr2csr`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsr2csr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int mb,
+                                      rocsparse_int nb,
+                                      rocsparse_mat_descr bsr_descr,
+                                      const double *bsr_val,
+                                      const rocsparse_int *bsr_row_ptr,
+                                      const rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      rocsparse_mat_descr csr_descr,
+                                      double *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sgebsr2csr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsr2csr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int mb,
+                                      rocsparse_int nb,
+                                      rocsparse_mat_descr bsr_descr,
+                                      const rocsparse_float_complex *bsr_val,
+                                      const rocsparse_int *bsr_row_ptr,
+                                      const rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      rocsparse_mat_descr csr_descr,
+                                      rocsparse_float_complex *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sgebsr2csr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsr2csr(rocsparse_handle handle,
+                                      rocsparse_direction dir,
+                                      rocsparse_int mb,
+                                      rocsparse_int nb,
+                                      rocsparse_mat_descr bsr_descr,
+                                      const rocsparse_double_complex *bsr_val,
+                                      const rocsparse_int *bsr_row_ptr,
+                                      const rocsparse_int *bsr_col_ind,
+                                      rocsparse_int row_block_dim,
+                                      rocsparse_int col_block_dim,
+                                      rocsparse_mat_descr csr_descr,
+                                      rocsparse_double_complex *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * The size of the buffer for `rocsparse_gebsr2gebsr_nnz` and `rocsparse_Xgebsr2gebsr`.
+ */
+rocsparse_status rocsparse_sgebsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_direction dir,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    rocsparse_mat_descr descr_A,
+                                                    const float *bsr_val_A,
+                                                    const rocsparse_int *bsr_row_ptr_A,
+                                                    const rocsparse_int *bsr_col_ind_A,
+                                                    rocsparse_int row_block_dim_A,
+                                                    rocsparse_int col_block_dim_A,
+                                                    rocsparse_int row_block_dim_C,
+                                                    rocsparse_int col_block_dim_C,
+                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgebsr2gebsr_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_direction dir,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    rocsparse_mat_descr descr_A,
+                                                    const double *bsr_val_A,
+                                                    const rocsparse_int *bsr_row_ptr_A,
+                                                    const rocsparse_int *bsr_col_ind_A,
+                                                    rocsparse_int row_block_dim_A,
+                                                    rocsparse_int col_block_dim_A,
+                                                    rocsparse_int row_block_dim_C,
+                                                    rocsparse_int col_block_dim_C,
+                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgebsr2gebsr_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_direction dir,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    rocsparse_mat_descr descr_A,
+                                                    const rocsparse_float_complex *bsr_val_A,
+                                                    const rocsparse_int *bsr_row_ptr_A,
+                                                    const rocsparse_int *bsr_col_ind_A,
+                                                    rocsparse_int row_block_dim_A,
+                                                    rocsparse_int col_block_dim_A,
+                                                    rocsparse_int row_block_dim_C,
+                                                    rocsparse_int col_block_dim_C,
+                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgebsr2gebsr_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsr2gebsr_buffer_size(rocsparse_handle handle,
+                                                    rocsparse_direction dir,
+                                                    rocsparse_int mb,
+                                                    rocsparse_int nb,
+                                                    rocsparse_int nnzb,
+                                                    rocsparse_mat_descr descr_A,
+                                                    const rocsparse_double_complex *bsr_val_A,
+                                                    const rocsparse_int *bsr_row_ptr_A,
+                                                    const rocsparse_int *bsr_col_ind_A,
+                                                    rocsparse_int row_block_dim_A,
+                                                    rocsparse_int col_block_dim_A,
+                                                    rocsparse_int row_block_dim_C,
+                                                    rocsparse_int col_block_dim_C,
+                                                    size_t *buffer_size);
+
+/**
+ * The first step to another block size: writes C's offsets, and its number of blocks, which
+ * follows the pointer mode. Blocks.
+ */
+rocsparse_status rocsparse_gebsr2gebsr_nnz(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_int mb,
+                                           rocsparse_int nb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr_A,
+                                           const rocsparse_int *bsr_row_ptr_A,
+                                           const rocsparse_int *bsr_col_ind_A,
+                                           rocsparse_int row_block_dim_A,
+                                           rocsparse_int col_block_dim_A,
+                                           rocsparse_mat_descr descr_C,
+                                           rocsparse_int *bsr_row_ptr_C,
+                                           rocsparse_int row_block_dim_C,
+                                           rocsparse_int col_block_dim_C,
+                                           rocsparse_int *nnz_total_dev_host_ptr,
+                                           void *temp_buffer);
+
+/**
+ * Converts GEBSR to another block size, given the offsets from `rocsparse_gebsr2gebsr_nnz`. C has
+ * a block wherever it overlaps one of A's, and `dir` holds for both. Blocks.
+ */
+rocsparse_status rocsparse_sgebsr2gebsr(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        rocsparse_mat_descr descr_A,
+                                        const float *bsr_val_A,
+                                        const rocsparse_int *bsr_row_ptr_A,
+                                        const rocsparse_int *bsr_col_ind_A,
+                                        rocsparse_int row_block_dim_A,
+                                        rocsparse_int col_block_dim_A,
+                                        rocsparse_mat_descr descr_C,
+                                        float *bsr_val_C,
+                                        rocsparse_int *bsr_row_ptr_C,
+                                        rocsparse_int *bsr_col_ind_C,
+                                        rocsparse_int row_block_dim_C,
+                                        rocsparse_int col_block_dim_C,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgebsr2gebsr`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsr2gebsr(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        rocsparse_mat_descr descr_A,
+                                        const double *bsr_val_A,
+                                        const rocsparse_int *bsr_row_ptr_A,
+                                        const rocsparse_int *bsr_col_ind_A,
+                                        rocsparse_int row_block_dim_A,
+                                        rocsparse_int col_block_dim_A,
+                                        rocsparse_mat_descr descr_C,
+                                        double *bsr_val_C,
+                                        rocsparse_int *bsr_row_ptr_C,
+                                        rocsparse_int *bsr_col_ind_C,
+                                        rocsparse_int row_block_dim_C,
+                                        rocsparse_int col_block_dim_C,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgebsr2gebsr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsr2gebsr(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        rocsparse_mat_descr descr_A,
+                                        const rocsparse_float_complex *bsr_val_A,
+                                        const rocsparse_int *bsr_row_ptr_A,
+                                        const rocsparse_int *bsr_col_ind_A,
+                                        rocsparse_int row_block_dim_A,
+                                        rocsparse_int col_block_dim_A,
+                                        rocsparse_mat_descr descr_C,
+                                        rocsparse_float_complex *bsr_val_C,
+                                        rocsparse_int *bsr_row_ptr_C,
+                                        rocsparse_int *bsr_col_ind_C,
+                                        rocsparse_int row_block_dim_C,
+                                        rocsparse_int col_block_dim_C,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sgebsr2gebsr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsr2gebsr(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int nnzb,
+                                        rocsparse_mat_descr descr_A,
+                                        const rocsparse_double_complex *bsr_val_A,
+                                        const rocsparse_int *bsr_row_ptr_A,
+                                        const rocsparse_int *bsr_col_ind_A,
+                                        rocsparse_int row_block_dim_A,
+                                        rocsparse_int col_block_dim_A,
+                                        rocsparse_mat_descr descr_C,
+                                        rocsparse_double_complex *bsr_val_C,
+                                        rocsparse_int *bsr_row_ptr_C,
+                                        rocsparse_int *bsr_col_ind_C,
+                                        rocsparse_int row_block_dim_C,
+                                        rocsparse_int col_block_dim_C,
+                                        void *temp_buffer);
+
+/**
  * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may
  * change afterwards. Blocks if the matrix is large.
  */

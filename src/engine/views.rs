@@ -188,6 +188,11 @@ impl BlockShape {
         self.height.saturating_mul(self.width)
     }
 
+    /// How many block rows and block columns cover a matrix of m by n.
+    pub const fn covering(&self, m: usize, n: usize) -> (usize, usize) {
+        (m.div_ceil(self.height), n.div_ceil(self.width))
+    }
+
     pub const fn strides(&self) -> (usize, usize) {
         match self.order {
             Order::RowMajor => (self.width, 1),

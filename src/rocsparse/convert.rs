@@ -98,8 +98,7 @@ fn rocsparse_Xcsr2csc<T: Field>(
     let t = Csr { values: csc_val.array(values)?, ..t };
     let workspace = buffer_for(nnz, temp_buffer)?;
     if m == 0 || n == 0 {
-        // The original leaves the offsets alone here, and its callers may have no room for them.
-        return primitives::fill(ctx, csc_col_ptr.array_or_empty(Type::I32, 1), descr.base as i64);
+        return first_offset_only(ctx, &descr, csc_col_ptr);
     }
     convert::transpose(ctx, a, t, workspace)
 }
@@ -165,6 +164,16 @@ fn rocsparse_Xgebsr2gebsc<T: Field>(
     let a = Csr { values: bsr_val.array(values)?, ..a };
     let t = Csr { values: bsc_val.array(values)?, ..t };
     convert::transpose(ctx, a, t, buffer_for(nnzb, temp_buffer)?)
+}
+
+/// Where the original leaves the offsets of a result with no columns alone, its callers may have
+/// no room for them: AMD's own tests do not.
+pub fn first_offset_only(
+    ctx: &Context,
+    descr: &MatDescr,
+    offsets: Arg<*mut rocsparse_int>,
+) -> Result {
+    primitives::fill(ctx, offsets.array_or_empty(Type::I32, 1), descr.base as i64)
 }
 
 fn is_numeric(action: Arg<Enum<rocsparse_action>>) -> Result<bool> {

@@ -17,6 +17,7 @@ mod banded;
 mod color;
 mod convert;
 mod level1;
+mod reblock;
 mod spmv;
 mod trisolve;
 

@@ -8,6 +8,7 @@ pub mod color;
 pub mod convert;
 pub mod level1;
 pub mod primitives;
+pub mod reblock;
 pub mod schedule;
 pub mod spmv;
 pub mod trisolve;

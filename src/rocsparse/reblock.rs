@@ -1,0 +1,462 @@
+//! Conversions among CSR, BSR and GEBSR.
+
+#![allow(non_snake_case, reason = "the parameters have their C names")]
+
+use abi::Pointer;
+use engine::ops::{primitives, reblock};
+
+use crate::convert::first_offset_only;
+use crate::prelude::*;
+
+/// The first step from CSR to BSR: writes the ceil(m / `block_dim`) + 1 offsets, and the number of
+/// blocks, which follows the pointer mode. Blocks.
+#[entry]
+fn rocsparse_csr2bsr_nnz(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_row_ptr: *mut rocsparse_int,
+    bsr_nnz: *mut rocsparse_int,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
+    let (m, n, shape) = (m.size()?, n.size()?, BlockShape::square(block_dim.at_least(1)?, order));
+    if m == 0 || n == 0 {
+        return count_nothing(ctx, to, m.div_ceil(shape.height), bsr_row_ptr, bsr_nnz);
+    }
+    count_from_csr(ctx, (from, m, n, csr_row_ptr, csr_col_ind), (to, shape, bsr_row_ptr), bsr_nnz)
+}
+
+/// Converts CSR to BSR, given the offsets from `rocsparse_csr2bsr_nnz`. Zeros fill the blocks, and
+/// pad the matrix to a whole number of them. Blocks.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsr2bsr<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_val: *mut T,
+    bsr_row_ptr: *mut rocsparse_int,
+    bsr_col_ind: *mut rocsparse_int,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
+    let (m, n, shape) = (m.size()?, n.size()?, BlockShape::square(block_dim.at_least(1)?, order));
+    if m == 0 || n == 0 {
+        return Ok(());
+    }
+    let a = Uncounted::new(from, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
+    let c = Uncounted::new(to, shape.covering(m, n), bsr_val, bsr_row_ptr, bsr_col_ind)?;
+    reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
+}
+
+/// Sets the diagonal to `value` in the rows from m on, which pad an m by m matrix to whole blocks.
+/// This keeps it from being singular. Nothing changes if the last diagonal block is not stored.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrpad_value<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    block_dim: rocsparse_int,
+    value: T,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_val: *mut T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+) -> Result {
+    let (ctx, descr) = (handle.get()?, bsr_descr.get()?);
+    let (m, mb, nnzb, size) = (m.size()?, mb.size()?, nnzb.size()?, block_dim.at_least(1)?);
+    ensure!(m.div_ceil(size) == mb, InvalidSize, "{m} rows do not make {mb} block rows of {size}");
+    if mb == 0 {
+        return Ok(());
+    }
+    // The diagonal of a block is in the same place in both directions.
+    let shape = BlockShape::square(size, Order::RowMajor);
+    let a = descr.bsr((mb, mb, nnzb), shape, bsr_val, bsr_row_ptr, bsr_col_ind)?;
+    reblock::pad_diagonal(ctx, a, m, Scalar::Host(Array::of(&mut [value.value()])))
+}
+
+/// The size of the buffer for `rocsparse_csr2gebsr_nnz` and `rocsparse_Xcsr2gebsr`.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsr2gebsr_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    row_block_dim: rocsparse_int,
+    col_block_dim: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    handle.get()?;
+    let (descr, order) = (csr_descr.get()?, dir.decode()?);
+    descr.require_sorted()?;
+    let (m, n, shape) =
+        (m.size()?, n.size()?, block_shape(row_block_dim, col_block_dim, 0, order)?);
+    if m > 0 && n > 0 && shape.area() > 0 {
+        Uncounted::new(descr, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
+    }
+    report_size(buffer_size, 0)
+}
+
+/// The first step from CSR to GEBSR: writes the ceil(m / `row_block_dim`) + 1 offsets, and the
+/// number of blocks, which follows the pointer mode. Blocks.
+#[entry]
+fn rocsparse_csr2gebsr_nnz(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_row_ptr: *mut rocsparse_int,
+    row_block_dim: rocsparse_int,
+    col_block_dim: rocsparse_int,
+    bsr_nnz_devhost: *mut rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
+    let (m, n, shape) =
+        (m.size()?, n.size()?, block_shape(row_block_dim, col_block_dim, 0, order)?);
+    if m == 0 || n == 0 || shape.area() == 0 {
+        let mb = if shape.area() == 0 { 0 } else { m.div_ceil(shape.height) };
+        return count_nothing(ctx, to, mb, bsr_row_ptr, bsr_nnz_devhost);
+    }
+    require!(temp_buffer);
+    let a = (from, m, n, csr_row_ptr, csr_col_ind);
+    count_from_csr(ctx, a, (to, shape, bsr_row_ptr), bsr_nnz_devhost)
+}
+
+/// Converts CSR to GEBSR, given the offsets from `rocsparse_csr2gebsr_nnz`. Zeros fill the blocks,
+/// and pad the matrix to a whole number of them. Blocks.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsr2gebsr<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    m: rocsparse_int,
+    n: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_val: *mut T,
+    bsr_row_ptr: *mut rocsparse_int,
+    bsr_col_ind: *mut rocsparse_int,
+    row_block_dim: rocsparse_int,
+    col_block_dim: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
+    let (m, n, shape) =
+        (m.size()?, n.size()?, block_shape(row_block_dim, col_block_dim, 0, order)?);
+    if m == 0 || n == 0 || shape.area() == 0 {
+        return Ok(());
+    }
+    require!(temp_buffer);
+    let a = Uncounted::new(from, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
+    let c = Uncounted::new(to, shape.covering(m, n), bsr_val, bsr_row_ptr, bsr_col_ind)?;
+    reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
+}
+
+/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
+/// only the first element of `csr_row_ptr` is written.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsr2csr<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_val: *mut T,
+    csr_row_ptr: *mut rocsparse_int,
+    csr_col_ind: *mut rocsparse_int,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(bsr_descr, csr_descr, dir)?;
+    let (mb, nb, shape) =
+        (mb.size()?, nb.size()?, BlockShape::square(block_dim.at_least(1)?, order));
+    let (m, n) = (mb * shape.height, nb * shape.width);
+    if m == 0 || n == 0 {
+        return first_offset_only(ctx, to, csr_row_ptr);
+    }
+    let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
+    to_csr(ctx, a, shape, Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?)
+}
+
+/// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
+/// only the first element of `csr_row_ptr` is written.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgebsr2csr<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    bsr_descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    row_block_dim: rocsparse_int,
+    col_block_dim: rocsparse_int,
+    csr_descr: rocsparse_mat_descr,
+    csr_val: *mut T,
+    csr_row_ptr: *mut rocsparse_int,
+    csr_col_ind: *mut rocsparse_int,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(bsr_descr, csr_descr, dir)?;
+    let (mb, nb, shape) =
+        (mb.size()?, nb.size()?, block_shape(row_block_dim, col_block_dim, 1, order)?);
+    let (m, n) = (mb * shape.height, nb * shape.width);
+    if m == 0 || n == 0 {
+        return first_offset_only(ctx, to, csr_row_ptr);
+    }
+    let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
+    to_csr(ctx, a, shape, Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?)
+}
+
+/// The size of the buffer for `rocsparse_gebsr2gebsr_nnz` and `rocsparse_Xgebsr2gebsr`.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgebsr2gebsr_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr_A: rocsparse_mat_descr,
+    bsr_val_A: *const T,
+    bsr_row_ptr_A: *const rocsparse_int,
+    bsr_col_ind_A: *const rocsparse_int,
+    row_block_dim_A: rocsparse_int,
+    col_block_dim_A: rocsparse_int,
+    row_block_dim_C: rocsparse_int,
+    col_block_dim_C: rocsparse_int,
+    buffer_size: *mut usize,
+) -> Result {
+    handle.get()?;
+    let (descr, order) = (descr_A.get()?, dir.decode()?);
+    descr.require_sorted()?;
+    let sizes = (mb.size()?, nb.size()?, nnzb.size()?);
+    let shape = block_shape(row_block_dim_A, col_block_dim_A, 1, order)?;
+    block_shape(row_block_dim_C, col_block_dim_C, 1, order)?;
+    descr.bsr(sizes, shape, bsr_val_A, bsr_row_ptr_A, bsr_col_ind_A)?;
+    require!(buffer_size);
+    descr.require_general()?;
+    report_size(buffer_size, 0)
+}
+
+/// The first step to another block size: writes C's offsets, and its number of blocks, which
+/// follows the pointer mode. Blocks.
+#[entry]
+fn rocsparse_gebsr2gebsr_nnz(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr_A: rocsparse_mat_descr,
+    bsr_row_ptr_A: *const rocsparse_int,
+    bsr_col_ind_A: *const rocsparse_int,
+    row_block_dim_A: rocsparse_int,
+    col_block_dim_A: rocsparse_int,
+    descr_C: rocsparse_mat_descr,
+    bsr_row_ptr_C: *mut rocsparse_int,
+    row_block_dim_C: rocsparse_int,
+    col_block_dim_C: rocsparse_int,
+    nnz_total_dev_host_ptr: *mut rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let (ctx, from, to, order) = (handle.get()?, descr_A.get()?, descr_C.get()?, dir.decode()?);
+    let (mb, nb, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);
+    let shape = block_shape(row_block_dim_A, col_block_dim_A, 1, order)?;
+    let to_shape = block_shape(row_block_dim_C, col_block_dim_C, 1, order)?;
+    let (to_mb, to_nb) = to_shape.covering(mb * shape.height, nb * shape.width);
+    if mb == 0 || nb == 0 || nnzb == 0 {
+        return count_nothing(ctx, to, to_mb, bsr_row_ptr_C, nnz_total_dev_host_ptr);
+    }
+    let a = Bsr { blocks: from.pattern((mb, nb, nnzb), bsr_row_ptr_A, bsr_col_ind_A)?, shape };
+    let c = offsets_only(to, (to_mb, to_nb), to_shape, bsr_row_ptr_C)?;
+    let total = nnz_total_dev_host_ptr.scalar(ctx)?;
+    require!(temp_buffer);
+    general(from, to)?;
+    primitives::deliver_integer(ctx, reblock::count_from_bsr(ctx, a, c)? as i64, total)
+}
+
+/// Converts GEBSR to another block size, given the offsets from `rocsparse_gebsr2gebsr_nnz`. C has
+/// a block wherever it overlaps one of A's, and `dir` holds for both. Blocks.
+#[entry(s, d, c, z)]
+fn rocsparse_Xgebsr2gebsr<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr_A: rocsparse_mat_descr,
+    bsr_val_A: *const T,
+    bsr_row_ptr_A: *const rocsparse_int,
+    bsr_col_ind_A: *const rocsparse_int,
+    row_block_dim_A: rocsparse_int,
+    col_block_dim_A: rocsparse_int,
+    descr_C: rocsparse_mat_descr,
+    bsr_val_C: *mut T,
+    bsr_row_ptr_C: *mut rocsparse_int,
+    bsr_col_ind_C: *mut rocsparse_int,
+    row_block_dim_C: rocsparse_int,
+    col_block_dim_C: rocsparse_int,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    let (from, to, order) = sorted(descr_A, descr_C, dir)?;
+    let (mb, nb, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);
+    let shape = block_shape(row_block_dim_A, col_block_dim_A, 1, order)?;
+    let to_shape = block_shape(row_block_dim_C, col_block_dim_C, 1, order)?;
+    if mb == 0 || nb == 0 {
+        return Ok(());
+    }
+    let a = from.bsr((mb, nb, nnzb), shape, bsr_val_A, bsr_row_ptr_A, bsr_col_ind_A)?;
+    let sizes = to_shape.covering(mb * shape.height, nb * shape.width);
+    let c = Uncounted::new(to, sizes, bsr_val_C, bsr_row_ptr_C, bsr_col_ind_C)?;
+    require!(temp_buffer);
+    general(from, to)?;
+    reblock::from_bsr(ctx, a, Bsr { blocks: c.count(ctx, to_shape.area())?, shape: to_shape })
+}
+
+/// A matrix whose call does not say how many entries it has.
+struct Uncounted<'a> {
+    descr: &'a MatDescr,
+    /// Its columns and values are both empty, if they were null, or else both unbounded.
+    matrix: Csr<'static>,
+    columns_name: &'static str,
+}
+
+impl<'a> Uncounted<'a> {
+    /// Makes the checks that read nothing.
+    fn new<T: Element>(
+        descr: &'a MatDescr,
+        (m, n): (usize, usize),
+        values: Arg<impl Pointer<Target = T>>,
+        offsets: Arg<impl Pointer<Target = rocsparse_int>>,
+        columns: Arg<impl Pointer<Target = rocsparse_int>>,
+    ) -> Result<Self> {
+        let mut matrix = descr.csr((m, n, 0), values, offsets, columns)?;
+        if !values.is_null() || !columns.is_null() {
+            (matrix.values, matrix.columns) = (values.unbounded()?, columns.unbounded()?);
+        }
+        Ok(Self { descr, matrix, columns_name: columns.name() })
+    }
+
+    /// Reads the number of entries, each of `area` values. Blocks.
+    fn count(&self, ctx: &Context, area: usize) -> Result<Csr<'static>> {
+        let Csr { offsets, columns, values, base, .. } = self.matrix;
+        let nnz = reblock::entries(ctx, offsets, base)?;
+        self.require_arrays(nnz)?;
+        let values = values.first(nnz.saturating_mul(area));
+        Ok(Csr { columns: columns.first(nnz), values, ..self.matrix })
+    }
+
+    fn is_null(&self) -> bool {
+        self.matrix.columns.is_empty()
+    }
+
+    fn require_arrays(&self, nnz: usize) -> Result {
+        ensure!(nnz == 0 || !self.is_null(), InvalidPointer, "{} is null", self.columns_name);
+        Ok(())
+    }
+}
+
+/// The checks with which most of these routines begin.
+fn sorted(
+    from: Arg<rocsparse_mat_descr>,
+    to: Arg<rocsparse_mat_descr>,
+    dir: Arg<Enum<rocsparse_direction>>,
+) -> Result<(&'static MatDescr, &'static MatDescr, Order)> {
+    let (from, to, order) = (from.get()?, to.get()?, dir.decode()?);
+    from.require_sorted()?;
+    to.require_sorted()?;
+    Ok((from, to, order))
+}
+
+fn general(from: &MatDescr, to: &MatDescr) -> Result {
+    from.require_general().and(to.require_general())
+}
+
+fn block_shape(
+    height: Arg<rocsparse_int>,
+    width: Arg<rocsparse_int>,
+    least: usize,
+    order: Order,
+) -> Result<BlockShape> {
+    Ok(BlockShape { height: height.at_least(least)?, width: width.at_least(least)?, order })
+}
+
+/// The result of a first step.
+fn offsets_only(
+    descr: &MatDescr,
+    (mb, nb): (usize, usize),
+    shape: BlockShape,
+    offsets: Arg<*mut rocsparse_int>,
+) -> Result<Bsr<'static>> {
+    // Without entries, any pointer serves for the columns.
+    Ok(Bsr { blocks: descr.pattern((mb, nb, 0), offsets, offsets)?, shape })
+}
+
+/// A first step for an empty matrix, where either result may be null.
+fn count_nothing(
+    ctx: &Context,
+    descr: &MatDescr,
+    mb: usize,
+    offsets: Arg<*mut rocsparse_int>,
+    total: Arg<*mut rocsparse_int>,
+) -> Result {
+    primitives::fill(ctx, offsets.array_or_empty(Type::I32, mb + 1), descr.base as i64)?;
+    total.optional().map_or(Ok(()), |total| primitives::deliver_integer(ctx, 0, total.scalar(ctx)?))
+}
+
+type Indices = Arg<*const rocsparse_int>;
+
+fn count_from_csr(
+    ctx: &Context,
+    (from, m, n, offsets, columns): (&MatDescr, usize, usize, Indices, Indices),
+    (to, shape, to_offsets): (&MatDescr, BlockShape, Arg<*mut rocsparse_int>),
+    total: Arg<*mut rocsparse_int>,
+) -> Result {
+    let (c, total) =
+        (offsets_only(to, shape.covering(m, n), shape, to_offsets)?, total.scalar(ctx)?);
+    let nnz = reblock::entries(ctx, offsets.array(m + 1)?, from.base)?;
+    let a = from.pattern((m, n, nnz), offsets, columns)?;
+    primitives::deliver_integer(ctx, reblock::count_from_csr(ctx, a, c)? as i64, total)
+}
+
+/// Reads nothing back, so that a graph can capture it, unless null arrays have to be justified.
+fn to_csr(ctx: &Context, a: Uncounted, shape: BlockShape, c: Uncounted) -> Result {
+    general(a.descr, c.descr)?;
+    if a.is_null() || c.is_null() {
+        c.require_arrays(a.count(ctx, shape.area())?.nnz())?;
+    }
+    reblock::to_csr(ctx, Bsr { blocks: a.matrix, shape }, c.matrix)
+}
