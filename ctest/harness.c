@@ -1,39 +1,82 @@
 /* Moves numbers between the tests and the device, and compares them. */
-#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "harness.h"
 
-bool is_complex(precision p) { return p == C32 || p == C64; }
+/* Of one real number. An integer has no fraction. */
+static const struct {
+    size_t bytes;
+    int fraction_bits;
+} PARTS[] = {[F32] = {4, 23}, [F64] = {8, 52},  [C32] = {4, 23},   [C64] = {8, 52},
+             [HALF] = {2, 10}, [BFLOAT] = {2, 7}, [CHALF] = {2, 10}, [CBFLOAT] = {2, 7},
+             [INT8] = {1, 0},  [INT32] = {4, 0}};
 
-static bool is_single(precision p) { return p == F32 || p == C32; }
+bool is_complex(precision p) { return p == C32 || p == C64 || p == CHALF || p == CBFLOAT; }
 
-size_t size_of(precision p) { return (is_single(p) ? 4 : 8) * (is_complex(p) ? 2 : 1); }
+size_t size_of(precision p) { return PARTS[p].bytes * (is_complex(p) ? 2 : 1); }
 
 rocsparse_datatype datatype(precision p) {
-    static const rocsparse_datatype types[] = {rocsparse_datatype_f32_r, rocsparse_datatype_f64_r,
-                                               rocsparse_datatype_f32_c, rocsparse_datatype_f64_c};
+    static const rocsparse_datatype types[] = {
+        rocsparse_datatype_f32_r,          rocsparse_datatype_f64_r,
+        rocsparse_datatype_f32_c,          rocsparse_datatype_f64_c,
+        [INT8] = rocsparse_datatype_i8_r, [INT32] = rocsparse_datatype_i32_r};
     return types[p];
 }
 
+/* A 16-bit float: a sign, then an exponent, then `fraction` bits. */
+static uint16_t to_narrow(double value, int fraction) {
+    int least = 2 - (1 << (14 - fraction)), infinity = 0x7fff >> fraction << fraction;
+    if (!isfinite(value)) return (uint16_t)(isnan(value) ? 0x7fff : infinity | (value < 0) << 15);
+    int exponent = value == 0 || ilogb(value) < least ? least : ilogb(value);
+    int bits = ((exponent - least) << fraction) + (int)rint(ldexp(fabs(value), fraction - exponent));
+    return (uint16_t)((bits < infinity ? bits : infinity) | (value < 0) << 15);
+}
+
+static double from_narrow(uint16_t bits, int fraction) {
+    int least = 2 - (1 << (14 - fraction)), one = 1 << fraction;
+    int exponent = (bits & 0x7fff) >> fraction, digits = bits & (one - 1);
+    double size = exponent == 0x7fff >> fraction ? (digits ? NAN : INFINITY)
+                  : exponent == 0                ? ldexp(digits, least - fraction)
+                                                 : ldexp(one + digits, exponent - 1 + least - fraction);
+    return bits >> 15 ? -size : size;
+}
+
+static void store_part(precision p, void* array, size_t k, double value) {
+    if (p == INT8) ((int8_t*)array)[k] = (int8_t)value;
+    else if (p == INT32) ((int32_t*)array)[k] = (int32_t)value;
+    else if (PARTS[p].bytes == 2) ((uint16_t*)array)[k] = to_narrow(value, PARTS[p].fraction_bits);
+    else if (PARTS[p].bytes == 4) ((float*)array)[k] = (float)value;
+    else ((double*)array)[k] = value;
+}
+
+static double load_part(precision p, const void* array, size_t k) {
+    if (p == INT8) return ((const int8_t*)array)[k];
+    if (p == INT32) return ((const int32_t*)array)[k];
+    if (PARTS[p].bytes == 2) return from_narrow(((const uint16_t*)array)[k], PARTS[p].fraction_bits);
+    return PARTS[p].bytes == 4 ? ((const float*)array)[k] : ((const double*)array)[k];
+}
+
 static void store(precision p, void* array, size_t k, number value) {
-    if (p == F32) ((float*)array)[k] = (float)creal(value);
-    if (p == F64) ((double*)array)[k] = creal(value);
-    if (p == C32) ((float complex*)array)[k] = (float complex)value;
-    if (p == C64) ((number*)array)[k] = value;
+    store_part(p, array, is_complex(p) ? 2 * k : k, creal(value));
+    if (is_complex(p)) store_part(p, array, 2 * k + 1, cimag(value));
 }
 
 static number load(precision p, const void* array, size_t k) {
-    if (p == F32) return ((const float*)array)[k];
-    if (p == F64) return ((const double*)array)[k];
-    if (p == C32) return ((const float complex*)array)[k];
-    return ((const number*)array)[k];
+    if (!is_complex(p)) return load_part(p, array, k);
+    return __builtin_complex(load_part(p, array, 2 * k), load_part(p, array, 2 * k + 1));
 }
 
 number rounded(precision p, number value) {
-    number single = (float complex)value;
-    number nearest = is_single(p) ? single : value;
-    return is_complex(p) ? nearest : creal(nearest);
+    union {
+        int8_t i8;
+        int32_t i32;
+        uint16_t narrow[2];
+        float single[2];
+        double wide[2];
+    } element;
+    store(p, &element, 0, value);
+    return load(p, &element, 0);
 }
 
 static void free_on_device(void* memory) { rocsparse_ext_free(handle, memory); }
@@ -127,12 +170,12 @@ int int_scalar_value(const int* scalar) {
 
 void check_values(const char* file, int line, precision p, const number* got,
                   const number* expected, size_t count, double bound) {
-    double tolerance = bound * (is_single(p) ? FLT_EPSILON : DBL_EPSILON);
+    double tolerance = ldexp(bound, -PARTS[p].fraction_bits);
     for (size_t k = 0; k < count; k++) {
         number want = rounded(p, expected[k]);
         if (got[k] != want && !(cabs(got[k] - want) <= tolerance))
-            fail(file, line, "in precision %c, element %zu is %.17g%+.17gi, not %.17g%+.17gi",
-                 "sdcz"[p], k, creal(got[k]), cimag(got[k]), creal(want), cimag(want));
+            fail(file, line, "in precision %d, element %zu is %.17g%+.17gi, not %.17g%+.17gi",
+                 p, k, creal(got[k]), cimag(got[k]), creal(want), cimag(want));
     }
 }
 

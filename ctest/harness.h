@@ -44,7 +44,8 @@ void check_status(const char* file, int line, const char* call, rocsparse_status
 /* ---- Precisions ---- */
 
 typedef double complex number;
-typedef enum { F32, F64, C32, C64 } precision;
+/* Those after C64 are storage types of the generic APIs. */
+typedef enum { F32, F64, C32, C64, HALF, BFLOAT, CHALF, CBFLOAT, INT8, INT32 } precision;
 
 #define FOR_PRECISIONS(p) for (precision p = F32; p <= C64; p++)
 #define FOR_REAL_PRECISIONS(p) for (precision p = F32; p <= F64; p++)

@@ -10,7 +10,8 @@ void seed_random(const char* name);
 int random_below(int limit);
 
 /* Never zero. Each part is a multiple of 1/8 within [-1, 1], so sums of products are exact in any
- * order and precision, up to 100,000 terms: such results can be compared with CHECK_EQUAL. */
+ * order and precision, up to 100,000 terms: such results can be compared with CHECK_EQUAL.
+ * Integers are 8 times that. */
 number random_number(precision p);
 number* random_numbers(precision p, size_t count);
 

@@ -83,7 +83,9 @@ void check_status(const char* file, int line, const char* call, rocsparse_status
 
 static bool passes(const test* test) {
     *current_case = 0;
-    seed_random(test->name);
+    char stem[sizeof test->name];
+    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(test->name, "@"), test->name);
+    seed_random(stem); /* the same for NAME and NAME@peer */
     if (setjmp(test_end)) return false;
     OK(rocsparse_create_handle(&handle));
     test->body();

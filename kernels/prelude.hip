@@ -27,6 +27,8 @@ constexpr int BLOCK = 256;
 
 #include "prelude/numbers.hip"
 
+#include "prelude/narrow.hip"
+
 #include "prelude/lanes.hip"
 #include "prelude/memory.hip"
 #include "prelude/views.hip"

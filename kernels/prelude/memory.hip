@@ -109,6 +109,11 @@ template <class T> DEVICE T load_streaming(const T* from) {
 #endif
 }
 
+DEVICE f16 load_cached(const f16* from) { return bit_cast<f16>(load_cached(&from->bits)); }
+DEVICE f16 load_streaming(const f16* from) { return bit_cast<f16>(load_streaming(&from->bits)); }
+DEVICE bf16 load_cached(const bf16* from) { return bit_cast<bf16>(load_cached(&from->bits)); }
+DEVICE bf16 load_streaming(const bf16* from) { return bit_cast<bf16>(load_streaming(&from->bits)); }
+
 template <class R> DEVICE Complex<R> load_cached(const Complex<R>* from) {
     return {load_cached(&from->re), load_cached(&from->im)};
 }

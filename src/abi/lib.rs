@@ -4,6 +4,7 @@
 mod arg;
 mod boundary;
 mod enums;
+mod legacy;
 mod object;
 mod trace;
 
@@ -11,5 +12,6 @@ pub use abi_macros::entry;
 pub use arg::{Arg, Pointer, matrix_sizes};
 pub use boundary::{guard, last_error};
 pub use enums::{CEnum, Enum};
+pub use legacy::{Legacy, buffer_for, dense, row_offsets};
 pub use object::Object;
 pub use trace::{Call, Traced, TracedScalar};

@@ -48,6 +48,7 @@ displayed! {
     [] C64 => |arg| "{}", arg.value;
     [T] *const T => |arg| "{:p}", arg.value;
     [T] *mut T => |arg| "{:p}", arg.value;
+    [A, B, C] Option<unsafe extern "C" fn(A, B, C)> => |arg| "{:?}", arg.value;
     [E: CEnum] Enum<E> => |arg| "{}", arg.integer();
 }
 

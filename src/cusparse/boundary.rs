@@ -1,18 +1,23 @@
 //! The one way out of every entry point.
 
-use std::io::{Write, stderr};
-
 use abi::Call;
 use engine::{ErrorKind, Result};
 
+use crate::logger;
 use crate::types::*;
 
 pub type Status = cusparseStatus_t;
 
-pub fn boundary(&Call { function, .. }: &Call, body: &dyn Fn() -> Result) -> Status {
-    let Err(error) = abi::guard(function, body) else { return CUSPARSE_STATUS_SUCCESS };
-    // NVIDIA's library prints its reasons too: cuSPARSE has no call that returns one.
-    _ = stderr().write_all(format!("{function}: {error}\n").as_bytes());
+pub fn boundary(call: &Call, body: &dyn Fn() -> Result) -> Status {
+    let outcome = abi::guard(call.function, &|| {
+        logger::call(call);
+        body()
+    });
+    let Err(error) = outcome else { return CUSPARSE_STATUS_SUCCESS };
+    // A pivot is an answer to the query, not a complaint.
+    if error.kind() != ErrorKind::ZeroPivot {
+        logger::failure(call.function, &error);
+    }
     status(error.kind())
 }
 
@@ -25,6 +30,7 @@ fn status(kind: ErrorKind) -> Status {
         ErrorKind::TypeMismatch | ErrorKind::NotSupported | ErrorKind::RequiresSorted => {
             CUSPARSE_STATUS_NOT_SUPPORTED
         }
+        ErrorKind::WrongKind => CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED,
         ErrorKind::ZeroPivot => CUSPARSE_STATUS_ZERO_PIVOT,
         ErrorKind::Unavailable => CUSPARSE_STATUS_NOT_INITIALIZED,
         ErrorKind::UnknownDevice => CUSPARSE_STATUS_ARCH_MISMATCH,

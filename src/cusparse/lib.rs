@@ -9,6 +9,8 @@ mod types;
 mod auxiliary;
 mod boundary;
 mod cuda;
+mod logger;
+mod operands;
 
 mod spmv;
 
@@ -16,10 +18,11 @@ mod spmv;
 mod prelude {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub use abi::{Arg, CEnum, Enum, entry, outputs};
+    pub use abi::{Arg, CEnum, Enum, entry, outputs, require};
     pub use engine::*;
 
     pub use crate::boundary::{Status, boundary};
     pub use crate::cuda::*;
+    pub use crate::operands::*;
     pub use crate::types::*;
 }

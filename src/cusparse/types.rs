@@ -3,6 +3,8 @@
 use abi::{c_enum, opaque};
 use engine::*;
 
+use crate::operands::MatDescr;
+
 opaque! {
     /// The library's context: a back end, a stream and a pointer mode.
     cusparseHandle_t, struct cusparseContext => Context, null is InvalidHandle
@@ -140,3 +142,61 @@ c_enum! {
         CUSPARSE_SPMV_BSR_ALG1 = 6,
     }
 }
+
+c_enum! {
+    /// What a matrix's stored entries stand for.
+    cusparseMatrixType_t => MatrixKind {
+        CUSPARSE_MATRIX_TYPE_GENERAL = 0 => MatrixKind::General,
+        CUSPARSE_MATRIX_TYPE_SYMMETRIC = 1 => MatrixKind::Symmetric,
+        CUSPARSE_MATRIX_TYPE_HERMITIAN = 2 => MatrixKind::Hermitian,
+        CUSPARSE_MATRIX_TYPE_TRIANGULAR = 3 => MatrixKind::Triangular,
+    }
+}
+
+c_enum! {
+    /// Whether the entries of a block, or counts of entries, go by rows or by columns.
+    cusparseDirection_t => Order {
+        CUSPARSE_DIRECTION_ROW = 0 => Order::RowMajor,
+        CUSPARSE_DIRECTION_COLUMN = 1 => Order::ColumnMajor,
+    }
+}
+
+c_enum! {
+    /// Whether a conversion moves the pattern alone, or the values too.
+    cusparseAction_t {
+        CUSPARSE_ACTION_SYMBOLIC = 0,
+        CUSPARSE_ACTION_NUMERIC = 1,
+    }
+}
+
+c_enum! {
+    /// Whether a solve should use levels. This library makes its own choice.
+    cusparseSolvePolicy_t {
+        CUSPARSE_SOLVE_POLICY_NO_LEVEL = 0,
+        CUSPARSE_SOLVE_POLICY_USE_LEVEL = 1,
+    }
+}
+
+c_enum! {
+    /// A colouring algorithm. No function takes one.
+    cusparseColorAlg_t {
+        CUSPARSE_COLOR_ALG0 = 0,
+        CUSPARSE_COLOR_ALG1 = 1,
+    }
+}
+
+opaque! {
+    /// The type, fill mode, diagonal type and index base of a legacy routine's matrix.
+    cusparseMatDescr_t, struct cusparseMatDescr => MatDescr
+}
+
+// What the legacy routines of each name keep between calls.
+opaque!(bsrsv2Info_t, struct bsrsv2Info => Analyses);
+opaque!(bsrsm2Info_t, struct bsrsm2Info => Analyses);
+opaque!(csric02Info_t, struct csric02Info => Analyses);
+opaque!(bsric02Info_t, struct bsric02Info => Analyses);
+opaque!(csrilu02Info_t, struct csrilu02Info => Analyses);
+opaque!(bsrilu02Info_t, struct bsrilu02Info => Analyses);
+opaque!(csru2csrInfo_t, struct csru2csrInfo => Analyses);
+opaque!(cusparseColorInfo_t, struct cusparseColorInfo => Analyses);
+opaque!(pruneInfo_t, struct pruneInfo => Analyses);

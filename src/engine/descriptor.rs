@@ -3,6 +3,7 @@
 use crate::{Analyses, Array, Base, BlockedEll, Bsr, Coo, Csr, Dense, Ell, Result, SparseVector};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(i32)]
 pub enum MatrixKind {
     #[default]
     General,
@@ -12,6 +13,7 @@ pub enum MatrixKind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(i32)]
 pub enum Triangle {
     #[default]
     Lower,
@@ -19,6 +21,7 @@ pub enum Triangle {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(i32)]
 pub enum Diagonal {
     #[default]
     Stored,

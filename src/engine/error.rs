@@ -13,6 +13,8 @@ pub enum ErrorKind {
     InvalidValue,
     TypeMismatch,
     NotSupported,
+    /// The routine does not take this [`crate::MatrixKind`].
+    WrongKind,
     RequiresSorted,
     ZeroPivot,
     /// A GPU runtime, its compiler or a device is missing.

@@ -5,8 +5,11 @@
 use std::fmt;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+pub use half::{bf16 as BF16, f16 as F16};
 use num_complex::Complex;
 
+pub type C16 = Complex<F16>;
+pub type CB16 = Complex<BF16>;
 pub type C32 = Complex<f32>;
 pub type C64 = Complex<f64>;
 
@@ -23,14 +26,19 @@ pub enum Type {
     F64,
     C32,
     C64,
+    /// The 16-bit floats and their complex pairs are only stored: arithmetic widens them.
+    F16,
+    BF16,
+    C16,
+    CB16,
 }
 
 impl Type {
     pub const fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
-            Self::U16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::U16 | Self::F16 | Self::BF16 => 2,
+            Self::I32 | Self::U32 | Self::F32 | Self::C16 | Self::CB16 => 4,
             Self::I64 | Self::F64 | Self::C32 => 8,
             Self::C64 => 16,
         }
@@ -46,7 +54,7 @@ impl Type {
     }
 
     pub const fn is_complex(self) -> bool {
-        matches!(self, Self::C32 | Self::C64)
+        matches!(self, Self::C32 | Self::C64 | Self::C16 | Self::CB16)
     }
 
     /// The type of a magnitude.
@@ -54,6 +62,8 @@ impl Type {
         match self {
             Self::C32 => Self::F32,
             Self::C64 => Self::F64,
+            Self::C16 => Self::F16,
+            Self::CB16 => Self::BF16,
             _ => self,
         }
     }
@@ -86,6 +96,7 @@ macro_rules! elements {
 }
 elements!(i8 => I8, u8 => U8, u16 => U16, i32 => I32, u32 => U32, i64 => I64);
 elements!(f32 => F32, f64 => F64, C32 => C32, C64 => C64);
+elements!(F16 => F16, BF16 => BF16, C16 => C16, CB16 => CB16);
 
 /// A type in which products are accumulated.
 pub trait Value: Element + Add<Output = Self> + Sub<Output = Self> + Neg<Output = Self> {

@@ -7,6 +7,7 @@ use crate::Array;
 
 /// What the first row or column is called.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(i32)]
 pub enum Base {
     #[default]
     Zero = 0,

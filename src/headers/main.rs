@@ -67,7 +67,7 @@ const ABIS: &[Abi] = &[
         headers: &[Header {
             path: "rocsparse/cusparse/cusparse.h",
             summary: "The part of cuSPARSE's interface that this library has.",
-            preamble: "#include <stddef.h>\n#include <stdint.h>\n\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"",
+            preamble: "#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"",
             takes: |module| module != "cuda",
         }],
     },

@@ -25,7 +25,7 @@ fn status(kind: ErrorKind) -> Status {
         ErrorKind::InvalidSize => rocsparse_status_invalid_size,
         ErrorKind::InvalidValue => rocsparse_status_invalid_value,
         ErrorKind::TypeMismatch => rocsparse_status_type_mismatch,
-        ErrorKind::NotSupported => rocsparse_status_not_implemented,
+        ErrorKind::NotSupported | ErrorKind::WrongKind => rocsparse_status_not_implemented,
         ErrorKind::RequiresSorted => rocsparse_status_requires_sorted_storage,
         ErrorKind::ZeroPivot => rocsparse_status_zero_pivot,
         ErrorKind::Unavailable => rocsparse_status_not_initialized,

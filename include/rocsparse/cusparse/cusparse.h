@@ -9,6 +9,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "cusparse-cuda.h"
 #include "cusparse-version.h"
@@ -48,13 +49,30 @@ typedef enum cusparseOrder_t {
 } cusparseOrder_t;
 
 /**
- * The type of a descriptor's indices. No routine computes with 16-bit ones.
+ * What a matrix's stored entries stand for.
  */
-typedef enum cusparseIndexType_t {
-    CUSPARSE_INDEX_16U = 1,
-    CUSPARSE_INDEX_32I = 2,
-    CUSPARSE_INDEX_64I = 3,
-} cusparseIndexType_t;
+typedef enum cusparseMatrixType_t {
+    CUSPARSE_MATRIX_TYPE_GENERAL = 0,
+    CUSPARSE_MATRIX_TYPE_SYMMETRIC = 1,
+    CUSPARSE_MATRIX_TYPE_HERMITIAN = 2,
+    CUSPARSE_MATRIX_TYPE_TRIANGULAR = 3,
+} cusparseMatrixType_t;
+
+/**
+ * Which triangle of a matrix is meant.
+ */
+typedef enum cusparseFillMode_t {
+    CUSPARSE_FILL_MODE_LOWER = 0,
+    CUSPARSE_FILL_MODE_UPPER = 1,
+} cusparseFillMode_t;
+
+/**
+ * Whether a triangular solve takes the diagonal as stored, or as all ones.
+ */
+typedef enum cusparseDiagType_t {
+    CUSPARSE_DIAG_TYPE_NON_UNIT = 0,
+    CUSPARSE_DIAG_TYPE_UNIT = 1,
+} cusparseDiagType_t;
 
 /**
  * The index of the first row and column.
@@ -63,6 +81,15 @@ typedef enum cusparseIndexBase_t {
     CUSPARSE_INDEX_BASE_ZERO = 0,
     CUSPARSE_INDEX_BASE_ONE = 1,
 } cusparseIndexBase_t;
+
+/**
+ * The type of a descriptor's indices. No routine computes with 16-bit ones.
+ */
+typedef enum cusparseIndexType_t {
+    CUSPARSE_INDEX_16U = 1,
+    CUSPARSE_INDEX_32I = 2,
+    CUSPARSE_INDEX_64I = 3,
+} cusparseIndexType_t;
 
 /**
  * The format of a sparse matrix descriptor.
@@ -107,20 +134,52 @@ typedef enum cusparseSpMVAlg_t {
 } cusparseSpMVAlg_t;
 
 /**
- * Which triangle of a matrix is meant.
+ * Whether the entries of a block, or counts of entries, go by rows or by columns.
  */
-typedef enum cusparseFillMode_t {
-    CUSPARSE_FILL_MODE_LOWER = 0,
-    CUSPARSE_FILL_MODE_UPPER = 1,
-} cusparseFillMode_t;
+typedef enum cusparseDirection_t {
+    CUSPARSE_DIRECTION_ROW = 0,
+    CUSPARSE_DIRECTION_COLUMN = 1,
+} cusparseDirection_t;
 
 /**
- * Whether a triangular solve takes the diagonal as stored, or as all ones.
+ * Whether a conversion moves the pattern alone, or the values too.
  */
-typedef enum cusparseDiagType_t {
-    CUSPARSE_DIAG_TYPE_NON_UNIT = 0,
-    CUSPARSE_DIAG_TYPE_UNIT = 1,
-} cusparseDiagType_t;
+typedef enum cusparseAction_t {
+    CUSPARSE_ACTION_SYMBOLIC = 0,
+    CUSPARSE_ACTION_NUMERIC = 1,
+} cusparseAction_t;
+
+/**
+ * Whether a solve should use levels. This library makes its own choice.
+ */
+typedef enum cusparseSolvePolicy_t {
+    CUSPARSE_SOLVE_POLICY_NO_LEVEL = 0,
+    CUSPARSE_SOLVE_POLICY_USE_LEVEL = 1,
+} cusparseSolvePolicy_t;
+
+/**
+ * A colouring algorithm. No function takes one.
+ */
+typedef enum cusparseColorAlg_t {
+    CUSPARSE_COLOR_ALG0 = 0,
+    CUSPARSE_COLOR_ALG1 = 1,
+} cusparseColorAlg_t;
+
+typedef struct bsric02Info bsric02Info;
+
+typedef struct bsrilu02Info bsrilu02Info;
+
+typedef struct bsrsm2Info bsrsm2Info;
+
+typedef struct bsrsv2Info bsrsv2Info;
+
+typedef struct csric02Info csric02Info;
+
+typedef struct csrilu02Info csrilu02Info;
+
+typedef struct csru2csrInfo csru2csrInfo;
+
+typedef struct cusparseColorInfo cusparseColorInfo;
 
 typedef struct cusparseContext cusparseContext;
 
@@ -128,9 +187,13 @@ typedef struct cusparseDnMatDescr cusparseDnMatDescr;
 
 typedef struct cusparseDnVecDescr cusparseDnVecDescr;
 
+typedef struct cusparseMatDescr cusparseMatDescr;
+
 typedef struct cusparseSpMatDescr cusparseSpMatDescr;
 
 typedef struct cusparseSpVecDescr cusparseSpVecDescr;
+
+typedef struct pruneInfo pruneInfo;
 
 /**
  * The library's context: a back end, a stream and a pointer mode.
@@ -152,6 +215,29 @@ typedef struct cusparseDnMatDescr *cusparseDnMatDescr_t;
 typedef const struct cusparseDnMatDescr *cusparseConstDnMatDescr_t;
 
 /**
+ * The type, fill mode, diagonal type and index base of a legacy routine's matrix.
+ */
+typedef struct cusparseMatDescr *cusparseMatDescr_t;
+
+typedef struct bsrsv2Info *bsrsv2Info_t;
+
+typedef struct bsrsm2Info *bsrsm2Info_t;
+
+typedef struct csric02Info *csric02Info_t;
+
+typedef struct bsric02Info *bsric02Info_t;
+
+typedef struct csrilu02Info *csrilu02Info_t;
+
+typedef struct bsrilu02Info *bsrilu02Info_t;
+
+typedef struct csru2csrInfo *csru2csrInfo_t;
+
+typedef struct cusparseColorInfo *cusparseColorInfo_t;
+
+typedef struct pruneInfo *pruneInfo_t;
+
+/**
  * A sparse matrix. It refers to the caller's memory.
  */
 typedef struct cusparseSpMatDescr *cusparseSpMatDescr_t;
@@ -164,6 +250,11 @@ typedef const struct cusparseSpMatDescr *cusparseConstSpMatDescr_t;
 typedef struct cusparseSpVecDescr *cusparseSpVecDescr_t;
 
 typedef const struct cusparseSpVecDescr *cusparseConstSpVecDescr_t;
+
+/**
+ * Receives each line of the log, beside the file.
+ */
+typedef void (*cusparseLoggerCallback_t)(int logLevel, const char *functionName, const char *message);
 
 #ifdef __cplusplus
 extern "C" {
@@ -354,6 +445,150 @@ enum cusparseStatus_t cusparseDnMatSetStridedBatch(cusparseDnMatDescr_t dnMatDes
 enum cusparseStatus_t cusparseDnMatGetStridedBatch(cusparseConstDnMatDescr_t dnMatDescr,
                                                    int *batchCount,
                                                    int64_t *batchStride);
+
+/**
+ * Creates a descriptor that says: general, lower, non-unit and zero-based.
+ */
+enum cusparseStatus_t cusparseCreateMatDescr(cusparseMatDescr_t *descrA);
+
+/**
+ * Destroys a descriptor. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyMatDescr(cusparseMatDescr_t descrA);
+
+/**
+ * Sets the matrix type.
+ */
+enum cusparseStatus_t cusparseSetMatType(cusparseMatDescr_t descrA,
+                                         enum cusparseMatrixType_t value);
+
+/**
+ * The matrix type, or its default if `descrA` is null.
+ */
+enum cusparseMatrixType_t cusparseGetMatType(cusparseMatDescr_t descrA);
+
+/**
+ * Sets the fill mode.
+ */
+enum cusparseStatus_t cusparseSetMatFillMode(cusparseMatDescr_t descrA,
+                                             enum cusparseFillMode_t value);
+
+/**
+ * The fill mode, or its default if `descrA` is null.
+ */
+enum cusparseFillMode_t cusparseGetMatFillMode(cusparseMatDescr_t descrA);
+
+/**
+ * Sets the diagonal type.
+ */
+enum cusparseStatus_t cusparseSetMatDiagType(cusparseMatDescr_t descrA,
+                                             enum cusparseDiagType_t value);
+
+/**
+ * The diagonal type, or its default if `descrA` is null.
+ */
+enum cusparseDiagType_t cusparseGetMatDiagType(cusparseMatDescr_t descrA);
+
+/**
+ * Sets the index base.
+ */
+enum cusparseStatus_t cusparseSetMatIndexBase(cusparseMatDescr_t descrA,
+                                              enum cusparseIndexBase_t value);
+
+/**
+ * The index base, or its default if `descrA` is null.
+ */
+enum cusparseIndexBase_t cusparseGetMatIndexBase(cusparseMatDescr_t descrA);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateBsrsv2Info(bsrsv2Info_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyBsrsv2Info(bsrsv2Info_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateBsrsm2Info(bsrsm2Info_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyBsrsm2Info(bsrsm2Info_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateCsric02Info(csric02Info_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyCsric02Info(csric02Info_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateBsric02Info(bsric02Info_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyBsric02Info(bsric02Info_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateCsrilu02Info(csrilu02Info_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyCsrilu02Info(csrilu02Info_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateBsrilu02Info(bsrilu02Info_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyBsrilu02Info(bsrilu02Info_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateCsru2csrInfo(csru2csrInfo_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyCsru2csrInfo(csru2csrInfo_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreateColorInfo(cusparseColorInfo_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyColorInfo(cusparseColorInfo_t info);
+
+/**
+ * Creates an empty info object.
+ */
+enum cusparseStatus_t cusparseCreatePruneInfo(pruneInfo_t *info);
+
+/**
+ * Destroys an info object. Null is allowed.
+ */
+enum cusparseStatus_t cusparseDestroyPruneInfo(pruneInfo_t info);
 
 /**
  * Describes a matrix in compressed rows (Csr) or columns (Csc). The offsets may be wider
@@ -711,6 +946,36 @@ enum cusparseStatus_t cusparseSpVecGetIndexBase(cusparseConstSpVecDescr_t spVecD
  * Points the descriptor at other values.
  */
 enum cusparseStatus_t cusparseSpVecSetValues(cusparseSpVecDescr_t spVecDescr, void *values);
+
+/**
+ * Sets the function that receives each line of the log, or with null, removes it.
+ */
+enum cusparseStatus_t cusparseLoggerSetCallback(cusparseLoggerCallback_t callback);
+
+/**
+ * Logs to an open stream, or with null, to none.
+ */
+enum cusparseStatus_t cusparseLoggerSetFile(FILE *file);
+
+/**
+ * Logs to a new file, in whose name `%i` stands for the process; or with null, to none.
+ */
+enum cusparseStatus_t cusparseLoggerOpenFile(const char *logFile);
+
+/**
+ * Logs levels 1 to `level`: 0 is nothing, 1 is errors, and 5 adds every call.
+ */
+enum cusparseStatus_t cusparseLoggerSetLevel(int level);
+
+/**
+ * Logs level k if bit k - 1 is set.
+ */
+enum cusparseStatus_t cusparseLoggerSetMask(int mask);
+
+/**
+ * Turns the log off for the rest of the process.
+ */
+enum cusparseStatus_t cusparseLoggerForceDisable(void);
 
 /**
  * Stores the size of the buffer that `cusparseSpMV` needs, which is zero.

@@ -6,6 +6,7 @@
 mod handle;
 
 mod dense;
+mod legacy;
 mod spmat;
 mod spvec;
 

@@ -1,0 +1,91 @@
+//! Views over the arguments of both vendors' legacy routines, whose indices have 32 bits.
+
+use std::ffi::c_void;
+
+use engine::*;
+
+use crate::{Arg, Pointer};
+
+/// A vendor's matrix descriptor.
+pub trait Legacy {
+    fn base(&self) -> Base;
+    fn traits(&self) -> Traits;
+
+    /// Fails unless the matrix type is one of these.
+    fn require_kind(&self, kinds: &[MatrixKind]) -> Result {
+        let kind = self.traits().kind;
+        ensure!(
+            kinds.contains(&kind),
+            WrongKind,
+            "the matrix type is {kind:?}, not one of {kinds:?}"
+        );
+        Ok(())
+    }
+
+    fn require_general(&self) -> Result {
+        self.require_kind(&[MatrixKind::General])
+    }
+
+    /// A CSR matrix of (m, n, nnz). The offsets may be null without rows, and the rest without entries.
+    fn csr<T: Element>(
+        &self,
+        (m, n, nnz): (usize, usize, usize),
+        values: Arg<impl Pointer<Target = T>>,
+        offsets: Arg<impl Pointer<Target = i32>>,
+        columns: Arg<impl Pointer<Target = i32>>,
+    ) -> Result<Csr<'static>> {
+        Ok(Csr { values: values.array(nnz)?, ..self.pattern((m, n, nnz), offsets, columns)? })
+    }
+
+    /// [`Self::csr`] without values.
+    fn pattern(
+        &self,
+        (m, n, nnz): (usize, usize, usize),
+        offsets: Arg<impl Pointer<Target = i32>>,
+        columns: Arg<impl Pointer<Target = i32>>,
+    ) -> Result<Csr<'static>> {
+        let offsets = row_offsets(m, offsets)?;
+        Ok(Csr {
+            m,
+            n,
+            offsets,
+            columns: columns.array(nnz)?,
+            values: Array::empty(Type::U8),
+            base: self.base(),
+        })
+    }
+
+    /// A BSR or GEBSR matrix of (mb, nb, nnzb).
+    fn bsr<T: Element>(
+        &self,
+        sizes: (usize, usize, usize),
+        shape: BlockShape,
+        values: Arg<impl Pointer<Target = T>>,
+        offsets: Arg<impl Pointer<Target = i32>>,
+        columns: Arg<impl Pointer<Target = i32>>,
+    ) -> Result<Bsr<'static>> {
+        let values = values.array(sizes.2.saturating_mul(shape.area()))?;
+        Ok(Bsr { blocks: Csr { values, ..self.pattern(sizes, offsets, columns)? }, shape })
+    }
+}
+
+/// The offsets of m rows, which may be null if there are none.
+pub fn row_offsets(m: usize, offsets: Arg<impl Pointer<Target = i32>>) -> Result<Array<'static>> {
+    offsets.array(if m == 0 && offsets.is_null() { 0 } else { m + 1 })
+}
+
+/// The buffer for work on `nnz` entries, which may be null if there are none.
+pub fn buffer_for(nnz: usize, buffer: Arg<*mut c_void>) -> Result<Workspace<'static>> {
+    Ok(if nnz == 0 { buffer } else { buffer.required()? }.workspace())
+}
+
+/// A column-major matrix of m by n. It may be null if it is empty.
+pub fn dense<T: Element>(
+    m: usize,
+    n: usize,
+    ld: usize,
+    values: Arg<impl Pointer<Target = T>>,
+) -> Result<Dense<'static>> {
+    let order = Order::ColumnMajor;
+    Ok(Dense { m, n, ld, order, values: values.array(Dense::extent(m, n, ld, order))? })
+}

@@ -1,0 +1,70 @@
+//! The descriptor and the info objects of the legacy routines.
+
+use crate::prelude::*;
+
+/// Creates a descriptor that says: general, lower, non-unit and zero-based.
+#[entry]
+fn cusparseCreateMatDescr(descrA: *mut cusparseMatDescr_t) -> Result {
+    descrA.create(MatDescr::default())
+}
+
+/// Destroys a descriptor. Null is allowed.
+#[entry]
+fn cusparseDestroyMatDescr(descrA: cusparseMatDescr_t) -> Result {
+    descrA.destroy_if_present()
+}
+
+macro_rules! setting {
+    ($what:literal, $set:ident, $get:ident, $ty:ident, $field:ident) => {
+        #[doc = concat!(" Sets the ", $what, ".")]
+        #[entry]
+        fn $set(descrA: cusparseMatDescr_t, value: Enum<$ty>) -> Result {
+            let descr = initialized(descrA)?.get_mut()?;
+            descr.$field = value.decode()?;
+            Ok(())
+        }
+
+        #[doc = concat!(" The ", $what, ", or its default if `descrA` is null.")]
+        #[entry]
+        fn $get(descrA: cusparseMatDescr_t) -> $ty {
+            descrA.get().and_then(|descr| CEnum::encode(descr.$field)).unwrap_or($ty::MEMBERS[0].1)
+        }
+    };
+}
+
+setting!("matrix type", cusparseSetMatType, cusparseGetMatType, cusparseMatrixType_t, kind);
+setting!("fill mode", cusparseSetMatFillMode, cusparseGetMatFillMode, cusparseFillMode_t, triangle);
+setting!(
+    "diagonal type",
+    cusparseSetMatDiagType,
+    cusparseGetMatDiagType,
+    cusparseDiagType_t,
+    diagonal
+);
+setting!("index base", cusparseSetMatIndexBase, cusparseGetMatIndexBase, cusparseIndexBase_t, base);
+
+macro_rules! info {
+    ($Info:ident, $create:ident, $destroy:ident) => {
+        /// Creates an empty info object.
+        #[entry]
+        fn $create(info: *mut $Info) -> Result {
+            info.create(Analyses::default())
+        }
+
+        /// Destroys an info object. Null is allowed.
+        #[entry]
+        fn $destroy(info: $Info) -> Result {
+            info.destroy_if_present()
+        }
+    };
+}
+
+info!(bsrsv2Info_t, cusparseCreateBsrsv2Info, cusparseDestroyBsrsv2Info);
+info!(bsrsm2Info_t, cusparseCreateBsrsm2Info, cusparseDestroyBsrsm2Info);
+info!(csric02Info_t, cusparseCreateCsric02Info, cusparseDestroyCsric02Info);
+info!(bsric02Info_t, cusparseCreateBsric02Info, cusparseDestroyBsric02Info);
+info!(csrilu02Info_t, cusparseCreateCsrilu02Info, cusparseDestroyCsrilu02Info);
+info!(bsrilu02Info_t, cusparseCreateBsrilu02Info, cusparseDestroyBsrilu02Info);
+info!(csru2csrInfo_t, cusparseCreateCsru2csrInfo, cusparseDestroyCsru2csrInfo);
+info!(cusparseColorInfo_t, cusparseCreateColorInfo, cusparseDestroyColorInfo);
+info!(pruneInfo_t, cusparseCreatePruneInfo, cusparseDestroyPruneInfo);
