@@ -58,6 +58,22 @@ rocsparse_status rocsparse_get_version(rocsparse_handle handle, int *version);
 rocsparse_status rocsparse_get_git_rev(rocsparse_handle handle, char *rev);
 
 /**
+ * Creates an empty HYB matrix, for `csr2hyb` to fill.
+ */
+rocsparse_status rocsparse_create_hyb_mat(rocsparse_hyb_mat *hyb);
+
+/**
+ * Gives `dest` a copy of `src`. `dest` must be empty, or have the same sizes, partition and
+ * precision. Blocks.
+ */
+rocsparse_status rocsparse_copy_hyb_mat(rocsparse_hyb_mat dest, rocsparse_hyb_mat src);
+
+/**
+ * Destroys a HYB matrix and its arrays. Null is allowed.
+ */
+rocsparse_status rocsparse_destroy_hyb_mat(rocsparse_hyb_mat hyb);
+
+/**
  * Creates an empty info object.
  */
 rocsparse_status rocsparse_create_mat_info(rocsparse_mat_info *info);

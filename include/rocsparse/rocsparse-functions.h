@@ -576,6 +576,402 @@ rocsparse_status rocsparse_zgpsv_interleaved_batch(rocsparse_handle handle,
                                                    void *temp_buffer);
 
 /**
+ * Checks the arguments of `bsrmv_ex`, which needs no analysis. It keeps nothing in `info`.
+ */
+rocsparse_status rocsparse_sbsrmv_ex_analysis(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const float *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_ex_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmv_ex_analysis(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const double *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_ex_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmv_ex_analysis(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_float_complex *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_ex_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmv_ex_analysis(rocsparse_handle handle,
+                                              rocsparse_direction dir,
+                                              rocsparse_operation trans,
+                                              rocsparse_int mb,
+                                              rocsparse_int nb,
+                                              rocsparse_int nnzb,
+                                              rocsparse_mat_descr descr,
+                                              const rocsparse_double_complex *bsr_val,
+                                              const rocsparse_int *bsr_row_ptr,
+                                              const rocsparse_int *bsr_col_ind,
+                                              rocsparse_int block_dim,
+                                              rocsparse_mat_info info);
+
+/**
+ * Checks its arguments: `bsrmv_ex_analysis` leaves nothing to free.
+ */
+rocsparse_status rocsparse_bsrmv_ex_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * y = alpha * A * x + beta * y, for a general BSR matrix A of mb by nb blocks. With beta = 0, y is
+ * not read. `trans` must be `rocsparse_operation_none`, and `info` may be null.
+ */
+rocsparse_status rocsparse_sbsrmv_ex(rocsparse_handle handle,
+                                     rocsparse_direction dir,
+                                     rocsparse_operation trans,
+                                     rocsparse_int mb,
+                                     rocsparse_int nb,
+                                     rocsparse_int nnzb,
+                                     const float *alpha,
+                                     rocsparse_mat_descr descr,
+                                     const float *bsr_val,
+                                     const rocsparse_int *bsr_row_ptr,
+                                     const rocsparse_int *bsr_col_ind,
+                                     rocsparse_int block_dim,
+                                     rocsparse_mat_info info,
+                                     const float *x,
+                                     const float *beta,
+                                     float *y);
+
+/**
+ * As `rocsparse_sbsrmv_ex`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmv_ex(rocsparse_handle handle,
+                                     rocsparse_direction dir,
+                                     rocsparse_operation trans,
+                                     rocsparse_int mb,
+                                     rocsparse_int nb,
+                                     rocsparse_int nnzb,
+                                     const double *alpha,
+                                     rocsparse_mat_descr descr,
+                                     const double *bsr_val,
+                                     const rocsparse_int *bsr_row_ptr,
+                                     const rocsparse_int *bsr_col_ind,
+                                     rocsparse_int block_dim,
+                                     rocsparse_mat_info info,
+                                     const double *x,
+                                     const double *beta,
+                                     double *y);
+
+/**
+ * As `rocsparse_sbsrmv_ex`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmv_ex(rocsparse_handle handle,
+                                     rocsparse_direction dir,
+                                     rocsparse_operation trans,
+                                     rocsparse_int mb,
+                                     rocsparse_int nb,
+                                     rocsparse_int nnzb,
+                                     const rocsparse_float_complex *alpha,
+                                     rocsparse_mat_descr descr,
+                                     const rocsparse_float_complex *bsr_val,
+                                     const rocsparse_int *bsr_row_ptr,
+                                     const rocsparse_int *bsr_col_ind,
+                                     rocsparse_int block_dim,
+                                     rocsparse_mat_info info,
+                                     const rocsparse_float_complex *x,
+                                     const rocsparse_float_complex *beta,
+                                     rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sbsrmv_ex`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmv_ex(rocsparse_handle handle,
+                                     rocsparse_direction dir,
+                                     rocsparse_operation trans,
+                                     rocsparse_int mb,
+                                     rocsparse_int nb,
+                                     rocsparse_int nnzb,
+                                     const rocsparse_double_complex *alpha,
+                                     rocsparse_mat_descr descr,
+                                     const rocsparse_double_complex *bsr_val,
+                                     const rocsparse_int *bsr_row_ptr,
+                                     const rocsparse_int *bsr_col_ind,
+                                     rocsparse_int block_dim,
+                                     rocsparse_mat_info info,
+                                     const rocsparse_double_complex *x,
+                                     const rocsparse_double_complex *beta,
+                                     rocsparse_double_complex *y);
+
+/**
+ * `bsrmv_ex` without `info`, except that y is left as it is if nb = 0.
+ */
+rocsparse_status rocsparse_sbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
+ * y = alpha * A * x + beta * y, for a general matrix A of mb by nb rectangular blocks. With
+ * beta = 0, y is not read. `trans` must be `rocsparse_operation_none`.
+ */
+rocsparse_status rocsparse_sgebsrmv(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int nnzb,
+                                    const float *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const float *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const float *x,
+                                    const float *beta,
+                                    float *y);
+
+/**
+ * As `rocsparse_sgebsrmv`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsrmv(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int nnzb,
+                                    const double *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const double *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const double *x,
+                                    const double *beta,
+                                    double *y);
+
+/**
+ * As `rocsparse_sgebsrmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsrmv(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int nnzb,
+                                    const rocsparse_float_complex *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const rocsparse_float_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const rocsparse_float_complex *x,
+                                    const rocsparse_float_complex *beta,
+                                    rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sgebsrmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsrmv(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int nnzb,
+                                    const rocsparse_double_complex *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const rocsparse_double_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const rocsparse_double_complex *x,
+                                    const rocsparse_double_complex *beta,
+                                    rocsparse_double_complex *y);
+
+/**
+ * `bsrmv` on the distinct block rows in `bsr_mask_ptr`; the rest of y is left as it is. Block row i
+ * has the blocks from `bsr_row_ptr[i]` up to `bsr_end_ptr[i]`. `block_dim` must not be 1.
+ */
+rocsparse_status rocsparse_sbsrxmv(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_operation trans,
+                                   rocsparse_int size_of_mask,
+                                   rocsparse_int mb,
+                                   rocsparse_int nb,
+                                   rocsparse_int nnzb,
+                                   const float *alpha,
+                                   rocsparse_mat_descr descr,
+                                   const float *bsr_val,
+                                   const rocsparse_int *bsr_mask_ptr,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_end_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   const float *x,
+                                   const float *beta,
+                                   float *y);
+
+/**
+ * As `rocsparse_sbsrxmv`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrxmv(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_operation trans,
+                                   rocsparse_int size_of_mask,
+                                   rocsparse_int mb,
+                                   rocsparse_int nb,
+                                   rocsparse_int nnzb,
+                                   const double *alpha,
+                                   rocsparse_mat_descr descr,
+                                   const double *bsr_val,
+                                   const rocsparse_int *bsr_mask_ptr,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_end_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   const double *x,
+                                   const double *beta,
+                                   double *y);
+
+/**
+ * As `rocsparse_sbsrxmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrxmv(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_operation trans,
+                                   rocsparse_int size_of_mask,
+                                   rocsparse_int mb,
+                                   rocsparse_int nb,
+                                   rocsparse_int nnzb,
+                                   const rocsparse_float_complex *alpha,
+                                   rocsparse_mat_descr descr,
+                                   const rocsparse_float_complex *bsr_val,
+                                   const rocsparse_int *bsr_mask_ptr,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_end_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   const rocsparse_float_complex *x,
+                                   const rocsparse_float_complex *beta,
+                                   rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sbsrxmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrxmv(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_operation trans,
+                                   rocsparse_int size_of_mask,
+                                   rocsparse_int mb,
+                                   rocsparse_int nb,
+                                   rocsparse_int nnzb,
+                                   const rocsparse_double_complex *alpha,
+                                   rocsparse_mat_descr descr,
+                                   const rocsparse_double_complex *bsr_val,
+                                   const rocsparse_int *bsr_mask_ptr,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_end_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   const rocsparse_double_complex *x,
+                                   const rocsparse_double_complex *beta,
+                                   rocsparse_double_complex *y);
+
+/**
  * Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins two of
  * one colour. Blocks.
  *
@@ -885,6 +1281,487 @@ rocsparse_status rocsparse_zgebsr2gebsc(rocsparse_handle handle,
                                         rocsparse_action copy_values,
                                         rocsparse_index_base idx_base,
                                         void *temp_buffer);
+
+/**
+ * y = alpha * op(A) * x + beta * y, for a general m by n ELL matrix A. With beta = 0, y is not
+ * read. A slot whose column lies outside the matrix is padding, wherever in its row it stands.
+ */
+rocsparse_status rocsparse_sellmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *ell_val,
+                                  const rocsparse_int *ell_col_ind,
+                                  rocsparse_int ell_width,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_sellmv`, in double precision.
+ */
+rocsparse_status rocsparse_dellmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *ell_val,
+                                  const rocsparse_int *ell_col_ind,
+                                  rocsparse_int ell_width,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_sellmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cellmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *ell_val,
+                                  const rocsparse_int *ell_col_ind,
+                                  rocsparse_int ell_width,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sellmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zellmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *ell_val,
+                                  const rocsparse_int *ell_col_ind,
+                                  rocsparse_int ell_width,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
+ * The length of the longest row of a CSR matrix. Blocks in host pointer mode.
+ */
+rocsparse_status rocsparse_csr2ell_width(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_mat_descr csr_descr,
+                                         const rocsparse_int *csr_row_ptr,
+                                         rocsparse_mat_descr ell_descr,
+                                         rocsparse_int *ell_width);
+
+/**
+ * Converts CSR to ELL, with `ell_width` from `csr2ell_width`; a longer row is cut short. Padding
+ * gets the column -1 and the value 0.
+ */
+rocsparse_status rocsparse_scsr2ell(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_mat_descr csr_descr,
+                                    const float *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    float *ell_val,
+                                    rocsparse_int *ell_col_ind);
+
+/**
+ * As `rocsparse_scsr2ell`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2ell(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_mat_descr csr_descr,
+                                    const double *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    double *ell_val,
+                                    rocsparse_int *ell_col_ind);
+
+/**
+ * As `rocsparse_scsr2ell`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2ell(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_mat_descr csr_descr,
+                                    const rocsparse_float_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    rocsparse_float_complex *ell_val,
+                                    rocsparse_int *ell_col_ind);
+
+/**
+ * As `rocsparse_scsr2ell`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2ell(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_mat_descr csr_descr,
+                                    const rocsparse_double_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    rocsparse_double_complex *ell_val,
+                                    rocsparse_int *ell_col_ind);
+
+/**
+ * The row offsets of an ELL matrix as CSR, and its number of entries. Blocks in host pointer mode.
+ */
+rocsparse_status rocsparse_ell2csr_nnz(rocsparse_handle handle,
+                                       rocsparse_int m,
+                                       rocsparse_int n,
+                                       rocsparse_mat_descr ell_descr,
+                                       rocsparse_int ell_width,
+                                       const rocsparse_int *ell_col_ind,
+                                       rocsparse_mat_descr csr_descr,
+                                       rocsparse_int *csr_row_ptr,
+                                       rocsparse_int *csr_nnz);
+
+/**
+ * Converts ELL to CSR, with `csr_row_ptr` from `ell2csr_nnz`.
+ */
+rocsparse_status rocsparse_sell2csr(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    const float *ell_val,
+                                    const rocsparse_int *ell_col_ind,
+                                    rocsparse_mat_descr csr_descr,
+                                    float *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sell2csr`, in double precision.
+ */
+rocsparse_status rocsparse_dell2csr(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    const double *ell_val,
+                                    const rocsparse_int *ell_col_ind,
+                                    rocsparse_mat_descr csr_descr,
+                                    double *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sell2csr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cell2csr(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    const rocsparse_float_complex *ell_val,
+                                    const rocsparse_int *ell_col_ind,
+                                    rocsparse_mat_descr csr_descr,
+                                    rocsparse_float_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sell2csr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zell2csr(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr ell_descr,
+                                    rocsparse_int ell_width,
+                                    const rocsparse_double_complex *ell_val,
+                                    const rocsparse_int *ell_col_ind,
+                                    rocsparse_mat_descr csr_descr,
+                                    rocsparse_double_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind);
+
+/**
+ * The size of the buffer for `gemvi`. It is the same for all arguments.
+ */
+rocsparse_status rocsparse_sgemvi_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int n,
+                                              rocsparse_int nnz,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgemvi_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dgemvi_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int n,
+                                              rocsparse_int nnz,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgemvi_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgemvi_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int n,
+                                              rocsparse_int nnz,
+                                              size_t *buffer_size);
+
+/**
+ * As `rocsparse_sgemvi_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgemvi_buffer_size(rocsparse_handle handle,
+                                              rocsparse_operation trans,
+                                              rocsparse_int m,
+                                              rocsparse_int n,
+                                              rocsparse_int nnz,
+                                              size_t *buffer_size);
+
+/**
+ * y = alpha * A * x + beta * y, for a column-major m by n matrix A and a sparse vector x. With
+ * beta = 0, y is not read. `trans` must be `rocsparse_operation_none`.
+ *
+ * As in rocSPARSE 5.7, `x_ind` is zero-based whatever `idx_base` says.
+ */
+rocsparse_status rocsparse_sgemvi(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const float *alpha,
+                                  const float *A,
+                                  rocsparse_int lda,
+                                  rocsparse_int nnz,
+                                  const float *x_val,
+                                  const rocsparse_int *x_ind,
+                                  const float *beta,
+                                  float *y,
+                                  rocsparse_index_base idx_base,
+                                  void *temp_buffer);
+
+/**
+ * As `rocsparse_sgemvi`, in double precision.
+ */
+rocsparse_status rocsparse_dgemvi(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const double *alpha,
+                                  const double *A,
+                                  rocsparse_int lda,
+                                  rocsparse_int nnz,
+                                  const double *x_val,
+                                  const rocsparse_int *x_ind,
+                                  const double *beta,
+                                  double *y,
+                                  rocsparse_index_base idx_base,
+                                  void *temp_buffer);
+
+/**
+ * As `rocsparse_sgemvi`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgemvi(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const rocsparse_float_complex *alpha,
+                                  const rocsparse_float_complex *A,
+                                  rocsparse_int lda,
+                                  rocsparse_int nnz,
+                                  const rocsparse_float_complex *x_val,
+                                  const rocsparse_int *x_ind,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y,
+                                  rocsparse_index_base idx_base,
+                                  void *temp_buffer);
+
+/**
+ * As `rocsparse_sgemvi`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgemvi(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  const rocsparse_double_complex *alpha,
+                                  const rocsparse_double_complex *A,
+                                  rocsparse_int lda,
+                                  rocsparse_int nnz,
+                                  const rocsparse_double_complex *x_val,
+                                  const rocsparse_int *x_ind,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y,
+                                  rocsparse_index_base idx_base,
+                                  void *temp_buffer);
+
+/**
+ * Replaces what `hyb` holds with a copy of a CSR matrix: the first entries of each row as ELL, and
+ * the rest as COO. Blocks.
+ *
+ * `user_ell_width` counts only with `rocsparse_hyb_partition_user`. A width of more than twice the
+ * mean row length, rounded up, is an invalid value. If m or n is 0, `hyb` becomes 0 by 0.
+ */
+rocsparse_status rocsparse_scsr2hyb(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr descr,
+                                    const float *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_hyb_mat hyb,
+                                    rocsparse_int user_ell_width,
+                                    rocsparse_hyb_partition partition_type);
+
+/**
+ * As `rocsparse_scsr2hyb`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2hyb(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr descr,
+                                    const double *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_hyb_mat hyb,
+                                    rocsparse_int user_ell_width,
+                                    rocsparse_hyb_partition partition_type);
+
+/**
+ * As `rocsparse_scsr2hyb`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2hyb(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr descr,
+                                    const rocsparse_float_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_hyb_mat hyb,
+                                    rocsparse_int user_ell_width,
+                                    rocsparse_hyb_partition partition_type);
+
+/**
+ * As `rocsparse_scsr2hyb`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2hyb(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_mat_descr descr,
+                                    const rocsparse_double_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_hyb_mat hyb,
+                                    rocsparse_int user_ell_width,
+                                    rocsparse_hyb_partition partition_type);
+
+/**
+ * y = alpha * op(A) * x + beta * y, for a general HYB matrix A. With beta = 0, y is not read.
+ */
+rocsparse_status rocsparse_shybmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  rocsparse_hyb_mat hyb,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_shybmv`, in double precision.
+ */
+rocsparse_status rocsparse_dhybmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  rocsparse_hyb_mat hyb,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_shybmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_chybmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  rocsparse_hyb_mat hyb,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_shybmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zhybmv(rocsparse_handle handle,
+                                  rocsparse_operation trans,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  rocsparse_hyb_mat hyb,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
+ * The size of the buffer for `hyb2csr`.
+ */
+rocsparse_status rocsparse_hyb2csr_buffer_size(rocsparse_handle handle,
+                                               rocsparse_mat_descr descr,
+                                               rocsparse_hyb_mat hyb,
+                                               const rocsparse_int *csr_row_ptr,
+                                               size_t *buffer_size);
+
+/**
+ * Converts HYB to CSR, in the index base of `descr`.
+ */
+rocsparse_status rocsparse_shyb2csr(rocsparse_handle handle,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_hyb_mat hyb,
+                                    float *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_shyb2csr`, in double precision.
+ */
+rocsparse_status rocsparse_dhyb2csr(rocsparse_handle handle,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_hyb_mat hyb,
+                                    double *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_shyb2csr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_chyb2csr(rocsparse_handle handle,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_hyb_mat hyb,
+                                    rocsparse_float_complex *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_shyb2csr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zhyb2csr(rocsparse_handle handle,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_hyb_mat hyb,
+                                    rocsparse_double_complex *csr_val,
+                                    rocsparse_int *csr_row_ptr,
+                                    rocsparse_int *csr_col_ind,
+                                    void *temp_buffer);
 
 /**
  * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.

@@ -445,6 +445,8 @@ typedef struct _rocsparse_dnvec_descr _rocsparse_dnvec_descr;
 
 typedef struct _rocsparse_handle _rocsparse_handle;
 
+typedef struct _rocsparse_hyb_mat _rocsparse_hyb_mat;
+
 typedef struct _rocsparse_mat_descr _rocsparse_mat_descr;
 
 typedef struct _rocsparse_mat_info _rocsparse_mat_info;
@@ -474,6 +476,11 @@ typedef struct _rocsparse_handle *rocsparse_handle;
  * A matrix's index base, type, fill mode, diagonal type and storage mode.
  */
 typedef struct _rocsparse_mat_descr *rocsparse_mat_descr;
+
+/**
+ * A sparse matrix that is part ELL and part COO. It owns its arrays.
+ */
+typedef struct _rocsparse_hyb_mat *rocsparse_hyb_mat;
 
 /**
  * What analysis routines have learnt about a matrix.

@@ -14,8 +14,12 @@ mod schedule;
 mod types;
 
 mod banded;
+mod bsrmv;
 mod color;
 mod convert;
+mod ell;
+mod gemvi;
+mod hyb;
 mod level1;
 mod reblock;
 mod spmv;

@@ -3,6 +3,7 @@
 use abi::{c_enum, opaque};
 use engine::*;
 
+use crate::auxiliary::hyb_mat::HybMat;
 use crate::operands::MatDescr;
 
 pub use engine::{C32 as rocsparse_float_complex, C64 as rocsparse_double_complex};
@@ -22,6 +23,11 @@ opaque! {
 opaque! {
     /// A matrix's index base, type, fill mode, diagonal type and storage mode.
     rocsparse_mat_descr, struct _rocsparse_mat_descr => MatDescr
+}
+
+opaque! {
+    /// A sparse matrix that is part ELL and part COO. It owns its arrays.
+    rocsparse_hyb_mat, struct _rocsparse_hyb_mat => HybMat
 }
 
 opaque! {

@@ -6,8 +6,12 @@ mod access;
 pub mod parallel;
 
 pub mod banded;
+pub mod bsrmv;
 pub mod color;
 pub mod convert;
+pub mod ell;
+pub mod gemvi;
+pub mod hyb;
 pub mod level1;
 pub mod primitives;
 pub mod reblock;

@@ -65,6 +65,7 @@ macro_rules! with_product {
         }
     };
 }
+pub(super) use with_product;
 
 /// y = alpha A x + beta y
 pub fn gather(a: Csr, conjugate: bool, v: Operands, _: Option<&Survey>) -> Result {

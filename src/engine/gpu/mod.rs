@@ -4,13 +4,18 @@
 #[macro_use]
 mod kernel;
 mod launch;
+mod panel;
 mod runtime;
 mod scratch;
 mod stream;
 
 pub mod banded;
+pub mod bsrmv;
 pub mod color;
 pub mod convert;
+pub mod ell;
+pub mod gemvi;
+pub mod hyb;
 pub mod level1;
 pub mod primitives;
 pub mod reblock;

@@ -3,13 +3,13 @@ use crate::ops::spmv::{Operands, Survey};
 use crate::{Array, Buffer, Coo, Csr, Result, Transfer, Type};
 
 /// As in `kernels/spmv/operands.hip`.
-const IN_FLIGHT: usize = 4;
+pub(super) const IN_FLIGHT: usize = 4;
 
 /// Holds a bundle of short rows at either wave size, as `kernels/spmv/csr.hip` requires.
 const LEAST_PIECE: usize = 512;
 
 /// A matrix with more bytes than this will not stay in a GPU's last cache between products.
-const CACHE_BYTES: usize = 32 << 20;
+pub(super) const CACHE_BYTES: usize = 32 << 20;
 
 /// As in `kernels/spmv/csr.hip`.
 #[derive(Clone, Copy)]

@@ -4,8 +4,12 @@
 //! shapes fit together. Unless its comment says that it blocks, an operation only queues work.
 
 pub mod banded;
+pub mod bsrmv;
 pub mod color;
 pub mod convert;
+pub mod ell;
+pub mod gemvi;
+pub mod hyb;
 pub mod level1;
 pub mod primitives;
 pub mod reblock;

@@ -21,6 +21,13 @@ pub struct Matrix<'a> {
     pub analyses: Option<&'a Analyses>,
 }
 
+impl<'a> Matrix<'a> {
+    /// A general matrix with no analysis.
+    pub fn general(storage: Storage<'a>) -> Self {
+        Self { storage, kind: MatrixKind::General, analyses: None }
+    }
+}
+
 impl<'a> From<&'a SparseMatrix> for Matrix<'a> {
     fn from(a: &'a SparseMatrix) -> Self {
         Self { storage: a.storage, kind: a.traits.kind, analyses: Some(&a.analyses) }
@@ -184,7 +191,9 @@ pub fn multiply(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
         Storage::Csr(csr) => multiply_csr(ctx, op, csr, a, v),
         Storage::Csc(csr) => multiply_csr(ctx, op.of_transpose(), csr, a, v),
         Storage::Coo(coo) => multiply_coo(ctx, op, coo, v),
-        _ => fail!(NotSupported, "SpMV does not take this format"),
+        Storage::Ell(ell) => super::ell::product(ctx, op, ell, v),
+        Storage::Bsr(bsr) => super::bsrmv::product(ctx, op, bsr, v),
+        Storage::BlockedEll(_) => fail!(NotSupported, "SpMV does not take this format"),
     }
 }
 

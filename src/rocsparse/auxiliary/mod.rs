@@ -1,6 +1,7 @@
 //! Handles, descriptors and info objects. This becomes `rocsparse-auxiliary.h`.
 
 pub mod handle;
+pub mod hyb_mat;
 mod info;
 mod mat_descr;
 

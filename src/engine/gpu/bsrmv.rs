@@ -1,0 +1,35 @@
+use super::spmv::IN_FLIGHT;
+use super::{BLOCK, Stream};
+use crate::ops::bsrmv::Selection;
+use crate::ops::spmv::Operands;
+use crate::{Bsr, Order, Result};
+
+/// y = alpha A x + beta y, in the chosen block rows.
+pub fn multiply(
+    stream: &Stream,
+    a: Bsr,
+    chosen: Selection,
+    conjugate: bool,
+    v: Operands,
+) -> Result {
+    let (blocks, count) = (a.blocks, chosen.count());
+    let mean = blocks.nnz().div_ceil(blocks.m.max(1));
+    let lanes = lanes(stream, a, mean);
+    // A long row stands out from the rest, and has a full step for every thread of a block.
+    let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(a.shape.width));
+
+    let (i, j) = (blocks.offsets.ty(), blocks.columns.ty());
+    let kernel = kernel!(bsrmv::multiply[i, j, blocks.values.ty(), v.x.ty(), v.y.ty(), lanes]);
+    let arguments = (a, (count, chosen.mask, chosen.ends), (v, conjugate), limit);
+    stream.for_each(kernel, count * a.shape.height * lanes, arguments)
+}
+
+/// Enough lanes to take a row of `mean` blocks in two steps, but so few that a wave still spans the
+/// rows that share a cache line.
+fn lanes(stream: &Stream, a: Bsr, mean: usize) -> usize {
+    let (wave, shape) = (stream.device.wave, a.shape);
+    let beside_other_rows = wave / shape.height.min(8).next_power_of_two();
+    let within_a_row = if shape.order == Order::RowMajor { shape.width.min(wave) } else { 1 };
+    let wanted = (mean * shape.width).div_ceil(2 * IN_FLIGHT);
+    wanted.min(beside_other_rows.max(within_a_row)).next_power_of_two()
+}

@@ -1,0 +1,24 @@
+//! A dense matrix times a sparse vector.
+
+use super::spmv::Operands;
+use super::{index_type, primitives, same_type};
+use crate::{Array, Context, Dense, Result, Scalar, SparseVector};
+
+/// y = alpha A x + beta y. It needs no workspace, and a graph may capture it.
+pub fn multiply(
+    ctx: &Context,
+    alpha: Scalar,
+    a: Dense,
+    x: SparseVector,
+    beta: Scalar,
+    y: Array,
+) -> Result {
+    index_type(x.indices.ty())?;
+    same_type([alpha.ty(), a.values.ty(), x.values.ty(), beta.ty(), y.ty()])?;
+    ensure!(y.ty().is_field(), NotSupported, "this operation does not take {}", y.ty());
+    let y = y.first(a.m);
+    if x.nnz() == 0 || alpha.is_known_zero() {
+        return primitives::scale(ctx, beta, y);
+    }
+    dispatch!(ctx, gemvi::multiply(a, x.indices, x.base, Operands { alpha, x: x.values, beta, y }))
+}
