@@ -1488,6 +1488,240 @@ rocsparse_status rocsparse_zell2csr(rocsparse_handle handle,
                                     rocsparse_int *csr_col_ind);
 
 /**
+ * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
+ * sorted. Blocks.
+ */
+rocsparse_status rocsparse_csrgeam_nnz(rocsparse_handle handle,
+                                       rocsparse_int m,
+                                       rocsparse_int n,
+                                       rocsparse_mat_descr descr_A,
+                                       rocsparse_int nnz_A,
+                                       const rocsparse_int *csr_row_ptr_A,
+                                       const rocsparse_int *csr_col_ind_A,
+                                       rocsparse_mat_descr descr_B,
+                                       rocsparse_int nnz_B,
+                                       const rocsparse_int *csr_row_ptr_B,
+                                       const rocsparse_int *csr_col_ind_B,
+                                       rocsparse_mat_descr descr_C,
+                                       rocsparse_int *csr_row_ptr_C,
+                                       rocsparse_int *nnz_C);
+
+/**
+ * C = alpha * A + beta * B, given the offsets that `rocsparse_csrgeam_nnz` found.
+ *
+ * C's rows come out sorted. C may be the same arrays as a matrix whose pattern contains the
+ * other's. A matrix whose scalar is zero adds its pattern, and its values are not read.
+ */
+rocsparse_status rocsparse_scsrgeam(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    const float *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const float *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    const float *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const float *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    float *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C);
+
+/**
+ * As `rocsparse_scsrgeam`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrgeam(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    const double *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const double *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    const double *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const double *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    double *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C);
+
+/**
+ * As `rocsparse_scsrgeam`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrgeam(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    const rocsparse_float_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const rocsparse_float_complex *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    const rocsparse_float_complex *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const rocsparse_float_complex *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_float_complex *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C);
+
+/**
+ * As `rocsparse_scsrgeam`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrgeam(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    const rocsparse_double_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const rocsparse_double_complex *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    const rocsparse_double_complex *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const rocsparse_double_complex *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_double_complex *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C);
+
+/**
+ * As `rocsparse_csrgeam_nnz`, for the blocks of BSR matrices.
+ */
+rocsparse_status rocsparse_bsrgeam_nnzb(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_descr descr_A,
+                                        rocsparse_int nnzb_A,
+                                        const rocsparse_int *bsr_row_ptr_A,
+                                        const rocsparse_int *bsr_col_ind_A,
+                                        rocsparse_mat_descr descr_B,
+                                        rocsparse_int nnzb_B,
+                                        const rocsparse_int *bsr_row_ptr_B,
+                                        const rocsparse_int *bsr_col_ind_B,
+                                        rocsparse_mat_descr descr_C,
+                                        rocsparse_int *bsr_row_ptr_C,
+                                        rocsparse_int *nnzb_C);
+
+/**
+ * As `rocsparse_scsrgeam`, for BSR matrices, given the offsets that `rocsparse_bsrgeam_nnzb` found.
+ */
+rocsparse_status rocsparse_sbsrgeam(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int block_dim,
+                                    const float *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const float *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    const float *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const float *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    float *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C);
+
+/**
+ * As `rocsparse_sbsrgeam`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrgeam(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int block_dim,
+                                    const double *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const double *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    const double *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const double *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    double *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C);
+
+/**
+ * As `rocsparse_sbsrgeam`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrgeam(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int block_dim,
+                                    const rocsparse_float_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const rocsparse_float_complex *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    const rocsparse_float_complex *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const rocsparse_float_complex *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_float_complex *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C);
+
+/**
+ * As `rocsparse_sbsrgeam`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrgeam(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int block_dim,
+                                    const rocsparse_double_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const rocsparse_double_complex *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    const rocsparse_double_complex *beta,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const rocsparse_double_complex *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_double_complex *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C);
+
+/**
  * The size of the buffer for `gemvi`. It is the same for all arguments.
  */
 rocsparse_status rocsparse_sgemvi_buffer_size(rocsparse_handle handle,
@@ -2693,6 +2927,749 @@ rocsparse_status rocsparse_zgebsr2gebsr(rocsparse_handle handle,
                                         rocsparse_int row_block_dim_C,
                                         rocsparse_int col_block_dim_C,
                                         void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm_buffer_size`, for BSR matrices.
+ */
+rocsparse_status rocsparse_sbsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int mb,
+                                                rocsparse_int nb,
+                                                rocsparse_int kb,
+                                                rocsparse_int block_dim,
+                                                const float *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnzb_A,
+                                                const rocsparse_int *bsr_row_ptr_A,
+                                                const rocsparse_int *bsr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnzb_B,
+                                                const rocsparse_int *bsr_row_ptr_B,
+                                                const rocsparse_int *bsr_col_ind_B,
+                                                const float *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnzb_D,
+                                                const rocsparse_int *bsr_row_ptr_D,
+                                                const rocsparse_int *bsr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrgemm_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int mb,
+                                                rocsparse_int nb,
+                                                rocsparse_int kb,
+                                                rocsparse_int block_dim,
+                                                const double *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnzb_A,
+                                                const rocsparse_int *bsr_row_ptr_A,
+                                                const rocsparse_int *bsr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnzb_B,
+                                                const rocsparse_int *bsr_row_ptr_B,
+                                                const rocsparse_int *bsr_col_ind_B,
+                                                const double *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnzb_D,
+                                                const rocsparse_int *bsr_row_ptr_D,
+                                                const rocsparse_int *bsr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrgemm_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int mb,
+                                                rocsparse_int nb,
+                                                rocsparse_int kb,
+                                                rocsparse_int block_dim,
+                                                const rocsparse_float_complex *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnzb_A,
+                                                const rocsparse_int *bsr_row_ptr_A,
+                                                const rocsparse_int *bsr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnzb_B,
+                                                const rocsparse_int *bsr_row_ptr_B,
+                                                const rocsparse_int *bsr_col_ind_B,
+                                                const rocsparse_float_complex *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnzb_D,
+                                                const rocsparse_int *bsr_row_ptr_D,
+                                                const rocsparse_int *bsr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrgemm_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int mb,
+                                                rocsparse_int nb,
+                                                rocsparse_int kb,
+                                                rocsparse_int block_dim,
+                                                const rocsparse_double_complex *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnzb_A,
+                                                const rocsparse_int *bsr_row_ptr_A,
+                                                const rocsparse_int *bsr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnzb_B,
+                                                const rocsparse_int *bsr_row_ptr_B,
+                                                const rocsparse_int *bsr_col_ind_B,
+                                                const rocsparse_double_complex *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnzb_D,
+                                                const rocsparse_int *bsr_row_ptr_D,
+                                                const rocsparse_int *bsr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_csrgemm_nnz`, for the blocks of BSR matrices.
+ */
+rocsparse_status rocsparse_bsrgemm_nnzb(rocsparse_handle handle,
+                                        rocsparse_direction dir,
+                                        rocsparse_operation trans_A,
+                                        rocsparse_operation trans_B,
+                                        rocsparse_int mb,
+                                        rocsparse_int nb,
+                                        rocsparse_int kb,
+                                        rocsparse_int block_dim,
+                                        rocsparse_mat_descr descr_A,
+                                        rocsparse_int nnzb_A,
+                                        const rocsparse_int *bsr_row_ptr_A,
+                                        const rocsparse_int *bsr_col_ind_A,
+                                        rocsparse_mat_descr descr_B,
+                                        rocsparse_int nnzb_B,
+                                        const rocsparse_int *bsr_row_ptr_B,
+                                        const rocsparse_int *bsr_col_ind_B,
+                                        rocsparse_mat_descr descr_D,
+                                        rocsparse_int nnzb_D,
+                                        const rocsparse_int *bsr_row_ptr_D,
+                                        const rocsparse_int *bsr_col_ind_D,
+                                        rocsparse_mat_descr descr_C,
+                                        rocsparse_int *bsr_row_ptr_C,
+                                        rocsparse_int *nnzb_C,
+                                        rocsparse_mat_info info_C,
+                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm`, for BSR matrices, given the offsets that `rocsparse_bsrgemm_nnzb` found.
+ */
+rocsparse_status rocsparse_sbsrgemm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int kb,
+                                    rocsparse_int block_dim,
+                                    const float *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const float *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const float *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    const float *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnzb_D,
+                                    const float *bsr_val_D,
+                                    const rocsparse_int *bsr_row_ptr_D,
+                                    const rocsparse_int *bsr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    float *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrgemm`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrgemm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int kb,
+                                    rocsparse_int block_dim,
+                                    const double *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const double *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const double *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    const double *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnzb_D,
+                                    const double *bsr_val_D,
+                                    const rocsparse_int *bsr_row_ptr_D,
+                                    const rocsparse_int *bsr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    double *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrgemm`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrgemm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int kb,
+                                    rocsparse_int block_dim,
+                                    const rocsparse_float_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const rocsparse_float_complex *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const rocsparse_float_complex *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    const rocsparse_float_complex *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnzb_D,
+                                    const rocsparse_float_complex *bsr_val_D,
+                                    const rocsparse_int *bsr_row_ptr_D,
+                                    const rocsparse_int *bsr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_float_complex *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrgemm`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrgemm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int nb,
+                                    rocsparse_int kb,
+                                    rocsparse_int block_dim,
+                                    const rocsparse_double_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnzb_A,
+                                    const rocsparse_double_complex *bsr_val_A,
+                                    const rocsparse_int *bsr_row_ptr_A,
+                                    const rocsparse_int *bsr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnzb_B,
+                                    const rocsparse_double_complex *bsr_val_B,
+                                    const rocsparse_int *bsr_row_ptr_B,
+                                    const rocsparse_int *bsr_col_ind_B,
+                                    const rocsparse_double_complex *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnzb_D,
+                                    const rocsparse_double_complex *bsr_val_D,
+                                    const rocsparse_int *bsr_row_ptr_D,
+                                    const rocsparse_int *bsr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_double_complex *bsr_val_C,
+                                    const rocsparse_int *bsr_row_ptr_C,
+                                    rocsparse_int *bsr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for the steps of C = alpha * A * B + beta * D, where A is m by k.
+ *
+ * A null scalar drops its term, whose matrices are then ignored. `info_C` remembers that for the
+ * later steps. Neither matrix may be transposed.
+ */
+rocsparse_status rocsparse_scsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int m,
+                                                rocsparse_int n,
+                                                rocsparse_int k,
+                                                const float *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnz_A,
+                                                const rocsparse_int *csr_row_ptr_A,
+                                                const rocsparse_int *csr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnz_B,
+                                                const rocsparse_int *csr_row_ptr_B,
+                                                const rocsparse_int *csr_col_ind_B,
+                                                const float *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnz_D,
+                                                const rocsparse_int *csr_row_ptr_D,
+                                                const rocsparse_int *csr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrgemm_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int m,
+                                                rocsparse_int n,
+                                                rocsparse_int k,
+                                                const double *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnz_A,
+                                                const rocsparse_int *csr_row_ptr_A,
+                                                const rocsparse_int *csr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnz_B,
+                                                const rocsparse_int *csr_row_ptr_B,
+                                                const rocsparse_int *csr_col_ind_B,
+                                                const double *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnz_D,
+                                                const rocsparse_int *csr_row_ptr_D,
+                                                const rocsparse_int *csr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrgemm_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int m,
+                                                rocsparse_int n,
+                                                rocsparse_int k,
+                                                const rocsparse_float_complex *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnz_A,
+                                                const rocsparse_int *csr_row_ptr_A,
+                                                const rocsparse_int *csr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnz_B,
+                                                const rocsparse_int *csr_row_ptr_B,
+                                                const rocsparse_int *csr_col_ind_B,
+                                                const rocsparse_float_complex *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnz_D,
+                                                const rocsparse_int *csr_row_ptr_D,
+                                                const rocsparse_int *csr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrgemm_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrgemm_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans_A,
+                                                rocsparse_operation trans_B,
+                                                rocsparse_int m,
+                                                rocsparse_int n,
+                                                rocsparse_int k,
+                                                const rocsparse_double_complex *alpha,
+                                                rocsparse_mat_descr descr_A,
+                                                rocsparse_int nnz_A,
+                                                const rocsparse_int *csr_row_ptr_A,
+                                                const rocsparse_int *csr_col_ind_A,
+                                                rocsparse_mat_descr descr_B,
+                                                rocsparse_int nnz_B,
+                                                const rocsparse_int *csr_row_ptr_B,
+                                                const rocsparse_int *csr_col_ind_B,
+                                                const rocsparse_double_complex *beta,
+                                                rocsparse_mat_descr descr_D,
+                                                rocsparse_int nnz_D,
+                                                const rocsparse_int *csr_row_ptr_D,
+                                                const rocsparse_int *csr_col_ind_D,
+                                                rocsparse_mat_info info_C,
+                                                size_t *buffer_size);
+
+/**
+ * Stores the row offsets of C, and its number of entries, or fails with `invalid_size` if that is
+ * too large for a `rocsparse_int`. The rows of A, B and D may be unsorted. Blocks.
+ */
+rocsparse_status rocsparse_csrgemm_nnz(rocsparse_handle handle,
+                                       rocsparse_operation trans_A,
+                                       rocsparse_operation trans_B,
+                                       rocsparse_int m,
+                                       rocsparse_int n,
+                                       rocsparse_int k,
+                                       rocsparse_mat_descr descr_A,
+                                       rocsparse_int nnz_A,
+                                       const rocsparse_int *csr_row_ptr_A,
+                                       const rocsparse_int *csr_col_ind_A,
+                                       rocsparse_mat_descr descr_B,
+                                       rocsparse_int nnz_B,
+                                       const rocsparse_int *csr_row_ptr_B,
+                                       const rocsparse_int *csr_col_ind_B,
+                                       rocsparse_mat_descr descr_D,
+                                       rocsparse_int nnz_D,
+                                       const rocsparse_int *csr_row_ptr_D,
+                                       const rocsparse_int *csr_col_ind_D,
+                                       rocsparse_mat_descr descr_C,
+                                       rocsparse_int *csr_row_ptr_C,
+                                       rocsparse_int *nnz_C,
+                                       rocsparse_mat_info info_C,
+                                       void *temp_buffer);
+
+/**
+ * C = alpha * A * B + beta * D, given the offsets that `rocsparse_csrgemm_nnz` found.
+ *
+ * C's rows come out sorted, and every run gives the same bits. C may be the same arrays as a
+ * sorted D whose pattern contains the product's. A term whose scalar is zero adds its pattern,
+ * and its values are not read. It may block.
+ */
+rocsparse_status rocsparse_scsrgemm(rocsparse_handle handle,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int k,
+                                    const float *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const float *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const float *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    const float *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnz_D,
+                                    const float *csr_val_D,
+                                    const rocsparse_int *csr_row_ptr_D,
+                                    const rocsparse_int *csr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    float *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrgemm(rocsparse_handle handle,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int k,
+                                    const double *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const double *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const double *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    const double *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnz_D,
+                                    const double *csr_val_D,
+                                    const rocsparse_int *csr_row_ptr_D,
+                                    const rocsparse_int *csr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    double *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrgemm(rocsparse_handle handle,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int k,
+                                    const rocsparse_float_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const rocsparse_float_complex *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const rocsparse_float_complex *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    const rocsparse_float_complex *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnz_D,
+                                    const rocsparse_float_complex *csr_val_D,
+                                    const rocsparse_int *csr_row_ptr_D,
+                                    const rocsparse_int *csr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_float_complex *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrgemm(rocsparse_handle handle,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int m,
+                                    rocsparse_int n,
+                                    rocsparse_int k,
+                                    const rocsparse_double_complex *alpha,
+                                    rocsparse_mat_descr descr_A,
+                                    rocsparse_int nnz_A,
+                                    const rocsparse_double_complex *csr_val_A,
+                                    const rocsparse_int *csr_row_ptr_A,
+                                    const rocsparse_int *csr_col_ind_A,
+                                    rocsparse_mat_descr descr_B,
+                                    rocsparse_int nnz_B,
+                                    const rocsparse_double_complex *csr_val_B,
+                                    const rocsparse_int *csr_row_ptr_B,
+                                    const rocsparse_int *csr_col_ind_B,
+                                    const rocsparse_double_complex *beta,
+                                    rocsparse_mat_descr descr_D,
+                                    rocsparse_int nnz_D,
+                                    const rocsparse_double_complex *csr_val_D,
+                                    const rocsparse_int *csr_row_ptr_D,
+                                    const rocsparse_int *csr_col_ind_D,
+                                    rocsparse_mat_descr descr_C,
+                                    rocsparse_double_complex *csr_val_C,
+                                    const rocsparse_int *csr_row_ptr_C,
+                                    rocsparse_int *csr_col_ind_C,
+                                    rocsparse_mat_info info_C,
+                                    void *temp_buffer);
+
+/**
+ * Stores the sorted columns of C, given the offsets that `rocsparse_csrgemm_nnz` found. It may block.
+ */
+rocsparse_status rocsparse_csrgemm_symbolic(rocsparse_handle handle,
+                                            rocsparse_operation trans_A,
+                                            rocsparse_operation trans_B,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            rocsparse_int k,
+                                            rocsparse_mat_descr descr_A,
+                                            rocsparse_int nnz_A,
+                                            const rocsparse_int *csr_row_ptr_A,
+                                            const rocsparse_int *csr_col_ind_A,
+                                            rocsparse_mat_descr descr_B,
+                                            rocsparse_int nnz_B,
+                                            const rocsparse_int *csr_row_ptr_B,
+                                            const rocsparse_int *csr_col_ind_B,
+                                            rocsparse_mat_descr descr_D,
+                                            rocsparse_int nnz_D,
+                                            const rocsparse_int *csr_row_ptr_D,
+                                            const rocsparse_int *csr_col_ind_D,
+                                            rocsparse_mat_descr descr_C,
+                                            rocsparse_int nnz_C,
+                                            const rocsparse_int *csr_row_ptr_C,
+                                            rocsparse_int *csr_col_ind_C,
+                                            rocsparse_mat_info info_C,
+                                            void *temp_buffer);
+
+/**
+ * Stores the values of C = alpha * A * B + beta * D, given the columns that
+ * `rocsparse_csrgemm_symbolic` found. It can be repeated with other values. It may block.
+ */
+rocsparse_status rocsparse_scsrgemm_numeric(rocsparse_handle handle,
+                                            rocsparse_operation trans_A,
+                                            rocsparse_operation trans_B,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            rocsparse_int k,
+                                            const float *alpha,
+                                            rocsparse_mat_descr descr_A,
+                                            rocsparse_int nnz_A,
+                                            const float *csr_val_A,
+                                            const rocsparse_int *csr_row_ptr_A,
+                                            const rocsparse_int *csr_col_ind_A,
+                                            rocsparse_mat_descr descr_B,
+                                            rocsparse_int nnz_B,
+                                            const float *csr_val_B,
+                                            const rocsparse_int *csr_row_ptr_B,
+                                            const rocsparse_int *csr_col_ind_B,
+                                            const float *beta,
+                                            rocsparse_mat_descr descr_D,
+                                            rocsparse_int nnz_D,
+                                            const float *csr_val_D,
+                                            const rocsparse_int *csr_row_ptr_D,
+                                            const rocsparse_int *csr_col_ind_D,
+                                            rocsparse_mat_descr descr_C,
+                                            rocsparse_int nnz_C,
+                                            float *csr_val_C,
+                                            const rocsparse_int *csr_row_ptr_C,
+                                            const rocsparse_int *csr_col_ind_C,
+                                            rocsparse_mat_info info_C,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm_numeric`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrgemm_numeric(rocsparse_handle handle,
+                                            rocsparse_operation trans_A,
+                                            rocsparse_operation trans_B,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            rocsparse_int k,
+                                            const double *alpha,
+                                            rocsparse_mat_descr descr_A,
+                                            rocsparse_int nnz_A,
+                                            const double *csr_val_A,
+                                            const rocsparse_int *csr_row_ptr_A,
+                                            const rocsparse_int *csr_col_ind_A,
+                                            rocsparse_mat_descr descr_B,
+                                            rocsparse_int nnz_B,
+                                            const double *csr_val_B,
+                                            const rocsparse_int *csr_row_ptr_B,
+                                            const rocsparse_int *csr_col_ind_B,
+                                            const double *beta,
+                                            rocsparse_mat_descr descr_D,
+                                            rocsparse_int nnz_D,
+                                            const double *csr_val_D,
+                                            const rocsparse_int *csr_row_ptr_D,
+                                            const rocsparse_int *csr_col_ind_D,
+                                            rocsparse_mat_descr descr_C,
+                                            rocsparse_int nnz_C,
+                                            double *csr_val_C,
+                                            const rocsparse_int *csr_row_ptr_C,
+                                            const rocsparse_int *csr_col_ind_C,
+                                            rocsparse_mat_info info_C,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm_numeric`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrgemm_numeric(rocsparse_handle handle,
+                                            rocsparse_operation trans_A,
+                                            rocsparse_operation trans_B,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            rocsparse_int k,
+                                            const rocsparse_float_complex *alpha,
+                                            rocsparse_mat_descr descr_A,
+                                            rocsparse_int nnz_A,
+                                            const rocsparse_float_complex *csr_val_A,
+                                            const rocsparse_int *csr_row_ptr_A,
+                                            const rocsparse_int *csr_col_ind_A,
+                                            rocsparse_mat_descr descr_B,
+                                            rocsparse_int nnz_B,
+                                            const rocsparse_float_complex *csr_val_B,
+                                            const rocsparse_int *csr_row_ptr_B,
+                                            const rocsparse_int *csr_col_ind_B,
+                                            const rocsparse_float_complex *beta,
+                                            rocsparse_mat_descr descr_D,
+                                            rocsparse_int nnz_D,
+                                            const rocsparse_float_complex *csr_val_D,
+                                            const rocsparse_int *csr_row_ptr_D,
+                                            const rocsparse_int *csr_col_ind_D,
+                                            rocsparse_mat_descr descr_C,
+                                            rocsparse_int nnz_C,
+                                            rocsparse_float_complex *csr_val_C,
+                                            const rocsparse_int *csr_row_ptr_C,
+                                            const rocsparse_int *csr_col_ind_C,
+                                            rocsparse_mat_info info_C,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrgemm_numeric`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrgemm_numeric(rocsparse_handle handle,
+                                            rocsparse_operation trans_A,
+                                            rocsparse_operation trans_B,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            rocsparse_int k,
+                                            const rocsparse_double_complex *alpha,
+                                            rocsparse_mat_descr descr_A,
+                                            rocsparse_int nnz_A,
+                                            const rocsparse_double_complex *csr_val_A,
+                                            const rocsparse_int *csr_row_ptr_A,
+                                            const rocsparse_int *csr_col_ind_A,
+                                            rocsparse_mat_descr descr_B,
+                                            rocsparse_int nnz_B,
+                                            const rocsparse_double_complex *csr_val_B,
+                                            const rocsparse_int *csr_row_ptr_B,
+                                            const rocsparse_int *csr_col_ind_B,
+                                            const rocsparse_double_complex *beta,
+                                            rocsparse_mat_descr descr_D,
+                                            rocsparse_int nnz_D,
+                                            const rocsparse_double_complex *csr_val_D,
+                                            const rocsparse_int *csr_row_ptr_D,
+                                            const rocsparse_int *csr_col_ind_D,
+                                            rocsparse_mat_descr descr_C,
+                                            rocsparse_int nnz_C,
+                                            rocsparse_double_complex *csr_val_C,
+                                            const rocsparse_int *csr_row_ptr_C,
+                                            const rocsparse_int *csr_col_ind_C,
+                                            rocsparse_mat_info info_C,
+                                            void *temp_buffer);
+
+/**
+ * C = alpha * A * B + beta * D, where all four are CSR or all are BSR, and none is transposed.
+ *
+ * A null scalar drops its term. The `buffer_size` stage comes first. Then `nnz` stores C's offsets
+ * and gives the descriptor its number of entries, after which the caller points it at arrays of
+ * that size. Then comes `compute`, or `symbolic` and any number of `numeric`. With `auto`, a null
+ * `temp_buffer` means `buffer_size`, a C without entries means `nnz`, and anything else `compute`.
+ *
+ * The rows of A, B and D may be unsorted. C's come out sorted, and every run gives the same bits.
+ * C may be a sorted D whose pattern contains the product's. Every stage but the first may block.
+ */
+rocsparse_status rocsparse_spgemm(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  const void *alpha,
+                                  rocsparse_spmat_descr A,
+                                  rocsparse_spmat_descr B,
+                                  const void *beta,
+                                  rocsparse_spmat_descr D,
+                                  rocsparse_spmat_descr C,
+                                  rocsparse_datatype compute_type,
+                                  rocsparse_spgemm_alg alg,
+                                  rocsparse_spgemm_stage stage,
+                                  size_t *buffer_size,
+                                  void *temp_buffer);
 
 /**
  * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may

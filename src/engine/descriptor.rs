@@ -147,6 +147,25 @@ impl SparseMatrix {
             analyses: Analyses::default(),
         }
     }
+
+    /// Gives a CSR, CSC or BSR matrix the number of entries that a count found. Its arrays keep
+    /// their addresses, which may be null until the caller has allocated them.
+    ///
+    /// # Safety
+    /// Before the matrix is used, its arrays must be null or have room for that many entries.
+    pub unsafe fn set_nnz(&mut self, nnz: usize) {
+        let (a, area) = match &mut self.storage {
+            Storage::Csr(a) | Storage::Csc(a) => (a, 1),
+            Storage::Bsr(Bsr { blocks, shape }) => (blocks, shape.area()),
+            _ => return,
+        };
+        // SAFETY: the caller's promise.
+        let resized =
+            |array: Array, len| unsafe { Array::from_raw(array.address(), len, array.ty()) };
+        a.columns = resized(a.columns, nnz);
+        a.values = resized(a.values, nnz.saturating_mul(area));
+        self.analyses.clear();
+    }
 }
 
 /// A dense matrix descriptor. `view` is the first matrix of the batch.

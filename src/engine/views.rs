@@ -181,6 +181,9 @@ pub struct BlockShape {
 }
 
 impl BlockShape {
+    /// With these blocks, BSR is CSR.
+    pub const SCALAR: Self = Self::square(1, Order::RowMajor);
+
     pub const fn square(size: usize, order: Order) -> Self {
         Self { height: size, width: size, order }
     }

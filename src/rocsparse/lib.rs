@@ -7,6 +7,7 @@
 
 mod auxiliary;
 mod boundary;
+mod deferred;
 mod ext;
 mod layers;
 mod operands;
@@ -18,10 +19,12 @@ mod bsrmv;
 mod color;
 mod convert;
 mod ell;
+mod geam;
 mod gemvi;
 mod hyb;
 mod level1;
 mod reblock;
+mod spgemm;
 mod spmv;
 mod trisolve;
 

@@ -8,12 +8,14 @@ pub mod bsrmv;
 pub mod color;
 pub mod convert;
 pub mod ell;
+pub mod geam;
 pub mod gemvi;
 pub mod hyb;
 pub mod level1;
 pub mod primitives;
 pub mod reblock;
 pub mod schedule;
+pub mod spgemm;
 pub mod spmv;
 pub mod trisolve;
 

@@ -1,0 +1,122 @@
+//! The checks and steps that csrgemm and bsrgemm share.
+
+use engine::ops::primitives;
+use engine::ops::spgemm::{self, Operands};
+
+use super::require_untransposed;
+use crate::deferred::Matrix;
+use crate::prelude::*;
+
+/// Which terms the size query was given scalars for. Later steps take no scalars, or ignore them.
+#[derive(Clone, Copy, Debug)]
+struct Terms {
+    product: bool,
+    addend: bool,
+}
+
+impl Analysis for Terms {}
+
+type Sum = fn(&Context, [Option<Scalar>; 2], Operands, Workspace) -> Result;
+
+/// The arguments that every step has.
+pub struct Call {
+    ctx: &'static Context,
+    ops: [Op; 2],
+    sizes: [usize; 3],
+    shape: BlockShape,
+    matrices: [Matrix; 3],
+    info: Arg<rocsparse_mat_info>,
+}
+
+impl Call {
+    /// The matrices are A, B and D.
+    pub fn new(
+        handle: Arg<rocsparse_handle>,
+        [trans_a, trans_b]: [Arg<Enum<rocsparse_operation>>; 2],
+        [m, n, k]: [Arg<rocsparse_int>; 3],
+        matrices: [Matrix; 3],
+        info: Arg<rocsparse_mat_info>,
+    ) -> Result<Self> {
+        let (ctx, ops) = (handle.get()?, [trans_a.decode()?, trans_b.decode()?]);
+        let sizes = [m.size()?, n.size()?, k.size()?];
+        Ok(Self { ctx, ops, sizes, shape: BlockShape::SCALAR, matrices, info })
+    }
+
+    pub fn with_blocks(self, shape: BlockShape) -> Self {
+        Self { shape, ..self }
+    }
+
+    pub fn size_buffer<T>(
+        &self,
+        [alpha, beta]: [Arg<*const T>; 2],
+        buffer_size: Arg<*mut usize>,
+    ) -> Result {
+        let terms = Terms { product: !alpha.is_null(), addend: !beta.is_null() };
+        ensure!(terms.product || terms.addend, InvalidPointer, "alpha and beta are both null");
+        self.info.get()?.set(terms);
+        self.terms()?;
+        report_size(buffer_size, spgemm::workspace_size(self.ctx, self.sizes[0], Type::I32))
+    }
+
+    pub fn count(
+        &self,
+        c: Matrix,
+        nnz: Arg<*mut rocsparse_int>,
+        buffer: Arg<*mut c_void>,
+    ) -> Result {
+        let ((product, addend), [m, n, _]) = (self.terms()?, self.sizes);
+        let p = Operands::new(product, addend, c.result(self.ctx, m, n, self.shape)?)?;
+        let (nnz, buffer) = (nnz.scalar(self.ctx)?, buffer_for(p.entries(), buffer)?);
+        let count = spgemm::count(self.ctx, p, buffer)?;
+        primitives::deliver_integer(self.ctx, count as i64, nnz)
+    }
+
+    pub fn symbolic(&self, c: Matrix, buffer: Arg<*mut c_void>) -> Result {
+        let Some(p) = self.operands(c)? else { return Ok(()) };
+        spgemm::symbolic(self.ctx, p, buffer.required()?.workspace())
+    }
+
+    /// A step that stores C's values.
+    pub fn sum<T: Field>(
+        &self,
+        step: Sum,
+        [alpha, beta]: [Arg<*const T>; 2],
+        c: Matrix,
+        buffer: Arg<*mut c_void>,
+    ) -> Result {
+        let Some(p) = self.operands(c)? else { return Ok(()) };
+        let Terms { product, addend } = self.recorded()?;
+        let alpha = product.then(|| alpha.scalar(self.ctx)).transpose()?;
+        let beta = addend.then(|| beta.scalar(self.ctx)).transpose()?;
+        step(self.ctx, [alpha, beta], p, buffer.required()?.workspace())
+    }
+
+    fn recorded(&self) -> Result<Terms> {
+        let terms = self.info.get()?.get::<Terms>().as_deref().copied();
+        terms.ok_or_else(|| error!(InvalidPointer, "info_C has not been through the size query"))
+    }
+
+    /// A and B, and D, if their terms are there and have entries.
+    fn terms(&self) -> Result<(Option<[Bsr<'static>; 2]>, Option<Bsr<'static>>)> {
+        let (terms, [m, n, k], [a, b, d]) = (self.recorded()?, self.sizes, self.matrices);
+        let filled = |x: Matrix| Ok(x.nnz()? != Some(0) && m > 0 && n > 0);
+        let has_product = terms.product && (filled(a)? & filled(b)?) && k > 0;
+        let has_addend = terms.addend && filled(d)?;
+        let factors = || {
+            require_untransposed(self.ops)?;
+            Ok([a.operand(m, k, self.shape)?, b.operand(k, n, self.shape)?])
+        };
+        let product = has_product.then(factors).transpose()?;
+        Ok((product, has_addend.then(|| d.operand(m, n, self.shape)).transpose()?))
+    }
+
+    /// `None` if C has no entries.
+    fn operands(&self, c: Matrix) -> Result<Option<Operands<'static>>> {
+        c.nnz()?;
+        let ((product, addend), [m, n, _]) = (self.terms()?, self.sizes);
+        if product.is_none() && addend.is_none() {
+            return Ok(None);
+        }
+        Operands::new(product, addend, c.result(self.ctx, m, n, self.shape)?).map(Some)
+    }
+}

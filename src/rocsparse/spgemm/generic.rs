@@ -1,0 +1,101 @@
+//! C = alpha * A * B + beta * D on descriptors.
+
+use engine::ops::spgemm::{self, Operands};
+
+use super::require_untransposed;
+use crate::prelude::*;
+
+/// C = alpha * A * B + beta * D, where all four are CSR or all are BSR, and none is transposed.
+///
+/// A null scalar drops its term. The `buffer_size` stage comes first. Then `nnz` stores C's offsets
+/// and gives the descriptor its number of entries, after which the caller points it at arrays of
+/// that size. Then comes `compute`, or `symbolic` and any number of `numeric`. With `auto`, a null
+/// `temp_buffer` means `buffer_size`, a C without entries means `nnz`, and anything else `compute`.
+///
+/// The rows of A, B and D may be unsorted. C's come out sorted, and every run gives the same bits.
+/// C may be a sorted D whose pattern contains the product's. Every stage but the first may block.
+#[entry]
+fn rocsparse_spgemm(
+    handle: rocsparse_handle,
+    trans_A: Enum<rocsparse_operation>,
+    trans_B: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    A: rocsparse_spmat_descr,
+    B: rocsparse_spmat_descr,
+    beta: *const c_void,
+    D: rocsparse_spmat_descr,
+    C: rocsparse_spmat_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spgemm_alg>,
+    stage: Enum<rocsparse_spgemm_stage>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let ctx = handle.get()?;
+    require!(A, B, D, C);
+    let (ops, ty) = ([trans_A.decode()?, trans_B.decode()?], compute_type.decode()?);
+    let (_, stage) = (alg.decode()?, stage.decode()?);
+    let scalars = [alpha, beta].map(|scalar| scalar.scalar_of(ctx, ty).ok());
+    ensure!(!alpha.is_null() || !beta.is_null(), InvalidPointer, "alpha and beta are both null");
+    ensure!(
+        !buffer_size.is_null() || !temp_buffer.is_null(),
+        InvalidPointer,
+        "buffer_size and temp_buffer are both null"
+    );
+
+    let result = C.get()?.storage;
+    let [a, b, d, c] = [A, B, D, C].map(|matrix| blocks(matrix, result, ty));
+    let (a, b, d, c) = (a?, b?, d?, c?);
+    if !alpha.is_null() {
+        require_untransposed(ops)?;
+    }
+    let p = Operands::new(scalars[0].map(|_| [a, b]), scalars[1].map(|_| d), c)?;
+
+    let stage = match stage {
+        rocsparse_spgemm_stage_auto if temp_buffer.is_null() => rocsparse_spgemm_stage_buffer_size,
+        rocsparse_spgemm_stage_auto if c.blocks.nnz() == 0 => rocsparse_spgemm_stage_nnz,
+        stage => stage,
+    };
+    if stage == rocsparse_spgemm_stage_buffer_size {
+        return report_size(
+            buffer_size,
+            spgemm::workspace_size(ctx, c.blocks.m, c.blocks.columns.ty()),
+        );
+    }
+    let workspace = buffer_for(p.entries(), temp_buffer)?;
+    match stage {
+        rocsparse_spgemm_stage_nnz => {
+            let nnz = spgemm::count(ctx, p, workspace)?;
+            // SAFETY: the C contract: the caller allocates this many entries before the next stage.
+            unsafe { C.get_mut()?.set_nnz(nnz) };
+            Ok(())
+        }
+        rocsparse_spgemm_stage_symbolic => spgemm::symbolic(ctx, p, workspace),
+        rocsparse_spgemm_stage_numeric => spgemm::numeric(ctx, scalars, p, workspace),
+        _ => spgemm::compute(ctx, scalars, p, workspace),
+    }
+}
+
+/// A matrix, which must have the format and index types of the result, and values of type `ty`.
+fn blocks(matrix: Arg<rocsparse_spmat_descr>, result: Storage, ty: Type) -> Result<Bsr<'static>> {
+    let (name, SparseMatrix { storage, traits, .. }) = (matrix.name(), matrix.get()?);
+    let a = match (*storage, result) {
+        (Storage::Csr(a), Storage::Csr(_)) => Bsr { blocks: a, shape: BlockShape::SCALAR },
+        (Storage::Bsr(a), Storage::Bsr(_)) => a,
+        _ => fail!(NotSupported, "{name} and C are not both CSR or both BSR"),
+    };
+    MatDescr { base: a.blocks.base, traits: *traits }.require_general()?;
+    ensure!(
+        ty.is_field() && a.blocks.values.ty() == ty,
+        NotSupported,
+        "{name} holds {}, and compute_type is {ty}",
+        a.blocks.values.ty()
+    );
+    let types = |(offsets, columns): (Array, Array)| (offsets.ty(), columns.ty());
+    ensure!(
+        types(storage.indices()) == types(result.indices()),
+        TypeMismatch,
+        "{name} and C have different index types"
+    );
+    Ok(a)
+}
