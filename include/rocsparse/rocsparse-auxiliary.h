@@ -80,6 +80,8 @@ rocsparse_status rocsparse_create_mat_info(rocsparse_mat_info *info);
 
 /**
  * Gives `dest` every analysis that `src` holds, in place of its own. It may block.
+ *
+ * If both have a csrmv analysis, their matrices must have the same sizes.
  */
 rocsparse_status rocsparse_copy_mat_info(rocsparse_mat_info dest, rocsparse_mat_info src);
 

@@ -92,6 +92,11 @@ impl Subject {
 }
 
 impl Plan {
+    /// (m, n, nnz) of the matrix that it was made for.
+    pub fn sizes(&self) -> [usize; 3] {
+        self.subject.sizes
+    }
+
     /// Fails unless this plan is for that product. [`multiply`] ignores a plan that is not.
     pub fn check(&self, ctx: &Context, op: Op, a: Csr) -> Result {
         let (planned, given) = (&self.subject, Subject::of(ctx, op, a));

@@ -1,3 +1,5 @@
+use engine::ops::spmv::Plan;
+
 use super::distinct;
 use crate::prelude::*;
 
@@ -8,10 +10,16 @@ fn rocsparse_create_mat_info(info: *mut rocsparse_mat_info) -> Result {
 }
 
 /// Gives `dest` every analysis that `src` holds, in place of its own. It may block.
+///
+/// If both have a csrmv analysis, their matrices must have the same sizes.
 #[entry]
 fn rocsparse_copy_mat_info(dest: rocsparse_mat_info, src: rocsparse_mat_info) -> Result {
     distinct(dest, src)?;
-    dest.get()?.copy_from(src.get()?)
+    let (dest, src) = (dest.get()?, src.get()?);
+    if let (Some(old), Some(new)) = (dest.get::<Plan>(), src.get::<Plan>()) {
+        ensure!(old.sizes() == new.sizes(), InvalidPointer, "dest is for a matrix of other sizes");
+    }
+    dest.copy_from(src)
 }
 
 /// Destroys an info object and its analyses. Null is allowed.

@@ -96,6 +96,7 @@ fn run(
         (Stage::BufferSize, ..) | (Stage::Auto, true, _) => report_size(buffer_size, bytes),
         _ if system.x.m == 0 || system.x.n == 0 => Ok(()),
         (Stage::Preprocess, ..) | (Stage::Auto, _, true) => {
+            require!(temp_buffer);
             schedule::analyse(ctx, info, user, system.a, true)
         }
         _ => trisolve::solve(ctx, info, user, system, temp_buffer.required()?.workspace()),
