@@ -238,7 +238,8 @@ impl Ell<'_> {
     }
 }
 
-/// An ELL matrix whose entries are square blocks. Its sizes are kept as the caller gave them.
+/// An ELL matrix whose entries are square blocks, each stored whole. Its sizes count numbers, not
+/// blocks, as the caller's do.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockedEll<'a> {
     pub m: usize,
@@ -248,4 +249,14 @@ pub struct BlockedEll<'a> {
     pub columns: Array<'a>,
     pub values: Array<'a>,
     pub base: Base,
+}
+
+impl<'a> BlockedEll<'a> {
+    /// The matrix counted in blocks. The last row and column of blocks may overhang it, but a slot
+    /// holds a whole block.
+    pub const fn blocks(&self) -> Ell<'a> {
+        let (Self { columns, values, base, .. }, size) = (*self, self.shape.height);
+        let (m, n) = (self.m.div_ceil(size), self.n.div_ceil(size));
+        Ell { m, n, width: self.width / size, columns, values, base }
+    }
 }

@@ -158,6 +158,9 @@ fn rocsparse_create_ell_descr(
 }
 
 /// Describes a blocked ELL matrix, whose entries are square blocks.
+///
+/// `rows`, `cols` and `ell_cols` count numbers, so each row of blocks has `ell_cols / ell_block_dim`
+/// slots. Indices and blocks are stored slot by slot, and an unused slot has the column -1.
 #[entry]
 fn rocsparse_create_bell_descr(
     descr: *mut rocsparse_spmat_descr,
@@ -178,7 +181,7 @@ fn rocsparse_create_bell_descr(
     let (m, n, width) = (rows.size()?, cols.size()?, ell_cols.size()?);
     let shape = BlockShape::square(ell_block_dim.at_least(1)?, order);
     ensure!(width <= n, InvalidSize, "ell_cols is {width}, more than the {n} columns");
-    let blocks = m.div_ceil(shape.height).saturating_mul(width.div_ceil(shape.width));
+    let blocks = m.div_ceil(shape.height).saturating_mul(width / shape.width);
     let columns = ell_col_ind.array_of(index, blocks)?;
     let values = ell_val.array_of(value, blocks.saturating_mul(shape.area()))?;
     let a = BlockedEll { m, n, width, shape, columns, values, base };
