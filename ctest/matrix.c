@@ -93,3 +93,31 @@ rocsparse_spmat_descr new_spmat(precision p, matrix a, rocsparse_format format,
     defer(destroy_spmat, descr);
     return descr;
 }
+
+rocsparse_spmat_descr new_spmat_batch(precision p, const matrix* members, int count,
+                                      rocsparse_format format, int base) {
+    bool csc = format == rocsparse_format_csc, coo = format == rocsparse_format_coo;
+    int m = members->m, n = members->n, nnz = members->nnz;
+    int lines = coo ? nnz : (csc ? n : m) + 1;
+    int *outer = NEW(int, count * lines), *inner = NEW(int, count * nnz);
+    number* values = NEW(number, count * nnz);
+    for (int b = 0; b < count; b++) {
+        matrix a = csc ? apply_operation(rocsparse_operation_transpose, members[b]) : members[b];
+        CHECK(a.nnz == nnz);
+        memcpy(outer + b * lines, coo ? a.rows : a.offsets, lines * sizeof(int));
+        memcpy(inner + b * nnz, a.columns, nnz * sizeof(int));
+        memcpy(values + b * nnz, a.values, nnz * sizeof(number));
+    }
+
+    rocsparse_indextype i32 = rocsparse_indextype_i32;
+    rocsparse_spmat_descr descr = new_spmat(p, *members, format, i32, i32, base);
+    OK((coo   ? rocsparse_coo_set_pointers
+        : csc ? rocsparse_csc_set_pointers
+              : rocsparse_csr_set_pointers)(descr, upload_ints(outer, count * lines, base),
+                                            upload_ints(inner, count * nnz, base),
+                                            upload(p, values, count * nnz)));
+    OK(coo   ? rocsparse_coo_set_strided_batch(descr, count, nnz)
+       : csc ? rocsparse_csc_set_strided_batch(descr, count, lines, nnz)
+             : rocsparse_csr_set_strided_batch(descr, count, lines, nnz));
+    return descr;
+}

@@ -37,4 +37,8 @@ device_matrix upload_matrix(precision p, matrix a, int base);
 rocsparse_spmat_descr new_spmat(precision p, matrix a, rocsparse_format format,
                                 rocsparse_indextype offset, rocsparse_indextype index, int base);
 
+/* A strided batch in CSR, CSC or COO, of matrices with the same sizes and number of entries. */
+rocsparse_spmat_descr new_spmat_batch(precision p, const matrix* members, int count,
+                                      rocsparse_format format, int base);
+
 #endif

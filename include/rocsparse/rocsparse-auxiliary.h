@@ -427,6 +427,9 @@ rocsparse_status rocsparse_create_ell_descr(rocsparse_spmat_descr *descr,
 
 /**
  * Describes a blocked ELL matrix, whose entries are square blocks.
+ *
+ * `rows`, `cols` and `ell_cols` count numbers, so each row of blocks has `ell_cols / ell_block_dim`
+ * slots. Indices and blocks are stored slot by slot, and an unused slot has the column -1.
  */
 rocsparse_status rocsparse_create_bell_descr(rocsparse_spmat_descr *descr,
                                              int64_t rows,

@@ -3670,6 +3670,461 @@ rocsparse_status rocsparse_spgemm(rocsparse_handle handle,
                                   rocsparse_spgemm_stage stage,
                                   size_t *buffer_size,
                                   void *temp_buffer);
+ * Stores the size of the buffer for `rocsparse_sddmm`, which is zero.
+ */
+rocsparse_status rocsparse_sddmm_buffer_size(rocsparse_handle handle,
+                                             rocsparse_operation opA,
+                                             rocsparse_operation opB,
+                                             const void *alpha,
+                                             rocsparse_dnmat_descr A,
+                                             rocsparse_dnmat_descr B,
+                                             const void *beta,
+                                             rocsparse_spmat_descr C,
+                                             rocsparse_datatype compute_type,
+                                             rocsparse_sddmm_alg alg,
+                                             size_t *buffer_size);
+
+/**
+ * Only checks its arguments: `rocsparse_sddmm` needs no preparation.
+ */
+rocsparse_status rocsparse_sddmm_preprocess(rocsparse_handle handle,
+                                            rocsparse_operation opA,
+                                            rocsparse_operation opB,
+                                            const void *alpha,
+                                            rocsparse_dnmat_descr A,
+                                            rocsparse_dnmat_descr B,
+                                            const void *beta,
+                                            rocsparse_spmat_descr C,
+                                            rocsparse_datatype compute_type,
+                                            rocsparse_sddmm_alg alg,
+                                            void *temp_buffer);
+
+/**
+ * C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
+ *
+ * C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is a
+ * batch, A and B each have as many members, or one of them has a single one. The buffer is not
+ * used, and the result has the same bits on every run.
+ */
+rocsparse_status rocsparse_sddmm(rocsparse_handle handle,
+                                 rocsparse_operation opA,
+                                 rocsparse_operation opB,
+                                 const void *alpha,
+                                 rocsparse_dnmat_descr A,
+                                 rocsparse_dnmat_descr B,
+                                 const void *beta,
+                                 rocsparse_spmat_descr C,
+                                 rocsparse_datatype compute_type,
+                                 rocsparse_sddmm_alg alg,
+                                 void *temp_buffer);
+
+/**
+ * C = alpha * op(A) * op(B) + beta * C, for a CSR matrix A of m by k, and C of n columns.
+ *
+ * B and C are column-major. With beta = 0, C is not read. Unless A is transposed, the result has
+ * the same bits on every run.
+ */
+rocsparse_status rocsparse_scsrmm(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const float *B,
+                                  rocsparse_int ldb,
+                                  const float *beta,
+                                  float *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_scsrmm`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrmm(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const double *B,
+                                  rocsparse_int ldb,
+                                  const double *beta,
+                                  double *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_scsrmm`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrmm(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const rocsparse_float_complex *B,
+                                  rocsparse_int ldb,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_scsrmm`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrmm(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const rocsparse_double_complex *B,
+                                  rocsparse_int ldb,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *C,
+                                  rocsparse_int ldc);
+
+/**
+ * C = alpha * A * op(B) + beta * C, for a BSR matrix A of mb by kb blocks, and C of n columns.
+ *
+ * It is `rocsparse_Xgebsrmm` with square blocks.
+ */
+rocsparse_status rocsparse_sbsrmm(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int mb,
+                                  rocsparse_int n,
+                                  rocsparse_int kb,
+                                  rocsparse_int nnzb,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const float *B,
+                                  rocsparse_int ldb,
+                                  const float *beta,
+                                  float *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sbsrmm`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmm(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int mb,
+                                  rocsparse_int n,
+                                  rocsparse_int kb,
+                                  rocsparse_int nnzb,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const double *B,
+                                  rocsparse_int ldb,
+                                  const double *beta,
+                                  double *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sbsrmm`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmm(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int mb,
+                                  rocsparse_int n,
+                                  rocsparse_int kb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const rocsparse_float_complex *B,
+                                  rocsparse_int ldb,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sbsrmm`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmm(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int mb,
+                                  rocsparse_int n,
+                                  rocsparse_int kb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const rocsparse_double_complex *B,
+                                  rocsparse_int ldb,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *C,
+                                  rocsparse_int ldc);
+
+/**
+ * C = alpha * A * op(B) + beta * C, for a GEBSR matrix A of mb by kb blocks, and C of n columns.
+ *
+ * B and C are column-major. A cannot be transposed, nor B conjugated. With beta = 0, C is not read.
+ * The result has the same bits on every run.
+ */
+rocsparse_status rocsparse_sgebsrmm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int n,
+                                    rocsparse_int kb,
+                                    rocsparse_int nnzb,
+                                    const float *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const float *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const float *B,
+                                    rocsparse_int ldb,
+                                    const float *beta,
+                                    float *C,
+                                    rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sgebsrmm`, in double precision.
+ */
+rocsparse_status rocsparse_dgebsrmm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int n,
+                                    rocsparse_int kb,
+                                    rocsparse_int nnzb,
+                                    const double *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const double *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const double *B,
+                                    rocsparse_int ldb,
+                                    const double *beta,
+                                    double *C,
+                                    rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sgebsrmm`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgebsrmm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int n,
+                                    rocsparse_int kb,
+                                    rocsparse_int nnzb,
+                                    const rocsparse_float_complex *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const rocsparse_float_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const rocsparse_float_complex *B,
+                                    rocsparse_int ldb,
+                                    const rocsparse_float_complex *beta,
+                                    rocsparse_float_complex *C,
+                                    rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sgebsrmm`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgebsrmm(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_operation trans_A,
+                                    rocsparse_operation trans_B,
+                                    rocsparse_int mb,
+                                    rocsparse_int n,
+                                    rocsparse_int kb,
+                                    rocsparse_int nnzb,
+                                    const rocsparse_double_complex *alpha,
+                                    rocsparse_mat_descr descr,
+                                    const rocsparse_double_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int row_block_dim,
+                                    rocsparse_int col_block_dim,
+                                    const rocsparse_double_complex *B,
+                                    rocsparse_int ldb,
+                                    const rocsparse_double_complex *beta,
+                                    rocsparse_double_complex *C,
+                                    rocsparse_int ldc);
+
+/**
+ * C = alpha * A * transpose(B) + beta * C, for a dense A of m by k and a CSR matrix B of n by k.
+ *
+ * A and C are column-major. `trans_A` must be none, and `trans_B` transpose. With beta = 0, C is
+ * not read. Each element's terms are added in the order in which B stores them.
+ */
+rocsparse_status rocsparse_sgemmi(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const float *alpha,
+                                  const float *A,
+                                  rocsparse_int lda,
+                                  rocsparse_mat_descr descr,
+                                  const float *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const float *beta,
+                                  float *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sgemmi`, in double precision.
+ */
+rocsparse_status rocsparse_dgemmi(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const double *alpha,
+                                  const double *A,
+                                  rocsparse_int lda,
+                                  rocsparse_mat_descr descr,
+                                  const double *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const double *beta,
+                                  double *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sgemmi`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cgemmi(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const rocsparse_float_complex *alpha,
+                                  const rocsparse_float_complex *A,
+                                  rocsparse_int lda,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *C,
+                                  rocsparse_int ldc);
+
+/**
+ * As `rocsparse_sgemmi`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zgemmi(rocsparse_handle handle,
+                                  rocsparse_operation trans_A,
+                                  rocsparse_operation trans_B,
+                                  rocsparse_int m,
+                                  rocsparse_int n,
+                                  rocsparse_int k,
+                                  rocsparse_int nnz,
+                                  const rocsparse_double_complex *alpha,
+                                  const rocsparse_double_complex *A,
+                                  rocsparse_int lda,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *csr_val,
+                                  const rocsparse_int *csr_row_ptr,
+                                  const rocsparse_int *csr_col_ind,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *C,
+                                  rocsparse_int ldc);
+
+/**
+ * C = alpha * op(A) * op(B) + beta * C, for A in CSR, CSC, COO or (untransposed) blocked ELL.
+ *
+ * B and C may each have either order. With beta = 0, C is not read. If C is a batch, A and B
+ * each have as many members, or one of them has a single one. The buffer is not used, and the
+ * preprocess stage only checks its arguments.
+ *
+ * The result has the same bits on every run, except for transposed CSR or COO, untransposed
+ * CSC, and `rocsparse_spmm_alg_coo_atomic`. That algorithm alone takes COO entries in any order.
+ */
+rocsparse_status rocsparse_spmm(rocsparse_handle handle,
+                                rocsparse_operation trans_A,
+                                rocsparse_operation trans_B,
+                                const void *alpha,
+                                rocsparse_spmat_descr mat_A,
+                                rocsparse_dnmat_descr mat_B,
+                                const void *beta,
+                                rocsparse_dnmat_descr mat_C,
+                                rocsparse_datatype compute_type,
+                                rocsparse_spmm_alg alg,
+                                rocsparse_spmm_stage stage,
+                                size_t *buffer_size,
+                                void *temp_buffer);
+
+/**
+ * Another name for `rocsparse_spmm`.
+ */
+rocsparse_status rocsparse_spmm_ex(rocsparse_handle handle,
+                                   rocsparse_operation trans_A,
+                                   rocsparse_operation trans_B,
+                                   const void *alpha,
+                                   rocsparse_spmat_descr mat_A,
+                                   rocsparse_dnmat_descr mat_B,
+                                   const void *beta,
+                                   rocsparse_dnmat_descr mat_C,
+                                   rocsparse_datatype compute_type,
+                                   rocsparse_spmm_alg alg,
+                                   rocsparse_spmm_stage stage,
+                                   size_t *buffer_size,
+                                   void *temp_buffer);
 
 /**
  * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may

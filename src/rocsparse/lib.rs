@@ -24,7 +24,9 @@ mod gemvi;
 mod hyb;
 mod level1;
 mod reblock;
+mod sddmm;
 mod spgemm;
+mod spmm;
 mod spmv;
 mod trisolve;
 

@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod simd;
 mod access;
+mod operands;
 pub mod parallel;
 
 pub mod banded;
@@ -17,7 +18,9 @@ pub mod level1;
 pub mod primitives;
 pub mod reblock;
 pub mod schedule;
+pub mod sddmm;
 pub mod spgemm;
+pub mod spmm;
 pub mod spmv;
 pub mod trisolve;
 

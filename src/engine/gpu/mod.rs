@@ -4,6 +4,7 @@
 #[macro_use]
 mod kernel;
 mod launch;
+mod operands;
 mod panel;
 mod runtime;
 mod scratch;
@@ -21,7 +22,9 @@ pub mod level1;
 pub mod primitives;
 pub mod reblock;
 pub mod schedule;
+pub mod sddmm;
 pub mod spgemm;
+pub mod spmm;
 pub mod spmv;
 pub mod trisolve;
 

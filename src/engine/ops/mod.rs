@@ -12,10 +12,13 @@ pub mod geam;
 pub mod gemvi;
 pub mod hyb;
 pub mod level1;
+pub mod operands;
 pub mod primitives;
 pub mod reblock;
 pub mod schedule;
+pub mod sddmm;
 pub mod spgemm;
+pub mod spmm;
 pub mod spmv;
 pub mod trisolve;
 

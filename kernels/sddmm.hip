@@ -1,0 +1,67 @@
+// C = alpha X Y^T + beta C, where the sparse C has entries.
+#include "spmm/operands.hip"
+
+// Lane i gets the sum of every lane's `partial[i]`, in LANES - 1 exchanges.
+template <int LANES, class T> DEVICE T sum_across(T (&partial)[LANES]) {
+    using Lanes = Group<LANES, true>;
+#pragma unroll
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        bool upper = Lanes::lane() & half;
+#pragma unroll
+        for (int i = 0; i < LANES / 2; i++) {
+            if (i >= half) break;
+            T kept = partial[i], sent = partial[i + half];
+            if (upper) kept = sent, sent = partial[i];
+            partial[i] = kept + Lanes::shuffle_xor(sent, half);
+        }
+    }
+    return partial[0];
+}
+
+// Each lane finds one entry. LANES lanes then work on their LANES entries at once, each taking WIDTH
+// neighbouring terms of every dot product at a time. A WIDTH above 1 needs packed rows.
+template <int FORMAT, class I, class J, class X, class Y, class C, class T, int LANES, int WIDTH>
+RESIDENT_KERNEL(BLOCK, 2)
+sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
+       Sparse<FORMAT, I, J, C> cs, i64 conjugate_x, i64 conjugate_sum, Spans spans, i64 members) {
+    using Lanes = Group<LANES, true>;
+    for (i64 member : my_share<WAVE>(spans.count * members)) {
+        i64 span = take_digit(member, spans.count);
+        auto c = cs.member(member);
+        Dense<X> x = xs.member(member);
+        Dense<Y> y = ys.member(member);
+
+        spans.walk(c, span, [&](i64 k, Entry entry) {
+            // A lane without an entry stands for (0, 0), and drops its result.
+            J rows[LANES], columns[LANES];
+#pragma unroll
+            for (int e = 0; e < LANES; e++) {
+                rows[e] = Lanes::shuffle(J(entry.row), e);
+                columns[e] = Lanes::shuffle(J(entry.column), e);
+            }
+
+            T partial[LANES] = {};
+#pragma unroll(LANES == 1 ? 4 : 1)
+            for (i64 t = Lanes::lane() * WIDTH; t < x.n; t += LANES * WIDTH) {
+                Column<X> x_terms(x, t);
+                Column<Y> y_terms(y, t);
+                Pack<X, WIDTH> left;
+                Pack<Y, WIDTH> right[LANES];
+#pragma unroll
+                for (int e = 0; e < LANES; e++) right[e] = y_terms.template load<WIDTH>(columns[e]);
+#pragma unroll
+                for (int e = 0; e < LANES; e++) {
+                    if (e == 0 || rows[e] != rows[e - 1]) left = x_terms.template load<WIDTH>(rows[e]);
+#pragma unroll
+                    for (int w = 0; w < WIDTH; w++) {
+                        T factor = conjugate_if(conjugate_x, T(left.at[w]));
+                        partial[e] = mul_add(factor, T(right[e].at[w]), partial[e]);
+                    }
+                }
+            }
+
+            T sum = conjugate_if(conjugate_sum, sum_across(partial));
+            if (entry.present) update(c.view.values[k], alpha.get(), sum, beta.get());
+        });
+    }
+}

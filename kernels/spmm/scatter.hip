@@ -1,0 +1,42 @@
+// C = alpha A B + beta C, entry by entry: for transposed products, and entries in any order.
+#include "spmm/operands.hip"
+
+// C = beta C, where C is not read if beta is zero. Its rows are the contiguous lines.
+template <class C, class T> KERNEL(BLOCK) scale(Scalar<T> scalar, DenseBatch<C> c, i64 members) {
+    T beta = scalar.get();
+    if (beta == T(1)) return;
+    for (i64 rest : my_share(c.first.m * c.first.n * members)) {
+        i64 j = take_digit(rest, c.first.n), i = take_digit(rest, c.first.m);
+        C& y = c.member(rest)(i, j);
+        y = C(beta == T(0) ? T(0) : beta * T(y));
+    }
+}
+
+// C += alpha A B. Each lane finds one entry, and then LANES lanes add it across a tile of C's columns.
+template <int FORMAT, class I, class J, class A, class B, class C, class T, int LANES>
+KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B> bs, DenseBatch<C> cs,
+                      i64 transposed, i64 conjugate_a, i64 conjugate_b, Spans spans, i64 tile_width,
+                      i64 members) {
+    using Lanes = Group<LANES, true>;
+    T alpha = scalar.get();
+    if (alpha == T(0)) return;
+    i64 n = cs.first.n, tiles = ceil_div(n, tile_width);
+    for (i64 member : my_share<WAVE>(spans.count * tiles * members)) {
+        i64 span = take_digit(member, spans.count), left = take_digit(member, tiles) * tile_width;
+        auto a = as.member(member);
+        Dense<B> b = bs.member(member);
+        Dense<C> c = cs.member(member);
+
+        spans.walk(a, span, [&](i64 k, Entry entry) {
+            T value = entry.present ? alpha * conjugate_if(conjugate_a, T(a.view.values[k])) : T(0);
+            J my_target = entry.present ? J(transposed ? entry.column : entry.row) : J(-1);
+            J my_source = J(transposed ? entry.row : entry.column);
+            for (int from = 0; from < LANES; from++) {
+                J target = Lanes::shuffle(my_target, from), source = Lanes::shuffle(my_source, from);
+                T factor = Lanes::shuffle(value, from);
+                for (i64 j : Lanes::share(left, target < 0 ? left : smaller(left + tile_width, n)))
+                    atomic_add(&c(target, j), C(factor * conjugate_if(conjugate_b, T(b(source, j)))));
+            }
+        });
+    }
+}

@@ -1,0 +1,108 @@
+//! Going through the operands of SpMM and SDDMM on the host.
+
+use std::ops::Range;
+
+use super::{Slice, parallel};
+use crate::ops::operands::Format;
+use crate::{Dense, Element, Result};
+
+/// A dense matrix whose type is known.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a, T> {
+    pub view: Dense<'a>,
+    values: Slice<'a, T>,
+}
+
+impl<'a, T: Element> Matrix<'a, T> {
+    pub fn new(view: Dense<'a>) -> Self {
+        Self { view, values: view.values.typed() }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, i: usize, j: usize) -> T {
+        self.values.get(self.view.position(i, j))
+    }
+
+    #[inline(always)]
+    pub fn set(&self, i: usize, j: usize, value: T) {
+        self.values.set(self.view.position(i, j), value);
+    }
+
+    /// `len` elements of row i from column j, if the matrix is row-major.
+    #[inline(always)]
+    pub fn line(&self, i: usize, j: usize, len: usize) -> Slice<'a, T> {
+        let start = i * self.view.ld + j;
+        self.values.part(start..start + len)
+    }
+}
+
+/// An index from the caller's arrays, which must be below `limit`.
+#[inline(always)]
+pub fn checked(index: usize, limit: usize) -> usize {
+    #[cold]
+    fn refuse(index: usize, limit: usize) -> ! {
+        error!(InvalidValue, "the index {} is not among {limit}", index.cast_signed()).raise()
+    }
+    if index < limit { index } else { refuse(index, limit) }
+}
+
+/// The (position, row, column) of the entries at some positions, without the padding.
+pub struct Entries<'a> {
+    format: Format<'a>,
+    positions: Range<usize>,
+    /// For CSR, the row of the last entry.
+    row: usize,
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(format: Format<'a>, mut positions: Range<usize>) -> Self {
+        let mut row = 0;
+        if let Format::Csr(a) = format {
+            let offsets = a.pattern().offsets;
+            positions = positions.start.max(offsets.get(0))..positions.end.min(offsets.get(a.m));
+            row = parallel::partition_point(0..a.m, |i| offsets.get(i + 1) <= positions.start);
+        }
+        Self { format, positions, row }
+    }
+}
+
+impl Iterator for Entries<'_> {
+    type Item = (usize, usize, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let k = self.positions.next()?;
+            match &self.format {
+                Format::Csr(a) => {
+                    while a.pattern().offsets.get(self.row + 1) <= k {
+                        self.row += 1;
+                    }
+                    return Some((k, self.row, checked(a.pattern().column(k), a.n)));
+                }
+                Format::Coo(a) => {
+                    let (i, j) = a.entry(k);
+                    return Some((k, checked(i, a.m), checked(j, a.n)));
+                }
+                Format::Ell(a) => {
+                    let j = a.columns.indices(a.base).get(k);
+                    if j < a.n {
+                        return Some((k, k % a.m, j));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Runs `task(member, parts, part)` over a batch. Each member takes `work`, and is cut into at most
+/// `most_parts`.
+pub fn for_parts(
+    members: usize,
+    work: usize,
+    most_parts: usize,
+    task: &(dyn Fn(usize, usize, usize) + Sync),
+) -> Result {
+    let parts = parallel::tasks_for(work).min(most_parts);
+    parallel::for_each(members * parts, work / parts, |k| task(k / parts, parts, k % parts))
+}

@@ -1,0 +1,185 @@
+//! The operands that SpMM and SDDMM share: batches of matrices, in as few formats as will do.
+
+use super::index_type;
+use crate::{
+    Array, Batch, BlockShape, Bsr, Coo, Csr, Dense, DenseMatrix, Ell, Op, Order, Result,
+    SparseMatrix, Storage,
+};
+
+/// The first matrix of a batch, and where the others are.
+#[derive(Clone, Copy, Debug)]
+pub struct Batched<M> {
+    pub(crate) first: M,
+    pub(crate) batch: Batch,
+}
+
+impl<M> Batched<M> {
+    pub fn single(matrix: M) -> Self {
+        Self { first: matrix, batch: Batch::SINGLE }
+    }
+
+    /// A batch of one serves every member of the result, so its strides become zero.
+    fn new(first: M, batch: Batch) -> Self {
+        Self { first, batch: if batch.count == 1 { Batch::SINGLE } else { batch } }
+    }
+}
+
+impl From<&DenseMatrix> for Batched<Dense<'static>> {
+    fn from(descriptor: &DenseMatrix) -> Self {
+        Self::new(descriptor.view, descriptor.batch)
+    }
+}
+
+impl From<&SparseMatrix> for Batched<Storage<'static>> {
+    fn from(descriptor: &SparseMatrix) -> Self {
+        Self::new(descriptor.storage, descriptor.batch)
+    }
+}
+
+/// Fails unless each input has one member or as many as the output, and one of them has as many.
+pub(super) fn check_batches(inputs: [Batch; 2], output: Batch) -> Result {
+    let ([a, b], c) = (inputs.map(|batch| batch.count), output.count);
+    ensure!(
+        a.max(b) == c && (a == b || a.min(b) == 1),
+        InvalidValue,
+        "batches of {a} and {b} matrices do not give a batch of {c}"
+    );
+    Ok(())
+}
+
+pub(crate) type DenseBatch<'a> = Batched<Dense<'a>>;
+
+impl<'a> DenseBatch<'a> {
+    pub(crate) fn transposed(self) -> Self {
+        Self { first: self.first.transposed(), ..self }
+    }
+
+    /// op(matrix), but for the conjugation.
+    pub(super) fn oriented(self, op: Op) -> Self {
+        if op.transpose { self.transposed() } else { self }
+    }
+
+    /// The matrix or its transpose, whichever is row-major.
+    pub(crate) fn by_lines(self) -> Self {
+        if self.first.order == Order::RowMajor { self } else { self.transposed() }
+    }
+
+    /// Fails unless the matrix is m by n, and its lines do not overlap.
+    pub(super) fn check(&self, name: &str, (m, n): (usize, usize)) -> Result {
+        let Dense { m: rows, n: columns, ld, .. } = self.first;
+        ensure!(
+            (rows, columns) == (m, n),
+            InvalidSize,
+            "{name} is {rows} by {columns}, and must be {m} by {n}"
+        );
+        let line = self.by_lines().first.n;
+        ensure!(
+            ld >= line || m == 0 || n == 0,
+            InvalidSize,
+            "{name} has the leading dimension {ld}, and needs at least {line}"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn member(&self, index: usize) -> Dense<'a> {
+        Dense { values: shifted(self.first.values, index * self.batch.stride), ..self.first }
+    }
+}
+
+/// How the entries, or the blocks, of a sparse matrix are stored.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Format<'a> {
+    Csr(Csr<'a>),
+    Coo(Coo<'a>),
+    Ell(Ell<'a>),
+}
+
+impl<'a> Format<'a> {
+    /// In blocks, if it has them.
+    pub fn rows(&self) -> usize {
+        let (Self::Csr(Csr { m, .. }) | Self::Coo(Coo { m, .. }) | Self::Ell(Ell { m, .. })) = self;
+        *m
+    }
+
+    /// The entries or blocks that are stored, padding included.
+    pub fn positions(&self) -> usize {
+        match self {
+            Self::Csr(a) => a.nnz(),
+            Self::Coo(a) => a.nnz,
+            Self::Ell(a) => a.m * a.width,
+        }
+    }
+
+    pub fn values(&self) -> Array<'a> {
+        match self {
+            Self::Csr(a) => a.values,
+            Self::Coo(a) => a.values,
+            Self::Ell(a) => a.values,
+        }
+    }
+}
+
+/// A batch of sparse matrices as the back ends take it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sparse<'a> {
+    pub format: Format<'a>,
+    /// `None` if the entries are single numbers.
+    pub blocks: Option<BlockShape>,
+    /// Whether `format` holds the transpose of the matrix that is meant.
+    pub transposed: bool,
+    pub batch: Batch,
+}
+
+impl<'a> Sparse<'a> {
+    pub(super) fn new(Batched { first, batch }: Batched<Storage<'a>>) -> Result<Self> {
+        let (offsets, indices) = first.indices();
+        index_type(offsets.ty())?;
+        index_type(indices.ty())?;
+        let (format, blocks) = match first {
+            Storage::Csr(a) | Storage::Csc(a) => (Format::Csr(a), None),
+            Storage::Coo(a) => (Format::Coo(a), None),
+            Storage::Ell(a) => (Format::Ell(a), None),
+            Storage::Bsr(Bsr { blocks, shape }) => {
+                (Format::Csr(blocks), (shape.area() != 1).then_some(shape))
+            }
+            Storage::BlockedEll(a) => (Format::Ell(a.blocks()), Some(a.shape)),
+        };
+        ensure!(
+            blocks.is_none() || batch.stride == 0,
+            NotSupported,
+            "a batch of blocked matrices cannot have a stride"
+        );
+        Ok(Self { format, blocks, transposed: matches!(first, Storage::Csc(_)), batch })
+    }
+
+    pub fn shape(&self) -> BlockShape {
+        self.blocks.unwrap_or(BlockShape::square(1, Order::RowMajor))
+    }
+
+    pub fn member(&self, index: usize) -> Format<'a> {
+        let entries = index * self.batch.stride;
+        let mut member = self.format;
+        match &mut member {
+            Format::Csr(a) => {
+                a.offsets = shifted(a.offsets, index * self.batch.offsets_stride);
+                (a.columns, a.values) = (shifted(a.columns, entries), shifted(a.values, entries));
+            }
+            Format::Coo(a) => {
+                [a.rows, a.columns] = [a.rows, a.columns].map(|x| shifted(x, entries * a.stride));
+                a.values = shifted(a.values, entries);
+            }
+            Format::Ell(a) => {
+                (a.columns, a.values) = (shifted(a.columns, entries), shifted(a.values, entries));
+            }
+        }
+        member
+    }
+}
+
+/// The array of the same length that starts `distance` elements later.
+fn shifted(array: Array, distance: usize) -> Array {
+    let address = array.address().wrapping_byte_add(distance * array.ty().size());
+    // SAFETY: a distance is a descriptor's stride times a member's number, and whoever set that
+    // stride promised a matrix there.
+    unsafe { Array::from_raw(address, array.len(), array.ty()) }
+}

@@ -1,0 +1,58 @@
+//! A product of dense matrices, sampled where a sparse matrix has entries.
+
+use engine::ops::sddmm::Product;
+
+use crate::prelude::*;
+
+/// The three steps take the same arguments but for the last, and check them in the same way.
+macro_rules! step {
+    ($(#[$doc:meta])* $name:ident($last:ident: $ty:ty) $(requires $required:ident)?, |$ctx:pat_param, $product:pat_param| $body:expr) => {
+        $(#[$doc])*
+        #[entry]
+        fn $name(
+            handle: rocsparse_handle,
+            opA: Enum<rocsparse_operation>,
+            opB: Enum<rocsparse_operation>,
+            alpha: *const c_void,
+            A: rocsparse_dnmat_descr,
+            B: rocsparse_dnmat_descr,
+            beta: *const c_void,
+            C: rocsparse_spmat_descr,
+            compute_type: Enum<rocsparse_datatype>,
+            alg: Enum<rocsparse_sddmm_alg>,
+            $last: $ty,
+        ) -> Result {
+            let (ctx, op_a, op_b) = (handle.get()?, opA.decode()?, opB.decode()?);
+            let (ty, _) = (compute_type.decode()?, alg.decode()?);
+            require!(A, B, C $(, $required)?);
+            let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
+            let (a, b, c) = (A.get()?.into(), B.get()?.into(), C.get()?.into());
+            let product = Product { alpha, op_a, a, op_b, b, beta, c };
+            product.check_types()?;
+            let ($ctx, $product) = (ctx, product);
+            $body
+        }
+    };
+}
+
+step! {
+    /// Stores the size of the buffer for `rocsparse_sddmm`, which is zero.
+    rocsparse_sddmm_buffer_size(buffer_size: *mut usize) requires buffer_size,
+    |_, _| buffer_size.write(0)
+}
+
+step! {
+    /// Only checks its arguments: `rocsparse_sddmm` needs no preparation.
+    rocsparse_sddmm_preprocess(_temp_buffer: *mut c_void),
+    |_, _| Ok(())
+}
+
+step! {
+    /// C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
+    ///
+    /// C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is a
+    /// batch, A and B each have as many members, or one of them has a single one. The buffer is not
+    /// used, and the result has the same bits on every run.
+    rocsparse_sddmm(_temp_buffer: *mut c_void),
+    |ctx, product| product.run(ctx)
+}
