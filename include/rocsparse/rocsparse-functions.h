@@ -2929,6 +2929,55 @@ rocsparse_status rocsparse_zgebsr2gebsr(rocsparse_handle handle,
                                         void *temp_buffer);
 
 /**
+ * Stores the size of the buffer for `rocsparse_sddmm`, which is zero.
+ */
+rocsparse_status rocsparse_sddmm_buffer_size(rocsparse_handle handle,
+                                             rocsparse_operation opA,
+                                             rocsparse_operation opB,
+                                             const void *alpha,
+                                             rocsparse_dnmat_descr A,
+                                             rocsparse_dnmat_descr B,
+                                             const void *beta,
+                                             rocsparse_spmat_descr C,
+                                             rocsparse_datatype compute_type,
+                                             rocsparse_sddmm_alg alg,
+                                             size_t *buffer_size);
+
+/**
+ * Only checks its arguments: `rocsparse_sddmm` needs no preparation.
+ */
+rocsparse_status rocsparse_sddmm_preprocess(rocsparse_handle handle,
+                                            rocsparse_operation opA,
+                                            rocsparse_operation opB,
+                                            const void *alpha,
+                                            rocsparse_dnmat_descr A,
+                                            rocsparse_dnmat_descr B,
+                                            const void *beta,
+                                            rocsparse_spmat_descr C,
+                                            rocsparse_datatype compute_type,
+                                            rocsparse_sddmm_alg alg,
+                                            void *temp_buffer);
+
+/**
+ * C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
+ *
+ * C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is a
+ * batch, A and B each have as many members, or one of them has a single one. The buffer is not
+ * used, and the result has the same bits on every run.
+ */
+rocsparse_status rocsparse_sddmm(rocsparse_handle handle,
+                                 rocsparse_operation opA,
+                                 rocsparse_operation opB,
+                                 const void *alpha,
+                                 rocsparse_dnmat_descr A,
+                                 rocsparse_dnmat_descr B,
+                                 const void *beta,
+                                 rocsparse_spmat_descr C,
+                                 rocsparse_datatype compute_type,
+                                 rocsparse_sddmm_alg alg,
+                                 void *temp_buffer);
+
+/**
  * As `rocsparse_scsrgemm_buffer_size`, for BSR matrices.
  */
 rocsparse_status rocsparse_sbsrgemm_buffer_size(rocsparse_handle handle,
@@ -3670,53 +3719,6 @@ rocsparse_status rocsparse_spgemm(rocsparse_handle handle,
                                   rocsparse_spgemm_stage stage,
                                   size_t *buffer_size,
                                   void *temp_buffer);
- * Stores the size of the buffer for `rocsparse_sddmm`, which is zero.
- */
-rocsparse_status rocsparse_sddmm_buffer_size(rocsparse_handle handle,
-                                             rocsparse_operation opA,
-                                             rocsparse_operation opB,
-                                             const void *alpha,
-                                             rocsparse_dnmat_descr A,
-                                             rocsparse_dnmat_descr B,
-                                             const void *beta,
-                                             rocsparse_spmat_descr C,
-                                             rocsparse_datatype compute_type,
-                                             rocsparse_sddmm_alg alg,
-                                             size_t *buffer_size);
-
-/**
- * Only checks its arguments: `rocsparse_sddmm` needs no preparation.
- */
-rocsparse_status rocsparse_sddmm_preprocess(rocsparse_handle handle,
-                                            rocsparse_operation opA,
-                                            rocsparse_operation opB,
-                                            const void *alpha,
-                                            rocsparse_dnmat_descr A,
-                                            rocsparse_dnmat_descr B,
-                                            const void *beta,
-                                            rocsparse_spmat_descr C,
-                                            rocsparse_datatype compute_type,
-                                            rocsparse_sddmm_alg alg,
-                                            void *temp_buffer);
-
-/**
- * C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
- *
- * C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is a
- * batch, A and B each have as many members, or one of them has a single one. The buffer is not
- * used, and the result has the same bits on every run.
- */
-rocsparse_status rocsparse_sddmm(rocsparse_handle handle,
-                                 rocsparse_operation opA,
-                                 rocsparse_operation opB,
-                                 const void *alpha,
-                                 rocsparse_dnmat_descr A,
-                                 rocsparse_dnmat_descr B,
-                                 const void *beta,
-                                 rocsparse_spmat_descr C,
-                                 rocsparse_datatype compute_type,
-                                 rocsparse_sddmm_alg alg,
-                                 void *temp_buffer);
 
 /**
  * C = alpha * op(A) * op(B) + beta * C, for a CSR matrix A of m by k, and C of n columns.
