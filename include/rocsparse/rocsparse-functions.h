@@ -972,6 +972,844 @@ rocsparse_status rocsparse_zbsrxmv(rocsparse_handle handle,
                                    rocsparse_double_complex *y);
 
 /**
+ * Stores the size of the buffer for `check_matrix_csr`.
+ */
+rocsparse_status rocsparse_scheck_matrix_csr_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const float *csr_val,
+                                                         const rocsparse_int *csr_row_ptr,
+                                                         const rocsparse_int *csr_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_csr_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_csr_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const double *csr_val,
+                                                         const rocsparse_int *csr_row_ptr,
+                                                         const rocsparse_int *csr_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_csr_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_csr_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const rocsparse_float_complex *csr_val,
+                                                         const rocsparse_int *csr_row_ptr,
+                                                         const rocsparse_int *csr_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_csr_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_csr_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const rocsparse_double_complex *csr_val,
+                                                         const rocsparse_int *csr_row_ptr,
+                                                         const rocsparse_int *csr_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * Looks for faults in a CSR matrix, and stores the gravest in `data_status`, on the host. Blocks.
+ *
+ * From the gravest down: offsets that are negative or descend, an index out of range, an infinity,
+ * a NaN, an entry outside the `uplo` triangle unless the type is general, disorder in sorted
+ * storage, and a repeated entry. Offsets count from the first one. If they do not span `nnz`
+ * entries, the call fails with `rocsparse_status_invalid_value`.
+ */
+rocsparse_status rocsparse_scheck_matrix_csr(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const float *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_csr`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_csr(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const double *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_csr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_csr(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const rocsparse_float_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_csr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_csr(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const rocsparse_double_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `check_matrix_coo`.
+ */
+rocsparse_status rocsparse_scheck_matrix_coo_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const float *coo_val,
+                                                         const rocsparse_int *coo_row_ind,
+                                                         const rocsparse_int *coo_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_coo_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_coo_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const double *coo_val,
+                                                         const rocsparse_int *coo_row_ind,
+                                                         const rocsparse_int *coo_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_coo_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_coo_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const rocsparse_float_complex *coo_val,
+                                                         const rocsparse_int *coo_row_ind,
+                                                         const rocsparse_int *coo_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_coo_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_coo_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const rocsparse_double_complex *coo_val,
+                                                         const rocsparse_int *coo_row_ind,
+                                                         const rocsparse_int *coo_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * `check_matrix_csr` for a COO matrix. Its rows must ascend in either storage mode. Blocks.
+ */
+rocsparse_status rocsparse_scheck_matrix_coo(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const float *coo_val,
+                                             const rocsparse_int *coo_row_ind,
+                                             const rocsparse_int *coo_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_coo`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_coo(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const double *coo_val,
+                                             const rocsparse_int *coo_row_ind,
+                                             const rocsparse_int *coo_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_coo`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_coo(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const rocsparse_float_complex *coo_val,
+                                             const rocsparse_int *coo_row_ind,
+                                             const rocsparse_int *coo_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_coo`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_coo(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const rocsparse_double_complex *coo_val,
+                                             const rocsparse_int *coo_row_ind,
+                                             const rocsparse_int *coo_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `check_matrix_csc`.
+ */
+rocsparse_status rocsparse_scheck_matrix_csc_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const float *csc_val,
+                                                         const rocsparse_int *csc_col_ptr,
+                                                         const rocsparse_int *csc_row_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_csc_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_csc_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const double *csc_val,
+                                                         const rocsparse_int *csc_col_ptr,
+                                                         const rocsparse_int *csc_row_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_csc_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_csc_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const rocsparse_float_complex *csc_val,
+                                                         const rocsparse_int *csc_col_ptr,
+                                                         const rocsparse_int *csc_row_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_csc_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_csc_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int nnz,
+                                                         const rocsparse_double_complex *csc_val,
+                                                         const rocsparse_int *csc_col_ptr,
+                                                         const rocsparse_int *csc_row_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * `check_matrix_csr` on the transpose of a CSC matrix, which is also what `uplo` describes. Blocks.
+ */
+rocsparse_status rocsparse_scheck_matrix_csc(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const float *csc_val,
+                                             const rocsparse_int *csc_col_ptr,
+                                             const rocsparse_int *csc_row_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_csc`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_csc(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const double *csc_val,
+                                             const rocsparse_int *csc_col_ptr,
+                                             const rocsparse_int *csc_row_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_csc`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_csc(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const rocsparse_float_complex *csc_val,
+                                             const rocsparse_int *csc_col_ptr,
+                                             const rocsparse_int *csc_row_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_csc`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_csc(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             const rocsparse_double_complex *csc_val,
+                                             const rocsparse_int *csc_col_ptr,
+                                             const rocsparse_int *csc_row_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `check_matrix_gebsr`.
+ */
+rocsparse_status rocsparse_scheck_matrix_gebsr_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const float *bsr_val,
+                                                           const rocsparse_int *bsr_row_ptr,
+                                                           const rocsparse_int *bsr_col_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsr_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_gebsr_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const double *bsr_val,
+                                                           const rocsparse_int *bsr_row_ptr,
+                                                           const rocsparse_int *bsr_col_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsr_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_gebsr_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const rocsparse_float_complex *bsr_val,
+                                                           const rocsparse_int *bsr_row_ptr,
+                                                           const rocsparse_int *bsr_col_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsr_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_gebsr_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const rocsparse_double_complex *bsr_val,
+                                                           const rocsparse_int *bsr_row_ptr,
+                                                           const rocsparse_int *bsr_col_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * `check_matrix_csr` for a GEBSR matrix, whose type must be general. Blocks.
+ */
+rocsparse_status rocsparse_scheck_matrix_gebsr(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const float *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsr`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_gebsr(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const double *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_gebsr(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const rocsparse_float_complex *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_gebsr(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const rocsparse_double_complex *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `check_matrix_gebsc`.
+ */
+rocsparse_status rocsparse_scheck_matrix_gebsc_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const float *bsc_val,
+                                                           const rocsparse_int *bsc_col_ptr,
+                                                           const rocsparse_int *bsc_row_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsc_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_gebsc_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const double *bsc_val,
+                                                           const rocsparse_int *bsc_col_ptr,
+                                                           const rocsparse_int *bsc_row_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsc_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_gebsc_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const rocsparse_float_complex *bsc_val,
+                                                           const rocsparse_int *bsc_col_ptr,
+                                                           const rocsparse_int *bsc_row_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsc_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_gebsc_buffer_size(rocsparse_handle handle,
+                                                           rocsparse_direction dir,
+                                                           rocsparse_int mb,
+                                                           rocsparse_int nb,
+                                                           rocsparse_int nnzb,
+                                                           rocsparse_int row_block_dim,
+                                                           rocsparse_int col_block_dim,
+                                                           const rocsparse_double_complex *bsc_val,
+                                                           const rocsparse_int *bsc_col_ptr,
+                                                           const rocsparse_int *bsc_row_ind,
+                                                           rocsparse_index_base idx_base,
+                                                           rocsparse_matrix_type matrix_type,
+                                                           rocsparse_fill_mode uplo,
+                                                           rocsparse_storage_mode storage,
+                                                           size_t *buffer_size);
+
+/**
+ * `check_matrix_csr` for a GEBSC matrix, whose type must be general. Blocks.
+ */
+rocsparse_status rocsparse_scheck_matrix_gebsc(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const float *bsc_val,
+                                               const rocsparse_int *bsc_col_ptr,
+                                               const rocsparse_int *bsc_row_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsc`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_gebsc(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const double *bsc_val,
+                                               const rocsparse_int *bsc_col_ptr,
+                                               const rocsparse_int *bsc_row_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsc`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_gebsc(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const rocsparse_float_complex *bsc_val,
+                                               const rocsparse_int *bsc_col_ptr,
+                                               const rocsparse_int *bsc_row_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_gebsc`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_gebsc(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_int row_block_dim,
+                                               rocsparse_int col_block_dim,
+                                               const rocsparse_double_complex *bsc_val,
+                                               const rocsparse_int *bsc_col_ptr,
+                                               const rocsparse_int *bsc_row_ind,
+                                               rocsparse_index_base idx_base,
+                                               rocsparse_matrix_type matrix_type,
+                                               rocsparse_fill_mode uplo,
+                                               rocsparse_storage_mode storage,
+                                               rocsparse_data_status *data_status,
+                                               void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `check_matrix_ell`.
+ */
+rocsparse_status rocsparse_scheck_matrix_ell_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int ell_width,
+                                                         const float *ell_val,
+                                                         const rocsparse_int *ell_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_ell_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_ell_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int ell_width,
+                                                         const double *ell_val,
+                                                         const rocsparse_int *ell_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_ell_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_ell_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int ell_width,
+                                                         const rocsparse_float_complex *ell_val,
+                                                         const rocsparse_int *ell_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * As `rocsparse_scheck_matrix_ell_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_ell_buffer_size(rocsparse_handle handle,
+                                                         rocsparse_int m,
+                                                         rocsparse_int n,
+                                                         rocsparse_int ell_width,
+                                                         const rocsparse_double_complex *ell_val,
+                                                         const rocsparse_int *ell_col_ind,
+                                                         rocsparse_index_base idx_base,
+                                                         rocsparse_matrix_type matrix_type,
+                                                         rocsparse_fill_mode uplo,
+                                                         rocsparse_storage_mode storage,
+                                                         size_t *buffer_size);
+
+/**
+ * `check_matrix_csr` for an ELL matrix, whose type must be general. A column of -1 marks padding,
+ * which in sorted storage comes last. Repeated entries are found in sorted storage only. Blocks.
+ */
+rocsparse_status rocsparse_scheck_matrix_ell(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int ell_width,
+                                             const float *ell_val,
+                                             const rocsparse_int *ell_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_ell`, in double precision.
+ */
+rocsparse_status rocsparse_dcheck_matrix_ell(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int ell_width,
+                                             const double *ell_val,
+                                             const rocsparse_int *ell_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_ell`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccheck_matrix_ell(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int ell_width,
+                                             const rocsparse_float_complex *ell_val,
+                                             const rocsparse_int *ell_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scheck_matrix_ell`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcheck_matrix_ell(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int ell_width,
+                                             const rocsparse_double_complex *ell_val,
+                                             const rocsparse_int *ell_col_ind,
+                                             rocsparse_index_base idx_base,
+                                             rocsparse_matrix_type matrix_type,
+                                             rocsparse_fill_mode uplo,
+                                             rocsparse_storage_mode storage,
+                                             rocsparse_data_status *data_status,
+                                             void *temp_buffer);
+
+/**
  * Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins two of
  * one colour. Blocks.
  *
@@ -1281,6 +2119,416 @@ rocsparse_status rocsparse_zgebsr2gebsc(rocsparse_handle handle,
                                         rocsparse_action copy_values,
                                         rocsparse_index_base idx_base,
                                         void *temp_buffer);
+
+/**
+ * Counts the nonzeros of a column-major A: in each row or each column, and in all. Blocks.
+ */
+rocsparse_status rocsparse_snnz(rocsparse_handle handle,
+                                rocsparse_direction dir,
+                                rocsparse_int m,
+                                rocsparse_int n,
+                                rocsparse_mat_descr descr,
+                                const float *A,
+                                rocsparse_int ld,
+                                rocsparse_int *nnz_per_row_columns,
+                                rocsparse_int *nnz_total_dev_host_ptr);
+
+/**
+ * As `rocsparse_snnz`, in double precision.
+ */
+rocsparse_status rocsparse_dnnz(rocsparse_handle handle,
+                                rocsparse_direction dir,
+                                rocsparse_int m,
+                                rocsparse_int n,
+                                rocsparse_mat_descr descr,
+                                const double *A,
+                                rocsparse_int ld,
+                                rocsparse_int *nnz_per_row_columns,
+                                rocsparse_int *nnz_total_dev_host_ptr);
+
+/**
+ * As `rocsparse_snnz`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cnnz(rocsparse_handle handle,
+                                rocsparse_direction dir,
+                                rocsparse_int m,
+                                rocsparse_int n,
+                                rocsparse_mat_descr descr,
+                                const rocsparse_float_complex *A,
+                                rocsparse_int ld,
+                                rocsparse_int *nnz_per_row_columns,
+                                rocsparse_int *nnz_total_dev_host_ptr);
+
+/**
+ * As `rocsparse_snnz`, in double-precision complex.
+ */
+rocsparse_status rocsparse_znnz(rocsparse_handle handle,
+                                rocsparse_direction dir,
+                                rocsparse_int m,
+                                rocsparse_int n,
+                                rocsparse_mat_descr descr,
+                                const rocsparse_double_complex *A,
+                                rocsparse_int ld,
+                                rocsparse_int *nnz_per_row_columns,
+                                rocsparse_int *nnz_total_dev_host_ptr);
+
+/**
+ * Stores the nonzeros of a column-major A as CSR. The arrays have room for the total that the
+ * `nnz` routine gave; its counts, `nnz_per_rows`, are not read. Blocks.
+ */
+rocsparse_status rocsparse_sdense2csr(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const float *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      float *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sdense2csr`, in double precision.
+ */
+rocsparse_status rocsparse_ddense2csr(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const double *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      double *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sdense2csr`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cdense2csr(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_float_complex *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      rocsparse_float_complex *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * As `rocsparse_sdense2csr`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zdense2csr(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_double_complex *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      rocsparse_double_complex *csr_val,
+                                      rocsparse_int *csr_row_ptr,
+                                      rocsparse_int *csr_col_ind);
+
+/**
+ * Stores the nonzeros of a column-major A as CSC. The arrays have room for the total that the
+ * `nnz` routine gave; its counts, `nnz_per_columns`, are not read. Blocks.
+ */
+rocsparse_status rocsparse_sdense2csc(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const float *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_columns,
+                                      float *csc_val,
+                                      rocsparse_int *csc_col_ptr,
+                                      rocsparse_int *csc_row_ind);
+
+/**
+ * As `rocsparse_sdense2csc`, in double precision.
+ */
+rocsparse_status rocsparse_ddense2csc(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const double *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_columns,
+                                      double *csc_val,
+                                      rocsparse_int *csc_col_ptr,
+                                      rocsparse_int *csc_row_ind);
+
+/**
+ * As `rocsparse_sdense2csc`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cdense2csc(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_float_complex *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_columns,
+                                      rocsparse_float_complex *csc_val,
+                                      rocsparse_int *csc_col_ptr,
+                                      rocsparse_int *csc_row_ind);
+
+/**
+ * As `rocsparse_sdense2csc`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zdense2csc(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_double_complex *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_columns,
+                                      rocsparse_double_complex *csc_val,
+                                      rocsparse_int *csc_col_ptr,
+                                      rocsparse_int *csc_row_ind);
+
+/**
+ * Stores the nonzeros of a column-major A as COO, row by row. The arrays have room for the total
+ * that the `nnz` routine gave; its counts, `nnz_per_rows`, are not read. Blocks.
+ */
+rocsparse_status rocsparse_sdense2coo(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const float *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      float *coo_val,
+                                      rocsparse_int *coo_row_ind,
+                                      rocsparse_int *coo_col_ind);
+
+/**
+ * As `rocsparse_sdense2coo`, in double precision.
+ */
+rocsparse_status rocsparse_ddense2coo(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const double *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      double *coo_val,
+                                      rocsparse_int *coo_row_ind,
+                                      rocsparse_int *coo_col_ind);
+
+/**
+ * As `rocsparse_sdense2coo`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cdense2coo(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_float_complex *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      rocsparse_float_complex *coo_val,
+                                      rocsparse_int *coo_row_ind,
+                                      rocsparse_int *coo_col_ind);
+
+/**
+ * As `rocsparse_sdense2coo`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zdense2coo(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_double_complex *A,
+                                      rocsparse_int ld,
+                                      const rocsparse_int *nnz_per_rows,
+                                      rocsparse_double_complex *coo_val,
+                                      rocsparse_int *coo_row_ind,
+                                      rocsparse_int *coo_col_ind);
+
+/**
+ * Writes a CSR matrix out in full, to the column-major A.
+ */
+rocsparse_status rocsparse_scsr2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const float *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      float *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scsr2dense`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const double *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      double *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scsr2dense`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_float_complex *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      rocsparse_float_complex *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scsr2dense`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_double_complex *csr_val,
+                                      const rocsparse_int *csr_row_ptr,
+                                      const rocsparse_int *csr_col_ind,
+                                      rocsparse_double_complex *A,
+                                      rocsparse_int ld);
+
+/**
+ * Writes a CSC matrix out in full, to the column-major A.
+ */
+rocsparse_status rocsparse_scsc2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const float *csc_val,
+                                      const rocsparse_int *csc_col_ptr,
+                                      const rocsparse_int *csc_row_ind,
+                                      float *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scsc2dense`, in double precision.
+ */
+rocsparse_status rocsparse_dcsc2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const double *csc_val,
+                                      const rocsparse_int *csc_col_ptr,
+                                      const rocsparse_int *csc_row_ind,
+                                      double *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scsc2dense`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsc2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_float_complex *csc_val,
+                                      const rocsparse_int *csc_col_ptr,
+                                      const rocsparse_int *csc_row_ind,
+                                      rocsparse_float_complex *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scsc2dense`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsc2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_double_complex *csc_val,
+                                      const rocsparse_int *csc_col_ptr,
+                                      const rocsparse_int *csc_row_ind,
+                                      rocsparse_double_complex *A,
+                                      rocsparse_int ld);
+
+/**
+ * Writes a COO matrix out in full, to the column-major A. Its entries may come in any order, and
+ * must be distinct.
+ */
+rocsparse_status rocsparse_scoo2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_int nnz,
+                                      rocsparse_mat_descr descr,
+                                      const float *coo_val,
+                                      const rocsparse_int *coo_row_ind,
+                                      const rocsparse_int *coo_col_ind,
+                                      float *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scoo2dense`, in double precision.
+ */
+rocsparse_status rocsparse_dcoo2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_int nnz,
+                                      rocsparse_mat_descr descr,
+                                      const double *coo_val,
+                                      const rocsparse_int *coo_row_ind,
+                                      const rocsparse_int *coo_col_ind,
+                                      double *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scoo2dense`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccoo2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_int nnz,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_float_complex *coo_val,
+                                      const rocsparse_int *coo_row_ind,
+                                      const rocsparse_int *coo_col_ind,
+                                      rocsparse_float_complex *A,
+                                      rocsparse_int ld);
+
+/**
+ * As `rocsparse_scoo2dense`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcoo2dense(rocsparse_handle handle,
+                                      rocsparse_int m,
+                                      rocsparse_int n,
+                                      rocsparse_int nnz,
+                                      rocsparse_mat_descr descr,
+                                      const rocsparse_double_complex *coo_val,
+                                      const rocsparse_int *coo_row_ind,
+                                      const rocsparse_int *coo_col_ind,
+                                      rocsparse_double_complex *A,
+                                      rocsparse_int ld);
+
+/**
+ * B = A, for A in CSR, CSC or COO.
+ *
+ * With a null `temp_buffer` it only stores the size of the buffer in `buffer_size`.
+ */
+rocsparse_status rocsparse_sparse_to_dense(rocsparse_handle handle,
+                                           rocsparse_spmat_descr mat_A,
+                                           rocsparse_dnmat_descr mat_B,
+                                           rocsparse_sparse_to_dense_alg alg,
+                                           size_t *buffer_size,
+                                           void *temp_buffer);
+
+/**
+ * B = the nonzeros of A, for B in CSR, CSC or COO. It takes three calls.
+ *
+ * 1. With a null `temp_buffer` it stores the size of the buffer in `buffer_size`.
+ * 2. With a null `buffer_size` it sets B's number of entries, and its offsets. This blocks.
+ * 3. With both, once B points at arrays of that size, it fills them.
+ */
+rocsparse_status rocsparse_dense_to_sparse(rocsparse_handle handle,
+                                           rocsparse_dnmat_descr mat_A,
+                                           rocsparse_spmat_descr mat_B,
+                                           rocsparse_dense_to_sparse_alg alg,
+                                           size_t *buffer_size,
+                                           void *temp_buffer);
 
 /**
  * y = alpha * op(A) * x + beta * y, for a general m by n ELL matrix A. With beta = 0, y is not
@@ -2306,6 +3554,533 @@ rocsparse_status rocsparse_spvv(rocsparse_handle handle,
                                 rocsparse_datatype compute_type,
                                 size_t *buffer_size,
                                 void *temp_buffer);
+
+/**
+ * Counts the entries that `csr2csr_compress` keeps: in each row, and in all. Blocks.
+ */
+rocsparse_status rocsparse_snnz_compress(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_mat_descr descr_A,
+                                         const float *csr_val_A,
+                                         const rocsparse_int *csr_row_ptr_A,
+                                         rocsparse_int *nnz_per_row,
+                                         rocsparse_int *nnz_C,
+                                         float tol);
+
+/**
+ * As `rocsparse_snnz_compress`, in double precision.
+ */
+rocsparse_status rocsparse_dnnz_compress(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_mat_descr descr_A,
+                                         const double *csr_val_A,
+                                         const rocsparse_int *csr_row_ptr_A,
+                                         rocsparse_int *nnz_per_row,
+                                         rocsparse_int *nnz_C,
+                                         double tol);
+
+/**
+ * As `rocsparse_snnz_compress`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cnnz_compress(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_mat_descr descr_A,
+                                         const rocsparse_float_complex *csr_val_A,
+                                         const rocsparse_int *csr_row_ptr_A,
+                                         rocsparse_int *nnz_per_row,
+                                         rocsparse_int *nnz_C,
+                                         rocsparse_float_complex tol);
+
+/**
+ * As `rocsparse_snnz_compress`, in double-precision complex.
+ */
+rocsparse_status rocsparse_znnz_compress(rocsparse_handle handle,
+                                         rocsparse_int m,
+                                         rocsparse_mat_descr descr_A,
+                                         const rocsparse_double_complex *csr_val_A,
+                                         const rocsparse_int *csr_row_ptr_A,
+                                         rocsparse_int *nnz_per_row,
+                                         rocsparse_int *nnz_C,
+                                         rocsparse_double_complex tol);
+
+/**
+ * C = the entries of A whose magnitude is above both the real part of `tol` and `FLT_MIN`. C has room
+ * for the total that `nnz_compress` gave; its counts, `nnz_per_row`, are not read. Blocks.
+ */
+rocsparse_status rocsparse_scsr2csr_compress(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_mat_descr descr_A,
+                                             const float *csr_val_A,
+                                             const rocsparse_int *csr_row_ptr_A,
+                                             const rocsparse_int *csr_col_ind_A,
+                                             rocsparse_int nnz_A,
+                                             const rocsparse_int *nnz_per_row,
+                                             float *csr_val_C,
+                                             rocsparse_int *csr_row_ptr_C,
+                                             rocsparse_int *csr_col_ind_C,
+                                             float tol);
+
+/**
+ * As `rocsparse_scsr2csr_compress`, in double precision.
+ */
+rocsparse_status rocsparse_dcsr2csr_compress(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_mat_descr descr_A,
+                                             const double *csr_val_A,
+                                             const rocsparse_int *csr_row_ptr_A,
+                                             const rocsparse_int *csr_col_ind_A,
+                                             rocsparse_int nnz_A,
+                                             const rocsparse_int *nnz_per_row,
+                                             double *csr_val_C,
+                                             rocsparse_int *csr_row_ptr_C,
+                                             rocsparse_int *csr_col_ind_C,
+                                             double tol);
+
+/**
+ * As `rocsparse_scsr2csr_compress`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsr2csr_compress(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_mat_descr descr_A,
+                                             const rocsparse_float_complex *csr_val_A,
+                                             const rocsparse_int *csr_row_ptr_A,
+                                             const rocsparse_int *csr_col_ind_A,
+                                             rocsparse_int nnz_A,
+                                             const rocsparse_int *nnz_per_row,
+                                             rocsparse_float_complex *csr_val_C,
+                                             rocsparse_int *csr_row_ptr_C,
+                                             rocsparse_int *csr_col_ind_C,
+                                             rocsparse_float_complex tol);
+
+/**
+ * As `rocsparse_scsr2csr_compress`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsr2csr_compress(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_mat_descr descr_A,
+                                             const rocsparse_double_complex *csr_val_A,
+                                             const rocsparse_int *csr_row_ptr_A,
+                                             const rocsparse_int *csr_col_ind_A,
+                                             rocsparse_int nnz_A,
+                                             const rocsparse_int *nnz_per_row,
+                                             rocsparse_double_complex *csr_val_C,
+                                             rocsparse_int *csr_row_ptr_C,
+                                             rocsparse_int *csr_col_ind_C,
+                                             rocsparse_double_complex tol);
+
+/**
+ * Stores the size of the buffer for `prune_dense2csr`.
+ */
+rocsparse_status rocsparse_sprune_dense2csr_buffer_size(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        rocsparse_int n,
+                                                        const float *A,
+                                                        rocsparse_int lda,
+                                                        const float *threshold,
+                                                        rocsparse_mat_descr descr,
+                                                        const float *csr_val,
+                                                        const rocsparse_int *csr_row_ptr,
+                                                        const rocsparse_int *csr_col_ind,
+                                                        size_t *buffer_size);
+
+/**
+ * As `rocsparse_sprune_dense2csr_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_dense2csr_buffer_size(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        rocsparse_int n,
+                                                        const double *A,
+                                                        rocsparse_int lda,
+                                                        const double *threshold,
+                                                        rocsparse_mat_descr descr,
+                                                        const double *csr_val,
+                                                        const rocsparse_int *csr_row_ptr,
+                                                        const rocsparse_int *csr_col_ind,
+                                                        size_t *buffer_size);
+
+/**
+ * Stores the offsets and the number of entries of the result of `prune_dense2csr`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_dense2csr_nnz(rocsparse_handle handle,
+                                                rocsparse_int m,
+                                                rocsparse_int n,
+                                                const float *A,
+                                                rocsparse_int lda,
+                                                const float *threshold,
+                                                rocsparse_mat_descr descr,
+                                                rocsparse_int *csr_row_ptr,
+                                                rocsparse_int *nnz_total_dev_host_ptr,
+                                                void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_dense2csr_nnz`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_dense2csr_nnz(rocsparse_handle handle,
+                                                rocsparse_int m,
+                                                rocsparse_int n,
+                                                const double *A,
+                                                rocsparse_int lda,
+                                                const double *threshold,
+                                                rocsparse_mat_descr descr,
+                                                rocsparse_int *csr_row_ptr,
+                                                rocsparse_int *nnz_total_dev_host_ptr,
+                                                void *temp_buffer);
+
+/**
+ * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+ *
+ * The offsets come from `prune_dense2csr_nnz`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_dense2csr(rocsparse_handle handle,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            const float *A,
+                                            rocsparse_int lda,
+                                            const float *threshold,
+                                            rocsparse_mat_descr descr,
+                                            float *csr_val,
+                                            const rocsparse_int *csr_row_ptr,
+                                            rocsparse_int *csr_col_ind,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_dense2csr`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_dense2csr(rocsparse_handle handle,
+                                            rocsparse_int m,
+                                            rocsparse_int n,
+                                            const double *A,
+                                            rocsparse_int lda,
+                                            const double *threshold,
+                                            rocsparse_mat_descr descr,
+                                            double *csr_val,
+                                            const rocsparse_int *csr_row_ptr,
+                                            rocsparse_int *csr_col_ind,
+                                            void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `prune_dense2csr_by_percentage`.
+ */
+rocsparse_status rocsparse_sprune_dense2csr_by_percentage_buffer_size(rocsparse_handle handle,
+                                                                      rocsparse_int m,
+                                                                      rocsparse_int n,
+                                                                      const float *A,
+                                                                      rocsparse_int lda,
+                                                                      float percentage,
+                                                                      rocsparse_mat_descr descr,
+                                                                      const float *csr_val,
+                                                                      const rocsparse_int *csr_row_ptr,
+                                                                      const rocsparse_int *csr_col_ind,
+                                                                      rocsparse_mat_info info,
+                                                                      size_t *buffer_size);
+
+/**
+ * As `rocsparse_sprune_dense2csr_by_percentage_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_dense2csr_by_percentage_buffer_size(rocsparse_handle handle,
+                                                                      rocsparse_int m,
+                                                                      rocsparse_int n,
+                                                                      const double *A,
+                                                                      rocsparse_int lda,
+                                                                      double percentage,
+                                                                      rocsparse_mat_descr descr,
+                                                                      const double *csr_val,
+                                                                      const rocsparse_int *csr_row_ptr,
+                                                                      const rocsparse_int *csr_col_ind,
+                                                                      rocsparse_mat_info info,
+                                                                      size_t *buffer_size);
+
+/**
+ * Stores the offsets and the number of entries of the result of `prune_dense2csr_by_percentage`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_dense2csr_nnz_by_percentage(rocsparse_handle handle,
+                                                              rocsparse_int m,
+                                                              rocsparse_int n,
+                                                              const float *A,
+                                                              rocsparse_int lda,
+                                                              float percentage,
+                                                              rocsparse_mat_descr descr,
+                                                              rocsparse_int *csr_row_ptr,
+                                                              rocsparse_int *nnz_total_dev_host_ptr,
+                                                              rocsparse_mat_info info,
+                                                              void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_dense2csr_nnz_by_percentage`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_dense2csr_nnz_by_percentage(rocsparse_handle handle,
+                                                              rocsparse_int m,
+                                                              rocsparse_int n,
+                                                              const double *A,
+                                                              rocsparse_int lda,
+                                                              double percentage,
+                                                              rocsparse_mat_descr descr,
+                                                              rocsparse_int *csr_row_ptr,
+                                                              rocsparse_int *nnz_total_dev_host_ptr,
+                                                              rocsparse_mat_info info,
+                                                              void *temp_buffer);
+
+/**
+ * `prune_dense2csr`, where the threshold is the magnitude that stands at ceil(m * n * percentage /
+ * 100) in ascending order, counting from 1; for 0, the smallest.
+ *
+ * The offsets come from `prune_dense2csr_nnz_by_percentage`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_dense2csr_by_percentage(rocsparse_handle handle,
+                                                          rocsparse_int m,
+                                                          rocsparse_int n,
+                                                          const float *A,
+                                                          rocsparse_int lda,
+                                                          float percentage,
+                                                          rocsparse_mat_descr descr,
+                                                          float *csr_val,
+                                                          const rocsparse_int *csr_row_ptr,
+                                                          rocsparse_int *csr_col_ind,
+                                                          rocsparse_mat_info info,
+                                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_dense2csr_by_percentage`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_dense2csr_by_percentage(rocsparse_handle handle,
+                                                          rocsparse_int m,
+                                                          rocsparse_int n,
+                                                          const double *A,
+                                                          rocsparse_int lda,
+                                                          double percentage,
+                                                          rocsparse_mat_descr descr,
+                                                          double *csr_val,
+                                                          const rocsparse_int *csr_row_ptr,
+                                                          rocsparse_int *csr_col_ind,
+                                                          rocsparse_mat_info info,
+                                                          void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `prune_csr2csr`.
+ */
+rocsparse_status rocsparse_sprune_csr2csr_buffer_size(rocsparse_handle handle,
+                                                      rocsparse_int m,
+                                                      rocsparse_int n,
+                                                      rocsparse_int nnz_A,
+                                                      rocsparse_mat_descr csr_descr_A,
+                                                      const float *csr_val_A,
+                                                      const rocsparse_int *csr_row_ptr_A,
+                                                      const rocsparse_int *csr_col_ind_A,
+                                                      const float *threshold,
+                                                      rocsparse_mat_descr csr_descr_C,
+                                                      const float *csr_val_C,
+                                                      const rocsparse_int *csr_row_ptr_C,
+                                                      const rocsparse_int *csr_col_ind_C,
+                                                      size_t *buffer_size);
+
+/**
+ * As `rocsparse_sprune_csr2csr_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_csr2csr_buffer_size(rocsparse_handle handle,
+                                                      rocsparse_int m,
+                                                      rocsparse_int n,
+                                                      rocsparse_int nnz_A,
+                                                      rocsparse_mat_descr csr_descr_A,
+                                                      const double *csr_val_A,
+                                                      const rocsparse_int *csr_row_ptr_A,
+                                                      const rocsparse_int *csr_col_ind_A,
+                                                      const double *threshold,
+                                                      rocsparse_mat_descr csr_descr_C,
+                                                      const double *csr_val_C,
+                                                      const rocsparse_int *csr_row_ptr_C,
+                                                      const rocsparse_int *csr_col_ind_C,
+                                                      size_t *buffer_size);
+
+/**
+ * Stores the offsets and the number of entries of the result of `prune_csr2csr`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_csr2csr_nnz(rocsparse_handle handle,
+                                              rocsparse_int m,
+                                              rocsparse_int n,
+                                              rocsparse_int nnz_A,
+                                              rocsparse_mat_descr csr_descr_A,
+                                              const float *csr_val_A,
+                                              const rocsparse_int *csr_row_ptr_A,
+                                              const rocsparse_int *csr_col_ind_A,
+                                              const float *threshold,
+                                              rocsparse_mat_descr csr_descr_C,
+                                              rocsparse_int *csr_row_ptr_C,
+                                              rocsparse_int *nnz_total_dev_host_ptr,
+                                              void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_csr2csr_nnz`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_csr2csr_nnz(rocsparse_handle handle,
+                                              rocsparse_int m,
+                                              rocsparse_int n,
+                                              rocsparse_int nnz_A,
+                                              rocsparse_mat_descr csr_descr_A,
+                                              const double *csr_val_A,
+                                              const rocsparse_int *csr_row_ptr_A,
+                                              const rocsparse_int *csr_col_ind_A,
+                                              const double *threshold,
+                                              rocsparse_mat_descr csr_descr_C,
+                                              rocsparse_int *csr_row_ptr_C,
+                                              rocsparse_int *nnz_total_dev_host_ptr,
+                                              void *temp_buffer);
+
+/**
+ * C = the entries of A whose magnitude is above both `threshold` and `FLT_MIN`.
+ *
+ * The offsets come from `prune_csr2csr_nnz`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_csr2csr(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          rocsparse_int nnz_A,
+                                          rocsparse_mat_descr csr_descr_A,
+                                          const float *csr_val_A,
+                                          const rocsparse_int *csr_row_ptr_A,
+                                          const rocsparse_int *csr_col_ind_A,
+                                          const float *threshold,
+                                          rocsparse_mat_descr csr_descr_C,
+                                          float *csr_val_C,
+                                          const rocsparse_int *csr_row_ptr_C,
+                                          rocsparse_int *csr_col_ind_C,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_csr2csr`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_csr2csr(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          rocsparse_int nnz_A,
+                                          rocsparse_mat_descr csr_descr_A,
+                                          const double *csr_val_A,
+                                          const rocsparse_int *csr_row_ptr_A,
+                                          const rocsparse_int *csr_col_ind_A,
+                                          const double *threshold,
+                                          rocsparse_mat_descr csr_descr_C,
+                                          double *csr_val_C,
+                                          const rocsparse_int *csr_row_ptr_C,
+                                          rocsparse_int *csr_col_ind_C,
+                                          void *temp_buffer);
+
+/**
+ * Stores the size of the buffer for `prune_csr2csr_by_percentage`.
+ */
+rocsparse_status rocsparse_sprune_csr2csr_by_percentage_buffer_size(rocsparse_handle handle,
+                                                                    rocsparse_int m,
+                                                                    rocsparse_int n,
+                                                                    rocsparse_int nnz_A,
+                                                                    rocsparse_mat_descr csr_descr_A,
+                                                                    const float *csr_val_A,
+                                                                    const rocsparse_int *csr_row_ptr_A,
+                                                                    const rocsparse_int *csr_col_ind_A,
+                                                                    float percentage,
+                                                                    rocsparse_mat_descr csr_descr_C,
+                                                                    const float *csr_val_C,
+                                                                    const rocsparse_int *csr_row_ptr_C,
+                                                                    const rocsparse_int *csr_col_ind_C,
+                                                                    rocsparse_mat_info info,
+                                                                    size_t *buffer_size);
+
+/**
+ * As `rocsparse_sprune_csr2csr_by_percentage_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_csr2csr_by_percentage_buffer_size(rocsparse_handle handle,
+                                                                    rocsparse_int m,
+                                                                    rocsparse_int n,
+                                                                    rocsparse_int nnz_A,
+                                                                    rocsparse_mat_descr csr_descr_A,
+                                                                    const double *csr_val_A,
+                                                                    const rocsparse_int *csr_row_ptr_A,
+                                                                    const rocsparse_int *csr_col_ind_A,
+                                                                    double percentage,
+                                                                    rocsparse_mat_descr csr_descr_C,
+                                                                    const double *csr_val_C,
+                                                                    const rocsparse_int *csr_row_ptr_C,
+                                                                    const rocsparse_int *csr_col_ind_C,
+                                                                    rocsparse_mat_info info,
+                                                                    size_t *buffer_size);
+
+/**
+ * Stores the offsets and the number of entries of the result of `prune_csr2csr_by_percentage`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_csr2csr_nnz_by_percentage(rocsparse_handle handle,
+                                                            rocsparse_int m,
+                                                            rocsparse_int n,
+                                                            rocsparse_int nnz_A,
+                                                            rocsparse_mat_descr csr_descr_A,
+                                                            const float *csr_val_A,
+                                                            const rocsparse_int *csr_row_ptr_A,
+                                                            const rocsparse_int *csr_col_ind_A,
+                                                            float percentage,
+                                                            rocsparse_mat_descr csr_descr_C,
+                                                            rocsparse_int *csr_row_ptr_C,
+                                                            rocsparse_int *nnz_total_dev_host_ptr,
+                                                            rocsparse_mat_info info,
+                                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_csr2csr_nnz_by_percentage`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_csr2csr_nnz_by_percentage(rocsparse_handle handle,
+                                                            rocsparse_int m,
+                                                            rocsparse_int n,
+                                                            rocsparse_int nnz_A,
+                                                            rocsparse_mat_descr csr_descr_A,
+                                                            const double *csr_val_A,
+                                                            const rocsparse_int *csr_row_ptr_A,
+                                                            const rocsparse_int *csr_col_ind_A,
+                                                            double percentage,
+                                                            rocsparse_mat_descr csr_descr_C,
+                                                            rocsparse_int *csr_row_ptr_C,
+                                                            rocsparse_int *nnz_total_dev_host_ptr,
+                                                            rocsparse_mat_info info,
+                                                            void *temp_buffer);
+
+/**
+ * `prune_csr2csr`, where the threshold is the magnitude that stands at ceil(nnz_A * percentage /
+ * 100) in ascending order, counting from 1; for 0, the smallest.
+ *
+ * The offsets come from `prune_csr2csr_nnz_by_percentage`. Blocks.
+ */
+rocsparse_status rocsparse_sprune_csr2csr_by_percentage(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        rocsparse_int n,
+                                                        rocsparse_int nnz_A,
+                                                        rocsparse_mat_descr csr_descr_A,
+                                                        const float *csr_val_A,
+                                                        const rocsparse_int *csr_row_ptr_A,
+                                                        const rocsparse_int *csr_col_ind_A,
+                                                        float percentage,
+                                                        rocsparse_mat_descr csr_descr_C,
+                                                        float *csr_val_C,
+                                                        const rocsparse_int *csr_row_ptr_C,
+                                                        rocsparse_int *csr_col_ind_C,
+                                                        rocsparse_mat_info info,
+                                                        void *temp_buffer);
+
+/**
+ * As `rocsparse_sprune_csr2csr_by_percentage`, in double precision.
+ */
+rocsparse_status rocsparse_dprune_csr2csr_by_percentage(rocsparse_handle handle,
+                                                        rocsparse_int m,
+                                                        rocsparse_int n,
+                                                        rocsparse_int nnz_A,
+                                                        rocsparse_mat_descr csr_descr_A,
+                                                        const double *csr_val_A,
+                                                        const rocsparse_int *csr_row_ptr_A,
+                                                        const rocsparse_int *csr_col_ind_A,
+                                                        double percentage,
+                                                        rocsparse_mat_descr csr_descr_C,
+                                                        double *csr_val_C,
+                                                        const rocsparse_int *csr_row_ptr_C,
+                                                        rocsparse_int *csr_col_ind_C,
+                                                        rocsparse_mat_info info,
+                                                        void *temp_buffer);
 
 /**
  * The first step from CSR to BSR: writes the ceil(m / `block_dim`) + 1 offsets, and the number of

@@ -148,22 +148,30 @@ impl SparseMatrix {
         }
     }
 
-    /// Gives a CSR, CSC or BSR matrix the number of entries that a count found. Its arrays keep
-    /// their addresses, which may be null until the caller has allocated them.
+    /// Gives a COO, CSR, CSC or BSR matrix the number of entries that a count found. Its arrays
+    /// keep their addresses, which may be null until the caller has allocated them.
     ///
     /// # Safety
     /// Before the matrix is used, its arrays must be null or have room for that many entries.
     pub unsafe fn set_nnz(&mut self, nnz: usize) {
-        let (a, area) = match &mut self.storage {
-            Storage::Csr(a) | Storage::Csc(a) => (a, 1),
-            Storage::Bsr(Bsr { blocks, shape }) => (blocks, shape.area()),
-            _ => return,
-        };
         // SAFETY: the caller's promise.
         let resized =
             |array: Array, len| unsafe { Array::from_raw(array.address(), len, array.ty()) };
-        a.columns = resized(a.columns, nnz);
-        a.values = resized(a.values, nnz.saturating_mul(area));
+        let mut area = 1;
+        match &mut self.storage {
+            Storage::Coo(a) if a.stride == 2 => {
+                *a = Coo::interleaved(a.m, a.n, resized(a.rows, 2 * nnz), a.values, a.base);
+            }
+            Storage::Coo(a) => {
+                (a.nnz, a.rows, a.columns) = (nnz, resized(a.rows, nnz), resized(a.columns, nnz));
+            }
+            Storage::Csr(a) | Storage::Csc(a) => a.columns = resized(a.columns, nnz),
+            Storage::Bsr(Bsr { blocks: a, shape }) => {
+                (a.columns, area) = (resized(a.columns, nnz), shape.area());
+            }
+            Storage::Ell(_) | Storage::BlockedEll(_) => return,
+        }
+        *self.storage.values_mut() = resized(self.storage.values(), nnz.saturating_mul(area));
         self.analyses.clear();
     }
 }

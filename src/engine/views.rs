@@ -110,6 +110,11 @@ impl Dense<'_> {
     pub const fn transposed(self) -> Self {
         Self { m: self.n, n: self.m, order: self.order.transposed(), ..self }
     }
+
+    /// Whichever of the matrix and its transpose is row-major.
+    pub const fn by_lines(self) -> Self {
+        if matches!(self.order, Order::RowMajor) { self } else { self.transposed() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -16,13 +16,16 @@ mod types;
 
 mod banded;
 mod bsrmv;
+mod check;
 mod color;
 mod convert;
+mod dense;
 mod ell;
 mod geam;
 mod gemvi;
 mod hyb;
 mod level1;
+mod prune;
 mod reblock;
 mod sddmm;
 mod spgemm;

@@ -12,14 +12,17 @@ mod stream;
 
 pub mod banded;
 pub mod bsrmv;
+pub mod check;
 pub mod color;
 pub mod convert;
+pub mod dense;
 pub mod ell;
 pub mod geam;
 pub mod gemvi;
 pub mod hyb;
 pub mod level1;
 pub mod primitives;
+pub mod prune;
 pub mod reblock;
 pub mod schedule;
 pub mod sddmm;

@@ -5,8 +5,10 @@
 
 pub mod banded;
 pub mod bsrmv;
+pub mod check;
 pub mod color;
 pub mod convert;
+pub mod dense;
 pub mod ell;
 pub mod geam;
 pub mod gemvi;
@@ -14,6 +16,7 @@ pub mod hyb;
 pub mod level1;
 pub mod operands;
 pub mod primitives;
+pub mod prune;
 pub mod reblock;
 pub mod schedule;
 pub mod sddmm;

@@ -1,0 +1,122 @@
+// Picks out entries by their values: see engine/ops/prune.rs.
+#include "prelude.hip"
+
+constexpr int MASK_BITS = 32;
+
+// Each row of a matrix has `width` masks, with a bit for each entry that stays.
+struct Marks {
+    i64 width;
+    u32* masks;
+    i64* ranks;
+
+    // How many of the bits before this one are set.
+    DEVICE i64 rank(i64 bit) const {
+        i64 at = bit / MASK_BITS;
+        u32 before = (1u << bit % MASK_BITS) - 1;
+        return ranks[at] + (before ? __popcll(masks[at] & before) : 0);
+    }
+};
+
+// Calls visit(mask's position, row, first column) with LANES lanes for each mask. Single lanes go
+// down the rows and groups go along them, whichever makes neighbours read neighbouring memory.
+template <int LANES, class Visit> DEVICE void for_masks(i64 m, i64 width, Visit visit) {
+    for (i64 item : my_share<LANES>(m * width)) {
+        i64 i = LANES == 1 ? item % m : item / width, part = LANES == 1 ? item / m : item % width;
+        visit(i * width + part, i, part * MASK_BITS);
+    }
+}
+
+// Sets the masks, and leaves the number of bits of each in `ranks`.
+template <class T, int LANES>
+KERNEL(BLOCK) mark(Dense<T> a, i64 by_magnitude, Scalar<Real<T>> threshold, f64 floor, Marks marks) {
+    Real<T> bound = larger(threshold.get(), Real<T>(floor));
+    for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
+        u32 mask = 0;
+#pragma unroll 8
+        for (int step = 0; step < MASK_BITS; step += LANES) {
+            int bit = step + Group<LANES>::lane();
+            T value = a(i, smaller(first + bit, a.n - 1));
+            bool stays = by_magnitude ? magnitude(value) > bound : value != T(0);
+            mask |= u32(stays && first + bit < a.n) << bit;
+        }
+        mask = Group<LANES>::sum(mask);
+        if (Group<LANES>::lane() == 0) marks.masks[at] = mask, marks.ranks[at] = __popcll(mask);
+    });
+}
+
+// The result's offsets, or else the lengths of its rows. A dense source has no `offsets`.
+template <class From, class To>
+KERNEL(BLOCK) delimit(Marks marks, const From* offsets, i64 from_base, i64 lengths, i64 len, To* to,
+                      i64 to_base) {
+    auto start = [=](i64 i) {
+        return marks.rank(offsets ? offsets[i] - from_base : i * marks.width * MASK_BITS);
+    };
+    for (i64 i : my_share(len)) to[i] = To(lengths ? start(i + 1) - start(i) : start(i) + to_base);
+}
+
+// Moves the marked entries to c, whose rows may be null. A dense source has no `columns`.
+template <class From, class To, class T, int LANES>
+KERNEL(BLOCK) place(Dense<T> a, Marks marks, const From* columns, i64 base, Coo<To, T> c) {
+    for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
+        u32 mask = marks.masks[at];
+        if (mask == 0) return;
+        i64 start = marks.ranks[at];
+        for (int bit = Group<LANES>::lane(); bit < MASK_BITS; bit += LANES) {
+            i64 j = first + bit, k = start + __popcll(mask & ((1u << bit) - 1));
+            if (!(mask >> bit & 1) || k >= c.nnz) continue;
+            c.values[k] = a(i, j);
+            c.columns[k * c.stride] = To((columns ? columns[j] - base : j) + c.base);
+            if (c.rows) c.rows[k * c.stride] = To(i + c.base);
+        }
+    });
+}
+
+// A radix selection. Magnitudes are ordered as their bits are, so each pass settles one digit of the
+// wanted one, from the top down.
+constexpr int DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS;
+
+// All zero before the first pass.
+struct Search {
+    u64 bits;
+    // How many magnitudes are known to be smaller.
+    i64 below;
+    i64 counts[DIGITS];
+};
+
+DEVICE u64 magnitude_bits(f32 value) { return bit_cast<u32>(value) << 1 >> 1; }
+DEVICE u64 magnitude_bits(f64 value) { return bit_cast<u64>(value) << 1 >> 1; }
+
+// Counts the digits at `shift` of the magnitudes that agree with what is settled.
+template <class T>
+KERNEL(BLOCK) count_digits(Dense<T> a, i64 shift, Search* search) {
+    __shared__ u32 counts[DIGITS];
+    for (i64 digit : Block<BLOCK>::share(0, DIGITS)) counts[digit] = 0;
+    __syncthreads();
+    u64 settled = search->bits >> shift;
+    for (i64 k : my_share(a.m * a.n)) {
+        u64 digit = magnitude_bits(a(k / a.n, k % a.n)) >> shift ^ settled;
+        if (digit < DIGITS) atomic_add(&counts[digit], 1u);
+    }
+    __syncthreads();
+    for (i64 digit : Block<BLOCK>::share(0, DIGITS))
+        if (counts[digit]) atomic_add(&search->counts[digit], i64(counts[digit]));
+}
+
+// One block settles the digit, and clears the counts.
+template <int THREADS>
+KERNEL(THREADS) choose_digit(i64 rank, i64 shift, Search* search) {
+    constexpr int RUN = DIGITS / THREADS;
+    i64* counts = search->counts + RUN * threadIdx.x;
+    // Read before the scan's barriers, after which one thread changes it.
+    i64 below = search->below, mine = 0, all;
+    for (int k = 0; k < RUN; k++) mine += counts[k];
+    below += Block<THREADS>::offset(mine, all);
+    for (int k = 0; k < RUN; k++) {
+        if (below <= rank && rank < below + counts[k]) {
+            search->bits |= u64(RUN * threadIdx.x + k) << shift;
+            search->below = below;
+        }
+        below += counts[k];
+        counts[k] = 0;
+    }
+}
