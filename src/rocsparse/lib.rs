@@ -28,6 +28,7 @@ mod level1;
 mod prune;
 mod reblock;
 mod sddmm;
+mod sort;
 mod spgemm;
 mod spmm;
 mod spmv;

@@ -22,6 +22,7 @@ pub mod prune;
 pub mod reblock;
 pub mod schedule;
 pub mod sddmm;
+pub mod sort;
 pub mod spgemm;
 pub mod spmm;
 pub mod spmv;

@@ -1,0 +1,78 @@
+//! Sorts the indices of a matrix in place. Duplicates keep their order.
+//!
+//! The elements of a `permutation`, whatever they are, move with the indices. Values do not.
+
+use super::primitives::{self, Sorter};
+use super::{index_type, same_type};
+use crate::{Array, Base, Context, Coo, Csr, Result, Type, Workspace};
+
+/// Keys, and what moves with them if anything does.
+#[derive(Clone, Copy)]
+pub(crate) struct Pairs<'a> {
+    pub keys: Array<'a>,
+    pub values: Option<Array<'a>>,
+}
+
+impl<'a> Pairs<'a> {
+    fn plan(workspace: &mut Workspace<'a>, len: usize, keys: Type, values: Type) -> Self {
+        Self { keys: workspace.take(keys, len), values: Some(workspace.take(values, len)) }
+    }
+}
+
+fn plan_rows<'a>(
+    workspace: &mut Workspace<'a>,
+    nnz: usize,
+    offsets: Type,
+    columns: Type,
+) -> (Array<'a>, Pairs<'a>) {
+    (workspace.take(columns, nnz), Pairs::plan(workspace, nnz, columns, offsets))
+}
+
+/// The bytes of workspace that [`rows`] needs.
+pub fn rows_size(nnz: usize, offsets: Type, columns: Type) -> usize {
+    Workspace::measure(|workspace| plan_rows(workspace, nnz, offsets, columns))
+}
+
+/// Sorts each row by column. The permutation has the type of the offsets.
+pub fn rows(ctx: &Context, a: Csr, permutation: Option<Array>, mut workspace: Workspace) -> Result {
+    index_type(a.offsets.ty())?;
+    index_type(a.columns.ty())?;
+    same_type([a.offsets.ty(), permutation.unwrap_or(a.offsets).ty()])?;
+    let (rows, spare) = plan_rows(&mut workspace, a.nnz(), a.offsets.ty(), a.columns.ty());
+    primitives::offsets_to_indices(ctx, a.offsets, a.base, rows, Base::Zero)?;
+    dispatch!(ctx, sort::within_rows(rows, Pairs { keys: a.columns, values: permutation }, spare))
+}
+
+/// The spare pairs take the sorter's place when that is done.
+fn plan_coo<'a>(
+    workspace: &mut Workspace<'a>,
+    nnz: usize,
+    ty: Type,
+) -> (Array<'a>, Pairs<'a>, Sorter<'a>) {
+    let order = workspace.take(ty, nnz);
+    (order, Pairs::plan(&mut { *workspace }, nnz, ty, ty), Sorter::plan(workspace, nnz, ty, ty))
+}
+
+/// The bytes of workspace that [`coo`] needs.
+pub fn coo_size(nnz: usize, ty: Type) -> usize {
+    Workspace::measure(|workspace| plan_coo(workspace, nnz, ty))
+}
+
+/// Sorts by row and then by column. The indices may have either base, whatever the view says.
+pub fn coo(ctx: &Context, a: Coo, permutation: Option<Array>, mut workspace: Workspace) -> Result {
+    index_type(a.rows.ty())?;
+    same_type([a.rows.ty(), a.columns.ty(), permutation.unwrap_or(a.rows).ty()])?;
+    ensure!(a.stride == 1, NotSupported, "interleaved indices cannot be sorted");
+    let (order, spare, sorter) = plan_coo(&mut workspace, a.nnz, a.rows.ty());
+    if let Some(permutation) = permutation {
+        primitives::sequence(ctx, order, 0, 1)?;
+        sorter.sort(ctx, a.rows, order, a.m)?;
+        for array in [a.columns, permutation] {
+            primitives::gather(ctx, array, order, Base::Zero, spare.keys)?;
+            primitives::copy(ctx, spare.keys, array)?;
+        }
+    } else {
+        sorter.sort(ctx, a.rows, a.columns, a.m)?;
+    }
+    dispatch!(ctx, sort::within_rows(a.rows, Pairs { keys: a.columns, values: permutation }, spare))
+}
