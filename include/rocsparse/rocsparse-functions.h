@@ -4753,6 +4753,96 @@ rocsparse_status rocsparse_sddmm(rocsparse_handle handle,
                                  void *temp_buffer);
 
 /**
+ * The size of the buffer for `rocsparse_csrsort`. No array is read.
+ */
+rocsparse_status rocsparse_csrsort_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int n,
+                                               rocsparse_int nnz,
+                                               const rocsparse_int *csr_row_ptr,
+                                               const rocsparse_int *csr_col_ind,
+                                               size_t *buffer_size);
+
+/**
+ * Sorts the columns within each row, and keeps duplicates in order. `perm` may be null; otherwise its
+ * elements move with the indices, so that from the identity it becomes the order in which to
+ * gather the values.
+ */
+rocsparse_status rocsparse_csrsort(rocsparse_handle handle,
+                                   rocsparse_int m,
+                                   rocsparse_int n,
+                                   rocsparse_int nnz,
+                                   rocsparse_mat_descr descr,
+                                   const rocsparse_int *csr_row_ptr,
+                                   rocsparse_int *csr_col_ind,
+                                   rocsparse_int *perm,
+                                   void *temp_buffer);
+
+/**
+ * The size of the buffer for `rocsparse_cscsort`. No array is read.
+ */
+rocsparse_status rocsparse_cscsort_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int n,
+                                               rocsparse_int nnz,
+                                               const rocsparse_int *csc_col_ptr,
+                                               const rocsparse_int *csc_row_ind,
+                                               size_t *buffer_size);
+
+/**
+ * Sorts the rows within each column, and keeps duplicates in order. `perm` may be null; otherwise its
+ * elements move with the indices, so that from the identity it becomes the order in which to
+ * gather the values.
+ */
+rocsparse_status rocsparse_cscsort(rocsparse_handle handle,
+                                   rocsparse_int m,
+                                   rocsparse_int n,
+                                   rocsparse_int nnz,
+                                   rocsparse_mat_descr descr,
+                                   const rocsparse_int *csc_col_ptr,
+                                   rocsparse_int *csc_row_ind,
+                                   rocsparse_int *perm,
+                                   void *temp_buffer);
+
+/**
+ * The size of the buffer for `rocsparse_coosort_by_row` and `rocsparse_coosort_by_column`. No
+ * array is read.
+ */
+rocsparse_status rocsparse_coosort_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int n,
+                                               rocsparse_int nnz,
+                                               const rocsparse_int *coo_row_ind,
+                                               const rocsparse_int *coo_col_ind,
+                                               size_t *buffer_size);
+
+/**
+ * Sorts entries by row and then by column, and keeps duplicates in order. The indices may
+ * have either base. `perm` is as for `rocsparse_csrsort`.
+ */
+rocsparse_status rocsparse_coosort_by_row(rocsparse_handle handle,
+                                          rocsparse_int m,
+                                          rocsparse_int n,
+                                          rocsparse_int nnz,
+                                          rocsparse_int *coo_row_ind,
+                                          rocsparse_int *coo_col_ind,
+                                          rocsparse_int *perm,
+                                          void *temp_buffer);
+
+/**
+ * Sorts entries by column and then by row, and keeps duplicates in order. The indices may
+ * have either base. `perm` is as for `rocsparse_csrsort`.
+ */
+rocsparse_status rocsparse_coosort_by_column(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int n,
+                                             rocsparse_int nnz,
+                                             rocsparse_int *coo_row_ind,
+                                             rocsparse_int *coo_col_ind,
+                                             rocsparse_int *perm,
+                                             void *temp_buffer);
+
+/**
  * As `rocsparse_scsrgemm_buffer_size`, for BSR matrices.
  */
 rocsparse_status rocsparse_sbsrgemm_buffer_size(rocsparse_handle handle,

@@ -80,7 +80,7 @@ fn rocsparse_Xbsrpad_value<T: Field>(
     let (ctx, descr) = (handle.get()?, bsr_descr.get()?);
     let (m, mb, nnzb, size) = (m.size()?, mb.size()?, nnzb.size()?, block_dim.at_least(1)?);
     ensure!(m.div_ceil(size) == mb, InvalidSize, "{m} rows do not make {mb} block rows of {size}");
-    if mb == 0 {
+    if mb == 0 || nnzb == 0 {
         return Ok(());
     }
     // The diagonal of a block is in the same place in both directions.
