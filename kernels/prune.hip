@@ -28,7 +28,8 @@ template <int LANES, class Visit> DEVICE void for_masks(i64 m, i64 width, Visit 
 
 // Sets the masks, and leaves the number of bits of each in `ranks`.
 template <class T, int LANES>
-KERNEL(BLOCK) mark(Dense<T> a, i64 by_magnitude, Scalar<Real<T>> threshold, f64 floor, Marks marks) {
+KERNEL(BLOCK) mark(Dense<T> a, i64 by_magnitude, Scalar<Real<T>> threshold, f64 floor,
+                   Marks marks) {
     Real<T> bound = larger(threshold.get(), Real<T>(floor));
     for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
         u32 mask = 0;
@@ -71,8 +72,8 @@ KERNEL(BLOCK) place(Dense<T> a, Marks marks, const From* columns, i64 base, Coo<
     });
 }
 
-// A radix selection. Magnitudes are ordered as their bits are, so each pass settles one digit of the
-// wanted one, from the top down.
+// A radix selection. Magnitudes are ordered as their bits are, so each pass settles one digit of
+// the wanted one, from the top down.
 constexpr int DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS;
 
 // All zero before the first pass.
