@@ -25,14 +25,14 @@ DEVICE Row find_row(const Bsr<I, J, A>& a, const Selection<I, J>& chosen, i64 it
     return {row * a.height + i, i, a.blocks.begin(row), chosen.ends[row] - a.blocks.base};
 }
 
-// The sum of every THREADS-th term of a row, from term `thread` on.
+// The sum of every THREADS-th term of a row, from term `thread` on. Blocks count as `span` wide.
 template <u32 THREADS, class I, class J, class A, class X, class T>
-DEVICE T walk(const Bsr<I, J, A>& a, const Operands<X, T>& v, Row row, u32 thread) {
+DEVICE T walk(const Bsr<I, J, A>& a, const Operands<X, T>& v, Row row, u32 span, u32 thread) {
     // The next term is in column j of block k. A step adds to both, and j may carry into k.
-    const u32 width = u32(a.width), k_step = THREADS / width, j_step = THREADS % width;
-    const i64 step = a.position(k_step, 0, j_step), carry = a.position(1, 0, -a.width);
-    i64 k = row.begin + thread / width;
-    u32 j = thread % width;
+    const u32 width = u32(a.width), k_step = THREADS / span, j_step = THREADS % span;
+    const i64 step = a.position(k_step, 0, j_step), carry = a.position(1, 0, -i64(span));
+    i64 k = row.begin + thread / span;
+    u32 j = thread % span;
     const A* values = a.blocks.values + a.position(k, row.i, j);
     const X* x = precomputed(v.x - a.blocks.base * width);
 
@@ -44,11 +44,11 @@ DEVICE T walk(const Bsr<I, J, A>& a, const Operands<X, T>& v, Row row, u32 threa
         A value[IN_FLIGHT];
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
-            present[u] = k < row.end, column[u] = j;
+            present[u] = k < row.end && j < width, column[u] = j;
             block_column[u] = present[u] ? load_cached(a.blocks.columns + k) : 0;
             value[u] = present[u] ? load_cached(values) : A(0);
             k += k_step, j += j_step, values += step;
-            if (j >= width) k++, j -= width, values += carry;
+            if (j >= span) k++, j -= span, values += carry;
         }
 #pragma unroll
         for (int u = 0; u < IN_FLIGHT; u++) {
@@ -62,21 +62,24 @@ DEVICE T walk(const Bsr<I, J, A>& a, const Operands<X, T>& v, Row row, u32 threa
 // A row is long if it has more than `limit` blocks.
 template <class I, class J, class A, class X, class T, int LANES>
 RESIDENT_KERNEL(BLOCK, sizeof(T) <= 8 ? 4 : 3)
-multiply(Bsr<I, J, A> a, Selection<I, J> chosen, Operands<X, T> v, i64 limit) {
+multiply(Bsr<I, J, A> a, Selection<I, J> chosen, Operands<X, T> v, i64 span, i64 limit) {
     constexpr int ROWS = BLOCK / LANES;
     const int lane = Lanes<LANES>::lane();
     for (i64 first : Steps{i64(blockIdx.x) * ROWS, chosen.count * a.height, i64(gridDim.x) * ROWS}) {
         Row row = find_row(a, chosen, first + threadIdx.x / LANES);
         bool is_long = row.end - row.begin > limit;
         if (is_long) row.end = row.begin;
-        T sum = Lanes<LANES>::sum(walk<LANES>(a, v, row, lane));
+        T sum = walk<LANES>(a, v, row, u32(span), lane);
+        // Neighbouring columns first, as on the CPU.
+#pragma unroll
+        for (int bits = 1; bits < LANES; bits *= 2) sum += Lanes<LANES>::shuffle_xor(sum, bits);
         if (lane == 0 && row.target >= 0 && !is_long) v.store(row.target, sum);
 
         if (a.blocks.nnz <= limit || Block<BLOCK>::sum(int(is_long)) == 0) continue;
         for (i64 item = first; item < first + ROWS; item++) {
             row = find_row(a, chosen, item);
             if (row.end - row.begin <= limit) continue;
-            sum = Block<BLOCK>::sum(walk<BLOCK>(a, v, row, threadIdx.x));
+            sum = Block<BLOCK>::sum(walk<BLOCK>(a, v, row, u32(a.width), threadIdx.x));
             if (threadIdx.x == 0) v.store(row.target, sum);
         }
     }

@@ -2,11 +2,11 @@ use std::ops::Range;
 
 use super::parallel;
 use super::spmv::{Product, Widen, with_product};
-use crate::ops::bsrmv::Selection;
+use crate::ops::bsrmv::{COLUMN_SUMS, Selection};
 use crate::ops::spmv::Operands;
 use crate::{Bsr, C32, C64, Element, Result, Value};
 
-/// The most rows of a block whose sums are kept in registers together.
+/// The most rows of a block that are summed together.
 const STRIP: usize = 4;
 
 /// y = alpha A x + beta y, in the chosen block rows.
@@ -49,19 +49,21 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
     #[inline(always)]
     fn strip<const ROWS: usize>(self, a: Bsr, blocks: Range<usize>, row: usize, first: usize) {
         let (shape, columns) = (a.shape, a.blocks.pattern().columns);
-        let mut sums = [T::ZERO; ROWS];
+        let mut sums = [[T::ZERO; ROWS]; COLUMN_SUMS];
         for k in blocks {
             let start = columns.get(k).saturating_mul(shape.width);
             let x = self.x.part(start..start.saturating_add(shape.width));
             for j in 0..x.len() {
                 let factor = x.get(j).widen();
-                for (i, sum) in sums.iter_mut().enumerate() {
+                for (i, sum) in sums[j % COLUMN_SUMS].iter_mut().enumerate() {
                     let value = self.values.get(shape.position(k, first + i, j));
                     *sum = self.add_term(value, factor, *sum);
                 }
             }
         }
-        for (i, sum) in sums.into_iter().enumerate() {
+        for i in 0..ROWS {
+            let [a, b, c, d, e, f, g, h] = sums.map(|column| column[i]);
+            let sum = ((a + b) + (c + d)) + ((e + f) + (g + h));
             self.store(row * shape.height + first + i, sum);
         }
     }

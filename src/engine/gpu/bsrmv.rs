@@ -1,6 +1,6 @@
 use super::spmv::IN_FLIGHT;
 use super::{BLOCK, Stream};
-use crate::ops::bsrmv::Selection;
+use crate::ops::bsrmv::{COLUMN_SUMS, Selection};
 use crate::ops::spmv::Operands;
 use crate::{Bsr, Order, Result};
 
@@ -14,22 +14,25 @@ pub fn multiply(
 ) -> Result {
     let (blocks, count) = (a.blocks, chosen.count());
     let mean = blocks.nnz().div_ceil(blocks.m.max(1));
-    let lanes = lanes(stream, a, mean);
+    // Narrow blocks are padded, so that each lane keeps to one of their columns.
+    let width = a.shape.width;
+    let span = if width <= COLUMN_SUMS { width.next_power_of_two() } else { width };
+    let lanes = lanes(stream, a, mean * span).max(span.min(COLUMN_SUMS));
     // A long row stands out from the rest, and has a full step for every thread of a block.
-    let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(a.shape.width));
+    let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
 
     let (i, j) = (blocks.offsets.ty(), blocks.columns.ty());
     let kernel = kernel!(bsrmv::multiply[i, j, blocks.values.ty(), v.x.ty(), v.y.ty(), lanes]);
-    let arguments = (a, (count, chosen.mask, chosen.ends), (v, conjugate), limit);
+    let arguments = (a, (count, chosen.mask, chosen.ends), (v, conjugate), span, limit);
     stream.for_each(kernel, count * a.shape.height * lanes, arguments)
 }
 
-/// Enough lanes to take a row of `mean` blocks in two steps, but so few that a wave still spans the
+/// Enough lanes to take a row of this many `terms` in two steps, but so few that a wave still spans the
 /// rows that share a cache line.
-fn lanes(stream: &Stream, a: Bsr, mean: usize) -> usize {
+fn lanes(stream: &Stream, a: Bsr, terms: usize) -> usize {
     let (wave, shape) = (stream.device.wave, a.shape);
     let beside_other_rows = wave / shape.height.min(8).next_power_of_two();
     let within_a_row = if shape.order == Order::RowMajor { shape.width.min(wave) } else { 1 };
-    let wanted = (mean * shape.width).div_ceil(2 * IN_FLIGHT);
+    let wanted = terms.div_ceil(2 * IN_FLIGHT);
     wanted.min(beside_other_rows.max(within_a_row)).next_power_of_two()
 }

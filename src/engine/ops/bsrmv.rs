@@ -6,6 +6,10 @@ use super::same_type;
 use super::spmv::{self, Matrix, Operands};
 use crate::{Array, Bsr, Context, Op, Result, Storage};
 
+/// Each column of a block up to this wide has its own sum, and these are then added in pairs.
+/// rocSPARSE's tests expect that order, in rows whose terms nearly cancel.
+pub(crate) const COLUMN_SUMS: usize = 8;
+
 /// Some block rows of a matrix, and where they end.
 #[derive(Clone, Copy, Debug)]
 pub struct Selection<'a> {
@@ -30,9 +34,6 @@ pub fn check_op(op: Op) -> Result {
 /// The step of [`spmv::multiply`], which has checked the operands.
 pub(super) fn product(ctx: &Context, op: Op, a: Bsr, v: Operands) -> Result {
     check_op(op)?;
-    if a.shape.area() == 1 {
-        return spmv::multiply(ctx, op, Matrix::general(Storage::Csr(a.blocks)), v);
-    }
     let all = Selection { mask: None, ends: a.blocks.offsets.slice(1..a.blocks.m + 1) };
     dispatch!(ctx, bsrmv::multiply(a, all, op.conjugate, v))
 }
