@@ -111,6 +111,33 @@ TEST(a_copy_of_a_hyb_matrix_outlives_its_source) {
     check_holds(F64, copy, 0, a);
 }
 
+static rocsparse_data_status check_hyb(matrix a, int base, rocsparse_storage_mode storage) {
+    rocsparse_hyb_mat hyb = new_hyb();
+    rocsparse_matrix_type general = rocsparse_matrix_type_general;
+    rocsparse_data_status found = -1;
+    size_t size;
+    OK(csr2hyb(F64, a, 0, hyb, AUTO, 0));
+    OK(rocsparse_check_matrix_hyb_buffer_size(handle, hyb, base, general, 0, storage, &size));
+    OK(rocsparse_check_matrix_hyb(handle, hyb, base, general, 0, storage, &found, workspace(size)));
+    return found;
+}
+
+TEST(a_fault_is_found_in_either_part_of_a_hyb_matrix) {
+    rocsparse_storage_mode sorted = rocsparse_storage_mode_sorted;
+    CHECK(check_hyb(small_matrix(), 0, sorted) == rocsparse_data_status_success);
+    CHECK(check_hyb(small_matrix(), 1, sorted) == rocsparse_data_status_invalid_index);
+    for (int k = 0; k <= 2; k += 2) {
+        context("entry %d", k);
+        matrix a = small_matrix();
+        a.columns[k] = k + 1, a.columns[k + 1] = k;
+        CHECK(check_hyb(a, 0, sorted) == rocsparse_data_status_invalid_sorting);
+        CHECK(check_hyb(a, 0, rocsparse_storage_mode_unsorted) == rocsparse_data_status_success);
+        a = small_matrix();
+        a.values[k] = all_nan(1)[0];
+        CHECK(check_hyb(a, 0, sorted) == rocsparse_data_status_nan);
+    }
+}
+
 TEST(pointers_written_through_a_cast_are_never_freed) {
     rocsparse_hyb_mat hyb;
     OK(rocsparse_create_hyb_mat(&hyb));

@@ -3246,6 +3246,30 @@ rocsparse_status rocsparse_zhyb2csr(rocsparse_handle handle,
                                     void *temp_buffer);
 
 /**
+ * The size of the buffer for `check_matrix_hyb`.
+ */
+rocsparse_status rocsparse_check_matrix_hyb_buffer_size(rocsparse_handle handle,
+                                                        rocsparse_hyb_mat hyb,
+                                                        rocsparse_index_base idx_base,
+                                                        rocsparse_matrix_type matrix_type,
+                                                        rocsparse_fill_mode uplo,
+                                                        rocsparse_storage_mode storage,
+                                                        size_t *buffer_size);
+
+/**
+ * `check_matrix_ell` and `check_matrix_coo` on the two parts of a HYB matrix, whose type must be
+ * general. The parts are not compared with each other. Blocks.
+ */
+rocsparse_status rocsparse_check_matrix_hyb(rocsparse_handle handle,
+                                            rocsparse_hyb_mat hyb,
+                                            rocsparse_index_base idx_base,
+                                            rocsparse_matrix_type matrix_type,
+                                            rocsparse_fill_mode uplo,
+                                            rocsparse_storage_mode storage,
+                                            rocsparse_data_status *data_status,
+                                            void *temp_buffer);
+
+/**
  * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.
  */
 rocsparse_status rocsparse_saxpyi(rocsparse_handle handle,

@@ -1,10 +1,11 @@
 //! HYB products, conversions and checks.
 
-use engine::ops::ell;
 use engine::ops::hyb::Hyb;
 use engine::ops::spmv::Operands;
+use engine::ops::{check, ell};
 
 use crate::auxiliary::hyb_mat::HybMat;
+use crate::check::{describe, report_fault};
 use crate::ell::{general_and_sorted, uncounted};
 use crate::prelude::*;
 
@@ -122,6 +123,52 @@ fn rocsparse_Xhyb2csr<T: Field>(
     let Some(a) = a else { return Ok(()) };
     let to = descr.csr((a.ell().m, a.ell().n, a.nnz()), csr_val, csr_row_ptr, csr_col_ind)?;
     a.to_csr(ctx, to, temp_buffer.workspace())
+}
+
+/// The size of the buffer for `check_matrix_hyb`.
+#[entry]
+fn rocsparse_check_matrix_hyb_buffer_size(
+    handle: rocsparse_handle,
+    hyb: rocsparse_hyb_mat,
+    idx_base: Enum<rocsparse_index_base>,
+    matrix_type: Enum<rocsparse_matrix_type>,
+    uplo: Enum<rocsparse_fill_mode>,
+    storage: Enum<rocsparse_storage_mode>,
+    buffer_size: *mut usize,
+) -> Result {
+    let (_, hyb, _) = (handle.get()?, hyb.get()?, buffer_size.required()?);
+    let descr = general(describe(idx_base, matrix_type, uplo, storage)?)?;
+    let bytes = |a: &Hyb| check::coo_workspace(a.coo(), descr.traits);
+    report_size(buffer_size, hyb.matrix.as_ref().map_or(0, bytes))
+}
+
+/// `check_matrix_ell` and `check_matrix_coo` on the two parts of a HYB matrix, whose type must be
+/// general. The parts are not compared with each other. Blocks.
+#[entry]
+fn rocsparse_check_matrix_hyb(
+    handle: rocsparse_handle,
+    hyb: rocsparse_hyb_mat,
+    idx_base: Enum<rocsparse_index_base>,
+    matrix_type: Enum<rocsparse_matrix_type>,
+    uplo: Enum<rocsparse_fill_mode>,
+    storage: Enum<rocsparse_storage_mode>,
+    data_status: *mut rocsparse_data_status,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let (ctx, hyb) = (handle.get()?, hyb.get()?);
+    let MatDescr { base, traits } = general(describe(idx_base, matrix_type, uplo, storage)?)?;
+    require!(data_status);
+    let Some(a) = &hyb.matrix else { return report_fault(data_status, None) };
+    let workspace = temp_buffer.required()?.workspace();
+    let in_ell = check::ell(ctx, Ell { base, ..a.ell() }, traits)?;
+    let in_coo = check::coo(ctx, Coo { base, ..a.coo() }, traits, workspace)?;
+    report_fault(data_status, in_ell.max(in_coo))
+}
+
+fn general(descr: MatDescr) -> Result<MatDescr> {
+    let kind = descr.traits.kind;
+    ensure!(kind == MatrixKind::General, InvalidValue, "matrix_type is {kind:?}, not general");
+    Ok(descr)
 }
 
 fn is_empty(hyb: &HybMat) -> Result<bool> {
