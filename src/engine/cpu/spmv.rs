@@ -1,8 +1,16 @@
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+
 use std::ops::Range;
 
+#[cfg(target_arch = "x86_64")]
+use self::avx2::gather as gather_with_simd;
 use super::{Slice, filled, parallel, primitives};
 use crate::ops::spmv::{Operands, Survey};
 use crate::{Array, C32, C64, Coo, Csr, Element, Result, Value};
+
+/// A row is summed in this many interleaved parts.
+const STEP: usize = 4;
 
 /// A stored type that is widened to `T` for arithmetic.
 pub trait Widen<T>: Element {
@@ -69,7 +77,13 @@ pub(super) use with_product;
 
 /// y = alpha A x + beta y
 pub fn gather(a: Csr, conjugate: bool, v: Operands, _: Option<&Survey>) -> Result {
-    with_index!(a.columns.ty(), J => with_product!(a.values, conjugate, v, p => p.gather::<J>(a)))
+    with_index!(a.columns.ty(), J => with_product!(a.values, conjugate, v, p => p.gather::<J>(a, v)))
+}
+
+/// Returns the rows that it leaves undone.
+#[cfg(not(target_arch = "x86_64"))]
+fn gather_with_simd(_: Csr, _: Operands, rows: Range<usize>) -> Range<usize> {
+    rows
 }
 
 /// y += alpha Aᵀ x, which leaves out the diagonal if it is to `mirror` a triangle.
@@ -77,6 +91,7 @@ pub fn scatter(a: Csr, conjugate: bool, v: Operands, mirror: bool) -> Result {
     with_product!(a.values, conjugate, v, p => p.scatter(a, mirror))
 }
 
+/// No CPU product has a use for one.
 pub fn survey(_: Csr) -> Result<Option<Survey>> {
     Ok(None)
 }
@@ -109,9 +124,10 @@ impl<'a, A: Widen<T>, X: Widen<T>, T: Value> Product<'a, A, X, T> {
         self.y.set(row, T::blend(self.alpha, sum, self.beta, || self.y.get(row)));
     }
 
-    fn gather<J: Element + Into<i64>>(self, a: Csr) -> Result {
+    fn gather<J: Element + Into<i64>>(self, a: Csr, v: Operands) -> Result {
         let offsets = a.pattern().offsets;
         parallel::for_rows(offsets, 1, |rows| {
+            let rows = gather_with_simd(a, v, rows);
             let (p, columns, shift) = (self, a.columns.typed::<J>(), -(a.base as i64));
             vectorized!(for row in rows {
                 let entries = offsets.range(row);
@@ -127,14 +143,18 @@ impl<'a, A: Widen<T>, X: Widen<T>, T: Value> Product<'a, A, X, T> {
             let column = columns.get(k).into().wrapping_add(shift) as usize;
             self.add_term(values.get(k), self.x.get(column).widen(), sum)
         };
-        let (mut even, mut odd) = (T::ZERO, T::ZERO);
-        for pair in 0..values.len() / 2 {
-            (even, odd) = (add(2 * pair, even), add(2 * pair + 1, odd));
+        let (mut sums, whole) = ([T::ZERO; STEP], values.len() / STEP * STEP);
+        for k in (0..whole).step_by(STEP) {
+            for (lane, sum) in sums.iter_mut().enumerate() {
+                *sum = add(k + lane, *sum);
+            }
         }
-        if values.len() % 2 == 1 {
-            even = add(values.len() - 1, even);
+        for (lane, sum) in sums.iter_mut().enumerate() {
+            if whole + lane < values.len() {
+                *sum = add(whole + lane, *sum);
+            }
         }
-        even + odd
+        (sums[0] + sums[2]) + (sums[1] + sums[3])
     }
 
     fn scatter(self, a: Csr, mirror: bool) -> Result {
