@@ -87,9 +87,9 @@ TEST(csrmv_and_coomv_take_every_precision_operation_base_and_pointer_mode) {
 }
 
 TEST(spmv_takes_every_format_and_index_width) {
-    static const rocsparse_indextype WIDTHS[][2] = {{I32, I32}, {I64, I32}, {I64, I64}};
-    FOR_FORMATS(format) FOR_OPERATIONS(op) FOR_BASES(base) for (size_t k = 0; k < COUNT(WIDTHS); k++) {
-        context("format %d, operation %d, base %d, widths %zu", format, op, base, k);
+    static const rocsparse_indextype WIDTHS[3][2] = {{I32, I32}, {I64, I32}, {I64, I64}};
+    FOR_FORMATS(format) FOR_OPERATIONS(op) FOR_BASES(base) for (int k = 0; k < 3; k++) {
+        context("format %d, operation %d, base %d, widths %d", format, op, base, k);
         matrix a = random_matrix(C32, 231, 203, 10);
         rocsparse_spmat_descr descr = new_spmat(C32, a, format, WIDTHS[k][0], WIDTHS[k][1], base);
         product v = random_product(C32, op, a, 0.5 * I);
@@ -190,11 +190,12 @@ TEST(bytes_are_summed_in_32_bits) {
     int expected[2][2] = {{2 * 32513 + 5, 2 * 381 + 6}, {2 * 16384 + 5, 2 * -15875 + 6}};
     int *offsets = upload_ints((int[]){0, 2, 3}, 3, 0), *rows = upload_ints((int[]){0, 0, 1}, 3, 0);
     int* columns = upload_ints((int[]){0, 1, 1}, 3, 0);
+    void* d_values = upload_bytes(values, 3);
     rocsparse_datatype i8 = rocsparse_datatype_i8_r;
     rocsparse_spmat_descr a[2];
     rocsparse_dnvec_descr dx, dy;
-    OK(rocsparse_create_csr_descr(a, 2, 2, 3, offsets, columns, upload_bytes(values, 3), I32, I32, 0, i8));
-    OK(rocsparse_create_coo_descr(a + 1, 2, 2, 3, rows, columns, upload_bytes(values, 3), I32, 0, i8));
+    OK(rocsparse_create_csr_descr(a, 2, 2, 3, offsets, columns, d_values, I32, I32, 0, i8));
+    OK(rocsparse_create_coo_descr(a + 1, 2, 2, 3, rows, columns, d_values, I32, 0, i8));
     OK(rocsparse_create_dnvec_descr(&dx, 2, upload_bytes(x, 2), i8));
 
     for (int k = 0; k < 8; k++) {
@@ -246,14 +247,17 @@ TEST(a_zero_alpha_hides_nan_in_x) {
 }
 
 TEST(nan_in_x_reaches_only_the_rows_that_use_it) {
-    /* Row 1 alone uses column 0. */
-    matrix a = from_dense(3, 3, (number[]){0, 1, 2, 3, 0, 0, 0, 0, 4});
+    matrix a = random_matrix(F64, 301, 40, 10);
+    number* x = random_numbers(F64, a.n);
+    x[0] = NAN;
+    number* expected = host_product(NONE, a, 1, x, 0, NEW(number, a.m));
     FOR_FORMATS(format) {
         product v = random_product(F64, NONE, a, 0);
-        v.alpha = scalar(F64, 1), v.x = upload(F64, (number[]){NAN, 5, 6}, 3);
+        v.alpha = scalar(F64, 1), v.x = upload(F64, x, a.n);
         OK(spmv(v, new_spmat(F64, a, format, I32, I32, 0), rocsparse_spmv_stage_compute));
-        number* y = download(F64, v.y, 3);
-        CHECK(y[0] == 17 && isnan(creal(y[1])) && y[2] == 24);
+        number* y = download(F64, v.y, a.m);
+        for (int i = 0; i < a.m; i++)
+            CHECK(isnan(creal(expected[i])) ? isnan(creal(y[i])) : y[i] == expected[i]);
     }
 }
 
@@ -279,7 +283,8 @@ TEST(arrays_need_only_the_alignment_of_their_c_type) {
 
 TEST(sums_that_round_give_the_same_bits_every_time) {
     matrix a = skewed_matrix(F32);
-    for (int k = 0; k < a.nnz; k++) a.values[k] = rounded(F32, a.values[k] / (1 + random_below(999)));
+    for (int k = 0; k < a.nnz; k++)
+        a.values[k] = rounded(F32, a.values[k] / (1 + random_below(999)));
     device_matrix d = upload_matrix(F32, a, 0);
     product v = random_product(F32, NONE, a, 0);
     for (int coo = 0; coo <= 1; coo++)

@@ -105,7 +105,8 @@ add_runs(Coo<J, A> a, Operands<X, T> v, Shares<T> shares) {
     // This lane has entries k onwards.
     int k = head / STEP * STEP + lane * IN_FLIGHT;
     i64 first = begin + k;
-    const J *rows = precomputed(a.rows + first * STRIDE), *columns = precomputed(a.columns + first * STRIDE);
+    const J* rows = precomputed(a.rows + first * STRIDE);
+    const J* columns = precomputed(a.columns + first * STRIDE);
     const A* values = precomputed(a.values + first);
     const X* x = precomputed(v.x - a.base);
     T* y = precomputed(v.y - a.base);

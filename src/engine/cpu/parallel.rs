@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
@@ -18,6 +19,8 @@ use crate::Result;
 const GRAIN: usize = 16 * 1024;
 /// Several tasks a thread even out those that run late or slowly.
 const TASKS_PER_THREAD: usize = 4;
+/// How long a caller stays awake for its helpers' last tasks.
+const PATIENCE: Duration = Duration::from_micros(500);
 
 /// `OMP_NUM_THREADS`, else the processors that this process may use.
 pub fn threads() -> usize {
@@ -83,7 +86,7 @@ pub fn run(count: usize, task: &(dyn Fn(usize) + Sync)) {
     let Some(pool) = (helpers > 0).then(pool).flatten() else {
         return (0..count).for_each(task);
     };
-    let next = AtomicUsize::new(0);
+    let (next, finished) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
         while let k = next.fetch_add(1, Relaxed)
             && k < count
@@ -91,9 +94,18 @@ pub fn run(count: usize, task: &(dyn Fn(usize) + Sync)) {
             task(k);
         }
     };
-    pool.in_place_scope(|scope| {
-        (0..helpers).for_each(|_| scope.spawn(|_| work()));
+    let help = || {
         work();
+        finished.fetch_add(1, Relaxed);
+    };
+    pool.in_place_scope(|scope| {
+        (0..helpers).for_each(|_| scope.spawn(|_| help()));
+        work();
+        // The scope would go to sleep at once, and waking takes as long as a small product.
+        let start = Instant::now();
+        while finished.load(Relaxed) < helpers && start.elapsed() < PATIENCE {
+            std::thread::yield_now();
+        }
     });
 }
 

@@ -66,7 +66,9 @@ fn gather_as<T: Real, I: Element + Into<i64>>(
         let sum = unsafe {
             let operands = |k: usize| {
                 _mm_prefetch::<_MM_HINT_T0>(values.wrapping_add(k + AHEAD).cast());
-                let column = |lane: usize| columns.add(k + lane).read_unaligned() as usize;
+                // Loads are what limits this loop, so each brings two columns.
+                let pairs = columns.add(k).cast::<[u64; STEP / 2]>().read_unaligned();
+                let column = |lane: usize| (pairs[lane / 2] >> (lane % 2 * 32)) as u32 as usize;
                 std::array::from_fn(|lane| x.wrapping_add(column(lane)).read_unaligned())
             };
             let mut sums = T::zeros();
@@ -165,6 +167,53 @@ impl Real for f32 {
             let sums = _mm_blendv_ps(before, after, mask);
             let pair = _mm_add_ps(sums, _mm_movehl_ps(sums, sums));
             _mm_cvtss_f32(_mm_add_ss(pair, _mm_movehdup_ps(pair)))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Array, Base, Scalar};
+
+    /// Multiplies rows of 0 to 59 entries, and checks each that is done against the portable loop.
+    fn rows_done(spoil: impl FnOnce(&mut [i32])) -> usize {
+        let mut offsets: Vec<i32> = (0..=60).map(|row| 1 + row * (row - 1) / 2).collect();
+        let mut columns: Vec<i32> = (0..1770).map(|k| 1 + k * 37 % 100).collect();
+        let mut values: Vec<f64> = (0..1770).map(|k| f64::from(k).sin()).collect();
+        let mut x: Vec<f64> = (0..100).map(|k| f64::from(k).cos()).collect();
+        let mut y = [0.0; 60];
+        spoil(&mut columns);
+        let (offsets, columns) = (Array::of(&mut offsets), Array::of(&mut columns));
+        let (values, x, y) = (Array::of(&mut values), Array::of(&mut x), Array::of(&mut y));
+        let a = Csr { m: 60, n: 100, offsets, columns, values, base: Base::One };
+        let v = Operands { alpha: Scalar::of(&1.0), x, beta: Scalar::of(&0.0), y };
+
+        let (done, p) =
+            (gather(a, v, 0..60).start, Product::<f64, f64, f64>::new(values, false, v));
+        for row in 0..done {
+            let entries = a.pattern().row(row);
+            let sum =
+                p.dot(p.values.part(entries.clone()), columns.typed::<i32>().part(entries), -1);
+            assert_eq!(p.y.get(row).to_bits(), sum.to_bits(), "row {row}");
+        }
+        done
+    }
+
+    #[test]
+    fn sums_have_the_bits_of_the_portable_loop() {
+        // Row 57 ends at entry 1653, within `CHECKED + STEP` of the last.
+        assert_eq!(rows_done(|_| ()), if simd::has_avx2() { 57 } else { 0 });
+    }
+
+    #[test]
+    fn rows_near_a_bad_column_are_left_undone() {
+        // Row 22 is the first whose last step may reach the columns from 256 on.
+        for bad in [0, 101, i32::MIN] {
+            assert_eq!(
+                rows_done(|columns| columns[300] = bad),
+                if simd::has_avx2() { 22 } else { 0 }
+            );
         }
     }
 }
