@@ -45,13 +45,13 @@ sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
             for (i64 t = Lanes::lane() * WIDTH; t < x.n; t += LANES * WIDTH) {
                 Column<X> x_terms(x, t);
                 Column<Y> y_terms(y, t);
-                Pack<X, WIDTH> left;
                 Pack<Y, WIDTH> right[LANES];
 #pragma unroll
                 for (int e = 0; e < LANES; e++) right[e] = y_terms.template load<WIDTH>(columns[e]);
 #pragma unroll
                 for (int e = 0; e < LANES; e++) {
-                    if (e == 0 || rows[e] != rows[e - 1]) left = x_terms.template load<WIDTH>(rows[e]);
+                    // Mostly the same row again, but a test for that makes the loads above wait in turn.
+                    Pack<X, WIDTH> left = x_terms.template load<WIDTH>(rows[e]);
 #pragma unroll
                     for (int w = 0; w < WIDTH; w++) {
                         T factor = conjugate_if(conjugate_x, T(left.at[w]));
