@@ -28,7 +28,8 @@ static rocsparse_status count(sum s, int* nnz) {
                                      s.descr_c, s.dc.offsets, nnz);
     return rocsparse_bsrgeam_nnzb(handle, s.blocks.direction, s.a.m, s.a.n, s.blocks.size,
                                   s.descr_a, s.a.nnz, s.da.offsets, s.da.columns, s.descr_b,
-                                  s.b.nnz, s.db.offsets, s.db.columns, s.descr_c, s.dc.offsets, nnz);
+                                  s.b.nnz, s.db.offsets, s.db.columns, s.descr_c, s.dc.offsets,
+                                  nnz);
 }
 
 static rocsparse_status add(sum s, number alpha, number beta) {
@@ -103,12 +104,13 @@ TEST(blocks_of_any_size_add) {
 
 TEST(empty_operands_still_give_offsets) {
     matrix none = random_matrix(F64, 7, 5, 0), some = random_matrix(F64, 7, 5, 4);
+    matrix no_columns = random_matrix(F64, 7, 0, 0), no_rows = random_matrix(F64, 0, 5, 0);
     FOR_BASES(base) FOR_POINTER_MODES {
         check_patterns(F64, SCALARS, none, some, base);
         check_patterns(F64, SCALARS, some, none, base);
         check_patterns(F64, SCALARS, none, none, base);
-        check_patterns(F64, SCALARS, random_matrix(F64, 7, 0, 0), random_matrix(F64, 7, 0, 0), base);
-        check_patterns(F64, SCALARS, random_matrix(F64, 0, 5, 0), random_matrix(F64, 0, 5, 0), base);
+        check_patterns(F64, SCALARS, no_columns, no_columns, base);
+        check_patterns(F64, SCALARS, no_rows, no_rows, base);
     }
 }
 

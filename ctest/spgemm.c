@@ -1,5 +1,4 @@
 #include <limits.h>
-#include <math.h>
 #include <string.h>
 
 #include "sparse_sum.h"
@@ -176,8 +175,8 @@ TEST(unsorted_rows_of_every_length_multiply) {
 }
 
 TEST(thousands_of_rows_multiply) {
-    check_legacy(new_problem(F64, SCALARS, random_matrix(F64, 3001, 500, 8),
-                             random_matrix(F64, 500, 700, 10), random_matrix(F64, 3001, 700, 3)), 0);
+    matrix a = random_matrix(F64, 3001, 500, 8), b = random_matrix(F64, 500, 700, 10);
+    check_legacy(new_problem(F64, SCALARS, a, b, random_matrix(F64, 3001, 700, 3)), 0);
 }
 
 TEST(many_products_may_fall_on_few_columns) {
@@ -263,11 +262,23 @@ TEST(sums_round_as_a_serial_loop_does) {
     number* dense = NEW(number, 5 * 12);
     for (int k = 0; k < q.a.nnz; k++) {
         for (int l = q.b.offsets[q.a.columns[k]]; l < q.b.offsets[q.a.columns[k] + 1]; l++) {
-            number* sum = &dense[q.a.rows[k] * 12 + q.b.columns[l]];
-            *sum = fma(creal(q.alpha * q.a.values[k]), creal(q.b.values[l]), creal(*sum));
+            volatile double product = creal(q.alpha * q.a.values[k]) * creal(q.b.values[l]);
+            dense[q.a.rows[k] * 12 + q.b.columns[l]] += product;
         }
     }
     check_legacy_gives(new_legacy(q, 0), from_dense(5, 12, dense));
+}
+
+TEST(opposite_products_cancel_exactly) {
+    problem q = {.blocks = SCALARS, .has_product = true, .alpha = 1};
+    matrix c = q.d = from_dense(1, 1, (number[]){1});
+    q.a = from_dense(1, 2, (number[]){0.1, 0.3});
+    q.b = from_dense(2, 1, (number[]){0.3, -0.1});
+    c.values = (number[]){0};
+    FOR_PRECISIONS(p) {
+        q.p = p;
+        check_legacy_gives(new_legacy(q, 0), c);
+    }
 }
 
 TEST(bad_products_are_refused) {
@@ -344,12 +355,10 @@ static void check_result(generic g, matrix c) {
     CHECK_EQUAL(g.q.p, g.arrays.values, c.values, value_count(c, g.q.blocks));
 }
 
-/* `last` is the stage that stores the values. */
-static void check_generic(generic g, rocsparse_spgemm_stage last) {
-    bool is_auto = last == rocsparse_spgemm_stage_auto;
-    matrix c = solution(g.q);
-    OK(run(&g, is_auto ? last : rocsparse_spgemm_stage_buffer_size));
-    OK(run(&g, is_auto ? last : rocsparse_spgemm_stage_nnz));
+/* Counts C's entries, which must be as many as in `c`, and allocates them. */
+static generic allocated(generic g, matrix c, bool is_auto) {
+    OK(run(&g, is_auto ? rocsparse_spgemm_stage_auto : rocsparse_spgemm_stage_buffer_size));
+    OK(run(&g, is_auto ? rocsparse_spgemm_stage_auto : rocsparse_spgemm_stage_nnz));
     int64_t m, n, nnz;
     OK(rocsparse_spmat_get_size(g.c, &m, &n, &nnz));
     CHECK(m == c.m && n == c.n && nnz == c.nnz);
@@ -359,14 +368,22 @@ static void check_generic(generic g, rocsparse_spgemm_stage last) {
         OK((g.q.blocks.size == 1 ? rocsparse_csr_set_pointers : rocsparse_bsr_set_pointers)(
             g.c, g.arrays.offsets, g.arrays.columns, g.arrays.values));
     }
+    return g;
+}
+
+/* `last` is the stage that stores the values. */
+static void check_generic(generic g, rocsparse_spgemm_stage last) {
+    matrix c = solution(g.q);
+    g = allocated(g, c, last == rocsparse_spgemm_stage_auto);
     if (last == rocsparse_spgemm_stage_numeric) OK(run(&g, rocsparse_spgemm_stage_symbolic));
     OK(run(&g, last));
     check_result(g, c);
 }
 
 TEST(every_stage_works_on_csr_and_bsr) {
-    static const rocsparse_spgemm_stage LAST[] = {
-        rocsparse_spgemm_stage_auto, rocsparse_spgemm_stage_compute, rocsparse_spgemm_stage_numeric};
+    static const rocsparse_spgemm_stage LAST[] = {rocsparse_spgemm_stage_auto,
+                                                  rocsparse_spgemm_stage_compute,
+                                                  rocsparse_spgemm_stage_numeric};
     FOR_POINTER_MODES for (size_t k = 0; k < COUNT(LAST); k++) {
         context("stage %d", LAST[k]);
         problem q = small_problem(F32, 30, 8, 20);
@@ -408,6 +425,22 @@ TEST(c_may_be_d_when_d_has_all_of_the_pattern) {
     g.c = g.d = describe(&g, too_few);
     EXPECT(invalid_value, run(&g, rocsparse_spgemm_stage_nnz));
     check_result(g, too_few);
+}
+
+TEST(an_empty_c_may_stand_for_d_in_every_stage) {
+    problem q = small_problem(F64, 30, 8, 20);
+    q.d = random_matrix(F64, 30, 8, 0);
+    generic g = new_generic(q, I32, I32);
+    g.d = g.c;
+    check_generic(g, rocsparse_spgemm_stage_compute);
+
+    g = new_generic(q, I32, I32);
+    g.d = g.c;
+    g = allocated(g, solution(q), false);
+    OK(run(&g, rocsparse_spgemm_stage_symbolic));
+    g.q.beta = 0;
+    OK(run(&g, rocsparse_spgemm_stage_numeric));
+    check_result(g, solution(q));
 }
 
 TEST(the_buffer_does_not_grow_with_the_products) {

@@ -85,7 +85,7 @@ DEVICE void for_rows(const Matrix& a, const Matrix& b, i64 area, Body body) {
 }
 
 template <class I, class J, int LANES> KERNEL(BLOCK) count(Csr<I, J> a, Csr<I, J> b, I* counts) {
-    for_rows<J, LANES>(a, b, 1, [&](auto& window, auto team, i64 row) {
+    for_rows<J, LANES>(a, b, 1, [&] __device__(auto& window, auto team, i64 row) {
         i64 len = window.merge(a, b, row, [](i64, Range, Range) {});
         if (team.lane() == 0) counts[row] = I(len);
     });
@@ -97,7 +97,7 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
                   Csr<I, J, T> c, i64 block_area) {
     const T alpha = given_alpha.get(), beta = given_beta.get();
     const i64 area = BLOCKS ? block_area : 1;
-    for_rows<J, LANES>(a, b, area, [&](auto& window, auto team, i64 row) {
+    for_rows<J, LANES>(a, b, area, [&] __device__(auto& window, auto team, i64 row) {
         const Range to = entries(c, row);
         window.merge(a, b, row, [&](i64 merged, Range from_a, Range from_b) {
             // Without blocks, each lane reads only what it has noted itself.

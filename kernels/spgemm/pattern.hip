@@ -116,7 +116,8 @@ template <int LANES, int BITS> struct BitSet {
             const int k = tile + Members::lane();
             u32 word = k < len ? words[k] : 0;
             int in_tile, at = count + Members::offset(int(__popc(word)), in_tile);
-            for (; word != 0; word &= word - 1) out.put(at++, range.begin + 32 * k + __ffs(word) - 1);
+            for (; word != 0; word &= word - 1)
+                out.put(at++, range.begin + 32 * k + __ffs(word) - 1);
             count += in_tile;
         }
         return count;
@@ -151,8 +152,8 @@ KERNEL(THREADS) short_rows(Terms<I, J> terms, Csr<I, J> c, Bin<J> bin) {
 }
 
 // Rows of any length, in one pass over their products for each range of columns. A range narrow
-// enough goes into a bitmap. A wider one is hashed, and narrowed if it overflows the table. So a row
-// takes about min(its span / BITS, its length / SLOTS) passes, and no memory beyond the block's.
+// enough goes into a bitmap. A wider one is hashed, and narrowed if it overflows the table. So a
+// row takes about min(its span / BITS, its length / SLOTS) passes, and only shared memory.
 template <class I, class J, int THREADS>
 KERNEL(THREADS) long_rows(Terms<I, J> terms, Csr<I, J> c, Bin<J> bin) {
     constexpr int BYTES = 32 * 1024, BITS = 8 * BYTES, SLOTS = BYTES / sizeof(J), PROBES = 128;

@@ -64,7 +64,7 @@ template <int LANES> struct Products {
 #pragma unroll
                 for (int bit = LANES / 2; bit > 0; bit /= 2)
                     if (before[entry + bit] <= product) entry += bit;
-                visit(product < total, chunk + entry, shift[entry] + product, item - product * parts);
+                visit(product < total, chunk + entry, shift[entry] + product, item % parts);
             }
         }
     }

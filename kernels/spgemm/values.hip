@@ -13,15 +13,15 @@ template <int LANES, int CLAIMS> struct Turns {
         for (i64 k : Members::share(0, CLAIMS)) claims[k] = FREE;
     }
 
-    // sums[at] += x y, for the lanes that are `waiting`. The whole team calls it.
-    template <class T> DEVICE void add(bool waiting, T* sums, i64 at, T x, T y) {
+    // The lanes that are `waiting` call update(), which changes sum `at`.
+    template <class Update> DEVICE void take(bool waiting, i64 at, Update update) {
         const i32 lane = Members::lane();
         i32* claim = &claims[u32(at) % CLAIMS];
         do {
             if (waiting) atomic_min(claim, lane);
             Members::sync();
             if (waiting && atomic_cas(claim, lane, FREE) == lane) {
-                sums[at] = mul_add(x, y, sums[at]);
+                update();
                 waiting = false;
             }
         } while (Members::sync_any(waiting));
@@ -55,19 +55,23 @@ KERNEL(THREADS) sum_rows(Scalar<T> given_alpha, Bsr<I, J, T> a, Bsr<I, J, T> b,
         const J len = J(in_c.len());
         T* const result = c.blocks.values + in_c.begin * area;
         T* const sums = STAGED ? memory.sums : result;
-        const J* const columns = STAGED ? memory.columns : c.blocks.columns + in_c.begin;
+        const J* const stored = c.blocks.columns + in_c.begin;
+        const J* const columns = STAGED ? memory.columns : stored;
 
         Members::sync();
         if constexpr (STAGED)
-            for (i64 k : Members::share(0, len)) memory.columns[k] = c.blocks.columns[in_c.begin + k];
+            for (i64 k : Members::share(0, len)) memory.columns[k] = stored[k];
         for (i64 k : Members::share(0, len * area)) sums[k] = in_place ? beta * result[k] : T(0);
         Members::sync();
 
-        // Entry `part` of the block in `column` gains x y.
+        // Entry `part` of the block in `column` gains x y. A product of scalars is rounded on its
+        // own, so that opposite ones cancel exactly; as a mul_add, no compiler fuses it further.
         auto add = [&](bool present, i64 column, i64 part, T x, T y) {
             const J key = J(column + c.blocks.base), k = rank_among(columns, len, key);
             const i64 at = BLOCKS ? c.position(k, part / size, part % size) : k;
-            memory.turns.add(present && k < len && columns[k] == key, sums, at, x, y);
+            memory.turns.take(present && k < len && columns[k] == key, at, [&] {
+                sums[at] = BLOCKS ? mul_add(x, y, sums[at]) : sums[at] + mul_add(x, y, T(0));
+            });
         };
 
         auto add_product = [&](bool present, i64 in_a, i64 in_b, i64 part) {
@@ -86,7 +90,8 @@ KERNEL(THREADS) sum_rows(Scalar<T> given_alpha, Bsr<I, J, T> a, Bsr<I, J, T> b,
 
         const Range in_d = adds_d && !in_place ? entries(d.blocks, row) : Range{0, 0};
         for (i64 step = 0; step < in_d.len() * area; step += LANES) {
-            const i64 item = step + Members::lane(), k = in_d.begin + item / area, part = item % area;
+            const i64 item = step + Members::lane();
+            const i64 k = in_d.begin + item / area, part = item % area;
             const i64 at = BLOCKS ? d.position(k, part / size, part % size) : k;
             const bool present = k < in_d.end;
             add(present, present ? d.blocks.column(k) : 0, part, beta,

@@ -136,6 +136,9 @@ pub struct SparseMatrix {
     pub traits: Traits,
     pub batch: Batch,
     pub analyses: Analyses,
+    /// The matrix was empty when counted as both addend and result of a product. As an addend it
+    /// stays so until its columns are stored.
+    pub awaits_columns: bool,
 }
 
 impl SparseMatrix {
@@ -145,6 +148,7 @@ impl SparseMatrix {
             traits: Traits::default(),
             batch: Batch::SINGLE,
             analyses: Analyses::default(),
+            awaits_columns: false,
         }
     }
 

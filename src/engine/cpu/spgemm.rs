@@ -70,6 +70,9 @@ fn sum_rows<T: Field>(
     let [a_values, b_values, d_values, c_values] = matrices.map(|x| x.blocks.values.typed::<T>());
     let area = size * size;
     let at = |matrix: &Bsr, k, i, j| if size == 1 { k } else { matrix.shape.position(k, i, j) };
+    // A product of scalars is rounded on its own, so that opposite ones cancel exactly.
+    let add =
+        |x: T, y, sum| if size == 1 { sum + x.mul_add(y, T::ZERO) } else { x.mul_add(y, sum) };
     let mut sums = Vec::new();
 
     for row in rows {
@@ -91,7 +94,7 @@ fn sum_rows<T: Field>(
                     continue;
                 }
                 if size == 1 {
-                    sums[first] = Value::mul_add(x, b_values.get(in_b), sums[first]);
+                    sums[first] = add(x, b_values.get(in_b), sums[first]);
                 } else {
                     let x = (a_values.part(in_a * area..(in_a + 1) * area), p.a.shape.strides());
                     let y = (b_values.part(in_b * area..(in_b + 1) * area), p.b.shape.strides());
@@ -103,7 +106,7 @@ fn sum_rows<T: Field>(
             let first = block(&mut sums, d.column(k));
             for part in (0..area).filter(|_| beta != T::ZERO) {
                 let term = d_values.get(at(&p.d, k, part / size, part % size));
-                sums[first + part] = Value::mul_add(beta, term, sums[first + part]);
+                sums[first + part] = add(beta, term, sums[first + part]);
             }
         }
 

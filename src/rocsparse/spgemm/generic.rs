@@ -49,7 +49,10 @@ fn rocsparse_spgemm(
     if !alpha.is_null() {
         require_untransposed(ops)?;
     }
-    let p = Operands::new(scalars[0].map(|_| [a, b]), scalars[1].map(|_| d), c)?;
+    // hipSPARSE passes C as D in every stage, even before it has columns.
+    let adds_nothing = D.value() == C.value() && (c.blocks.nnz() == 0 || C.get()?.awaits_columns);
+    let addend = (!beta.is_null() && !adds_nothing).then_some(d);
+    let p = Operands::new(scalars[0].map(|_| [a, b]), addend, c)?;
 
     let stage = match stage {
         rocsparse_spgemm_stage_auto if temp_buffer.is_null() => rocsparse_spgemm_stage_buffer_size,
@@ -68,12 +71,14 @@ fn rocsparse_spgemm(
             let nnz = spgemm::count(ctx, p, workspace)?;
             // SAFETY: the C contract: the caller allocates this many entries before the next stage.
             unsafe { C.get_mut()?.set_nnz(nnz) };
-            Ok(())
         }
-        rocsparse_spgemm_stage_symbolic => spgemm::symbolic(ctx, p, workspace),
-        rocsparse_spgemm_stage_numeric => spgemm::numeric(ctx, scalars, p, workspace),
-        _ => spgemm::compute(ctx, scalars, p, workspace),
+        rocsparse_spgemm_stage_symbolic => spgemm::symbolic(ctx, p, workspace)?,
+        rocsparse_spgemm_stage_numeric => spgemm::numeric(ctx, scalars, p, workspace)?,
+        _ => spgemm::compute(ctx, scalars, p, workspace)?,
     }
+    C.get_mut()?.awaits_columns =
+        stage == rocsparse_spgemm_stage_nnz && adds_nothing && !beta.is_null();
+    Ok(())
 }
 
 /// A matrix, which must have the format and index types of the result, and values of type `ty`.
