@@ -1,6 +1,5 @@
 // Finds rows whose columns are those of another row plus a constant, as in stencils and among the
 // unknowns of a finite-element node. Reading the twin's columns instead hits the cache.
-#pragma once
 #include "prelude.hip"
 
 // Entry j of a row is in column `column(begin + j) + shift`.
