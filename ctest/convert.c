@@ -4,7 +4,7 @@
 
 #define TRANSPOSE(a) apply_operation(rocsparse_operation_transpose, a)
 
-/* Empty in each way, then with columns of one, two and three radix digits, and many tasks' worth. */
+/* Empty in each way; columns of one, two and three radix digits; and several tasks' worth. */
 static const struct {
     int m, n, longest;
 } SHAPES[] = {{0, 0, 0}, {0, 5, 0},     {5, 0, 0},      {4, 6, 0},       {9, 1, 1},
@@ -22,7 +22,8 @@ static void check_pattern(device_matrix got, matrix expected, int base) {
 }
 
 static device_matrix csr2csc(precision p, matrix a, int base, rocsparse_action action) {
-    device_matrix d = upload_matrix(p, a, base), t = room_for(p, (matrix){.m = a.n, .nnz = a.nnz}, 1);
+    device_matrix d = upload_matrix(p, a, base);
+    device_matrix t = room_for(p, (matrix){.m = a.n, .nnz = a.nnz}, 1);
     if (action == rocsparse_action_symbolic) d.values = t.values = NULL;
     size_t size;
     OK(rocsparse_csr2csc_buffer_size(handle, a.m, a.n, a.nnz, d.offsets, d.columns, action, &size));

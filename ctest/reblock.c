@@ -195,7 +195,8 @@ TEST(empty_matrices_get_their_offsets) {
         blocked a = random_blocked(F32, SIZES[k][0], SIZES[k][1], 0, SHAPES[s]);
         to_blocks(F32, a.blocks, with_blocks(a.blocks, SHAPES[s]), base);
         between_blocks(F32, a, 2, 3, base);
-        if (a.blocks.m == 0 || a.blocks.n > 0) from_blocks(F32, a, base);
+        /* Without columns, gebsr2csr writes only the first offset. */
+        if (a.blocks.n > 0 || a.shape.height == a.shape.width) from_blocks(F32, a, base);
     }
 }
 

@@ -52,7 +52,8 @@ static void sort_and_check(routine which, int m, int n, int nnz, int base, bool 
     for (int i = 0; i < m; i++) offsets[i + 1] += offsets[i];
 
     arrays given = split(entries, nnz);
-    int *rows = upload_ints(given.rows, nnz, base), *columns = upload_ints(given.columns, nnz, base);
+    int* rows = upload_ints(given.rows, nnz, base);
+    int* columns = upload_ints(given.columns, nnz, base);
     int* starts = upload_ints(offsets, m + 1, base);
     int* perm = permute ? upload_ints(given.tags, nnz, 0) : NULL;
     rocsparse_mat_descr descr = new_descr(base);
@@ -98,14 +99,14 @@ TEST(coosort_by_row_is_stable) { sweep(COO_BY_ROW); }
 TEST(coosort_by_column_is_stable) { sweep(COO_BY_COLUMN); }
 
 TEST(coosort_costs_nothing_for_empty_rows) {
-    int last = 2000000000;
+    int last = 2000000000, n = last + 1;
     int *rows = upload_ints((int[]){last, 5, last, 0}, 4, 0);
     int *columns = upload_ints((int[]){last, 1, 2, 3}, 4, 0), *perm = device_memory(sizeof(int[4]));
     size_t size;
-    OK(rocsparse_coosort_buffer_size(handle, last + 1, last + 1, 4, rows, columns, &size));
+    OK(rocsparse_coosort_buffer_size(handle, n, n, 4, rows, columns, &size));
     CHECK(size < 10000);
     OK(rocsparse_create_identity_permutation(handle, 4, perm));
-    OK(rocsparse_coosort_by_row(handle, last + 1, last + 1, 4, rows, columns, perm, workspace(size)));
+    OK(rocsparse_coosort_by_row(handle, n, n, 4, rows, columns, perm, workspace(size)));
     CHECK_INTS(rows, ((int[]){0, 5, last, last}), 4, 0);
     CHECK_INTS(columns, ((int[]){3, 1, 2, last}), 4, 0);
     CHECK_INTS(perm, ((int[]){3, 1, 2, 0}), 4, 0);

@@ -4404,8 +4404,7 @@ rocsparse_status rocsparse_zcsr2gebsr(rocsparse_handle handle,
                                       void *temp_buffer);
 
 /**
- * Converts BSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
- * only the first element of `csr_row_ptr` is written.
+ * Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
  */
 rocsparse_status rocsparse_sbsr2csr(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -4788,9 +4787,10 @@ rocsparse_status rocsparse_csrsort_buffer_size(rocsparse_handle handle,
                                                size_t *buffer_size);
 
 /**
- * Sorts the columns within each row, and keeps duplicates in order. `perm` may be null; otherwise its
- * elements move with the indices, so that from the identity it becomes the order in which to
- * gather the values.
+ * Sorts the columns within each row, and keeps duplicates in order.
+ *
+ * `perm` may be null. Its elements move with the indices, so that the identity becomes the order
+ * in which to gather the values.
  */
 rocsparse_status rocsparse_csrsort(rocsparse_handle handle,
                                    rocsparse_int m,
@@ -4814,9 +4814,10 @@ rocsparse_status rocsparse_cscsort_buffer_size(rocsparse_handle handle,
                                                size_t *buffer_size);
 
 /**
- * Sorts the rows within each column, and keeps duplicates in order. `perm` may be null; otherwise its
- * elements move with the indices, so that from the identity it becomes the order in which to
- * gather the values.
+ * Sorts the rows within each column, and keeps duplicates in order.
+ *
+ * `perm` may be null. Its elements move with the indices, so that the identity becomes the order
+ * in which to gather the values.
  */
 rocsparse_status rocsparse_cscsort(rocsparse_handle handle,
                                    rocsparse_int m,

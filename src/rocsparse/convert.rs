@@ -155,8 +155,7 @@ fn rocsparse_Xgebsr2gebsc<T: Field>(
         return Ok(());
     }
     if mb == 0 || nb == 0 {
-        let offsets = bsc_col_ptr.array_or_empty(Type::I32, nb + 1);
-        return primitives::fill(ctx, offsets, descr.base as i64);
+        return no_entries(ctx, &descr, nb, bsc_col_ptr);
     }
     let values = if numeric { nnzb.saturating_mul(area) } else { 0 };
     let a = descr.pattern((mb, nb, nnzb), bsr_row_ptr, bsr_col_ind)?;
@@ -166,6 +165,16 @@ fn rocsparse_Xgebsr2gebsc<T: Field>(
     convert::transpose(ctx, a, t, buffer_for(nnzb, temp_buffer)?)
 }
 
+/// Writes the offsets of m empty rows, unless they are null.
+pub fn no_entries(
+    ctx: &Context,
+    descr: &MatDescr,
+    m: usize,
+    offsets: Arg<*mut rocsparse_int>,
+) -> Result {
+    primitives::fill(ctx, offsets.array_or_empty(Type::I32, m + 1), descr.base as i64)
+}
+
 /// Where the original leaves the offsets of a result with no columns alone, its callers may have
 /// no room for them: AMD's own tests do not.
 pub fn first_offset_only(
@@ -173,7 +182,7 @@ pub fn first_offset_only(
     descr: &MatDescr,
     offsets: Arg<*mut rocsparse_int>,
 ) -> Result {
-    primitives::fill(ctx, offsets.array_or_empty(Type::I32, 1), descr.base as i64)
+    no_entries(ctx, descr, 0, offsets)
 }
 
 fn is_numeric(action: Arg<Enum<rocsparse_action>>) -> Result<bool> {

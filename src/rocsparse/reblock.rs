@@ -5,7 +5,7 @@
 use abi::Pointer;
 use engine::ops::{primitives, reblock};
 
-use crate::convert::first_offset_only;
+use crate::convert::{first_offset_only, no_entries};
 use crate::prelude::*;
 
 /// The first step from CSR to BSR: writes the ceil(m / `block_dim`) + 1 offsets, and the number of
@@ -179,8 +179,7 @@ fn rocsparse_Xcsr2gebsr<T: Field>(
     reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
 }
 
-/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
-/// only the first element of `csr_row_ptr` is written.
+/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsr2csr<T: Field>(
     handle: rocsparse_handle,
@@ -203,7 +202,7 @@ fn rocsparse_Xbsr2csr<T: Field>(
         (mb.size()?, nb.size()?, BlockShape::square(block_dim.at_least(1)?, order));
     let (m, n) = (mb * shape.height, nb * shape.width);
     if m == 0 || n == 0 {
-        return first_offset_only(ctx, to, csr_row_ptr);
+        return no_entries(ctx, to, m, csr_row_ptr);
     }
     let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
     to_csr(ctx, a, shape, Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?)
@@ -433,7 +432,7 @@ fn count_nothing(
     offsets: Arg<*mut rocsparse_int>,
     total: Arg<*mut rocsparse_int>,
 ) -> Result {
-    primitives::fill(ctx, offsets.array_or_empty(Type::I32, mb + 1), descr.base as i64)?;
+    no_entries(ctx, descr, mb, offsets)?;
     total.optional().map_or(Ok(()), |total| primitives::deliver_integer(ctx, 0, total.scalar(ctx)?))
 }
 

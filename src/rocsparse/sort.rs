@@ -24,9 +24,10 @@ fn rocsparse_csrsort_buffer_size(
     )
 }
 
-/// Sorts the columns within each row, and keeps duplicates in order. `perm` may be null; otherwise its
-/// elements move with the indices, so that from the identity it becomes the order in which to
-/// gather the values.
+/// Sorts the columns within each row, and keeps duplicates in order.
+///
+/// `perm` may be null. Its elements move with the indices, so that the identity becomes the order
+/// in which to gather the values.
 #[entry]
 fn rocsparse_csrsort(
     handle: rocsparse_handle,
@@ -63,9 +64,10 @@ fn rocsparse_cscsort_buffer_size(
     )
 }
 
-/// Sorts the rows within each column, and keeps duplicates in order. `perm` may be null; otherwise its
-/// elements move with the indices, so that from the identity it becomes the order in which to
-/// gather the values.
+/// Sorts the rows within each column, and keeps duplicates in order.
+///
+/// `perm` may be null. Its elements move with the indices, so that the identity becomes the order
+/// in which to gather the values.
 #[entry]
 fn rocsparse_cscsort(
     handle: rocsparse_handle,

@@ -88,7 +88,8 @@ pub fn from_csr(a: Csr, c: Bsr) -> Result {
                 (0..out.len()).for_each(|k| out.set(k, T::default()));
                 for (i, row) in rows_of(&a, &c, block_row).enumerate() {
                     for k in from.row(row) {
-                        let (column, j) = (from.column(k) / shape.width, from.column(k) % shape.width);
+                        let column = from.column(k);
+                        let (column, j) = (column / shape.width, column % shape.width);
                         let block = found.partition_point(|other| *other < column);
                         out.set(shape.position(block, i, j), values.get(k));
                     }

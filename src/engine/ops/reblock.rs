@@ -1,6 +1,6 @@
 //! Changes the size of a matrix's blocks.
 //!
-//! There are two steps, [`to_csr`] and [`from_csr`]; between two block sizes, one follows the other.
+//! There are two steps, [`to_csr`] and [`from_csr`]; from one block size to another takes both.
 //! Rows are sorted and free of duplicates. A block is stored if an entry is, even a zero.
 
 use super::{index_type, primitives, same_type};
@@ -50,8 +50,8 @@ pub fn from_bsr(ctx: &Context, a: Bsr, c: Bsr) -> Result {
     with_csr(ctx, a, |a| from_csr(ctx, a, c))
 }
 
-/// Sets A(i, i) = `value` for the rows from m on, if the last diagonal block is stored. A has square
-/// blocks, which may be unsorted, and row m - 1 is in its last block row.
+/// Sets A(i, i) = `value` for the rows from m on, if the last diagonal block is stored. A has
+/// square blocks, which may be unsorted, and row m - 1 is in its last block row.
 pub fn pad_diagonal(ctx: &Context, a: Bsr, m: usize, value: Scalar) -> Result {
     same_type([a.blocks.values.ty(), value.ty()])?;
     match m % a.shape.height {
