@@ -242,10 +242,11 @@ static void solve_generic(problem q, const void* alpha, side b, side x) {
 /* Checks the status too. */
 static int pivot_of(routine routine, rocsparse_mat_info info) {
     int* at = int_scalar(-5);
-    rocsparse_status status = routine == CSRSV   ? rocsparse_csrsv_zero_pivot(handle, NULL, info, at)
-                              : routine == CSRSM ? rocsparse_csrsm_zero_pivot(handle, info, at)
-                              : routine == BSRSV ? rocsparse_bsrsv_zero_pivot(handle, info, at)
-                                                 : rocsparse_bsrsm_zero_pivot(handle, info, at);
+    rocsparse_status status =
+        routine == CSRSV   ? rocsparse_csrsv_zero_pivot(handle, NULL, info, at)
+        : routine == CSRSM ? rocsparse_csrsm_zero_pivot(handle, info, at)
+        : routine == BSRSV ? rocsparse_bsrsv_zero_pivot(handle, info, at)
+                           : rocsparse_bsrsm_zero_pivot(handle, info, at);
     int position = int_scalar_value(at);
     CHECK(status == (position == -1 ? rocsparse_status_success : rocsparse_status_zero_pivot));
     return position;
@@ -477,7 +478,8 @@ static phases new_phases(void) {
     return s;
 }
 
-static rocsparse_status analyse(phases s, rocsparse_operation op, rocsparse_analysis_policy policy) {
+static rocsparse_status analyse(phases s, rocsparse_operation op,
+                                rocsparse_analysis_policy policy) {
     return rocsparse_dcsrsv_analysis(handle, op, 3, 6, s.descr, s.a.values, s.a.offsets,
                                      s.a.columns, s.info, policy, AUTO, s.buffer);
 }

@@ -33,7 +33,7 @@ fn ticket_blocks(stream: &Stream, threads: usize) -> usize {
 }
 
 pub fn survey(stream: &Stream, a: Csr, split: Split) -> Result<Survey> {
-    let kernel = kernel!(schedule::survey[a.offsets.ty(), a.columns.ty()]);
+    let kernel = kernel!(schedule::prepare::survey[a.offsets.ty(), a.columns.ty()]);
     let blocks = Stream::reduction_blocks(8 * a.m + a.nnz());
     let [broken, descents, wide, entries, longest, rows_from_missing] =
         gather_figures(stream, kernel, blocks, (a, split))?;
@@ -60,7 +60,7 @@ impl Levels {
         let (m, index) = (a.m, a.columns.ty());
         let (rows, levels) = (ctx.allocate(index, m)?, ctx.allocate(index, m)?);
         stream.fill_bytes(levels.array(), 0xff)?;
-        let kernel = kernel!(schedule::find_levels[a.offsets.ty(), index]);
+        let kernel = kernel!(schedule::prepare::find_levels[a.offsets.ty(), index]);
         let [_tickets, deepest] =
             gather_figures(stream, kernel, ticket_blocks(stream, m), (a, split, levels.array()))?;
 
@@ -109,7 +109,7 @@ impl Launch<'_> {
             Signal::Value => (rows.cast(Type::I32), -1),
         };
         let pivot = (sweep.pivot(), sweep.structural_pivot(self.diagonal));
-        let reset = kernel!(schedule::reset[Type::I32]);
+        let reset = kernel!(schedule::prepare::reset[Type::I32]);
         stream.for_each(reset, words.len().max(1), (words.len(), words, word, counters, pivot))?;
 
         let schedule = (
