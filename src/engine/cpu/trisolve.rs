@@ -1,3 +1,4 @@
+use std::array::from_fn;
 use std::ops::Range;
 
 use super::schedule::{self, Pivot, Rows, SplitPattern};
@@ -50,68 +51,86 @@ impl<'a, T: Field> Solver<'a, T> {
             return schedule::for_rows(sweep, &|rows| self.solve_vector(rows));
         }
         let panels = n.div_ceil(PANEL);
-        let panel = |k: usize| k * PANEL..n.min((k + 1) * PANEL);
+        let solve_panel = |rows: Rows, k: usize| match k * PANEL..n.min((k + 1) * PANEL) {
+            columns if columns.len() == 1 => self.solve_panel::<1>(rows, columns),
+            columns => self.solve_panel::<PANEL>(rows, columns),
+        };
         // Panels need no waits, so they are the better way to keep the threads busy.
         if panels >= parallel::threads() && parallel::tasks_for(work.saturating_mul(n)) > 1 {
-            parallel::run(panels, &|k| self.solve_panel(Rows::all(sweep), panel(k)));
+            parallel::run(panels, &|k| solve_panel(Rows::all(sweep), k));
         } else {
             for k in 0..panels {
-                schedule::for_rows(sweep, &|rows| self.solve_panel(rows, panel(k)));
+                schedule::for_rows(sweep, &|rows| solve_panel(rows, k));
             }
         }
     }
 
     fn solve_vector(self, rows: Rows) {
-        let mut sums = [T::ZERO; LANES];
-        vectorized!(for row in rows {
-            let entries = self.a.dependencies(row);
-            sums[0] = self.right_side(row, 0);
-            for n in 0..entries.len() {
-                let k = self.in_turn(&entries, n);
-                let known = self.x.get(self.system.x.position(self.a.pattern.column(k), 0));
-                let before = if n == 0 || n >= LANES { sums[n % LANES] } else { T::ZERO };
-                sums[n % LANES] = (-self.value(self.source(k))).mul_add(known, before);
+        vectorized!({
+            // A copy of its own stays in registers, where no write to X can reach it.
+            let this = self;
+            let stride = this.system.x.strides().0;
+            let mut sums = [T::ZERO; LANES];
+            for row in rows {
+                let (entries, start) = (this.a.dependencies(row), this.right_side(row, 0));
+                let sum = lane_sum(
+                    entries.len(),
+                    start,
+                    &mut sums,
+                    #[inline(always)]
+                    |n, sum| {
+                        let k = this.in_turn(&entries, n);
+                        let known = this.x.get(this.a.pattern.column(k) * stride);
+                        (-this.value(this.source(k))).mul_add(known, sum)
+                    },
+                );
+                let inverse = this.inverse(row, this.a.diagonal(row).map(|k| this.source(k)));
+                this.x.set(row * stride, inverse.map_or(sum, |r| sum.times(r)));
             }
-            let sum = pairwise_sum(&mut sums[..entries.len().clamp(1, LANES)]);
-            let inverse = self.inverse(row, self.a.diagonal(row).map(|k| self.source(k)));
-            self.x.set(self.system.x.position(row, 0), inverse.map_or(sum, |r| sum.times(r)));
         })
     }
 
-    fn solve_panel(self, rows: Rows, columns: Range<usize>) {
-        let (shape, size) = (self.system.a.shape, self.system.a.shape.height);
-        let (within, (down, across)) = (0..size, self.system.x.strides());
-        let x = self.x.part(columns.start * across..self.x.len());
-        vectorized!(for row in rows {
-            let entries = self.a.dependencies(row);
-            let diagonal = self.a.diagonal(row).map(|k| self.source(k));
-            for step in 0..size {
-                let i = self.in_turn(&within, step);
-                let mut sums = [T::ZERO; PANEL];
-                let sums = &mut sums[..columns.len()];
-                for (sum, column) in sums.iter_mut().zip(columns.clone()) {
-                    *sum = self.right_side(row * size + i, column);
-                }
-                // The other blocks, and then what is known of the diagonal one.
-                for n in 0..=entries.len() {
-                    let (block, from, steps) = if n < entries.len() {
-                        let k = self.in_turn(&entries, n);
-                        (self.source(k), self.a.pattern.column(k), size)
-                    } else {
-                        diagonal.map_or((0, 0, 0), |block| (block, row, step))
-                    };
-                    for j in (0..steps).map(|step| self.in_turn(&within, step)) {
-                        let factor = -self.value(shape.position(block, i, j));
-                        for (c, sum) in sums.iter_mut().enumerate() {
-                            *sum =
-                                factor.mul_add(x.get((from * size + j) * down + c * across), *sum);
+    /// Solves for `columns`, of which there are at most `WIDTH`.
+    fn solve_panel<const WIDTH: usize>(self, rows: Rows, columns: Range<usize>) {
+        vectorized!({
+            let this = self;
+            let (shape, size) = (this.system.a.shape, this.system.a.shape.height);
+            let (within, (down, across)) = (0..size, this.system.x.strides());
+            // A narrow panel repeats its last column, which keeps the loops of fixed length.
+            let columns: [_; WIDTH] = from_fn(|c| (columns.start + c).min(columns.end - 1));
+            let places = columns.map(|column| column * across);
+            for row in rows {
+                let entries = this.a.dependencies(row);
+                let diagonal = this.a.diagonal(row).map(|k| this.source(k));
+                for step in 0..size {
+                    let i = this.in_turn(&within, step);
+                    let mut sums = [T::ZERO; WIDTH];
+                    for c in 0..WIDTH {
+                        sums[c] = this.right_side(row * size + i, columns[c]);
+                    }
+                    // The other blocks, and then what is known of the diagonal one.
+                    for n in 0..entries.len() + 1 {
+                        let (block, from, steps) = if n < entries.len() {
+                            let k = this.in_turn(&entries, n);
+                            (this.source(k), this.a.pattern.column(k), size)
+                        } else {
+                            diagonal.map_or((0, 0, 0), |block| (block, row, step))
+                        };
+                        for step in 0..steps {
+                            let j = this.in_turn(&within, step);
+                            let factor = -this.value(shape.position(block, i, j));
+                            let known = (from * size + j) * down;
+                            for c in 0..WIDTH {
+                                sums[c] = factor.mul_add(this.x.get(known + places[c]), sums[c]);
+                            }
                         }
                     }
-                }
-                let inverse = self.inverse(row, diagonal.map(|block| shape.position(block, i, i)));
-                for (c, sum) in sums.iter().enumerate() {
-                    let solved = inverse.map_or(*sum, |r| sum.times(r));
-                    x.set((row * size + i) * down + c * across, solved);
+                    let pivot = diagonal.map(|block| shape.position(block, i, i));
+                    let inverse = this.inverse(row, pivot);
+                    for c in 0..WIDTH {
+                        let solved = inverse.map_or(sums[c], |r| sums[c].times(r));
+                        this.x.set((row * size + i) * down + places[c], solved);
+                    }
                 }
             }
         })
@@ -151,23 +170,52 @@ impl<'a, T: Field> Solver<'a, T> {
     }
 }
 
-/// Adds neighbours, then neighbouring pairs, and so on.
+/// `start` plus `count` terms, where `term(n, sum)` adds term n to a sum. Term n goes to lane n
+/// modulo [`LANES`]; then neighbouring lanes are added, then neighbouring pairs, and so on.
 #[inline(always)]
-fn pairwise_sum<T: Field>(terms: &mut [T]) -> T {
-    match *terms {
-        [a] => return a,
-        [a, b] => return a + b,
-        [a, b, c] => return a + b + c,
-        _ => {}
+fn lane_sum<T: Field>(
+    count: usize,
+    start: T,
+    sums: &mut [T; LANES],
+    term: impl Fn(usize, T) -> T,
+) -> T {
+    if count == 0 {
+        return start;
     }
-    let mut gap = 1;
-    while gap < terms.len() {
-        let mut k = 0;
-        while k + gap < terms.len() {
-            terms[k] = terms[k] + terms[k + gap];
-            k += 2 * gap;
+    let mut lanes = count.min(LANES);
+    if count <= LANES {
+        // The first two rounds stay in registers.
+        lanes = count.div_ceil(4);
+        for quad in 0..lanes {
+            let (n, left) = (4 * quad, count - 4 * quad);
+            let mut sum = term(n, if n == 0 { start } else { T::ZERO });
+            if left > 1 {
+                sum = sum + term(n + 1, T::ZERO);
+            }
+            if left > 2 {
+                let third = term(n + 2, T::ZERO);
+                sum = sum + if left > 3 { third + term(n + 3, T::ZERO) } else { third };
+            }
+            if lanes == 1 {
+                return sum;
+            }
+            sums[quad] = sum;
         }
-        gap *= 2;
+    } else {
+        *sums = [T::ZERO; LANES];
+        sums[0] = start;
+        for n in 0..count {
+            sums[n % LANES] = term(n, sums[n % LANES]);
+        }
     }
-    terms[0]
+    while lanes > 2 {
+        for k in 0..lanes / 2 {
+            sums[k] = sums[2 * k] + sums[2 * k + 1];
+        }
+        if lanes % 2 == 1 {
+            sums[lanes / 2] = sums[lanes - 1];
+        }
+        lanes = lanes.div_ceil(2);
+    }
+    sums[0] + sums[1]
 }
