@@ -416,7 +416,7 @@ static bool is_simulated(void) {
 
 TEST(levels_wide_enough_for_several_threads) {
     int n = is_simulated() ? 16 : 64;
-    problem q = {.routine = CSRSV, .p = F64, .a = grid(n, n, n / 2)};
+    problem q = {.routine = CSRSV, .p = F64, .a = grid(2 * n, n, n / 2)};
     check_random(q);
     q.upper = true;
     check_random(q);
