@@ -14,10 +14,11 @@ pub fn multiply(
 ) -> Result {
     let (blocks, count) = (a.blocks, chosen.count());
     let mean = blocks.nnz().div_ceil(blocks.m.max(1));
-    // Narrow blocks are padded, so that each lane keeps to one of their columns.
+    // Blocks are padded, so that each lane keeps to one of the column sums.
     let width = a.shape.width;
-    let span = if width <= COLUMN_SUMS { width.next_power_of_two() } else { width };
-    let lanes = lanes(stream, a, mean * span).max(span.min(COLUMN_SUMS));
+    let sums = width.min(COLUMN_SUMS).next_power_of_two();
+    let span = width.next_multiple_of(sums);
+    let lanes = lanes(stream, a, mean * span).max(sums);
     // A long row stands out from the rest, and has a full step for every thread of a block.
     let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
 

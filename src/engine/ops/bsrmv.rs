@@ -6,7 +6,7 @@ use super::same_type;
 use super::spmv::{self, Matrix, Operands};
 use crate::{Array, Bsr, Context, Op, Result, Storage};
 
-/// Each column of a block up to this wide has its own sum, and these are then added in pairs.
+/// A block's columns are dealt among this many sums, which are then added in pairs.
 /// rocSPARSE's tests expect that order, in rows whose terms nearly cancel.
 pub(crate) const COLUMN_SUMS: usize = 8;
 
