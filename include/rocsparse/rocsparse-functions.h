@@ -2736,6 +2736,898 @@ rocsparse_status rocsparse_zell2csr(rocsparse_handle handle,
                                     rocsparse_int *csr_col_ind);
 
 /**
+ * The size of the buffer that `rocsparse_sbsrilu0` needs.
+ */
+rocsparse_status rocsparse_sbsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_int mb,
+                                                rocsparse_int nnzb,
+                                                rocsparse_mat_descr descr,
+                                                const float *bsr_val,
+                                                const rocsparse_int *bsr_row_ptr,
+                                                const rocsparse_int *bsr_col_ind,
+                                                rocsparse_int block_dim,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrilu0_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_int mb,
+                                                rocsparse_int nnzb,
+                                                rocsparse_mat_descr descr,
+                                                const double *bsr_val,
+                                                const rocsparse_int *bsr_row_ptr,
+                                                const rocsparse_int *bsr_col_ind,
+                                                rocsparse_int block_dim,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrilu0_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_int mb,
+                                                rocsparse_int nnzb,
+                                                rocsparse_mat_descr descr,
+                                                const rocsparse_float_complex *bsr_val,
+                                                const rocsparse_int *bsr_row_ptr,
+                                                const rocsparse_int *bsr_col_ind,
+                                                rocsparse_int block_dim,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsrilu0_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_direction dir,
+                                                rocsparse_int mb,
+                                                rocsparse_int nnzb,
+                                                rocsparse_mat_descr descr,
+                                                const rocsparse_double_complex *bsr_val,
+                                                const rocsparse_int *bsr_row_ptr,
+                                                const rocsparse_int *bsr_col_ind,
+                                                rocsparse_int block_dim,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrilu0_analysis`, for bsrilu0.
+ */
+rocsparse_status rocsparse_sbsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_direction dir,
+                                             rocsparse_int mb,
+                                             rocsparse_int nnzb,
+                                             rocsparse_mat_descr descr,
+                                             const float *bsr_val,
+                                             const rocsparse_int *bsr_row_ptr,
+                                             const rocsparse_int *bsr_col_ind,
+                                             rocsparse_int block_dim,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrilu0_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_direction dir,
+                                             rocsparse_int mb,
+                                             rocsparse_int nnzb,
+                                             rocsparse_mat_descr descr,
+                                             const double *bsr_val,
+                                             const rocsparse_int *bsr_row_ptr,
+                                             const rocsparse_int *bsr_col_ind,
+                                             rocsparse_int block_dim,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrilu0_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_direction dir,
+                                             rocsparse_int mb,
+                                             rocsparse_int nnzb,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_float_complex *bsr_val,
+                                             const rocsparse_int *bsr_row_ptr,
+                                             const rocsparse_int *bsr_col_ind,
+                                             rocsparse_int block_dim,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrilu0_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_direction dir,
+                                             rocsparse_int mb,
+                                             rocsparse_int nnzb,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_double_complex *bsr_val,
+                                             const rocsparse_int *bsr_row_ptr,
+                                             const rocsparse_int *bsr_col_ind,
+                                             rocsparse_int block_dim,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0`, for A in BSR. The triangles cut through the diagonal blocks, and
+ * every zero pivot is reported.
+ */
+rocsparse_status rocsparse_sbsrilu0(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nnzb,
+                                    rocsparse_mat_descr descr,
+                                    float *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrilu0`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrilu0(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nnzb,
+                                    rocsparse_mat_descr descr,
+                                    double *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrilu0`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrilu0(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nnzb,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_float_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsrilu0`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrilu0(rocsparse_handle handle,
+                                    rocsparse_direction dir,
+                                    rocsparse_int mb,
+                                    rocsparse_int nnzb,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_double_complex *bsr_val,
+                                    const rocsparse_int *bsr_row_ptr,
+                                    const rocsparse_int *bsr_col_ind,
+                                    rocsparse_int block_dim,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares. Every pivot is looked at.
+ */
+rocsparse_status rocsparse_sbsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const float *boost_tol,
+                                                  const float *boost_val);
+
+/**
+ * As `rocsparse_sbsrilu0_numeric_boost`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const double *boost_tol,
+                                                  const double *boost_val);
+
+/**
+ * As `rocsparse_sbsrilu0_numeric_boost`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const float *boost_tol,
+                                                  const rocsparse_float_complex *boost_val);
+
+/**
+ * As `rocsparse_sbsrilu0_numeric_boost`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const double *boost_tol,
+                                                  const rocsparse_double_complex *boost_val);
+
+/**
+ * As `rocsparse_sbsrilu0_numeric_boost`, with the tolerance in double precision.
+ */
+rocsparse_status rocsparse_dsbsrilu0_numeric_boost(rocsparse_handle handle,
+                                                   rocsparse_mat_info info,
+                                                   int enable_boost,
+                                                   const double *boost_tol,
+                                                   const float *boost_val);
+
+/**
+ * As `rocsparse_dsbsrilu0_numeric_boost`, in single-precision complex.
+ */
+rocsparse_status rocsparse_dcbsrilu0_numeric_boost(rocsparse_handle handle,
+                                                   rocsparse_mat_info info,
+                                                   int enable_boost,
+                                                   const double *boost_tol,
+                                                   const rocsparse_float_complex *boost_val);
+
+/**
+ * As `rocsparse_csrilu0_zero_pivot`, for bsrilu0. The position is a block row.
+ */
+rocsparse_status rocsparse_bsrilu0_zero_pivot(rocsparse_handle handle,
+                                              rocsparse_mat_info info,
+                                              rocsparse_int *position);
+
+/**
+ * Frees the analysis of bsrilu0 in `info`. Routines that share it keep it.
+ */
+rocsparse_status rocsparse_bsrilu0_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * The size of the buffer that `rocsparse_sbsric0` needs.
+ */
+rocsparse_status rocsparse_sbsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_mat_descr descr,
+                                               const float *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_int block_dim,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsric0_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dbsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_mat_descr descr,
+                                               const double *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_int block_dim,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsric0_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_mat_descr descr,
+                                               const rocsparse_float_complex *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_int block_dim,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_sbsric0_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_direction dir,
+                                               rocsparse_int mb,
+                                               rocsparse_int nnzb,
+                                               rocsparse_mat_descr descr,
+                                               const rocsparse_double_complex *bsr_val,
+                                               const rocsparse_int *bsr_row_ptr,
+                                               const rocsparse_int *bsr_col_ind,
+                                               rocsparse_int block_dim,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrilu0_analysis`, for bsric0.
+ */
+rocsparse_status rocsparse_sbsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_direction dir,
+                                            rocsparse_int mb,
+                                            rocsparse_int nnzb,
+                                            rocsparse_mat_descr descr,
+                                            const float *bsr_val,
+                                            const rocsparse_int *bsr_row_ptr,
+                                            const rocsparse_int *bsr_col_ind,
+                                            rocsparse_int block_dim,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsric0_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dbsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_direction dir,
+                                            rocsparse_int mb,
+                                            rocsparse_int nnzb,
+                                            rocsparse_mat_descr descr,
+                                            const double *bsr_val,
+                                            const rocsparse_int *bsr_row_ptr,
+                                            const rocsparse_int *bsr_col_ind,
+                                            rocsparse_int block_dim,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsric0_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_direction dir,
+                                            rocsparse_int mb,
+                                            rocsparse_int nnzb,
+                                            rocsparse_mat_descr descr,
+                                            const rocsparse_float_complex *bsr_val,
+                                            const rocsparse_int *bsr_row_ptr,
+                                            const rocsparse_int *bsr_col_ind,
+                                            rocsparse_int block_dim,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsric0_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_direction dir,
+                                            rocsparse_int mb,
+                                            rocsparse_int nnzb,
+                                            rocsparse_mat_descr descr,
+                                            const rocsparse_double_complex *bsr_val,
+                                            const rocsparse_int *bsr_row_ptr,
+                                            const rocsparse_int *bsr_col_ind,
+                                            rocsparse_int block_dim,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0`, for A in BSR. The triangle cuts through the diagonal blocks, and
+ * complex entries follow the formula.
+ */
+rocsparse_status rocsparse_sbsric0(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_int mb,
+                                   rocsparse_int nnzb,
+                                   rocsparse_mat_descr descr,
+                                   float *bsr_val,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsric0`, in double precision.
+ */
+rocsparse_status rocsparse_dbsric0(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_int mb,
+                                   rocsparse_int nnzb,
+                                   rocsparse_mat_descr descr,
+                                   double *bsr_val,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsric0`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsric0(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_int mb,
+                                   rocsparse_int nnzb,
+                                   rocsparse_mat_descr descr,
+                                   rocsparse_float_complex *bsr_val,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_sbsric0`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsric0(rocsparse_handle handle,
+                                   rocsparse_direction dir,
+                                   rocsparse_int mb,
+                                   rocsparse_int nnzb,
+                                   rocsparse_mat_descr descr,
+                                   rocsparse_double_complex *bsr_val,
+                                   const rocsparse_int *bsr_row_ptr,
+                                   const rocsparse_int *bsr_col_ind,
+                                   rocsparse_int block_dim,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_csrilu0_zero_pivot`, for bsric0. The position is a block row.
+ */
+rocsparse_status rocsparse_bsric0_zero_pivot(rocsparse_handle handle,
+                                             rocsparse_mat_info info,
+                                             rocsparse_int *position);
+
+/**
+ * Frees the analysis of bsric0 in `info`. Routines that share it keep it.
+ */
+rocsparse_status rocsparse_bsric0_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * The size of the buffer that `rocsparse_scsrilu0` needs.
+ */
+rocsparse_status rocsparse_scsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const float *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrilu0_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const double *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrilu0_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const rocsparse_float_complex *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrilu0_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrilu0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const rocsparse_double_complex *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * Finds, from the pattern alone, the order in which rows can be factorised, and keeps it in
+ * `info`. With the policy `reuse` it shares any analysis of the lower triangle that `info` holds.
+ * Rows must be sorted. Blocks.
+ */
+rocsparse_status rocsparse_scsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const float *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const double *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_float_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrilu0_analysis(rocsparse_handle handle,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_double_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * Overwrites A with L and U such that L * U = A wherever A has an entry. The unit diagonal of L is
+ * not stored. It needs the analysis, gives the same bits on every run, and may be captured.
+ *
+ * It succeeds even if a pivot is missing or zero: ask `rocsparse_csrilu0_zero_pivot`. As in AMD's
+ * library, a zero by which no later row divides is not reported.
+ */
+rocsparse_status rocsparse_scsrilu0(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int nnz,
+                                    rocsparse_mat_descr descr,
+                                    float *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrilu0(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int nnz,
+                                    rocsparse_mat_descr descr,
+                                    double *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrilu0(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int nnz,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_float_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * As `rocsparse_scsrilu0`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrilu0(rocsparse_handle handle,
+                                    rocsparse_int m,
+                                    rocsparse_int nnz,
+                                    rocsparse_mat_descr descr,
+                                    rocsparse_double_complex *csr_val,
+                                    const rocsparse_int *csr_row_ptr,
+                                    const rocsparse_int *csr_col_ind,
+                                    rocsparse_mat_info info,
+                                    rocsparse_solve_policy policy,
+                                    void *temp_buffer);
+
+/**
+ * While enabled, a pivot whose magnitude is at most `boost_tol` is replaced by `boost_val`, if a
+ * later row divides by it. Each factorisation reads the two anew, in its pointer mode, so they
+ * must stay valid.
+ */
+rocsparse_status rocsparse_scsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const float *boost_tol,
+                                                  const float *boost_val);
+
+/**
+ * As `rocsparse_scsrilu0_numeric_boost`, in double precision.
+ */
+rocsparse_status rocsparse_dcsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const double *boost_tol,
+                                                  const double *boost_val);
+
+/**
+ * As `rocsparse_scsrilu0_numeric_boost`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const float *boost_tol,
+                                                  const rocsparse_float_complex *boost_val);
+
+/**
+ * As `rocsparse_scsrilu0_numeric_boost`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsrilu0_numeric_boost(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  int enable_boost,
+                                                  const double *boost_tol,
+                                                  const rocsparse_double_complex *boost_val);
+
+/**
+ * As `rocsparse_scsrilu0_numeric_boost`, with the tolerance in double precision.
+ */
+rocsparse_status rocsparse_dscsrilu0_numeric_boost(rocsparse_handle handle,
+                                                   rocsparse_mat_info info,
+                                                   int enable_boost,
+                                                   const double *boost_tol,
+                                                   const float *boost_val);
+
+/**
+ * As `rocsparse_dscsrilu0_numeric_boost`, in single-precision complex.
+ */
+rocsparse_status rocsparse_dccsrilu0_numeric_boost(rocsparse_handle handle,
+                                                   rocsparse_mat_info info,
+                                                   int enable_boost,
+                                                   const double *boost_tol,
+                                                   const rocsparse_float_complex *boost_val);
+
+/**
+ * Stores the first row whose pivot the last analysis or factorisation found missing or zero, in
+ * the index base, and returns `zero_pivot`; or stores -1. Blocks.
+ */
+rocsparse_status rocsparse_csrilu0_zero_pivot(rocsparse_handle handle,
+                                              rocsparse_mat_info info,
+                                              rocsparse_int *position);
+
+/**
+ * Frees the analysis of csrilu0 in `info`. Routines that share it keep it.
+ */
+rocsparse_status rocsparse_csrilu0_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * The size of the buffer that `rocsparse_scsric0` needs.
+ */
+rocsparse_status rocsparse_scsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int nnz,
+                                               rocsparse_mat_descr descr,
+                                               const float *csr_val,
+                                               const rocsparse_int *csr_row_ptr,
+                                               const rocsparse_int *csr_col_ind,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsric0_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int nnz,
+                                               rocsparse_mat_descr descr,
+                                               const double *csr_val,
+                                               const rocsparse_int *csr_row_ptr,
+                                               const rocsparse_int *csr_col_ind,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsric0_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int nnz,
+                                               rocsparse_mat_descr descr,
+                                               const rocsparse_float_complex *csr_val,
+                                               const rocsparse_int *csr_row_ptr,
+                                               const rocsparse_int *csr_col_ind,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsric0_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsric0_buffer_size(rocsparse_handle handle,
+                                               rocsparse_int m,
+                                               rocsparse_int nnz,
+                                               rocsparse_mat_descr descr,
+                                               const rocsparse_double_complex *csr_val,
+                                               const rocsparse_int *csr_row_ptr,
+                                               const rocsparse_int *csr_col_ind,
+                                               rocsparse_mat_info info,
+                                               size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsrilu0_analysis`, for csric0.
+ */
+rocsparse_status rocsparse_scsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_int m,
+                                            rocsparse_int nnz,
+                                            rocsparse_mat_descr descr,
+                                            const float *csr_val,
+                                            const rocsparse_int *csr_row_ptr,
+                                            const rocsparse_int *csr_col_ind,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dcsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_int m,
+                                            rocsparse_int nnz,
+                                            rocsparse_mat_descr descr,
+                                            const double *csr_val,
+                                            const rocsparse_int *csr_row_ptr,
+                                            const rocsparse_int *csr_col_ind,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_int m,
+                                            rocsparse_int nnz,
+                                            rocsparse_mat_descr descr,
+                                            const rocsparse_float_complex *csr_val,
+                                            const rocsparse_int *csr_row_ptr,
+                                            const rocsparse_int *csr_col_ind,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsric0_analysis(rocsparse_handle handle,
+                                            rocsparse_int m,
+                                            rocsparse_int nnz,
+                                            rocsparse_mat_descr descr,
+                                            const rocsparse_double_complex *csr_val,
+                                            const rocsparse_int *csr_row_ptr,
+                                            const rocsparse_int *csr_col_ind,
+                                            rocsparse_mat_info info,
+                                            rocsparse_analysis_policy analysis,
+                                            rocsparse_solve_policy solve,
+                                            void *temp_buffer);
+
+/**
+ * Overwrites the lower triangle of A with L such that L * L^H = A wherever that triangle has an
+ * entry. A pivot is the square root of a magnitude, so an indefinite A is not reported. Otherwise
+ * as `rocsparse_scsrilu0`.
+ *
+ * As in AMD's library, a complex entry loses the sum of `conj(l_ik) * l_jk`, where the formula has
+ * `l_ik * conj(l_jk)`. `rocsparse_cbsric0` with blocks of size 1 follows the formula.
+ */
+rocsparse_status rocsparse_scsric0(rocsparse_handle handle,
+                                   rocsparse_int m,
+                                   rocsparse_int nnz,
+                                   rocsparse_mat_descr descr,
+                                   float *csr_val,
+                                   const rocsparse_int *csr_row_ptr,
+                                   const rocsparse_int *csr_col_ind,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0`, in double precision.
+ */
+rocsparse_status rocsparse_dcsric0(rocsparse_handle handle,
+                                   rocsparse_int m,
+                                   rocsparse_int nnz,
+                                   rocsparse_mat_descr descr,
+                                   double *csr_val,
+                                   const rocsparse_int *csr_row_ptr,
+                                   const rocsparse_int *csr_col_ind,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsric0(rocsparse_handle handle,
+                                   rocsparse_int m,
+                                   rocsparse_int nnz,
+                                   rocsparse_mat_descr descr,
+                                   rocsparse_float_complex *csr_val,
+                                   const rocsparse_int *csr_row_ptr,
+                                   const rocsparse_int *csr_col_ind,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_scsric0`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsric0(rocsparse_handle handle,
+                                   rocsparse_int m,
+                                   rocsparse_int nnz,
+                                   rocsparse_mat_descr descr,
+                                   rocsparse_double_complex *csr_val,
+                                   const rocsparse_int *csr_row_ptr,
+                                   const rocsparse_int *csr_col_ind,
+                                   rocsparse_mat_info info,
+                                   rocsparse_solve_policy policy,
+                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_csrilu0_zero_pivot`, for csric0.
+ */
+rocsparse_status rocsparse_csric0_zero_pivot(rocsparse_handle handle,
+                                             rocsparse_mat_info info,
+                                             rocsparse_int *position);
+
+/**
+ * Frees the analysis of csric0 in `info`. Routines that share it keep it.
+ */
+rocsparse_status rocsparse_csric0_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
  * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
  * sorted. Blocks.
  */
@@ -3268,6 +4160,408 @@ rocsparse_status rocsparse_check_matrix_hyb(rocsparse_handle handle,
                                             rocsparse_storage_mode storage,
                                             rocsparse_data_status *data_status,
                                             void *temp_buffer);
+
+/**
+ * The size of the buffer for the iterative ILU0 of this pattern. `option` is a sum of
+ * `rocsparse_itilu0_option`s, and `nmaxiter` is the most sweeps that the history will hold.
+ * A matrix with rows and no entries gives `zero_pivot`.
+ */
+rocsparse_status rocsparse_csritilu0_buffer_size(rocsparse_handle handle,
+                                                 rocsparse_itilu0_alg alg,
+                                                 rocsparse_int option,
+                                                 rocsparse_int nmaxiter,
+                                                 rocsparse_int m,
+                                                 rocsparse_int nnz,
+                                                 const rocsparse_int *csr_row_ptr,
+                                                 const rocsparse_int *csr_col_ind,
+                                                 rocsparse_index_base idx_base,
+                                                 rocsparse_datatype datatype,
+                                                 size_t *buffer_size);
+
+/**
+ * Analyses the pattern into `buffer`, which must stay as it is for `rocsparse_scsritilu0_compute`.
+ * Rows must be sorted, and a missing diagonal entry gives `zero_pivot`. Blocks.
+ */
+rocsparse_status rocsparse_csritilu0_preprocess(rocsparse_handle handle,
+                                                rocsparse_itilu0_alg alg,
+                                                rocsparse_int option,
+                                                rocsparse_int nmaxiter,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_index_base idx_base,
+                                                rocsparse_datatype datatype,
+                                                size_t buffer_size,
+                                                void *buffer);
+
+/**
+ * Improves the guess in `ilu0` towards the factors that `rocsparse_scsrilu0` would give. Rows of it
+ * whose pivot is zero or not finite start from those of A. Every `alg` runs the same sweeps, which
+ * give the same bits on every run. Blocks.
+ *
+ * It ends after `nmaxiter` sweeps, and stores their number there. With the option
+ * `stopping_criteria` it ends sooner, once the norms that `option` asks for, or else that of the
+ * correction, are at most `tol`. A norm is a largest magnitude, over the largest in A. If a pivot of
+ * the result is zero or not finite, the status is `zero_pivot`.
+ */
+rocsparse_status rocsparse_scsritilu0_compute(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int option,
+                                              rocsparse_int *nmaxiter,
+                                              float tol,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const float *csr_val,
+                                              float *ilu0,
+                                              rocsparse_index_base idx_base,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_compute`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritilu0_compute(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int option,
+                                              rocsparse_int *nmaxiter,
+                                              double tol,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const double *csr_val,
+                                              double *ilu0,
+                                              rocsparse_index_base idx_base,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_compute`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritilu0_compute(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int option,
+                                              rocsparse_int *nmaxiter,
+                                              float tol,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const rocsparse_float_complex *csr_val,
+                                              rocsparse_float_complex *ilu0,
+                                              rocsparse_index_base idx_base,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_compute`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritilu0_compute(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int option,
+                                              rocsparse_int *nmaxiter,
+                                              double tol,
+                                              rocsparse_int m,
+                                              rocsparse_int nnz,
+                                              const rocsparse_int *csr_row_ptr,
+                                              const rocsparse_int *csr_col_ind,
+                                              const rocsparse_double_complex *csr_val,
+                                              rocsparse_double_complex *ilu0,
+                                              rocsparse_index_base idx_base,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * Stores in `niter` how many sweeps the last computation recorded, which is none unless the option
+ * `convergence_history` was preprocessed. `data`, on the host, receives that many norms of the
+ * correction and then as many of the residual, with zero for those not asked for. Blocks.
+ */
+rocsparse_status rocsparse_scsritilu0_history(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int *niter,
+                                              float *data,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_history`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritilu0_history(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int *niter,
+                                              double *data,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_history`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritilu0_history(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int *niter,
+                                              float *data,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_history`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritilu0_history(rocsparse_handle handle,
+                                              rocsparse_itilu0_alg alg,
+                                              rocsparse_int *niter,
+                                              double *data,
+                                              size_t buffer_size,
+                                              void *buffer);
+
+/**
+ * The size of the buffer that `rocsparse_scsritsv_solve` needs.
+ */
+rocsparse_status rocsparse_scsritsv_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const float *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsritsv_buffer_size`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritsv_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const double *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsritsv_buffer_size`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritsv_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const rocsparse_float_complex *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * As `rocsparse_scsritsv_buffer_size`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritsv_buffer_size(rocsparse_handle handle,
+                                                rocsparse_operation trans,
+                                                rocsparse_int m,
+                                                rocsparse_int nnz,
+                                                rocsparse_mat_descr descr,
+                                                const rocsparse_double_complex *csr_val,
+                                                const rocsparse_int *csr_row_ptr,
+                                                const rocsparse_int *csr_col_ind,
+                                                rocsparse_mat_info info,
+                                                size_t *buffer_size);
+
+/**
+ * Finds the triangle that `descr` names, from the pattern alone, and keeps it in `info`. With the
+ * policy `reuse` it shares any analysis of that triangle and operation that `info` holds. Blocks.
+ */
+rocsparse_status rocsparse_scsritsv_analysis(rocsparse_handle handle,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const float *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritsv_analysis(rocsparse_handle handle,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const double *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritsv_analysis(rocsparse_handle handle,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_float_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritsv_analysis(rocsparse_handle handle,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_double_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             rocsparse_analysis_policy analysis,
+                                             rocsparse_solve_policy solve,
+                                             void *temp_buffer);
+
+/**
+ * Improves the guess in y towards op(A) * y = alpha * x by Jacobi sweeps. It needs the analysis,
+ * and gives the same bits on every run. Blocks.
+ *
+ * It ends after `host_nmaxiter` sweeps or, unless `host_tol` is null, after one that finds no
+ * element of alpha * x - op(A) * y above that in magnitude. `host_nmaxiter` receives the number of
+ * sweeps, and `host_history`, unless it is null, the largest such magnitude that each found.
+ */
+rocsparse_status rocsparse_scsritsv_solve(rocsparse_handle handle,
+                                          rocsparse_int *host_nmaxiter,
+                                          const float *host_tol,
+                                          float *host_history,
+                                          rocsparse_operation trans,
+                                          rocsparse_int m,
+                                          rocsparse_int nnz,
+                                          const float *alpha,
+                                          rocsparse_mat_descr descr,
+                                          const float *csr_val,
+                                          const rocsparse_int *csr_row_ptr,
+                                          const rocsparse_int *csr_col_ind,
+                                          rocsparse_mat_info info,
+                                          const float *x,
+                                          float *y,
+                                          rocsparse_solve_policy policy,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritsv_solve(rocsparse_handle handle,
+                                          rocsparse_int *host_nmaxiter,
+                                          const double *host_tol,
+                                          double *host_history,
+                                          rocsparse_operation trans,
+                                          rocsparse_int m,
+                                          rocsparse_int nnz,
+                                          const double *alpha,
+                                          rocsparse_mat_descr descr,
+                                          const double *csr_val,
+                                          const rocsparse_int *csr_row_ptr,
+                                          const rocsparse_int *csr_col_ind,
+                                          rocsparse_mat_info info,
+                                          const double *x,
+                                          double *y,
+                                          rocsparse_solve_policy policy,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritsv_solve(rocsparse_handle handle,
+                                          rocsparse_int *host_nmaxiter,
+                                          const float *host_tol,
+                                          float *host_history,
+                                          rocsparse_operation trans,
+                                          rocsparse_int m,
+                                          rocsparse_int nnz,
+                                          const rocsparse_float_complex *alpha,
+                                          rocsparse_mat_descr descr,
+                                          const rocsparse_float_complex *csr_val,
+                                          const rocsparse_int *csr_row_ptr,
+                                          const rocsparse_int *csr_col_ind,
+                                          rocsparse_mat_info info,
+                                          const rocsparse_float_complex *x,
+                                          rocsparse_float_complex *y,
+                                          rocsparse_solve_policy policy,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritsv_solve(rocsparse_handle handle,
+                                          rocsparse_int *host_nmaxiter,
+                                          const double *host_tol,
+                                          double *host_history,
+                                          rocsparse_operation trans,
+                                          rocsparse_int m,
+                                          rocsparse_int nnz,
+                                          const rocsparse_double_complex *alpha,
+                                          rocsparse_mat_descr descr,
+                                          const rocsparse_double_complex *csr_val,
+                                          const rocsparse_int *csr_row_ptr,
+                                          const rocsparse_int *csr_col_ind,
+                                          rocsparse_mat_info info,
+                                          const rocsparse_double_complex *x,
+                                          rocsparse_double_complex *y,
+                                          rocsparse_solve_policy policy,
+                                          void *temp_buffer);
+
+/**
+ * As `rocsparse_csrsv_zero_pivot`, for csritsv.
+ */
+rocsparse_status rocsparse_csritsv_zero_pivot(rocsparse_handle handle,
+                                              rocsparse_mat_descr descr,
+                                              rocsparse_mat_info info,
+                                              rocsparse_int *position);
+
+/**
+ * Frees the analyses of csritsv in `info` for the triangle that `descr` names.
+ */
+rocsparse_status rocsparse_csritsv_clear(rocsparse_handle handle,
+                                         rocsparse_mat_descr descr,
+                                         rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_scsritsv_solve`, for a CSR descriptor, which keeps the analysis. The tolerance and
+ * the history have the real type of `compute_type`. Blocks.
+ *
+ * In the stage `auto`, a null `temp_buffer` asks for its size, and a null `buffer_size` for the
+ * analysis. A computation analyses the matrix if that has not been done.
+ */
+rocsparse_status rocsparse_spitsv(rocsparse_handle handle,
+                                  rocsparse_int *host_nmaxiter,
+                                  const void *host_tol,
+                                  void *host_history,
+                                  rocsparse_operation trans,
+                                  const void *alpha,
+                                  rocsparse_spmat_descr mat,
+                                  rocsparse_dnvec_descr x,
+                                  rocsparse_dnvec_descr y,
+                                  rocsparse_datatype compute_type,
+                                  rocsparse_spitsv_alg alg,
+                                  rocsparse_spitsv_stage stage,
+                                  size_t *buffer_size,
+                                  void *temp_buffer);
 
 /**
  * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.

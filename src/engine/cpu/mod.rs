@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod simd;
 mod access;
+mod elimination;
 mod operands;
 pub mod parallel;
 
@@ -13,9 +14,11 @@ pub mod color;
 pub mod convert;
 pub mod dense;
 pub mod ell;
+pub mod factor;
 pub mod geam;
 pub mod gemvi;
 pub mod hyb;
+pub mod iterative;
 pub mod level1;
 pub mod primitives;
 pub mod prune;

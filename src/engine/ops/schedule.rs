@@ -26,6 +26,8 @@ pub enum User {
     BlockMatrixSolve,
     BlockIlu0,
     BlockIc0,
+    /// Takes rows in any order, and so is spared the work of finding one.
+    IterativeSolve,
 }
 
 /// One triangle of a square CSR, BSR or COO matrix, or the transpose of that triangle.
@@ -162,6 +164,7 @@ impl Recoded {
 pub(crate) enum RowOrder {
     Tasks(cpu::schedule::Tasks),
     Levels(gpu::schedule::Levels),
+    Any,
 }
 
 /// What the analysis of a [`Triangular`] finds. It holds no values, and never changes.
@@ -176,7 +179,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    fn new(ctx: &Context, matrix: Triangular) -> Result<Self> {
+    fn new(ctx: &Context, matrix: Triangular, ordered: bool) -> Result<Self> {
         let (key, a) = (matrix.key(ctx)?, matrix.as_csr()?);
         let mut recoded = Recoded::default();
         if a.offsets.is_empty() || a.nnz() == 0 {
@@ -205,6 +208,7 @@ impl Schedule {
         }
 
         let order = match ctx.gpu()? {
+            _ if !ordered => RowOrder::Any,
             None => RowOrder::Tasks(cpu::schedule::Tasks::new(recoded.apply(a), split)?),
             Some(stream) => {
                 RowOrder::Levels(gpu::schedule::Levels::new(ctx, &stream, recoded.apply(a), split)?)
@@ -309,9 +313,11 @@ pub fn buffer_size(m: usize, values: Type) -> usize {
 /// `reuse`, it takes any that `info` has for such a matrix. Blocks.
 pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Triangular, reuse: bool) -> Result {
     let (key, mut sweeps) = (a.key(ctx)?, Sweeps::of(info));
-    let schedule = match sweeps.iter().rfind(|sweep| reuse && sweep.schedule.key == key) {
+    let ordered = user != User::IterativeSolve;
+    let serves = |s: &Schedule| s.key == key && !(ordered && matches!(s.order, RowOrder::Any));
+    let schedule = match sweeps.iter().rfind(|sweep| reuse && serves(&sweep.schedule)) {
         Some(sweep) => sweep.schedule.clone(),
-        None => Arc::new(Schedule::new(ctx, a)?),
+        None => Arc::new(Schedule::new(ctx, a, ordered)?),
     };
     sweeps.retain(|sweep| sweep.schedule.key.backend == key.backend);
     let pivot = match sweeps.iter().find(|sweep| sweep.user == user) {

@@ -1,0 +1,131 @@
+//! Incomplete LU and Cholesky factorisations without fill or pivoting, of CSR and BSR matrices.
+//!
+//! They work in place, on the lower triangle's [`schedule`]. A zero pivot counts as one and a row
+//! without a diagonal entry is passed over, so a factorisation always ends; the first such row is
+//! recorded for [`schedule::zero_pivot`].
+
+use super::same_type;
+use super::schedule::{self, Signals, Sweep, Triangular, User};
+use crate::{
+    Analyses, Analysis, Array, BlockShape, Bsr, Context, Order, Result, Scalar, Storage, Workspace,
+};
+
+/// A pivot whose magnitude is at most `tolerance` is replaced by `value`.
+#[derive(Clone, Copy)]
+pub(crate) struct Boost<'a> {
+    /// An `f32` or an `f64`, whatever the matrix holds.
+    pub tolerance: Scalar<'a>,
+    pub value: Scalar<'a>,
+}
+
+/// The pivots that [`ilu0`] boosts, or records if they are zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pivots {
+    All,
+    /// Those by which a later row divides, as in rocSPARSE's csrilu0. Only for CSR.
+    Divisors,
+}
+
+/// What the back ends need to know of an LU factorisation, beyond its matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules<'a> {
+    /// The matrix is CSR. Blocks, even of size 1, round their products before they subtract them.
+    pub scalar: bool,
+    pub divisors_only: bool,
+    pub boost: Option<Boost<'a>>,
+}
+
+/// Where the caller keeps a [`Boost`].
+#[derive(Debug)]
+struct BoostPlaces(Array<'static>, Array<'static>);
+
+impl Analysis for BoostPlaces {}
+
+/// Turns the replacement of small pivots by [`ilu0`] on, with (tolerance, value), or off. Each
+/// factorisation reads the two anew, in the pointer mode that it finds.
+pub fn set_boost(info: &Analyses, boost: Option<(Array<'static>, Array<'static>)>) {
+    match boost {
+        Some((tolerance, value)) => drop(info.set(BoostPlaces(tolerance, value))),
+        None => info.remove::<BoostPlaces>(),
+    }
+}
+
+/// Which factor of the products l_ik l_jk, that [`ic0`] takes from a_ij, is conjugated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Conjugated {
+    /// l_jk, which makes L Lᴴ = A on the pattern.
+    EarlierRow,
+    /// l_ik, as in rocSPARSE's csric0. That differs unless their sum is real. Not for blocks.
+    OwnRow,
+}
+
+/// The workspace of either factorisation.
+pub fn buffer_size(a: Storage) -> Result<usize> {
+    let a = Triangular::lower(a).as_csr()?;
+    Ok(schedule::buffer_size(a.m, a.values.ty()))
+}
+
+/// See [`schedule::analyse`]. Blocks.
+pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Storage, reuse: bool) -> Result {
+    schedule::analyse(ctx, info, user, Triangular::lower(a), reuse)?;
+    prepare(ctx, info, user, a).map(drop)
+}
+
+/// A = L U on the pattern. L has a unit diagonal, which is not stored.
+pub fn ilu0(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    a: Storage,
+    pivots: Pivots,
+    mut workspace: Workspace,
+) -> Result {
+    let (scalar, divisors_only) = (matches!(a, Storage::Csr(_)), pivots == Pivots::Divisors);
+    ensure!(scalar || !divisors_only, NotSupported, "every pivot of a block is looked at");
+    let (sweep, a) = prepare(ctx, info, user, a)?;
+    let ty = a.blocks.values.ty();
+    let boost = info
+        .get::<BoostPlaces>()
+        .map(|places| Boost { tolerance: ctx.scalar(places.0), value: ctx.scalar(places.1) });
+    same_type([ty, boost.map_or(ty, |boost| boost.value.ty())])?;
+    let signals = Signals::plan(&mut workspace, a.blocks.m, ty);
+    let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
+    dispatch!(ctx, factor::ilu0(&sweep, a, Rules { scalar, divisors_only, boost }, signals))
+}
+
+/// A = L Lᴴ on the pattern of the lower triangle; the upper one is left as it is. A pivot is the
+/// square root of a magnitude, so an indefinite matrix gives no NaN.
+pub fn ic0(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    a: Storage,
+    conjugated: Conjugated,
+    mut workspace: Workspace,
+) -> Result {
+    let (sweep, a) = prepare(ctx, info, user, a)?;
+    let flipped = conjugated == Conjugated::OwnRow;
+    ensure!(!flipped || a.shape.height == 1, NotSupported, "blocks conjugate the earlier row");
+    let signals = Signals::plan(&mut workspace, a.blocks.m, a.blocks.values.ty());
+    let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
+    dispatch!(ctx, factor::ic0(&sweep, a, flipped, signals))
+}
+
+/// The user's analysis, and the matrix in blocks: of size 1 if it has none.
+fn prepare<'a>(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    storage: Storage<'a>,
+) -> Result<(Sweep, Bsr<'a>)> {
+    let a = match storage {
+        Storage::Csr(blocks) => Bsr { blocks, shape: BlockShape::square(1, Order::RowMajor) },
+        Storage::Bsr(a) if a.shape.height == a.shape.width => a,
+        _ => fail!(NotSupported, "a factorisation takes CSR, or BSR with square blocks"),
+    };
+    let ty = a.blocks.values.ty();
+    ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
+    let sweep = schedule::find(ctx, info, user, Triangular::lower(storage))?;
+    ensure!(sweep.schedule.sources().is_none(), RequiresSorted, "a row's columns are not sorted");
+    Ok((sweep, a))
+}

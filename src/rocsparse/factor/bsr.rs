@@ -1,0 +1,203 @@
+//! bsrilu0 and bsric0.
+
+use engine::ops::schedule::User;
+
+use super::{Matrix, numeric_boost};
+use crate::prelude::*;
+use crate::schedule::{clear, zero_pivot};
+
+/// The size of the buffer that `rocsparse_sbsrilu0` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrilu0_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    buffer_size: *mut usize,
+) -> Result {
+    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim))
+        .buffer_size(handle, info, buffer_size)
+}
+
+/// As `rocsparse_scsrilu0_analysis`, for bsrilu0.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrilu0_analysis<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    analysis: Enum<rocsparse_analysis_policy>,
+    solve: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim)).analyse(
+        handle,
+        (info, User::BlockIlu0),
+        analysis,
+        solve,
+        temp_buffer,
+    )
+}
+
+/// As `rocsparse_scsrilu0`, for A in BSR. The triangles cut through the diagonal blocks, and
+/// every zero pivot is reported.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrilu0<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *mut T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    policy: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim)).factorise(
+        handle,
+        (info, User::BlockIlu0),
+        policy,
+        temp_buffer,
+    )
+}
+
+/// As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares. Every pivot is looked at.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrilu0_numeric_boost<T: Field>(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    enable_boost: c_int,
+    boost_tol: *const T::Real,
+    boost_val: *const T,
+) -> Result {
+    numeric_boost(handle, info, enable_boost, boost_tol, boost_val)
+}
+
+/// As `rocsparse_sbsrilu0_numeric_boost`, with the tolerance in double precision.
+#[entry(s, c)]
+fn rocsparse_dXbsrilu0_numeric_boost<T: Field>(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    enable_boost: c_int,
+    boost_tol: *const f64,
+    boost_val: *const T,
+) -> Result {
+    numeric_boost(handle, info, enable_boost, boost_tol, boost_val)
+}
+
+/// As `rocsparse_csrilu0_zero_pivot`, for bsrilu0. The position is a block row.
+#[entry]
+fn rocsparse_bsrilu0_zero_pivot(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    position: *mut rocsparse_int,
+) -> Result {
+    zero_pivot(handle, info, User::BlockIlu0, position)
+}
+
+/// Frees the analysis of bsrilu0 in `info`. Routines that share it keep it.
+#[entry]
+fn rocsparse_bsrilu0_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+    clear(handle, info, User::BlockIlu0)
+}
+
+/// The size of the buffer that `rocsparse_sbsric0` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsric0_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    buffer_size: *mut usize,
+) -> Result {
+    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim))
+        .buffer_size(handle, info, buffer_size)
+}
+
+/// As `rocsparse_scsrilu0_analysis`, for bsric0.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsric0_analysis<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    analysis: Enum<rocsparse_analysis_policy>,
+    solve: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim)).analyse(
+        handle,
+        (info, User::BlockIc0),
+        analysis,
+        solve,
+        temp_buffer,
+    )
+}
+
+/// As `rocsparse_scsric0`, for A in BSR. The triangle cuts through the diagonal blocks, and
+/// complex entries follow the formula.
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsric0<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    mb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *mut T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    policy: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim)).factorise(
+        handle,
+        (info, User::BlockIc0),
+        policy,
+        temp_buffer,
+    )
+}
+
+/// As `rocsparse_csrilu0_zero_pivot`, for bsric0. The position is a block row.
+#[entry]
+fn rocsparse_bsric0_zero_pivot(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    position: *mut rocsparse_int,
+) -> Result {
+    zero_pivot(handle, info, User::BlockIc0, position)
+}
+
+/// Frees the analysis of bsric0 in `info`. Routines that share it keep it.
+#[entry]
+fn rocsparse_bsric0_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+    clear(handle, info, User::BlockIc0)
+}

@@ -1,0 +1,209 @@
+//! csrilu0 and csric0.
+
+use engine::ops::schedule::User;
+
+use super::{Matrix, numeric_boost};
+use crate::prelude::*;
+use crate::schedule::{clear, zero_pivot};
+
+/// The size of the buffer that `rocsparse_scsrilu0` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrilu0_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    buffer_size: *mut usize,
+) -> Result {
+    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).buffer_size(
+        handle,
+        info,
+        buffer_size,
+    )
+}
+
+/// Finds, from the pattern alone, the order in which rows can be factorised, and keeps it in
+/// `info`. With the policy `reuse` it shares any analysis of the lower triangle that `info` holds.
+/// Rows must be sorted. Blocks.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrilu0_analysis<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    analysis: Enum<rocsparse_analysis_policy>,
+    solve: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).analyse(
+        handle,
+        (info, User::Ilu0),
+        analysis,
+        solve,
+        temp_buffer,
+    )
+}
+
+/// Overwrites A with L and U such that L * U = A wherever A has an entry. The unit diagonal of L is
+/// not stored. It needs the analysis, gives the same bits on every run, and may be captured.
+///
+/// It succeeds even if a pivot is missing or zero: ask `rocsparse_csrilu0_zero_pivot`. As in AMD's
+/// library, a zero by which no later row divides is not reported.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrilu0<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *mut T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    policy: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).factorise(
+        handle,
+        (info, User::Ilu0),
+        policy,
+        temp_buffer,
+    )
+}
+
+/// While enabled, a pivot whose magnitude is at most `boost_tol` is replaced by `boost_val`, if a
+/// later row divides by it. Each factorisation reads the two anew, in its pointer mode, so they
+/// must stay valid.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsrilu0_numeric_boost<T: Field>(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    enable_boost: c_int,
+    boost_tol: *const T::Real,
+    boost_val: *const T,
+) -> Result {
+    numeric_boost(handle, info, enable_boost, boost_tol, boost_val)
+}
+
+/// As `rocsparse_scsrilu0_numeric_boost`, with the tolerance in double precision.
+#[entry(s, c)]
+fn rocsparse_dXcsrilu0_numeric_boost<T: Field>(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    enable_boost: c_int,
+    boost_tol: *const f64,
+    boost_val: *const T,
+) -> Result {
+    numeric_boost(handle, info, enable_boost, boost_tol, boost_val)
+}
+
+/// Stores the first row whose pivot the last analysis or factorisation found missing or zero, in
+/// the index base, and returns `zero_pivot`; or stores -1. Blocks.
+#[entry]
+fn rocsparse_csrilu0_zero_pivot(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    position: *mut rocsparse_int,
+) -> Result {
+    zero_pivot(handle, info, User::Ilu0, position)
+}
+
+/// Frees the analysis of csrilu0 in `info`. Routines that share it keep it.
+#[entry]
+fn rocsparse_csrilu0_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+    clear(handle, info, User::Ilu0)
+}
+
+/// The size of the buffer that `rocsparse_scsric0` needs.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsric0_buffer_size<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    buffer_size: *mut usize,
+) -> Result {
+    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).buffer_size(
+        handle,
+        info,
+        buffer_size,
+    )
+}
+
+/// As `rocsparse_scsrilu0_analysis`, for csric0.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsric0_analysis<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    analysis: Enum<rocsparse_analysis_policy>,
+    solve: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).analyse(
+        handle,
+        (info, User::Ic0),
+        analysis,
+        solve,
+        temp_buffer,
+    )
+}
+
+/// Overwrites the lower triangle of A with L such that L * L^H = A wherever that triangle has an
+/// entry. A pivot is the square root of a magnitude, so an indefinite A is not reported. Otherwise
+/// as `rocsparse_scsrilu0`.
+///
+/// As in AMD's library, a complex entry loses the sum of `conj(l_ik) * l_jk`, where the formula has
+/// `l_ik * conj(l_jk)`. `rocsparse_cbsric0` with blocks of size 1 follows the formula.
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsric0<T: Field>(
+    handle: rocsparse_handle,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    csr_val: *mut T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    policy: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).factorise(
+        handle,
+        (info, User::Ic0),
+        policy,
+        temp_buffer,
+    )
+}
+
+/// As `rocsparse_csrilu0_zero_pivot`, for csric0.
+#[entry]
+fn rocsparse_csric0_zero_pivot(
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    position: *mut rocsparse_int,
+) -> Result {
+    zero_pivot(handle, info, User::Ic0, position)
+}
+
+/// Frees the analysis of csric0 in `info`. Routines that share it keep it.
+#[entry]
+fn rocsparse_csric0_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+    clear(handle, info, User::Ic0)
+}

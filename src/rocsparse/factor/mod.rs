@@ -1,0 +1,118 @@
+//! Incomplete LU and Cholesky factorisations.
+
+mod bsr;
+mod csr;
+
+use abi::Pointer;
+use engine::ops::factor::{self, Conjugated, Pivots};
+use engine::ops::schedule::User;
+
+use crate::prelude::*;
+use crate::schedule::may_reuse;
+
+/// A matrix as C gives it, unchecked. CSR has no `blocks`.
+struct Matrix<P> {
+    descr: Arg<rocsparse_mat_descr>,
+    sizes: [Arg<rocsparse_int>; 2],
+    values: Arg<P>,
+    indices: [Arg<*const rocsparse_int>; 2],
+    blocks: Option<(Arg<Enum<rocsparse_direction>>, Arg<rocsparse_int>)>,
+}
+
+impl<P: Pointer<Target: Field>> Matrix<P> {
+    fn csr(
+        descr: Arg<rocsparse_mat_descr>,
+        sizes: [Arg<rocsparse_int>; 2],
+        values: Arg<P>,
+        indices: [Arg<*const rocsparse_int>; 2],
+    ) -> Self {
+        Self { descr, sizes, values, indices, blocks: None }
+    }
+
+    fn bsr(
+        descr: Arg<rocsparse_mat_descr>,
+        sizes: [Arg<rocsparse_int>; 2],
+        values: Arg<P>,
+        indices: [Arg<*const rocsparse_int>; 2],
+        blocks: (Arg<Enum<rocsparse_direction>>, Arg<rocsparse_int>),
+    ) -> Self {
+        Self { descr, sizes, values, indices, blocks: Some(blocks) }
+    }
+
+    /// `None` if it has no rows.
+    fn check(&self) -> Result<Option<Storage<'static>>> {
+        let Self { sizes: [m, nnz], values, indices: [offsets, columns], .. } = *self;
+        let descr = self.descr.get()?;
+        let blocks =
+            self.blocks.map(|(dir, size)| dir.decode().map(|dir| (dir, size))).transpose()?;
+        descr.require_general()?;
+        descr.require_sorted()?;
+        let (m, nnz) = (m.size()?, nnz.size()?);
+        let shape = blocks.map(|(dir, size)| size.at_least(1).map(|n| BlockShape::square(n, dir)));
+        Ok(match shape.transpose()? {
+            _ if m == 0 => None,
+            None => Some(Storage::Csr(descr.csr((m, m, nnz), values, offsets, columns)?)),
+            Some(shape) => {
+                Some(Storage::Bsr(descr.bsr((m, m, nnz), shape, values, offsets, columns)?))
+            }
+        })
+    }
+
+    fn buffer_size(
+        self,
+        handle: Arg<rocsparse_handle>,
+        info: Arg<rocsparse_mat_info>,
+        buffer_size: Arg<*mut usize>,
+    ) -> Result {
+        let _ = (handle.get()?, info.get()?);
+        report_size(buffer_size, self.check()?.map_or(Ok(0), factor::buffer_size)?)
+    }
+
+    fn analyse(
+        self,
+        handle: Arg<rocsparse_handle>,
+        (info, user): (Arg<rocsparse_mat_info>, User),
+        analysis: Arg<Enum<rocsparse_analysis_policy>>,
+        solve: Arg<Enum<rocsparse_solve_policy>>,
+        temp_buffer: Arg<*mut c_void>,
+    ) -> Result {
+        let (ctx, info, _) = (handle.get()?, info.get()?, self.descr.get()?);
+        let (reuse, _) = (may_reuse(analysis)?, solve.decode()?);
+        let Some(a) = self.check()? else { return Ok(()) };
+        require!(temp_buffer);
+        factor::analyse(ctx, info, user, a, reuse)
+    }
+
+    fn factorise(
+        self,
+        handle: Arg<rocsparse_handle>,
+        (info, user): (Arg<rocsparse_mat_info>, User),
+        policy: Arg<Enum<rocsparse_solve_policy>>,
+        temp_buffer: Arg<*mut c_void>,
+    ) -> Result {
+        let (ctx, info, _) = (handle.get()?, info.get()?, self.descr.get()?);
+        policy.decode()?;
+        let Some(a) = self.check()? else { return Ok(()) };
+        let workspace = temp_buffer.required()?.workspace();
+        // AMD's tests hold the CSR routines to their two oddities.
+        match user {
+            User::Ilu0 => factor::ilu0(ctx, info, user, a, Pivots::Divisors, workspace),
+            User::BlockIlu0 => factor::ilu0(ctx, info, user, a, Pivots::All, workspace),
+            User::Ic0 => factor::ic0(ctx, info, user, a, Conjugated::OwnRow, workspace),
+            _ => factor::ic0(ctx, info, user, a, Conjugated::EarlierRow, workspace),
+        }
+    }
+}
+
+fn numeric_boost<R: Field, T: Field>(
+    handle: Arg<rocsparse_handle>,
+    info: Arg<rocsparse_mat_info>,
+    enable_boost: Arg<c_int>,
+    boost_tol: Arg<*const R>,
+    boost_val: Arg<*const T>,
+) -> Result {
+    let (_, info, enable) = (handle.get()?, info.get()?, enable_boost.value() != 0);
+    let boost = if enable { Some((boost_tol.array(1)?, boost_val.array(1)?)) } else { None };
+    factor::set_boost(info, boost);
+    Ok(())
+}

@@ -1,0 +1,11 @@
+//! Jacobi iterations towards a triangular solve, and towards an incomplete LU factorisation.
+
+mod ilu0;
+mod solve;
+
+use crate::prelude::*;
+
+/// A number that is not a size, and may not be negative.
+fn count(name: &str, number: rocsparse_int) -> Result<usize> {
+    usize::try_from(number).map_err(|_| error!(InvalidValue, "{name} is {number}, below zero"))
+}
