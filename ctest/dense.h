@@ -4,6 +4,15 @@
 
 #include "random.h"
 
+#define N rocsparse_operation_none
+#define T rocsparse_operation_transpose
+#define H rocsparse_operation_conjugate_transpose
+#define I32 rocsparse_indextype_i32
+#define I64 rocsparse_indextype_i64
+#define CSR rocsparse_format_csr
+#define CSC rocsparse_format_csc
+#define COO rocsparse_format_coo
+
 typedef struct {
     rocsparse_order order;
     /* The elements between lines and between members, and those before the first. */

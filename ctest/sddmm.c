@@ -1,15 +1,6 @@
 #include "dense.h"
 #include "matrix.h"
 
-#define N rocsparse_operation_none
-#define T rocsparse_operation_transpose
-#define H rocsparse_operation_conjugate_transpose
-#define I32 rocsparse_indextype_i32
-#define I64 rocsparse_indextype_i64
-#define CSR rocsparse_format_csr
-#define CSC rocsparse_format_csc
-#define COO rocsparse_format_coo
-
 /* The dense operands and scalars of C = alpha op(A) op(B) + beta C, where op(A) has k columns. */
 typedef struct {
     precision p;
@@ -26,15 +17,16 @@ static product random_product(precision p, matrix c, int k, rocsparse_operation 
 
 static rocsparse_status sddmm(product x, rocsparse_spmat_descr c) {
     return rocsparse_sddmm(handle, x.a.op, x.b.op, scalar(x.p, x.alpha), x.a.descr, x.b.descr,
-                           scalar(x.p, x.beta), c, datatype(x.p), rocsparse_sddmm_alg_default, NULL);
+                           scalar(x.p, x.beta), c, datatype(x.p), rocsparse_sddmm_alg_default,
+                           NULL);
 }
 
 static matrix host_sddmm(product x, int member, matrix c) {
     number* values = NEW(number, c.nnz);
     for (int e = 0; e < c.nnz; e++) {
         number sum = 0;
-        for (int t = 0; t < x.k; t++)
-            sum += dense_value(x.a, member, c.rows[e], t) * dense_value(x.b, member, t, c.columns[e]);
+        for (int t = 0, i = c.rows[e], j = c.columns[e]; t < x.k; t++)
+            sum += dense_value(x.a, member, i, t) * dense_value(x.b, member, t, j);
         values[e] = x.alpha * sum + x.beta * c.values[e];
     }
     c.values = values;
@@ -87,8 +79,10 @@ TEST(every_format_takes_every_operation_and_order) {
     const layout layouts[] = {PACKED_ROWS, ODD_COLUMNS};
     matrix c = random_matrix(C32, 17, 23, 9);
     for (int f = 0; f < 4; f++) for (int op_a = N; op_a <= H; op_a++) {
-        for (int op_b = N; op_b <= H; op_b++) for (int l = 0; l < 4; l++)
-            check(random_product(C32, c, 20, op_a, layouts[l / 2], op_b, layouts[l % 2]), c, formats[f]);
+        for (int op_b = N; op_b <= H; op_b++) for (int l = 0; l < 4; l++) {
+            product x = random_product(C32, c, 20, op_a, layouts[l / 2], op_b, layouts[l % 2]);
+            check(x, c, formats[f]);
+        }
     }
 }
 

@@ -4,15 +4,6 @@
 #include "dense.h"
 #include "matrix.h"
 
-#define N rocsparse_operation_none
-#define T rocsparse_operation_transpose
-#define H rocsparse_operation_conjugate_transpose
-#define I32 rocsparse_indextype_i32
-#define I64 rocsparse_indextype_i64
-#define CSR rocsparse_format_csr
-#define CSC rocsparse_format_csc
-#define COO rocsparse_format_coo
-
 /* The dense operands and scalars of C = alpha op(A) op(B) + beta C, where op(A) is m by k. */
 typedef struct {
     precision p;
@@ -27,7 +18,7 @@ static product random_product(precision p, int m, int k, int n, rocsparse_operat
                      random_dense(p, op_b, k, n, b, 1), random_dense(p, N, m, n, c, 1)};
 }
 
-/* Does the product on the host, given op(A) for each member, and compares all of C with its gaps. */
+/* Does the product on the host, given op(A) for each member, and compares C, gaps and all. */
 static void check_product(product x, const matrix* a, int members_of_a) {
     for (int member = 0; member < x.c.members; member++) {
         matrix one = a[member % members_of_a];
@@ -50,7 +41,8 @@ static rocsparse_status spmm_stage(product x, rocsparse_operation op, rocsparse_
 
 /* Unprepared, and with no buffer. */
 static rocsparse_status spmm(product x, rocsparse_operation op, rocsparse_spmat_descr a) {
-    return spmm_stage(x, op, a, rocsparse_spmm_alg_default, rocsparse_spmm_stage_compute, NULL, NULL);
+    return spmm_stage(x, op, a, rocsparse_spmm_alg_default, rocsparse_spmm_stage_compute, NULL,
+                      NULL);
 }
 
 static void check_generic(precision p, matrix a, rocsparse_format format, rocsparse_operation op_a,
@@ -63,7 +55,7 @@ static void check_generic(precision p, matrix a, rocsparse_format format, rocspa
     check_product(x, &applied, 1);
 }
 
-/* Short and empty rows around some that a whole block of threads takes, the first and last included. */
+/* Short and empty rows around long ones, among them the first and the last. */
 static matrix skewed_matrix(precision p, int m, int n, int longest) {
     int* lengths = NEW(int, m);
     for (int i = 0; i < m; i++) lengths[i] = random_below(4);
@@ -138,12 +130,14 @@ static matrix expand(matrix blocks, const int* places, const number* values, int
         bool by_rows = dir == rocsparse_direction_row;
         int i = blocks.rows[k] * height + (by_rows ? at / width : at % height);
         int j = blocks.columns[k] * width + (by_rows ? at % width : at / height);
-        if (i < m && j < n) dense[i * n + j] = values[(places ? places[k] : k) * height * width + at];
+        int place = places ? places[k] : k;
+        if (i < m && j < n) dense[i * n + j] = values[place * height * width + at];
     }
     return from_dense(m, n, dense);
 }
 
-static void check_blocks(precision p, matrix blocks, int height, int width, rocsparse_operation op) {
+static void check_blocks(precision p, matrix blocks, int height, int width,
+                         rocsparse_operation op) {
     for (int dir = 0; dir <= 1; dir++) {
         context("precision %d, blocks of %d by %d, direction %d", p, height, width, dir);
         int m = blocks.m * height, k = blocks.n * width, n = 11, base = random_below(2);
@@ -189,7 +183,8 @@ static void check_blocked_ell(precision p, int size, int overhang, rocsparse_ind
     FOR_BASES(base) for (int dir = 0; dir <= 1; dir++) {
         context("blocks of %d, overhang %d, direction %d", size, overhang, dir);
         matrix blocks = random_matrix(p, 9, 5, SLOTS);
-        int m = blocks.m * size - overhang, k = blocks.n * size - overhang, slots = blocks.m * SLOTS;
+        int m = blocks.m * size - overhang, k = blocks.n * size - overhang;
+        int slots = blocks.m * SLOTS;
         int *columns = NEW(int, slots), *places = NEW(int, blocks.nnz);
         for (int at = 0; at < slots; at++) columns[at] = -1 - base;
         for (int e = 0; e < blocks.nnz; e++) {
@@ -247,7 +242,8 @@ TEST(long_rows_are_shared_out) {
         check_generic(F32, a, CSR, op, N, 45, ODD_ROWS, ODD_ROWS);
         check_generic(F32, a, CSR, op, N, 13, ODD_COLUMNS, ODD_COLUMNS);
     }
-    check_generic(C32, skewed_matrix(C32, 300, 1100, 1024), COO, N, H, 12, ODD_COLUMNS, PACKED_ROWS);
+    a = skewed_matrix(C32, 300, 1100, 1024);
+    check_generic(C32, a, COO, N, H, 12, ODD_COLUMNS, PACKED_ROWS);
 }
 
 TEST(indices_may_be_wide) {
@@ -284,12 +280,14 @@ TEST(batches_may_share_either_operand) {
     }
 }
 
-TEST(the_atomic_algorithm_takes_unsorted_coo) {
+TEST(coo_may_be_declared_unsorted) {
     matrix a = random_matrix(F32, 37, 23, 9), t = apply_operation(T, a);
     matrix by_columns = {a.m, a.n, a.nnz, a.offsets, t.columns, t.rows, t.values};
     product x = random_product(F32, a.m, a.n, 5, N, ODD_COLUMNS, ODD_COLUMNS);
-    OK(spmm_stage(x, N, new_spmat(F32, by_columns, COO, I32, I32, 0), rocsparse_spmm_alg_coo_atomic,
-                  rocsparse_spmm_stage_compute, NULL, NULL));
+    rocsparse_spmat_descr descr = new_spmat(F32, by_columns, COO, I32, I32, 0);
+    rocsparse_storage_mode mode = rocsparse_storage_mode_unsorted;
+    OK(rocsparse_spmat_set_attribute(descr, rocsparse_spmat_storage_mode, &mode, sizeof mode));
+    OK(spmm(x, N, descr));
     check_product(x, &a, 1);
 }
 
@@ -308,7 +306,8 @@ TEST(indices_past_the_last_offset_are_not_used) {
 
 TEST(a_zero_beta_ignores_what_c_holds) {
     const layout layouts[] = {{rocsparse_order_row, 0, 0}, {rocsparse_order_column, 0, 0}};
-    FOR_POINTER_MODES for (int longest = 0; longest <= 9; longest += 9) for (int k = 0; k < 4; k++) {
+    FOR_POINTER_MODES for (int longest = 0; longest <= 9; longest += 9)
+    for (int k = 0; k < 4; k++) {
         matrix a = random_matrix(F32, 23, 23, longest), applied = apply_operation(N + k / 2, a);
         product x = random_product(F32, a.m, a.n, 32, N, layouts[k % 2], layouts[k % 2]);
         x.beta = 0;
@@ -382,8 +381,8 @@ TEST(refusals_leave_c_alone) {
                                           d.offsets, d.columns, b, 4, one, c, 7));
     EXPECT(invalid_pointer, rocsparse_scsrmm(handle, N, N, 7, 3, 5, a.nnz, one, general, d.values,
                                              NULL, d.columns, b, 5, one, c, 7));
-    EXPECT(not_implemented, rocsparse_sbsrmm(handle, 0, T, N, 7, 3, 5, a.nnz, one, general, d.values,
-                                             d.offsets, d.columns, 1, b, 7, one, c, 7));
+    EXPECT(not_implemented, rocsparse_sbsrmm(handle, 0, T, N, 7, 3, 5, a.nnz, one, general,
+                                             d.values, d.offsets, d.columns, 1, b, 7, one, c, 7));
     EXPECT(invalid_size, rocsparse_sgebsrmm(handle, 0, N, N, 7, 3, 5, a.nnz, one, general, d.values,
                                             d.offsets, d.columns, 1, 0, b, 5, one, c, 7));
     EXPECT(not_implemented, rocsparse_sgemmi(handle, N, N, 3, 7, 5, a.nnz, one, b, 3, general,

@@ -18,8 +18,8 @@ template <int LANES, class T> DEVICE T sum_across(T (&partial)[LANES]) {
     return partial[0];
 }
 
-// Each lane finds one entry. LANES lanes then work on their LANES entries at once, each taking WIDTH
-// neighbouring terms of every dot product at a time. A WIDTH above 1 needs packed rows.
+// Each lane finds one entry. LANES lanes then work on their LANES entries at once, each taking
+// WIDTH neighbouring terms of every dot product at a time. A WIDTH above 1 needs packed rows.
 template <int FORMAT, class I, class J, class X, class Y, class C, class T, int LANES, int WIDTH>
 RESIDENT_KERNEL(BLOCK, 2)
 sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
@@ -41,7 +41,7 @@ sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
             }
 
             T partial[LANES] = {};
-#pragma unroll(LANES == 1 ? 4 : 1)
+#pragma unroll LANES == 1 ? 4 : 1
             for (i64 t = Lanes::lane() * WIDTH; t < x.n; t += LANES * WIDTH) {
                 Column<X> x_terms(x, t);
                 Column<Y> y_terms(y, t);
@@ -50,7 +50,7 @@ sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
                 for (int e = 0; e < LANES; e++) right[e] = y_terms.template load<WIDTH>(columns[e]);
 #pragma unroll
                 for (int e = 0; e < LANES; e++) {
-                    // Mostly the same row again, but a test for that makes the loads above wait in turn.
+                    // Mostly the same row, but testing for that makes the loads above wait in turn.
                     Pack<X, WIDTH> left = x_terms.template load<WIDTH>(rows[e]);
 #pragma unroll
                     for (int w = 0; w < WIDTH; w++) {

@@ -6,7 +6,7 @@ template <class T, int N> struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16
     T at[N];
 };
 
-// A write to global memory that will not be read again, and so should be the first to leave the cache.
+// A write to global memory that will not be read again, and so should be first to leave the cache.
 template <class T, int N> DEVICE void store_streaming(Pack<T, N>* to, Pack<T, N> pack) {
 #if ON_NVIDIA
     if constexpr (sizeof(pack) == 16) {

@@ -1,11 +1,12 @@
 // C = alpha A B + beta C, row by row, with no workspace and in a fixed order.
 //
-// LANES threads share a row of A, and each sums WIDTH columns of C in registers. Rows with more than
-// `longest` entries are left to the first `hunters` blocks, which find them and take each as a whole
-// block. If A is BLOCKED, a thread sums a strip of HEIGHT rows of its blocks, so that they share loads of B.
+// LANES threads share a row of A, and each sums WIDTH columns of C in registers. Rows of more than
+// `longest` entries are left to the first `hunters` blocks, which find them and take each as a
+// whole block. If A is BLOCKED, a thread sums a strip of HEIGHT rows of its blocks, so that those
+// share the loads of B.
 #include "spmm/operands.hip"
 
-// A long row is cut into narrower tiles, which gives it more blocks, and each more entries at a time.
+// A long row is cut into narrower tiles, so that more blocks and more threads share its entries.
 constexpr int LONG_ROW_LANES = 4;
 
 struct BlockShape {
@@ -36,8 +37,10 @@ template <int LANES, int WIDTH, bool PACKED> struct Columns {
         } else {
             Pack<B, WIDTH> pack;
 #pragma unroll
-            for (int w = 0; w < WIDTH; w++)
-                pack.at[w] = column.at(row)[(smaller((*this)[w], b.n - 1) - first) * b.column_stride];
+            for (int w = 0; w < WIDTH; w++) {
+                i64 distance = smaller((*this)[w], b.n - 1) - first;
+                pack.at[w] = column.at(row)[distance * b.column_stride];
+            }
             return pack;
         }
     }
@@ -60,7 +63,8 @@ struct Product {
 
     // Adds the products of the entries at these positions, in order.
     template <class Mine>
-    DEVICE void add_entries(Sums& sums, const Matrix& a, const Dense<B>& b, Steps run, Mine mine) const {
+    DEVICE void add_entries(Sums& sums, const Matrix& a, const Dense<B>& b, Steps run,
+                            Mine mine) const {
         constexpr int DEPTH = 4; // the entries whose loads are in flight together
         Column<B> column(b, mine.first, a.view.base);
         const J* indices = precomputed(a.view.columns + run.first);
@@ -101,7 +105,8 @@ struct Product {
 #pragma unroll
                 for (int h = 0; h < HEIGHT; h++) {
                     i64 i = smaller(strip * HEIGHT + h, shape.height - 1);
-                    add_multiple(sums[h], block[i * shape.row_stride + j * shape.column_stride], row);
+                    A value = block[i * shape.row_stride + j * shape.column_stride];
+                    add_multiple(sums[h], value, row);
                 }
             }
         }
@@ -113,7 +118,8 @@ struct Product {
         for (int w = 0; w < WIDTH; w++) sums[w] = mul_add(T(row.at[w]), factor, sums[w]);
     }
 
-    template <class Mine> DEVICE void add(Sums& sums, i64 member, Steps run, i64 strip, Mine mine) const {
+    template <class Mine>
+    DEVICE void add(Sums& sums, i64 member, Steps run, i64 strip, Mine mine) const {
         if constexpr (BLOCKED)
             add_blocks(sums, a.member(member), b.member(member), run, strip, mine);
         else
@@ -146,13 +152,14 @@ struct Product {
         }
     }
 
-    // Blocks take neighbouring rows, and finish one tile before the next, so that B stays in the caches.
+    // Blocks take neighbouring rows, and one tile after another, so that B stays in the caches.
     template <int LANES> DEVICE void short_rows(Schedule schedule) const {
         using Mine = Columns<LANES, WIDTH, PACKED>;
         i64 chunks = ceil_div(a.view.m * strips(), BLOCK / LANES), tiles = Mine::tiles(c.first.n);
         i64 items = chunks * tiles * schedule.members;
         for (i64 item : Steps{blockIdx.x - schedule.hunters, items, gridDim.x - schedule.hunters}) {
-            i64 member = item, row = take_digit(member, chunks) * (BLOCK / LANES) + threadIdx.x / LANES;
+            i64 member = item;
+            i64 row = take_digit(member, chunks) * (BLOCK / LANES) + threadIdx.x / LANES;
             Mine mine(take_digit(member, tiles));
             i64 strip = BLOCKED ? take_digit(row, strips()) : 0;
             if (row >= a.view.m || mine.first >= c.first.n) continue;
@@ -165,7 +172,7 @@ struct Product {
         }
     }
 
-    // A long row holds a position that is a multiple of `longest`, and goes to the block that probes the first.
+    // Every `longest`th position is probed, and a long row goes to the block of its first probe.
     template <int LANES> DEVICE void long_rows(Schedule schedule) const {
         using Mine = Columns<LANES, WIDTH, PACKED>;
         __shared__ i64 found_items[BLOCK], found_rows[BLOCK];
@@ -206,8 +213,8 @@ struct Product {
         Steps run = a.member(member).row(row);
         bool inside = mine.first < c.first.n;
         Sums sums = {};
-        if (inside)
-            add(sums, member, {run.first + threadIdx.x / LANES, run.last, BLOCK / LANES}, strip, mine);
+        Steps share = {run.first + threadIdx.x / LANES, run.last, BLOCK / LANES};
+        if (inside) add(sums, member, share, strip, mine);
 
         __syncthreads(); // the previous row's partial sums may still be being read
 #pragma unroll
@@ -232,7 +239,8 @@ struct Product {
 template <int FORMAT, class I, class J, class A, class B, class C, class T, int LANES, int WIDTH,
           bool PACKED, bool BLOCKED, int HEIGHT>
 RESIDENT_KERNEL(BLOCK, BLOCKED ? 2 : PACKED && sizeof(T) == sizeof(Real<T>) ? 5 : 3)
-gather(Product<FORMAT, I, J, A, B, C, T, WIDTH, PACKED, BLOCKED, HEIGHT> product, Schedule schedule) {
+gather(Product<FORMAT, I, J, A, B, C, T, WIDTH, PACKED, BLOCKED, HEIGHT> product,
+       Schedule schedule) {
     if (blockIdx.x >= schedule.hunters)
         product.template short_rows<LANES>(schedule);
     else if constexpr (FORMAT != ELL)

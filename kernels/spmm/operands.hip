@@ -1,4 +1,4 @@
-// The operands of SpMM and SDDMM, as gpu/operands.rs packs them, and ways to go through their entries.
+// The operands of SpMM and SDDMM, as gpu/operands.rs packs them, and walks over their entries.
 #pragma once
 #include "prelude.hip"
 
@@ -44,7 +44,8 @@ template <class T> struct Column {
 
     // Rows are counted from `base`.
     DEVICE Column(const Dense<T>& matrix, i64 j, i64 base = 0)
-        : top(precomputed((const char*)&matrix(-base, j))), row_bytes(matrix.row_stride * sizeof(T)) {}
+        : top(precomputed((const char*)&matrix(-base, j))),
+          row_bytes(matrix.row_stride * sizeof(T)) {}
 
     template <class J> DEVICE const T* at(J row) const {
         return (const T*)(top + (sizeof(J) == 4 ? u32(row) : u64(row)) * row_bytes);

@@ -12,11 +12,11 @@ template <class C, class T> KERNEL(BLOCK) scale(Scalar<T> scalar, DenseBatch<C> 
     }
 }
 
-// C += alpha A B. Each lane finds one entry, and then LANES lanes add it across a tile of C's columns.
+// C += alpha A B. Each lane finds one entry, and LANES lanes add it across a tile of C's columns.
 template <int FORMAT, class I, class J, class A, class B, class C, class T, int LANES>
-KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B> bs, DenseBatch<C> cs,
-                      i64 transposed, i64 conjugate_a, i64 conjugate_b, Spans spans, i64 tile_width,
-                      i64 members) {
+KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B> bs,
+                      DenseBatch<C> cs, i64 transposed, i64 conjugate_a, i64 conjugate_b,
+                      Spans spans, i64 tile_width, i64 members) {
     using Lanes = Group<LANES, true>;
     T alpha = scalar.get();
     if (alpha == T(0)) return;
@@ -32,10 +32,14 @@ KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B
             J my_target = entry.present ? J(transposed ? entry.column : entry.row) : J(-1);
             J my_source = J(transposed ? entry.row : entry.column);
             for (int from = 0; from < LANES; from++) {
-                J target = Lanes::shuffle(my_target, from), source = Lanes::shuffle(my_source, from);
+                J target = Lanes::shuffle(my_target, from);
+                J source = Lanes::shuffle(my_source, from);
                 T factor = Lanes::shuffle(value, from);
-                for (i64 j : Lanes::share(left, target < 0 ? left : smaller(left + tile_width, n)))
-                    atomic_add(&c(target, j), C(factor * conjugate_if(conjugate_b, T(b(source, j)))));
+                if (target < 0) continue;
+                for (i64 j : Lanes::share(left, smaller(left + tile_width, n))) {
+                    T term = factor * conjugate_if(conjugate_b, T(b(source, j)));
+                    atomic_add(&c(target, j), C(term));
+                }
             }
         });
     }

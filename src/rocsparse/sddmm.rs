@@ -6,7 +6,10 @@ use crate::prelude::*;
 
 /// The three steps take the same arguments but for the last, and check them in the same way.
 macro_rules! step {
-    ($(#[$doc:meta])* $name:ident($last:ident: $ty:ty) $(requires $required:ident)?, |$ctx:pat_param, $product:pat_param| $body:expr) => {
+    (
+        $(#[$doc:meta])* $name:ident($last:ident: $ty:ty) $(requires $required:ident)?,
+        |$ctx:pat_param, $product:pat_param| $body:expr
+    ) => {
         $(#[$doc])*
         #[entry]
         fn $name(
@@ -50,9 +53,9 @@ step! {
 step! {
     /// C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
     ///
-    /// C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is a
-    /// batch, A and B each have as many members, or one of them has a single one. The buffer is not
-    /// used, and the result has the same bits on every run.
+    /// C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is
+    /// a batch, A and B each have as many members, or one of them has a single one. The buffer is
+    /// not used, and the result has the same bits on every run.
     rocsparse_sddmm(_temp_buffer: *mut c_void),
     |ctx, product| product.run(ctx)
 }

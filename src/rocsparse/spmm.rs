@@ -79,8 +79,8 @@ fn rocsparse_Xbsrmm<T: Field>(
 
 /// C = alpha * A * op(B) + beta * C, for a GEBSR matrix A of mb by kb blocks, and C of n columns.
 ///
-/// B and C are column-major. A cannot be transposed, nor B conjugated. With beta = 0, C is not read.
-/// The result has the same bits on every run.
+/// B and C are column-major. A cannot be transposed, nor B conjugated. With beta = 0, C is not
+/// read. The result has the same bits on every run.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgebsrmm<T: Field>(
     handle: rocsparse_handle,
@@ -200,12 +200,10 @@ macro_rules! generic {
                 b: mat_B.get()?.into(),
                 beta: beta.scalar_of(ctx, ty)?,
                 c: mat_C.get()?.into(),
-                summation: summation(a.storage, alg)?,
+                summation: summation(a, alg)?,
             };
             product.check_types()?;
-            let descr = MatDescr { traits: a.traits, ..MatDescr::default() };
-            descr.require_general()?;
-            descr.require_sorted()?;
+            MatDescr { traits: a.traits, ..MatDescr::default() }.require_general()?;
             match stage {
                 rocsparse_spmm_stage_buffer_size => report_size(buffer_size, 0),
                 rocsparse_spmm_stage_auto if temp_buffer.is_null() => report_size(buffer_size, 0),
@@ -223,8 +221,9 @@ generic! {
     /// each have as many members, or one of them has a single one. The buffer is not used, and the
     /// preprocess stage only checks its arguments.
     ///
-    /// The result has the same bits on every run, except for transposed CSR or COO, untransposed
-    /// CSC, and `rocsparse_spmm_alg_coo_atomic`. That algorithm alone takes COO entries in any order.
+    /// COO must be sorted by row, unless its storage mode says that it is unsorted. Every algorithm
+    /// gives the same bits on every run, except for unsorted COO, transposed CSR or COO, and
+    /// untransposed CSC.
     rocsparse_spmm
 }
 
@@ -234,8 +233,8 @@ generic! {
 }
 
 /// Fails unless the algorithm is one for this format.
-fn summation(a: Storage, alg: rocsparse_spmm_alg) -> Result<Summation> {
-    let algorithms: &[_] = match a {
+fn summation(a: &SparseMatrix, alg: rocsparse_spmm_alg) -> Result<Summation> {
+    let algorithms: &[_] = match a.storage {
         Storage::Csr(_) | Storage::Csc(_) => &[
             rocsparse_spmm_alg_csr,
             rocsparse_spmm_alg_csr_row_split,
@@ -254,8 +253,10 @@ fn summation(a: Storage, alg: rocsparse_spmm_alg) -> Result<Summation> {
         InvalidValue,
         "{alg:?} is not for the format of mat_A"
     );
-    let atomic = alg == rocsparse_spmm_alg_coo_atomic;
-    Ok(if atomic { Summation::Unordered } else { Summation::Repeatable })
+    Ok(match (a.storage, a.traits.sorting) {
+        (Storage::Coo(_), Sorting::Unsorted) => Summation::Unordered,
+        _ => Summation::Repeatable,
+    })
 }
 
 /// What the blocked routines check before their sizes. Returns op(B).

@@ -17,7 +17,8 @@ pub fn gather(operands: &Operands) -> Result {
         scale(beta, c)?;
         return scatter(operands);
     }
-    with_field!(beta.ty(), T => for_parts(c.batch.count, work(operands), rows, &|member, parts, part| {
+    let (members, work) = (c.batch.count, work(operands));
+    with_field!(beta.ty(), T => for_parts(members, work, rows, &|member, parts, part| {
         let product = RowProduct::<T>::new(operands, member);
         let rows = match product.rows {
             Rows::Offsets(offsets) => parallel::share_of_rows(offsets, parts, part),
@@ -180,7 +181,8 @@ pub fn scatter(operands: &Operands) -> Result {
     // Lines of a column-major C are far apart, so only a few are kept in the cache at a time.
     let step = if by_rows { n } else { 8 };
     let contiguous = by_rows && b.first.order == Order::RowMajor;
-    with_field!(alpha.ty(), T => for_parts(c.batch.count, work(operands), most_parts, &|member, parts, part| {
+    let (members, work) = (c.batch.count, work(operands));
+    with_field!(alpha.ty(), T => for_parts(members, work, most_parts, &|member, parts, part| {
         let share = |len| parallel::share(len, parts, part);
         let (rows, columns) = if by_rows { (share(m), 0..n) } else { (0..m, share(n)) };
         let (b, c) = (Matrix::<T>::new(b.member(member)), Matrix::<T>::new(c.member(member)));

@@ -7,7 +7,7 @@ use crate::{Context, Dense, Op, Result, Scalar, Storage};
 /// The order in which the terms of an element of C are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Summation {
-    /// The same on every run, unless A is read across the way it is stored. COO must be sorted by row.
+    /// The same on every run, unless A is read across its storage. COO must be sorted by row.
     Repeatable,
     /// As `Repeatable`, and one term after another, however long a row is.
     Sequential,
