@@ -6053,9 +6053,9 @@ rocsparse_status rocsparse_sddmm_preprocess(rocsparse_handle handle,
 /**
  * C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
  *
- * C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is a
- * batch, A and B each have as many members, or one of them has a single one. The buffer is not
- * used, and the result has the same bits on every run.
+ * C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is
+ * a batch, A and B each have as many members, or one of them has a single one. The buffer is
+ * not used, and the result has the same bits on every run.
  */
 rocsparse_status rocsparse_sddmm(rocsparse_handle handle,
                                  rocsparse_operation opA,
@@ -7088,8 +7088,8 @@ rocsparse_status rocsparse_zbsrmm(rocsparse_handle handle,
 /**
  * C = alpha * A * op(B) + beta * C, for a GEBSR matrix A of mb by kb blocks, and C of n columns.
  *
- * B and C are column-major. A cannot be transposed, nor B conjugated. With beta = 0, C is not read.
- * The result has the same bits on every run.
+ * B and C are column-major. A cannot be transposed, nor B conjugated. With beta = 0, C is not
+ * read. The result has the same bits on every run.
  */
 rocsparse_status rocsparse_sgebsrmm(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -7278,8 +7278,9 @@ rocsparse_status rocsparse_zgemmi(rocsparse_handle handle,
  * each have as many members, or one of them has a single one. The buffer is not used, and the
  * preprocess stage only checks its arguments.
  *
- * The result has the same bits on every run, except for transposed CSR or COO, untransposed
- * CSC, and `rocsparse_spmm_alg_coo_atomic`. That algorithm alone takes COO entries in any order.
+ * COO must be sorted by row, unless its storage mode says that it is unsorted. Every algorithm
+ * gives the same bits on every run, except for unsorted COO, transposed CSR or COO, and
+ * untransposed CSC.
  */
 rocsparse_status rocsparse_spmm(rocsparse_handle handle,
                                 rocsparse_operation trans_A,
