@@ -4196,14 +4196,14 @@ rocsparse_status rocsparse_csritilu0_preprocess(rocsparse_handle handle,
                                                 void *buffer);
 
 /**
- * Improves the guess in `ilu0` towards the factors that `rocsparse_scsrilu0` would give. Rows of it
+ * Improves the guess in `ilu0` towards the factors that `rocsparse_scsrilu0` gives. Rows of it
  * whose pivot is zero or not finite start from those of A. Every `alg` runs the same sweeps, which
  * give the same bits on every run. Blocks.
  *
  * It ends after `nmaxiter` sweeps, and stores their number there. With the option
  * `stopping_criteria` it ends sooner, once the norms that `option` asks for, or else that of the
- * correction, are at most `tol`. A norm is a largest magnitude, over the largest in A. If a pivot of
- * the result is zero or not finite, the status is `zero_pivot`.
+ * correction, are at most `tol`. A norm is a largest magnitude, over the largest in A. If a pivot
+ * of the result is zero or not finite, the status is `zero_pivot`.
  */
 rocsparse_status rocsparse_scsritilu0_compute(rocsparse_handle handle,
                                               rocsparse_itilu0_alg alg,
