@@ -65,7 +65,7 @@ template <class J, int LANES> struct Window {
     static DEVICE int field(i64 counters, int k) { return int(counters >> 16 * k & 0xffff); }
 };
 
-// Calls body(window, team, row) for every row, with LANES lanes or with the block.
+// Calls body(window, row) for every row, with LANES lanes or with the block.
 template <class J, int LANES, class Matrix, class Body>
 DEVICE void for_rows(const Matrix& a, const Matrix& b, i64 area, Body body) {
     constexpr int TEAMS = BLOCK / LANES;
@@ -77,34 +77,39 @@ DEVICE void for_rows(const Matrix& a, const Matrix& b, i64 area, Body body) {
     for (i64 first = i64(blockIdx.x) * TEAMS; first < a.m; first += i64(gridDim.x) * TEAMS) {
         i64 last = smaller(a.m, first + TEAMS), mine = first + Team<LANES>::index();
         bool deferred = mine < last && is_long(mine);
-        if (mine < last && !deferred) body(narrow[Team<LANES>::index()], Team<LANES>{}, mine);
+        if (mine < last && !deferred) body(narrow[Team<LANES>::index()], mine);
         if (!Team<BLOCK>::sync_any(deferred)) continue;
         for (i64 row = first; row < last; row++)
-            if (is_long(row)) body(wide, Team<BLOCK>{}, row);
+            if (is_long(row)) body(wide, row);
     }
 }
 
-template <class I, class J, int LANES> KERNEL(BLOCK) count(Csr<I, J> a, Csr<I, J> b, I* counts) {
-    for_rows<J, LANES>(a, b, 1, [&] __device__(auto& window, auto team, i64 row) {
+// The bodies are structs because NVRTC takes a generic lambda for host code.
+template <class I, class J> struct CountRow {
+    Csr<I, J> a, b;
+    I* counts;
+
+    template <int LANES> DEVICE void operator()(Window<J, LANES>& window, i64 row) const {
         i64 len = window.merge(a, b, row, [](i64, Range, Range) {});
-        if (team.lane() == 0) counts[row] = I(len);
-    });
-}
+        if (Team<LANES>::lane() == 0) counts[row] = I(len);
+    }
+};
 
 // The thread that writes a value of C is the only one to read its terms, so C may be A or B.
-template <class I, class J, class T, int LANES, bool BLOCKS>
-KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, Csr<I, J, T> b,
-                  Csr<I, J, T> c, i64 block_area) {
-    const T alpha = given_alpha.get(), beta = given_beta.get();
-    const i64 area = BLOCKS ? block_area : 1;
-    for_rows<J, LANES>(a, b, area, [&] __device__(auto& window, auto team, i64 row) {
+template <class I, class J, class T, bool BLOCKS> struct AddRow {
+    T alpha, beta;
+    Csr<I, J, T> a, b, c;
+    i64 area;
+
+    template <int LANES> DEVICE void operator()(Window<J, LANES>& window, i64 row) const {
         const Range to = entries(c, row);
         window.merge(a, b, row, [&](i64 merged, Range from_a, Range from_b) {
             // Without blocks, each lane reads only what it has noted itself.
-            if (BLOCKS) team.sync();
+            if (BLOCKS) Team<LANES>::sync();
 #pragma unroll
             for (int side = 0; side < 2; side++) {
-                for (i64 item : team.share(0, (side == 0 ? from_a : from_b).len() * area)) {
+                const Range from = side == 0 ? from_a : from_b;
+                for (i64 item : Team<LANES>::share(0, from.len() * area)) {
                     int k = int(item / area), place = window.places[side][k];
                     i64 within = item - k * area, at = to.begin + merged + place;
                     if (place < 0 || at >= to.end) continue;
@@ -119,5 +124,16 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
                 }
             }
         });
-    });
+    }
+};
+
+template <class I, class J, int LANES> KERNEL(BLOCK) count(Csr<I, J> a, Csr<I, J> b, I* counts) {
+    for_rows<J, LANES>(a, b, 1, CountRow<I, J>{a, b, counts});
+}
+
+template <class I, class J, class T, int LANES, bool BLOCKS>
+KERNEL(BLOCK) add(Scalar<T> alpha, Csr<I, J, T> a, Scalar<T> beta, Csr<I, J, T> b, Csr<I, J, T> c,
+                  i64 block_area) {
+    const i64 area = BLOCKS ? block_area : 1;
+    for_rows<J, LANES>(a, b, area, AddRow<I, J, T, BLOCKS>{alpha.get(), beta.get(), a, b, c, area});
 }
