@@ -1,7 +1,8 @@
 #include "product.h"
 
 #define FOR_DIRECTIONS(dir)                                                                        \
-    for (rocsparse_direction dir = rocsparse_direction_row; dir <= rocsparse_direction_column; dir++)
+    for (rocsparse_direction dir = rocsparse_direction_row;                                        \
+         dir <= rocsparse_direction_column; dir++)
 
 static const rocsparse_direction BY_ROWS = rocsparse_direction_row;
 
@@ -36,7 +37,8 @@ static rocsparse_status gebsrmv(product v, blocked a, rocsparse_mat_descr descr)
 
 static rocsparse_status bsrmv(product v, blocked a) {
     return CALL(v.p, bsrmv, handle, a.dir, v.op, a.pattern.m, a.pattern.n, a.pattern.nnz, v.alpha,
-                new_descr(a.base), a.d.values, a.d.offsets, a.d.columns, a.height, v.x, v.beta, v.y);
+                new_descr(a.base), a.d.values, a.d.offsets, a.d.columns, a.height, v.x, v.beta,
+                v.y);
 }
 
 static rocsparse_status bsrxmv(product v, blocked a, int count, int* mask, int* begins, int* ends) {
@@ -102,7 +104,8 @@ TEST(long_block_rows_stand_among_short_ones) {
     for (int i = 0; i < m; i++) lengths[i] = random_below(3);
     lengths[0] = 342, lengths[1] = 343, lengths[85] = 5000, lengths[86] = lengths[m - 1] = 700;
     FOR_DIRECTIONS(dir) {
-        check_gebsrmv(F64, with_blocks(F64, with_row_lengths(F64, m, 5000, lengths), 3, 3, dir, 0), 2);
+        check_gebsrmv(F64, with_blocks(F64, with_row_lengths(F64, m, 5000, lengths), 3, 3, dir, 0),
+                      2);
     }
 }
 

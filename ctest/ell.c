@@ -7,7 +7,8 @@ typedef struct {
 } ell;
 
 /* (m, n, longest row): a thread to a row, several, and rows that are few and wide. */
-static const int SHAPES[][3] = {{1, 1, 1}, {301, 203, 10}, {70, 90, 40}, {3, 5000, 4000}, {9001, 50, 9}};
+static const int SHAPES[][3] =
+    {{1, 1, 1}, {301, 203, 10}, {70, 90, 40}, {3, 5000, 4000}, {9001, 50, 9}};
 
 static ell to_ell(matrix a, int base) {
     ell e = {.m = a.m, .n = a.n, .base = base};
@@ -75,7 +76,8 @@ TEST(a_small_ell_matrix_matches_one_worked_by_hand) {
     check_csr2ell(F64, a, 0, e);
     check_ell2csr(F64, e, 0, a);
 
-    product v = {F64, NONE, 3, 3, scalar(F64, 2), scalar(F64, -1), upload(F64, (number[]){1, 2, 3}, 3),
+    product v = {F64, NONE, 3, 3, scalar(F64, 2), scalar(F64, -1),
+                 upload(F64, (number[]){1, 2, 3}, 3),
                  upload(F64, (number[]){10, 20, 30}, 3), (number[]){4, -20, -18}};
     OK(ellmv(v, e, new_descr(1)));
     check_product(v);
@@ -128,7 +130,8 @@ TEST(generic_ell_takes_wide_indices_and_a_narrow_matrix) {
     matrix a = random_matrix(C32, 80, 70, 10);
     ell e = to_ell(a, 1);
     rocsparse_spmat_descr descr;
-    OK(rocsparse_create_ell_descr(&descr, e.m, e.n, upload_indices(wide, e.columns, e.m * e.width, 0),
+    OK(rocsparse_create_ell_descr(&descr, e.m, e.n,
+                                  upload_indices(wide, e.columns, e.m * e.width, 0),
                                   ell_values(C32, e), e.width, wide, 1, datatype(C32)));
     FOR_OPERATIONS(op) {
         product v = random_product(C64, op, a, I);
@@ -149,11 +152,16 @@ TEST(ell_routines_refuse_bad_arguments) {
     void* values = ell_values(F64, e);
 
     EXPECT(not_implemented, ellmv(v, e, unsorted));
-    EXPECT(invalid_size, rocsparse_dellmv(handle, NONE, 2, 0, v.alpha, descr, values, columns, 2, v.x, v.beta, v.y));
-    EXPECT(invalid_pointer, rocsparse_dellmv(handle, NONE, 2, 2, v.alpha, descr, NULL, columns, 2, v.x, v.beta, v.y));
+    EXPECT(invalid_size, rocsparse_dellmv(handle, NONE, 2, 0, v.alpha, descr, values, columns, 2,
+                                          v.x, v.beta, v.y));
+    EXPECT(invalid_pointer, rocsparse_dellmv(handle, NONE, 2, 2, v.alpha, descr, NULL, columns, 2,
+                                             v.x, v.beta, v.y));
     EXPECT(invalid_size, rocsparse_csr2ell_width(handle, -1, descr, d.offsets, descr, &out));
     EXPECT(not_implemented, rocsparse_csr2ell_width(handle, 2, descr, d.offsets, unsorted, &out));
-    EXPECT(invalid_pointer, rocsparse_dcsr2ell(handle, 2, descr, NULL, d.offsets, NULL, descr, 2, values, columns));
-    EXPECT(invalid_pointer, rocsparse_ell2csr_nnz(handle, 2, 2, descr, 2, columns, descr, NULL, &out));
-    EXPECT(invalid_pointer, rocsparse_dell2csr(handle, 2, 2, descr, 2, values, columns, descr, NULL, d.offsets, NULL));
+    EXPECT(invalid_pointer, rocsparse_dcsr2ell(handle, 2, descr, NULL, d.offsets, NULL, descr, 2,
+                                               values, columns));
+    EXPECT(invalid_pointer, rocsparse_ell2csr_nnz(handle, 2, 2, descr, 2, columns, descr, NULL,
+                                                  &out));
+    EXPECT(invalid_pointer, rocsparse_dell2csr(handle, 2, 2, descr, 2, values, columns, descr,
+                                               NULL, d.offsets, NULL));
 }

@@ -24,9 +24,11 @@ static void check_gemvi(precision p, int m, int n, int nnz, number beta) {
  * 2 4 6  x   .
  *          100  */
 static rocsparse_status small_gemvi(rocsparse_operation op, int lda, int nnz, int base, void* y) {
-    return rocsparse_dgemvi(handle, op, 2, 3, scalar(F64, 2), upload(F64, (number[]){1, 2, 3, 4, 5, 6}, 6),
+    return rocsparse_dgemvi(handle, op, 2, 3, scalar(F64, 2),
+                            upload(F64, (number[]){1, 2, 3, 4, 5, 6}, 6),
                             lda, nnz, upload(F64, (number[]){10, 100}, 2),
-                            upload_ints((int[]){0, 2}, 2, 0), scalar(F64, -1), y, base, workspace(4));
+                            upload_ints((int[]){0, 2}, 2, 0), scalar(F64, -1), y, base,
+                            workspace(4));
 }
 
 TEST(a_small_gemvi_matches_one_worked_by_hand_whatever_the_stated_base) {
@@ -38,7 +40,8 @@ TEST(a_small_gemvi_matches_one_worked_by_hand_whatever_the_stated_base) {
 }
 
 TEST(gemvi_takes_every_precision_shape_and_pointer_mode) {
-    static const int SHAPES[][3] = {{0, 4, 2}, {5, 0, 0}, {5, 4, 0}, {1, 3000, 2500}, {777, 9, 7}, {301, 150, 131}};
+    static const int SHAPES[][3] =
+        {{0, 4, 2}, {5, 0, 0}, {5, 4, 0}, {1, 3000, 2500}, {777, 9, 7}, {301, 150, 131}};
     FOR_PRECISIONS(p) for (size_t k = 0; k < COUNT(SHAPES); k++) FOR_POINTER_MODES {
         context("precision %d, shape %zu", p, k);
         check_gemvi(p, SHAPES[k][0], SHAPES[k][1], SHAPES[k][2], 0);

@@ -90,7 +90,8 @@ TEST(hyb_takes_long_tails_wide_rows_and_no_entries) {
     for (int i = 0; i < m; i++) lengths[i] = random_below(4);
     lengths[0] = 30000, lengths[m - 1] = 1000;
     matrix cases[] = {with_row_lengths(F64, m, 30000, lengths), random_matrix(F64, 5, 900, 800),
-                      with_row_lengths(F64, 1, 3, NEW(int, 1)), with_row_lengths(F64, 4, 3, NEW(int, 4))};
+                      with_row_lengths(F64, 1, 3, NEW(int, 1)),
+                      with_row_lengths(F64, 4, 3, NEW(int, 4))};
     for (size_t k = 0; k < COUNT(cases); k++) {
         context("case %zu", k);
         rocsparse_hyb_mat hyb = new_hyb();
@@ -156,6 +157,7 @@ TEST(hyb_routines_refuse_bad_arguments_and_keep_the_matrix) {
     EXPECT(invalid_pointer, csr2hyb(F64, a, 0, NULL, AUTO, 0));
     EXPECT(type_mismatch, hybmv(random_product(F32, NONE, a, 2), hyb, 0));
     int* offsets = device_memory(4 * sizeof(int));
-    EXPECT(invalid_pointer, rocsparse_dhyb2csr(handle, new_descr(0), hyb, NULL, offsets, NULL, workspace(4)));
+    EXPECT(invalid_pointer, rocsparse_dhyb2csr(handle, new_descr(0), hyb, NULL, offsets, NULL,
+                                               workspace(4)));
     check_holds(F64, hyb, 0, a);
 }

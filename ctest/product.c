@@ -8,7 +8,8 @@ number* host_product(rocsparse_operation op, matrix a, number alpha, const numbe
     number* result = NEW(number, m);
     for (int i = 0; i < m; i++) result[i] = beta * y[i];
     for (int k = 0; k < a.nnz; k++) {
-        number value = op == rocsparse_operation_conjugate_transpose ? conj(a.values[k]) : a.values[k];
+        number value =
+            op == rocsparse_operation_conjugate_transpose ? conj(a.values[k]) : a.values[k];
         if (op == NONE)
             result[a.rows[k]] += alpha * value * x[a.columns[k]];
         else

@@ -15,7 +15,7 @@ fn rocsparse_Xgemvi_buffer_size<T: Field>(
     buffer_size: *mut usize,
 ) -> Result {
     // The original checks none of these, and its callers pass negative sizes.
-    let _ = (handle, trans, m, n, nnz);
+    let _ = (T::TYPE, handle, trans, m, n, nnz);
     report_size(buffer_size, 0)
 }
 
