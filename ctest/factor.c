@@ -206,9 +206,11 @@ static matrix chain(int m, int gap) {
     return a;
 }
 
+/* The simulated GPU gets fewer, to keep the suite quick. */
+static int many_rows(void) { return getenv("SIMGPU_WAVE") ? 5000 : 1000000; }
+
 TEST(one_long_chain_ends_with_or_without_a_diagonal_entry) {
-    /* The simulated GPU gets a shorter one, to keep the suite quick. */
-    int m = getenv("SIMGPU_WAVE") ? 5000 : 1000000;
+    int m = many_rows();
     matrix whole = chain(m, -1), broken = chain(m, m / 3);
     number* ones = NEW(number, whole.nnz);
     for (int k = 0; k < whole.nnz; k++) ones[k] = 1;
@@ -222,6 +224,37 @@ TEST(one_long_chain_ends_with_or_without_a_diagonal_entry) {
         CHECK(zero_pivot(f) == m / 3 + 1);
         OK(factorise(f));
         CHECK(zero_pivot(f) == m / 3 + 1);
+    }
+}
+
+/* The diagonal, and full first and last rows and columns. The factors are all ones. */
+static matrix arrow(int m) {
+    matrix a = {.m = m, .n = m, .offsets = NEW(int, m + 1)};
+    a.rows = NEW(int, 5 * m);
+    a.columns = NEW(int, 5 * m);
+    a.values = NEW(number, 5 * m);
+    for (int i = 0; i < m; a.offsets[++i] = a.nnz) {
+        bool full = i == 0 || i == m - 1;
+        for (int n = 0; n < (full ? m : 3); n++) {
+            int j = full ? n : (int[]){0, i, m - 1}[n], least = i < j ? i : j;
+            a.rows[a.nnz] = i;
+            a.columns[a.nnz] = j;
+            a.values[a.nnz++] = least == 0 ? 1 : least == m - 1 ? m : 2;
+        }
+    }
+    return a;
+}
+
+/* Walking a full row for each of its neighbours would take m squared steps. */
+TEST(full_rows_meet_many_short_ones) {
+    matrix a = arrow(many_rows() / 4);
+    number* factors = NEW(number, a.nnz);
+    FOR_METHODS(how) {
+        for (int k = 0; k < a.nnz; k++)
+            factors[k] = how == CHOLESKY && a.columns[k] > a.rows[k] ? a.values[k] : 1;
+        problem f = analysed(F64, how, a, CSR, 0, 0);
+        OK(factorise(f));
+        CHECK_EQUAL(F64, f.values, factors, f.count);
     }
 }
 
