@@ -186,7 +186,7 @@ fn lane_sum<T: Field>(
     if count <= LANES {
         // The first two rounds stay in registers.
         lanes = count.div_ceil(4);
-        for quad in 0..lanes {
+        for (quad, slot) in sums[..lanes].iter_mut().enumerate() {
             let (n, left) = (4 * quad, count - 4 * quad);
             let mut sum = term(n, if n == 0 { start } else { T::ZERO });
             if left > 1 {
@@ -199,7 +199,7 @@ fn lane_sum<T: Field>(
             if lanes == 1 {
                 return sum;
             }
-            sums[quad] = sum;
+            *slot = sum;
         }
     } else {
         *sums = [T::ZERO; LANES];
