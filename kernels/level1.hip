@@ -11,12 +11,21 @@ KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, T> x, T* y) {
     }
 }
 
+// results = alpha x + beta y, where x has entries. Values are stored as S, and computed as T.
+template <class I, class S, class T>
+KERNEL(BLOCK) combine(Scalar<T> alpha, SparseVector<I, S> x, Scalar<T> beta, const S* y, S* results) {
+    for (i64 k : my_share(x.nnz)) {
+        T old = T(y[x.index(k)]);
+        results[k] = S(blend(alpha.get(), T(x.values[k]), beta.get(), &old));
+    }
+}
+
 // Each block's part of the sum.
-template <class I, class T>
-KERNEL(BLOCK) dot(SparseVector<I, T> x, i64 conjugated, const T* y, T* partials) {
+template <class I, class S, class T>
+KERNEL(BLOCK) dot(SparseVector<I, S> x, i64 conjugated, const S* y, T* partials) {
     T sum = 0;
     for (i64 k : my_share(x.nnz))
-        sum = mul_add(conjugate_if(conjugated, x.values[k]), y[x.index(k)], sum);
+        sum = mul_add(conjugate_if(conjugated, T(x.values[k])), T(y[x.index(k)]), sum);
     sum = Block<BLOCK>::sum(sum);
     if (threadIdx.x == 0) partials[blockIdx.x] = sum;
 }
@@ -30,13 +39,13 @@ KERNEL(BLOCK) gather_and_zero(T* y, SparseVector<I, T> x) {
     }
 }
 
-template <class I, class T>
-KERNEL(BLOCK) rotate(Scalar<T> cosine, Scalar<T> sine, SparseVector<I, T> x, T* y) {
+template <class I, class S, class T>
+KERNEL(BLOCK) rotate(Scalar<T> cosine, Scalar<T> sine, SparseVector<I, S> x, S* y) {
     T c = cosine.get(), s = sine.get();
     for (i64 k : my_share(x.nnz)) {
         i64 i = x.index(k);
-        T a = x.values[k], b = y[i];
-        x.values[k] = mul_add(c, a, s * b);
-        y[i] = mul_add(c, b, -(s * a));
+        T a = T(x.values[k]), b = T(y[i]);
+        x.values[k] = S(mul_add(c, a, s * b));
+        y[i] = S(mul_add(c, b, -(s * a)));
     }
 }

@@ -20,10 +20,12 @@ template <int LANES, class T> DEVICE T sum_across(T (&partial)[LANES]) {
 
 // Each lane finds one entry. LANES lanes then work on their LANES entries at once, each taking
 // WIDTH neighbouring terms of every dot product at a time. A WIDTH above 1 needs packed rows.
-template <int FORMAT, class I, class J, class X, class Y, class C, class T, int LANES, int WIDTH>
+template <int FORMAT, class I, class J, class X, class Y, class C, class T, int LANES, int WIDTH,
+          bool BLOCKED>
 RESIDENT_KERNEL(BLOCK, 2)
 sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
-       Sparse<FORMAT, I, J, C> cs, i64 conjugate_x, i64 conjugate_sum, Spans spans, i64 members) {
+       Sparse<FORMAT, I, J, C> cs, BlockShape shape, i64 conjugate_x, i64 conjugate_sum,
+       Spans spans, i64 members) {
     using Lanes = Group<LANES, true>;
     for (i64 member : my_share<WAVE>(spans.count * members)) {
         i64 span = take_digit(member, spans.count);
@@ -31,7 +33,7 @@ sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
         Dense<X> x = xs.member(member);
         Dense<Y> y = ys.member(member);
 
-        spans.walk(c, span, [&](i64 k, Entry entry) {
+        auto visit = [&](i64 k, Entry entry) {
             // A lane without an entry stands for (0, 0), and drops its result.
             J rows[LANES], columns[LANES];
 #pragma unroll
@@ -62,6 +64,10 @@ sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
 
             T sum = conjugate_if(conjugate_sum, sum_across(partial));
             if (entry.present) update(c.view.values[k], alpha.get(), sum, beta.get());
-        });
+        };
+        if constexpr (BLOCKED)
+            spans.walk(Unblocked<decltype(c)>{c, shape}, span, visit);
+        else
+            spans.walk(c, span, visit);
     }
 }

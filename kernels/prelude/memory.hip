@@ -121,6 +121,17 @@ template <class R> DEVICE Complex<R> load_streaming(const Complex<R>* from) {
     return {load_streaming(&from->re), load_streaming(&from->im)};
 }
 
+template <class R> DEVICE NarrowComplex<R> load_cached(const NarrowComplex<R>* from) {
+    NarrowComplex<R> z;
+    z.re = load_cached(&from->re), z.im = load_cached(&from->im);
+    return z;
+}
+template <class R> DEVICE NarrowComplex<R> load_streaming(const NarrowComplex<R>* from) {
+    NarrowComplex<R> z;
+    z.re = load_streaming(&from->re), z.im = load_streaming(&from->im);
+    return z;
+}
+
 // A pointer to global memory that is worked out once. NVIDIA's compiler would otherwise redo its
 // 64-bit arithmetic at every conditional access.
 template <class T> DEVICE T* precomputed(T* pointer) {

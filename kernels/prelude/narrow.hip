@@ -31,5 +31,13 @@ struct bf16 {
     DEVICE operator f32() const { return bit_cast<f32>(u32(bits) << 16); }
 };
 
-using c16 = Complex<f16>;
-using cb16 = Complex<bf16>;
+template <class R> struct NarrowComplex {
+    R re, im;
+
+    NarrowComplex() = default;
+    DEVICE explicit NarrowComplex(c32 z) : re(z.re), im(z.im) {}
+    DEVICE operator c32() const { return {f32(re), f32(im)}; }
+};
+
+using c16 = NarrowComplex<f16>;
+using cb16 = NarrowComplex<bf16>;

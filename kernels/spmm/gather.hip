@@ -9,10 +9,6 @@
 // A long row is cut into narrower tiles, so that more blocks and more threads share its entries.
 constexpr int LONG_ROW_LANES = 4;
 
-struct BlockShape {
-    i64 height, width, row_stride, column_stride;
-};
-
 struct Schedule {
     i64 members, hunters, longest;
 };
@@ -96,8 +92,10 @@ struct Product {
         Column<B> column(b, mine.first);
         for (i64 k : run) {
             i64 left = a.view.column(k) * shape.width;
-            if (FORMAT == ELL && left < 0) continue;
+            if (FORMAT >= ELL && left < 0) continue;
             const A* block = a.view.values + k * shape.height * shape.width;
+            // These blocks stand side by side.
+            if (FORMAT == ELL_ROWS) block -= (k - run.first) * (shape.height - 1) * shape.width;
             int width = int(larger(0ll, smaller(shape.width, b.m - left)));
 #pragma unroll 1
             for (int j = 0; j < width; j++) {
@@ -165,7 +163,7 @@ struct Product {
             if (row >= a.view.m || mine.first >= c.first.n) continue;
 
             Steps run = a.member(member).row(row);
-            if (FORMAT != ELL && run.last - run.first > schedule.longest) continue;
+            if (FORMAT < ELL && run.last - run.first > schedule.longest) continue;
             Sums sums = {};
             add(sums, member, run, strip, mine);
             store(sums, member, row, strip, mine);
@@ -243,6 +241,6 @@ gather(Product<FORMAT, I, J, A, B, C, T, WIDTH, PACKED, BLOCKED, HEIGHT> product
        Schedule schedule) {
     if (blockIdx.x >= schedule.hunters)
         product.template short_rows<LANES>(schedule);
-    else if constexpr (FORMAT != ELL)
+    else if constexpr (FORMAT < ELL)
         product.template long_rows<(LANES < LONG_ROW_LANES ? LANES : LONG_ROW_LANES)>(schedule);
 }

@@ -71,17 +71,17 @@ struct Entry {
 //   positions()         how many values it stores
 //   row(i)              the positions of row i
 //   locate(k, near)     the entry at position k; `near` is a row at or before it, or -1
-constexpr int CSR = 0, COO = 1, ELL = 2;
+constexpr int CSR = 0, COO = 1, ELL = 2, ELL_ROWS = 3;
 template <int FORMAT, class I, class J, class T> struct Sparse;
 
 template <class I, class J, class T> struct Sparse<CSR, I, J, T> {
     Csr<I, J, T> view;
-    i64 offsets_stride, stride;
+    i64 offsets_stride, indices_stride, stride;
 
     DEVICE Sparse member(i64 index) const {
         Sparse a = *this;
         a.view.offsets += index * offsets_stride;
-        a.view.columns += index * stride;
+        a.view.columns += index * indices_stride;
         a.view.values += index * stride;
         return a;
     }
@@ -100,12 +100,12 @@ template <class I, class J, class T> struct Sparse<CSR, I, J, T> {
 // Only `row` needs the entries to be sorted by row.
 template <class I, class J, class T> struct Sparse<COO, I, J, T> {
     Coo<J, T> view;
-    i64 offsets_stride, stride;
+    i64 offsets_stride, indices_stride, stride;
 
     DEVICE Sparse member(i64 index) const {
         Sparse a = *this;
-        a.view.rows += index * stride * view.stride;
-        a.view.columns += index * stride * view.stride;
+        a.view.rows += index * indices_stride * view.stride;
+        a.view.columns += index * indices_stride * view.stride;
         a.view.values += index * stride;
         return a;
     }
@@ -125,11 +125,11 @@ template <class I, class J, class T> struct Sparse<COO, I, J, T> {
 
 template <class I, class J, class T> struct Sparse<ELL, I, J, T> {
     Ell<J, T> view;
-    i64 offsets_stride, stride;
+    i64 offsets_stride, indices_stride, stride;
 
     DEVICE Sparse member(i64 index) const {
         Sparse a = *this;
-        a.view.columns += index * stride;
+        a.view.columns += index * indices_stride;
         a.view.values += index * stride;
         return a;
     }
@@ -141,6 +141,31 @@ template <class I, class J, class T> struct Sparse<ELL, I, J, T> {
         i64 column = k < positions() ? view.column(k) : -1;
         if (column < 0 || column >= view.n) return {false, 0, 0};
         return {true, k % view.m, column};
+    }
+};
+
+// ELL in row-major arrays, which is only ever taken row by row.
+template <class I, class J, class T> struct Sparse<ELL_ROWS, I, J, T> : Sparse<ELL, I, J, T> {
+    DEVICE Sparse member(i64 index) const { return {Sparse<ELL, I, J, T>::member(index)}; }
+    DEVICE Steps row(i64 i) const { return {i * this->view.width, (i + 1) * this->view.width, 1}; }
+};
+
+struct BlockShape {
+    i64 height, width, row_stride, column_stride;
+};
+
+// A matrix of whole blocks, seen number by number.
+template <class Matrix> struct Unblocked {
+    Matrix blocks;
+    BlockShape shape;
+
+    DEVICE i64 positions() const { return blocks.positions() * shape.height * shape.width; }
+
+    DEVICE Entry locate(i64 k, i64 near) const {
+        i64 within = take_digit(k, shape.height * shape.width);
+        Entry block = blocks.locate(k, near < 0 ? near : near / shape.height);
+        i64 i = within / shape.row_stride % shape.height, j = within / shape.column_stride % shape.width;
+        return {block.present, block.row * shape.height + i, block.column * shape.width + j};
     }
 };
 

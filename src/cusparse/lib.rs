@@ -12,6 +12,9 @@ mod cuda;
 mod logger;
 mod operands;
 
+mod level1;
+mod sddmm;
+mod spmm;
 mod spmv;
 
 /// What every family's module needs.

@@ -33,8 +33,8 @@ macro_rules! step {
 }
 
 step! {
-    /// Stores the size of the buffer that `cusparseSpMV` needs, which is zero.
-    fn cusparseSpMV_bufferSize(.., bufferSize: *mut usize) => |_, _, _, _| bufferSize.write(0)
+    /// Stores the size of the buffer that `cusparseSpMV` needs: zero, unless y has 16-bit floats.
+    fn cusparseSpMV_bufferSize(.., bufferSize: *mut usize) => |_, _, _, v| bufferSize.write(spmv::buffer_size(v.y))
 }
 
 step! {
@@ -47,12 +47,13 @@ step! {
 }
 
 step! {
-    /// y = alpha * op(A) * x + beta * y, for A in CSR, CSC or COO. With beta = 0, y is not read.
-    fn cusparseSpMV(.., _externalBuffer: *mut c_void) => |ctx, op, a, v| {
+    /// y = alpha * op(A) * x + beta * y, for A in CSR, CSC, COO, sliced ELL or, untransposed, BSR.
+    /// With beta = 0, y is not read. Sums are kept in `computeType`, and rounded once.
+    fn cusparseSpMV(.., externalBuffer: *mut c_void) => |ctx, op, a, v| {
         a.storage.require_present("matA")?;
         v.x.require_present("vecX")?;
         v.y.require_present("vecY")?;
-        spmv::multiply(ctx, op, a.into(), v)
+        spmv::multiply_in(ctx, op, a.into(), v, externalBuffer.optional().map(Arg::workspace))
     }
 }
 

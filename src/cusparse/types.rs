@@ -200,3 +200,27 @@ opaque!(bsrilu02Info_t, struct bsrilu02Info => Analyses);
 opaque!(csru2csrInfo_t, struct csru2csrInfo => Analyses);
 opaque!(cusparseColorInfo_t, struct cusparseColorInfo => Analyses);
 opaque!(pruneInfo_t, struct pruneInfo => Analyses);
+
+c_enum! {
+    /// The algorithm asked of `cusparseSpMM`. Under `COO_ALG1`, `COO_ALG3` and `COO_ALG4`, a COO
+    /// matrix may be unsorted, and its sums may differ from run to run. The rest are alike.
+    cusparseSpMMAlg_t {
+        CUSPARSE_SPMM_ALG_DEFAULT = 0,
+        CUSPARSE_SPMM_COO_ALG1 = 1,
+        CUSPARSE_SPMM_COO_ALG2 = 2,
+        CUSPARSE_SPMM_COO_ALG3 = 3,
+        CUSPARSE_SPMM_CSR_ALG1 = 4,
+        CUSPARSE_SPMM_COO_ALG4 = 5,
+        CUSPARSE_SPMM_CSR_ALG2 = 6,
+        CUSPARSE_SPMM_CSR_ALG3 = 12,
+        CUSPARSE_SPMM_BLOCKED_ELL_ALG1 = 13,
+        CUSPARSE_SPMM_BSR_ALG1 = 14,
+    }
+}
+
+c_enum! {
+    /// The algorithm asked of `cusparseSDDMM`.
+    cusparseSDDMMAlg_t {
+        CUSPARSE_SDDMM_ALG_DEFAULT = 0,
+    }
+}

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::{C32, C64, Element, Result, Type, Value as _};
+use crate::{C32, C64, Element, Result, Type};
 
 /// Elements in the memory of some back end. Arrays may alias, and any copy may write.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,8 @@
 //! What the descriptors of both vendors' generic APIs hold.
 
-use crate::{Analyses, Array, Base, BlockedEll, Bsr, Coo, Csr, Dense, Ell, Result, SparseVector};
+use crate::{
+    Analyses, Array, Base, BlockedEll, Bsr, Coo, Csr, Dense, Ell, Result, SlicedEll, SparseVector,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(i32)]
@@ -54,6 +56,7 @@ pub enum Storage<'a> {
     Bsr(Bsr<'a>),
     Ell(Ell<'a>),
     BlockedEll(BlockedEll<'a>),
+    SlicedEll(SlicedEll<'a>),
 }
 
 impl<'a> Storage<'a> {
@@ -64,6 +67,7 @@ impl<'a> Storage<'a> {
             | Self::Csr(Csr { m, n, .. })
             | Self::Csc(Csr { m: n, n: m, .. })
             | Self::Ell(Ell { m, n, .. })
+            | Self::SlicedEll(SlicedEll { m, n, .. })
             | Self::BlockedEll(BlockedEll { m, n, .. }) => (m, n),
             Self::Bsr(Bsr { blocks, shape }) => {
                 (blocks.m.saturating_mul(shape.height), blocks.n.saturating_mul(shape.width))
@@ -77,6 +81,7 @@ impl<'a> Storage<'a> {
             Self::Csr(a) | Self::Csc(a) | Self::Bsr(Bsr { blocks: a, .. }) => a.base,
             Self::Ell(a) => a.base,
             Self::BlockedEll(a) => a.base,
+            Self::SlicedEll(a) => a.base,
         }
     }
 
@@ -89,6 +94,7 @@ impl<'a> Storage<'a> {
             }
             Self::Ell(a) => (a.columns, a.columns),
             Self::BlockedEll(a) => (a.columns, a.columns),
+            Self::SlicedEll(a) => (a.offsets, a.columns),
         }
     }
 
@@ -112,6 +118,7 @@ impl<'a> Storage<'a> {
             Self::Csr(a) | Self::Csc(a) | Self::Bsr(Bsr { blocks: a, .. }) => &mut a.values,
             Self::Ell(a) => &mut a.values,
             Self::BlockedEll(a) => &mut a.values,
+            Self::SlicedEll(a) => &mut a.values,
         }
     }
 }
@@ -121,12 +128,18 @@ impl<'a> Storage<'a> {
 pub struct Batch {
     pub count: usize,
     pub offsets_stride: usize,
-    /// For indices and values alike.
+    pub indices_stride: usize,
+    /// For the values.
     pub stride: usize,
 }
 
 impl Batch {
-    pub const SINGLE: Self = Self { count: 1, offsets_stride: 0, stride: 0 };
+    pub const SINGLE: Self = Self::new(1, 0, 0);
+
+    /// With one `stride` for indices and values alike.
+    pub const fn new(count: usize, offsets_stride: usize, stride: usize) -> Self {
+        Self { count, offsets_stride, indices_stride: stride, stride }
+    }
 }
 
 /// A sparse matrix descriptor. `storage` views the first matrix of the batch.
@@ -173,7 +186,7 @@ impl SparseMatrix {
             Storage::Bsr(Bsr { blocks: a, shape }) => {
                 (a.columns, area) = (resized(a.columns, nnz), shape.area());
             }
-            Storage::Ell(_) | Storage::BlockedEll(_) => return,
+            Storage::Ell(_) | Storage::BlockedEll(_) | Storage::SlicedEll(_) => return,
         }
         *self.storage.values_mut() = resized(self.storage.values(), nnz.saturating_mul(area));
         self.analyses.clear();

@@ -57,6 +57,20 @@ impl Type {
         matches!(self, Self::C32 | Self::C64 | Self::C16 | Self::CB16)
     }
 
+    /// Whether this is a 16-bit float, or a pair of them.
+    pub const fn is_narrow(self) -> bool {
+        matches!(self, Self::F16 | Self::BF16 | Self::C16 | Self::CB16)
+    }
+
+    /// The type in which arithmetic on this one is done.
+    pub const fn wide(self) -> Self {
+        match self {
+            Self::F16 | Self::BF16 => Self::F32,
+            Self::C16 | Self::CB16 => Self::C32,
+            _ => self,
+        }
+    }
+
     /// The type of a magnitude.
     pub const fn real(self) -> Self {
         match self {
@@ -266,6 +280,77 @@ macro_rules! fields {
 }
 fields!(f32, f64);
 
+/// A stored type that is widened to `T` for arithmetic.
+pub trait Widen<T>: Element {
+    fn widen(self) -> T;
+}
+
+impl<T: Value> Widen<T> for T {
+    #[inline(always)]
+    fn widen(self) -> T {
+        self
+    }
+}
+
+macro_rules! widenings {
+    ($($from:ty => $to:ty: $how:expr),+ $(,)?) => {$(
+        impl Widen<$to> for $from {
+            #[inline(always)]
+            fn widen(self) -> $to {
+                $how(self)
+            }
+        }
+    )+};
+}
+widenings!(
+    i8 => i32: i32::from,
+    i8 => f32: f32::from,
+    F16 => f32: F16::to_f32,
+    BF16 => f32: BF16::to_f32,
+    C16 => C32: |z: C16| C32::new(z.re.into(), z.im.into()),
+    CB16 => C32: |z: CB16| C32::new(z.re.into(), z.im.into()),
+    f32 => f64: f64::from,
+    f32 => C32: C32::from,
+    f64 => C64: C64::from,
+    C32 => C64: |z: C32| C64::new(z.re.into(), z.im.into()),
+);
+
+/// A type in which results are stored, and the [`Type::wide`] one in which they are worked out.
+pub trait Stored: Widen<Self::Wide> {
+    type Wide: Value;
+
+    /// The nearest value, with ties to even.
+    fn round(wide: Self::Wide) -> Self;
+}
+
+impl<T: Value> Stored for T {
+    type Wide = T;
+
+    #[inline(always)]
+    fn round(wide: T) -> T {
+        wide
+    }
+}
+
+macro_rules! roundings {
+    ($($wide:ty => $to:ty: $how:expr),+ $(,)?) => {$(
+        impl Stored for $to {
+            type Wide = $wide;
+
+            #[inline(always)]
+            fn round(wide: $wide) -> Self {
+                $how(wide)
+            }
+        }
+    )+};
+}
+roundings!(
+    f32 => F16: F16::from_f32,
+    f32 => BF16: BF16::from_f32,
+    C32 => C16: |z: C32| C16::new(F16::from_f32(z.re), F16::from_f32(z.im)),
+    C32 => CB16: |z: C32| CB16::new(BF16::from_f32(z.re), BF16::from_f32(z.im)),
+);
+
 /// Evaluates the body with `T` naming the Rust type of a tag, or fails if it is not listed.
 macro_rules! with_type {
     ($tag:expr, [$($variant:ident: $rust:ty),+], $T:ident => $body:expr) => {
@@ -283,6 +368,31 @@ macro_rules! with_type {
 macro_rules! with_field {
     ($tag:expr, $T:ident => $body:expr) => {
         with_type!($tag, [F32: f32, F64: f64, C32: $crate::C32, C64: $crate::C64], $T => $body)
+    };
+}
+
+/// `with_type!` over the types in which products are summed.
+macro_rules! with_sum {
+    ($tag:expr, $T:ident => $body:expr) => {
+        with_type!($tag, [I32: i32, F32: f32, F64: f64, C32: $crate::C32, C64: $crate::C64], $T => $body)
+    };
+}
+
+/// `with_type!` over the 16-bit floats and their pairs.
+macro_rules! with_narrow {
+    ($tag:expr, $S:ident => $body:expr) => {
+        with_type!(
+            $tag,
+            [F16: $crate::F16, BF16: $crate::BF16, C16: $crate::C16, CB16: $crate::CB16],
+            $S => $body
+        )
+    };
+}
+
+/// [`with_field!`] and [`with_narrow!`] together.
+macro_rules! with_stored {
+    ($tag:expr, $S:ident => $body:expr) => {
+        if $tag.is_narrow() { with_narrow!($tag, $S => $body) } else { with_field!($tag, $S => $body) }
     };
 }
 

@@ -243,14 +243,17 @@ impl Ell<'_> {
     }
 }
 
-/// An ELL matrix whose entries are square blocks, each stored whole. Its sizes count numbers, not
-/// blocks, as the caller's do.
+/// An ELL matrix whose entries are square blocks. Its sizes count numbers, not blocks, as
+/// the caller's do.
 #[derive(Clone, Copy, Debug)]
 pub struct BlockedEll<'a> {
     pub m: usize,
     pub n: usize,
     pub width: usize,
     pub shape: BlockShape,
+    /// The columns and the values are each one row-major array, in which a block's rows are `width`
+    /// apart. Otherwise they go slot by slot, and each block is stored whole.
+    pub by_rows: bool,
     pub columns: Array<'a>,
     pub values: Array<'a>,
     pub base: Base,
@@ -264,4 +267,19 @@ impl<'a> BlockedEll<'a> {
         let (m, n) = (self.m.div_ceil(size), self.n.div_ceil(size));
         Ell { m, n, width: self.width / size, columns, values, base }
     }
+}
+
+/// Slices of `height` rows, each an [`Ell`] matrix of its own width. The last is padded to full height.
+#[derive(Clone, Copy, Debug)]
+pub struct SlicedEll<'a> {
+    pub m: usize,
+    pub n: usize,
+    /// The entries that are not padding.
+    pub nnz: usize,
+    pub height: usize,
+    /// Where each slice starts, and where the last ends.
+    pub offsets: Array<'a>,
+    pub columns: Array<'a>,
+    pub values: Array<'a>,
+    pub base: Base,
 }

@@ -187,6 +187,7 @@ fn rocsparse_spvv(
         level1::check_dot(x, y, ty)?;
         return report_size(buffer_size, 0);
     }
+    level1::check_dot(x, y, ty)?;
     level1::dot(ctx, x, op.conjugate, y, result)
 }
 

@@ -31,7 +31,7 @@ macro_rules! step {
             let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
             let (a, b, c) = (A.get()?.into(), B.get()?.into(), C.get()?.into());
             let product = Product { alpha, op_a, a, op_b, b, beta, c };
-            product.check_types()?;
+            product.check_uniform()?;
             let ($ctx, $product) = (ctx, product);
             $body
         }

@@ -202,7 +202,7 @@ macro_rules! generic {
                 c: mat_C.get()?.into(),
                 summation: summation(a, alg)?,
             };
-            product.check_types()?;
+            product.check_uniform()?;
             MatDescr { traits: a.traits, ..MatDescr::default() }.require_general()?;
             match stage {
                 rocsparse_spmm_stage_buffer_size => report_size(buffer_size, 0),

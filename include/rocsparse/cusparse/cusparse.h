@@ -41,6 +41,23 @@ typedef enum cusparsePointerMode_t {
 } cusparsePointerMode_t;
 
 /**
+ * The type of a descriptor's indices. No routine computes with 16-bit ones.
+ */
+typedef enum cusparseIndexType_t {
+    CUSPARSE_INDEX_16U = 1,
+    CUSPARSE_INDEX_32I = 2,
+    CUSPARSE_INDEX_64I = 3,
+} cusparseIndexType_t;
+
+/**
+ * The index of the first row and column.
+ */
+typedef enum cusparseIndexBase_t {
+    CUSPARSE_INDEX_BASE_ZERO = 0,
+    CUSPARSE_INDEX_BASE_ONE = 1,
+} cusparseIndexBase_t;
+
+/**
  * The layout of a dense matrix.
  */
 typedef enum cusparseOrder_t {
@@ -75,23 +92,6 @@ typedef enum cusparseDiagType_t {
 } cusparseDiagType_t;
 
 /**
- * The index of the first row and column.
- */
-typedef enum cusparseIndexBase_t {
-    CUSPARSE_INDEX_BASE_ZERO = 0,
-    CUSPARSE_INDEX_BASE_ONE = 1,
-} cusparseIndexBase_t;
-
-/**
- * The type of a descriptor's indices. No routine computes with 16-bit ones.
- */
-typedef enum cusparseIndexType_t {
-    CUSPARSE_INDEX_16U = 1,
-    CUSPARSE_INDEX_32I = 2,
-    CUSPARSE_INDEX_64I = 3,
-} cusparseIndexType_t;
-
-/**
  * The format of a sparse matrix descriptor.
  */
 typedef enum cusparseFormat_t {
@@ -119,6 +119,30 @@ typedef enum cusparseOperation_t {
     CUSPARSE_OPERATION_TRANSPOSE = 1,
     CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE = 2,
 } cusparseOperation_t;
+
+/**
+ * The algorithm asked of `cusparseSDDMM`.
+ */
+typedef enum cusparseSDDMMAlg_t {
+    CUSPARSE_SDDMM_ALG_DEFAULT = 0,
+} cusparseSDDMMAlg_t;
+
+/**
+ * The algorithm asked of `cusparseSpMM`. Under `COO_ALG1`, `COO_ALG3` and `COO_ALG4`, a COO
+ * matrix may be unsorted, and its sums may differ from run to run. The rest are alike.
+ */
+typedef enum cusparseSpMMAlg_t {
+    CUSPARSE_SPMM_ALG_DEFAULT = 0,
+    CUSPARSE_SPMM_COO_ALG1 = 1,
+    CUSPARSE_SPMM_COO_ALG2 = 2,
+    CUSPARSE_SPMM_COO_ALG3 = 3,
+    CUSPARSE_SPMM_CSR_ALG1 = 4,
+    CUSPARSE_SPMM_COO_ALG4 = 5,
+    CUSPARSE_SPMM_CSR_ALG2 = 6,
+    CUSPARSE_SPMM_CSR_ALG3 = 12,
+    CUSPARSE_SPMM_BLOCKED_ELL_ALG1 = 13,
+    CUSPARSE_SPMM_BSR_ALG1 = 14,
+} cusparseSpMMAlg_t;
 
 /**
  * The algorithm asked of `cusparseSpMV`, which makes its own choice under all of them.
@@ -201,6 +225,13 @@ typedef struct pruneInfo pruneInfo;
 typedef struct cusparseContext *cusparseHandle_t;
 
 /**
+ * A sparse matrix. It refers to the caller's memory.
+ */
+typedef struct cusparseSpMatDescr *cusparseSpMatDescr_t;
+
+typedef const struct cusparseSpMatDescr *cusparseConstSpMatDescr_t;
+
+/**
  * A dense vector. It refers to the caller's memory.
  */
 typedef struct cusparseDnVecDescr *cusparseDnVecDescr_t;
@@ -236,13 +267,6 @@ typedef struct csru2csrInfo *csru2csrInfo_t;
 typedef struct cusparseColorInfo *cusparseColorInfo_t;
 
 typedef struct pruneInfo *pruneInfo_t;
-
-/**
- * A sparse matrix. It refers to the caller's memory.
- */
-typedef struct cusparseSpMatDescr *cusparseSpMatDescr_t;
-
-typedef const struct cusparseSpMatDescr *cusparseConstSpMatDescr_t;
 
 /**
  * A sparse vector. It refers to the caller's memory.
@@ -312,6 +336,150 @@ enum cusparseStatus_t cusparseSetPointerMode(cusparseHandle_t handle,
  */
 enum cusparseStatus_t cusparseGetPointerMode(cusparseHandle_t handle,
                                              enum cusparsePointerMode_t *mode);
+
+/**
+ * Describes a CSR matrix of dense blocks, each stored whole in `order`. The first three
+ * sizes count blocks, which need not be square.
+ */
+enum cusparseStatus_t cusparseCreateBsr(cusparseSpMatDescr_t *spMatDescr,
+                                        int64_t brows,
+                                        int64_t bcols,
+                                        int64_t bnnz,
+                                        int64_t rowBlockSize,
+                                        int64_t colBlockSize,
+                                        void *bsrRowOffsets,
+                                        void *bsrColInd,
+                                        void *bsrValues,
+                                        enum cusparseIndexType_t bsrRowOffsetsType,
+                                        enum cusparseIndexType_t bsrColIndType,
+                                        enum cusparseIndexBase_t idxBase,
+                                        cudaDataType valueType,
+                                        enum cusparseOrder_t order);
+
+/**
+ * Describes a matrix with equally many square blocks in each row of blocks. The values are
+ * a row-major array of `rows` by `ellCols`. The block columns are row-major too, and -1
+ * marks a block as absent.
+ */
+enum cusparseStatus_t cusparseCreateBlockedEll(cusparseSpMatDescr_t *spMatDescr,
+                                               int64_t rows,
+                                               int64_t cols,
+                                               int64_t ellBlockSize,
+                                               int64_t ellCols,
+                                               void *ellColInd,
+                                               void *ellValue,
+                                               enum cusparseIndexType_t ellIdxType,
+                                               enum cusparseIndexBase_t idxBase,
+                                               cudaDataType valueType);
+
+/**
+ * Stores everything that a blocked ELL descriptor was created with.
+ */
+enum cusparseStatus_t cusparseBlockedEllGet(cusparseSpMatDescr_t spMatDescr,
+                                            int64_t *rows,
+                                            int64_t *cols,
+                                            int64_t *ellBlockSize,
+                                            int64_t *ellCols,
+                                            void **ellColInd,
+                                            void **ellValue,
+                                            enum cusparseIndexType_t *ellIdxType,
+                                            enum cusparseIndexBase_t *idxBase,
+                                            cudaDataType *valueType);
+
+/**
+ * Describes a matrix in slices of `sliceSize` rows. Each slice is column-major, and padded
+ * with the column -1 to its longest row. `sellValuesSize` counts the padding too.
+ */
+enum cusparseStatus_t cusparseCreateSlicedEll(cusparseSpMatDescr_t *spMatDescr,
+                                              int64_t rows,
+                                              int64_t cols,
+                                              int64_t nnz,
+                                              int64_t sellValuesSize,
+                                              int64_t sliceSize,
+                                              void *sellSliceOffsets,
+                                              void *sellColInd,
+                                              void *sellValues,
+                                              enum cusparseIndexType_t sellSliceOffsetsType,
+                                              enum cusparseIndexType_t sellColIndType,
+                                              enum cusparseIndexBase_t idxBase,
+                                              cudaDataType valueType);
+
+/**
+ * Describes a CSR matrix of dense blocks, each stored whole in `order`. The first three
+ * sizes count blocks, which need not be square.
+ */
+enum cusparseStatus_t cusparseCreateConstBsr(cusparseConstSpMatDescr_t *spMatDescr,
+                                             int64_t brows,
+                                             int64_t bcols,
+                                             int64_t bnnz,
+                                             int64_t rowBlockSize,
+                                             int64_t colBlockSize,
+                                             const void *bsrRowOffsets,
+                                             const void *bsrColInd,
+                                             const void *bsrValues,
+                                             enum cusparseIndexType_t bsrRowOffsetsType,
+                                             enum cusparseIndexType_t bsrColIndType,
+                                             enum cusparseIndexBase_t idxBase,
+                                             cudaDataType valueType,
+                                             enum cusparseOrder_t order);
+
+/**
+ * Describes a matrix with equally many square blocks in each row of blocks. The values are
+ * a row-major array of `rows` by `ellCols`. The block columns are row-major too, and -1
+ * marks a block as absent.
+ */
+enum cusparseStatus_t cusparseCreateConstBlockedEll(cusparseConstSpMatDescr_t *spMatDescr,
+                                                    int64_t rows,
+                                                    int64_t cols,
+                                                    int64_t ellBlockSize,
+                                                    int64_t ellCols,
+                                                    const void *ellColInd,
+                                                    const void *ellValue,
+                                                    enum cusparseIndexType_t ellIdxType,
+                                                    enum cusparseIndexBase_t idxBase,
+                                                    cudaDataType valueType);
+
+/**
+ * Stores everything that a blocked ELL descriptor was created with.
+ */
+enum cusparseStatus_t cusparseConstBlockedEllGet(cusparseConstSpMatDescr_t spMatDescr,
+                                                 int64_t *rows,
+                                                 int64_t *cols,
+                                                 int64_t *ellBlockSize,
+                                                 int64_t *ellCols,
+                                                 const void **ellColInd,
+                                                 const void **ellValue,
+                                                 enum cusparseIndexType_t *ellIdxType,
+                                                 enum cusparseIndexBase_t *idxBase,
+                                                 cudaDataType *valueType);
+
+/**
+ * Describes a matrix in slices of `sliceSize` rows. Each slice is column-major, and padded
+ * with the column -1 to its longest row. `sellValuesSize` counts the padding too.
+ */
+enum cusparseStatus_t cusparseCreateConstSlicedEll(cusparseConstSpMatDescr_t *spMatDescr,
+                                                   int64_t rows,
+                                                   int64_t cols,
+                                                   int64_t nnz,
+                                                   int64_t sellValuesSize,
+                                                   int64_t sliceSize,
+                                                   const void *sellSliceOffsets,
+                                                   const void *sellColInd,
+                                                   const void *sellValues,
+                                                   enum cusparseIndexType_t sellSliceOffsetsType,
+                                                   enum cusparseIndexType_t sellColIndType,
+                                                   enum cusparseIndexBase_t idxBase,
+                                                   cudaDataType valueType);
+
+/**
+ * Makes a BSR descriptor stand for `batchCount` matrices. The strides count elements, and one of 0
+ * shares its array.
+ */
+enum cusparseStatus_t cusparseBsrSetStridedBatch(cusparseSpMatDescr_t spMatDescr,
+                                                 int batchCount,
+                                                 int64_t offsetsBatchStride,
+                                                 int64_t columnsBatchStride,
+                                                 int64_t valuesBatchStride);
 
 /**
  * Describes a dense vector.
@@ -828,7 +996,7 @@ enum cusparseStatus_t cusparseSpMatGetIndexBase(cusparseConstSpMatDescr_t spMatD
 enum cusparseStatus_t cusparseSpMatSetValues(cusparseSpMatDescr_t spMatDescr, void *values);
 
 /**
- * Stores the numbers of rows, columns and entries.
+ * Stores the numbers of rows, columns and entries. All three count numbers, not blocks.
  */
 enum cusparseStatus_t cusparseSpMatGetSize(cusparseConstSpMatDescr_t spMatDescr,
                                            int64_t *rows,
@@ -978,7 +1146,162 @@ enum cusparseStatus_t cusparseLoggerSetMask(int mask);
 enum cusparseStatus_t cusparseLoggerForceDisable(void);
 
 /**
- * Stores the size of the buffer that `cusparseSpMV` needs, which is zero.
+ * y = alpha * x + beta * y. For vectors of 16-bit floats the scalars have 32 bits, and each result
+ * is rounded once. With beta = 0, y is not read.
+ */
+enum cusparseStatus_t cusparseAxpby(cusparseHandle_t handle,
+                                    const void *alpha,
+                                    cusparseConstSpVecDescr_t vecX,
+                                    const void *beta,
+                                    cusparseDnVecDescr_t vecY);
+
+/**
+ * x = y, where x has entries.
+ */
+enum cusparseStatus_t cusparseGather(cusparseHandle_t handle,
+                                     cusparseConstDnVecDescr_t vecY,
+                                     cusparseSpVecDescr_t vecX);
+
+/**
+ * y = x, where x has entries.
+ */
+enum cusparseStatus_t cusparseScatter(cusparseHandle_t handle,
+                                      cusparseConstSpVecDescr_t vecX,
+                                      cusparseDnVecDescr_t vecY);
+
+/**
+ * (x, y) = (c * x + s * y, c * y - s * x), where x has entries. For vectors of 16-bit floats the
+ * scalars have 32 bits.
+ */
+enum cusparseStatus_t cusparseRot(cusparseHandle_t handle,
+                                  const void *c_coeff,
+                                  const void *s_coeff,
+                                  cusparseSpVecDescr_t vecX,
+                                  cusparseDnVecDescr_t vecY);
+
+/**
+ * Stores the size of the buffer that `cusparseSpVV` needs, which is zero.
+ */
+enum cusparseStatus_t cusparseSpVV_bufferSize(cusparseHandle_t handle,
+                                              enum cusparseOperation_t opX,
+                                              cusparseConstSpVecDescr_t vecX,
+                                              cusparseConstDnVecDescr_t vecY,
+                                              const void *result,
+                                              cudaDataType computeType,
+                                              size_t *bufferSize);
+
+/**
+ * result = the sum of op(x[i]) * y[i], in `computeType`. It blocks if the result is on the host,
+ * unless a graph is capturing.
+ */
+enum cusparseStatus_t cusparseSpVV(cusparseHandle_t handle,
+                                   enum cusparseOperation_t opX,
+                                   cusparseConstSpVecDescr_t vecX,
+                                   cusparseConstDnVecDescr_t vecY,
+                                   void *result,
+                                   cudaDataType computeType,
+                                   void *externalBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSDDMM` needs, which is zero.
+ */
+enum cusparseStatus_t cusparseSDDMM_bufferSize(cusparseHandle_t handle,
+                                               enum cusparseOperation_t opA,
+                                               enum cusparseOperation_t opB,
+                                               const void *alpha,
+                                               cusparseConstDnMatDescr_t matA,
+                                               cusparseConstDnMatDescr_t matB,
+                                               const void *beta,
+                                               cusparseSpMatDescr_t matC,
+                                               cudaDataType computeType,
+                                               enum cusparseSDDMMAlg_t alg,
+                                               size_t *bufferSize);
+
+/**
+ * Only checks its arguments: `cusparseSDDMM` needs no preparation.
+ */
+enum cusparseStatus_t cusparseSDDMM_preprocess(cusparseHandle_t handle,
+                                               enum cusparseOperation_t opA,
+                                               enum cusparseOperation_t opB,
+                                               const void *alpha,
+                                               cusparseConstDnMatDescr_t matA,
+                                               cusparseConstDnMatDescr_t matB,
+                                               const void *beta,
+                                               cusparseSpMatDescr_t matC,
+                                               cudaDataType computeType,
+                                               enum cusparseSDDMMAlg_t alg,
+                                               void *externalBuffer);
+
+/**
+ * C = alpha * op(A) * op(B) + beta * C, where the sparse C has entries.
+ *
+ * C is CSR, CSC, COO or BSR. With beta = 0 its values are not read. If C is a batch, A and B
+ * each have as many members, or one of them has a single one. Every run gives the same bits.
+ */
+enum cusparseStatus_t cusparseSDDMM(cusparseHandle_t handle,
+                                    enum cusparseOperation_t opA,
+                                    enum cusparseOperation_t opB,
+                                    const void *alpha,
+                                    cusparseConstDnMatDescr_t matA,
+                                    cusparseConstDnMatDescr_t matB,
+                                    const void *beta,
+                                    cusparseSpMatDescr_t matC,
+                                    cudaDataType computeType,
+                                    enum cusparseSDDMMAlg_t alg,
+                                    void *externalBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSpMM` needs. It is zero, unless C has 16-bit
+ * floats and A is read across the way it is stored, or is COO in any order.
+ */
+enum cusparseStatus_t cusparseSpMM_bufferSize(cusparseHandle_t handle,
+                                              enum cusparseOperation_t opA,
+                                              enum cusparseOperation_t opB,
+                                              const void *alpha,
+                                              cusparseConstSpMatDescr_t matA,
+                                              cusparseConstDnMatDescr_t matB,
+                                              const void *beta,
+                                              cusparseDnMatDescr_t matC,
+                                              cudaDataType computeType,
+                                              enum cusparseSpMMAlg_t alg,
+                                              size_t *bufferSize);
+
+/**
+ * Only checks its arguments: `cusparseSpMM` needs no preparation.
+ */
+enum cusparseStatus_t cusparseSpMM_preprocess(cusparseHandle_t handle,
+                                              enum cusparseOperation_t opA,
+                                              enum cusparseOperation_t opB,
+                                              const void *alpha,
+                                              cusparseConstSpMatDescr_t matA,
+                                              cusparseConstDnMatDescr_t matB,
+                                              const void *beta,
+                                              cusparseDnMatDescr_t matC,
+                                              cudaDataType computeType,
+                                              enum cusparseSpMMAlg_t alg,
+                                              void *externalBuffer);
+
+/**
+ * C = alpha * op(A) * op(B) + beta * C, for A in CSR, CSC, COO or, untransposed, BSR or
+ * blocked ELL. With beta = 0, C is not read.
+ *
+ * If C is a batch, A and B each have as many members, or one of them has a single one. Sums
+ * are kept in `computeType`, or in 32 bits if that has 16, and rounded once.
+ */
+enum cusparseStatus_t cusparseSpMM(cusparseHandle_t handle,
+                                   enum cusparseOperation_t opA,
+                                   enum cusparseOperation_t opB,
+                                   const void *alpha,
+                                   cusparseConstSpMatDescr_t matA,
+                                   cusparseConstDnMatDescr_t matB,
+                                   const void *beta,
+                                   cusparseDnMatDescr_t matC,
+                                   cudaDataType computeType,
+                                   enum cusparseSpMMAlg_t alg,
+                                   void *externalBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSpMV` needs: zero, unless y has 16-bit floats.
  */
 enum cusparseStatus_t cusparseSpMV_bufferSize(cusparseHandle_t handle,
                                               enum cusparseOperation_t opA,
@@ -1007,7 +1330,8 @@ enum cusparseStatus_t cusparseSpMV_preprocess(cusparseHandle_t handle,
                                               void *externalBuffer);
 
 /**
- * y = alpha * op(A) * x + beta * y, for A in CSR, CSC or COO. With beta = 0, y is not read.
+ * y = alpha * op(A) * x + beta * y, for A in CSR, CSC, COO, sliced ELL or, untransposed, BSR.
+ * With beta = 0, y is not read. Sums are kept in `computeType`, and rounded once.
  */
 enum cusparseStatus_t cusparseSpMV(cusparseHandle_t handle,
                                    enum cusparseOperation_t opA,

@@ -132,7 +132,7 @@ fn cusparseDnMatSetStridedBatch(
     let (count, stride) = (batchCount.at_least(1)?, batchStride.size()?);
     let apart = count == 1 || stride == 0 || stride >= view.values.len();
     ensure!(apart, InvalidSize, "batchStride is {stride}, so the matrices overlap");
-    *batch = Batch { count, stride, offsets_stride: 0 };
+    *batch = Batch::new(count, 0, stride);
     Ok(())
 }
 

@@ -5,6 +5,7 @@
 
 mod handle;
 
+mod blocked;
 mod dense;
 mod legacy;
 mod spmat;

@@ -188,7 +188,10 @@ fn cusparseSpMatGetFormat(
         Storage::Csr(_) => CUSPARSE_FORMAT_CSR,
         Storage::Csc(_) => CUSPARSE_FORMAT_CSC,
         Storage::Coo(_) => CUSPARSE_FORMAT_COO,
-        _ => return Err(other_format()),
+        Storage::Bsr(_) => CUSPARSE_FORMAT_BSR,
+        Storage::BlockedEll(_) => CUSPARSE_FORMAT_BLOCKED_ELL,
+        Storage::SlicedEll(_) => CUSPARSE_FORMAT_SLICED_ELLPACK,
+        Storage::Ell(_) => return Err(other_format()),
     })
 }
 
@@ -209,7 +212,7 @@ fn cusparseSpMatSetValues(spMatDescr: cusparseSpMatDescr_t, values: *mut c_void)
     Ok(())
 }
 
-/// Stores the numbers of rows, columns and entries.
+/// Stores the numbers of rows, columns and entries. All three count numbers, not blocks.
 #[entry]
 fn cusparseSpMatGetSize(
     spMatDescr: cusparseConstSpMatDescr_t,
@@ -218,7 +221,8 @@ fn cusparseSpMatGetSize(
     nnz: *mut i64,
 ) -> Result {
     let a = spMatDescr.get()?.storage;
-    outputs!(rows = a.shape().0 as i64, cols = a.shape().1 as i64, nnz = a.values().len() as i64)
+    let entries = if let Storage::SlicedEll(a) = a { a.nnz } else { a.values().len() };
+    outputs!(rows = a.shape().0 as i64, cols = a.shape().1 as i64, nnz = entries as i64)
 }
 
 /// Stores the number of matrices in the batch.
@@ -240,8 +244,7 @@ fn cusparseCooSetStridedBatch(
     let SparseMatrix { storage: Storage::Coo(_), batch, .. } = spMatDescr.get_mut()? else {
         return Err(other_format());
     };
-    *batch =
-        Batch { count: batchCount.at_least(1)?, offsets_stride: 0, stride: batchStride.size()? };
+    *batch = Batch::new(batchCount.at_least(1)?, 0, batchStride.size()?);
     Ok(())
 }
 
@@ -257,7 +260,7 @@ fn cusparseCsrSetStridedBatch(
         return Err(other_format());
     };
     let (offsets_stride, stride) = (offsetsBatchStride.size()?, columnsValuesBatchStride.size()?);
-    *batch = Batch { count: batchCount.at_least(1)?, offsets_stride, stride };
+    *batch = Batch::new(batchCount.at_least(1)?, offsets_stride, stride);
     Ok(())
 }
 
@@ -299,7 +302,7 @@ fn cusparseSpMatSetAttribute(
 }
 
 /// Rows, columns and entries, which offsets and indices of these types must be able to count.
-fn sizes(
+pub(super) fn sizes(
     m: Arg<i64>,
     n: Arg<i64>,
     nnz: Arg<i64>,
@@ -317,10 +320,10 @@ fn sizes(
     Ok((m, n, nnz))
 }
 
-fn offsets_of(m: usize, ty: Type, offsets: Arg<impl Pointer>) -> Array<'static> {
+pub(super) fn offsets_of(m: usize, ty: Type, offsets: Arg<impl Pointer>) -> Array<'static> {
     offsets.array_or_empty(ty, m + 1)
 }
 
-fn other_format() -> Error {
+pub(super) fn other_format() -> Error {
     error!(InvalidValue, "spMatDescr has another format")
 }

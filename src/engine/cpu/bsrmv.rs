@@ -1,7 +1,8 @@
 use std::ops::Range;
 
 use super::parallel;
-use super::spmv::{Product, Widen, with_product};
+use super::spmv::{Product, with_product};
+use crate::number::Widen;
 use crate::ops::bsrmv::{COLUMN_SUMS, Selection};
 use crate::ops::spmv::Operands;
 use crate::{Bsr, C32, C64, Element, Result, Value};

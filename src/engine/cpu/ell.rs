@@ -1,7 +1,8 @@
 use std::ops::Range;
 
-use super::spmv::{Product, Widen, with_product};
+use super::spmv::{Product, with_product};
 use super::{parallel, primitives};
+use crate::number::Widen;
 use crate::ops::spmv::Operands;
 use crate::{Array, Base, C32, C64, Csr, Element, Ell, Result, Scalar, Value};
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Slice, parallel};
 use crate::ops::operands::Format;
-use crate::{Dense, Element, Result};
+use crate::{BlockShape, Dense, Element, Result};
 
 /// A dense matrix whose type is known.
 #[derive(Clone, Copy)]
@@ -84,6 +84,7 @@ impl Iterator for Entries<'_> {
                     let (i, j) = a.entry(k);
                     return Some((k, checked(i, a.m), checked(j, a.n)));
                 }
+                Format::EllRows(_) => unreachable!("only the row by row product takes this format"),
                 Format::Ell(a) => {
                     let j = a.columns.indices(a.base).get(k);
                     if j < a.n {
@@ -92,6 +93,37 @@ impl Iterator for Entries<'_> {
                 }
             }
         }
+    }
+}
+
+/// The (position, row, column) of each number in some blocks.
+pub struct Numbers<'a> {
+    blocks: Entries<'a>,
+    shape: BlockShape,
+    block: (usize, usize, usize),
+    /// The numbers of `block` that are still to come.
+    left: usize,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn new(blocks: Entries<'a>, shape: BlockShape) -> Self {
+        Self { blocks, shape, block: (0, 0, 0), left: 0 }
+    }
+}
+
+impl Iterator for Numbers<'_> {
+    type Item = (usize, usize, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let BlockShape { height, width, .. } = self.shape;
+        if self.left == 0 {
+            (self.block, self.left) = (self.blocks.next()?, height * width);
+        }
+        self.left -= 1;
+        let (i, j) = if self.left == 0 { (0, 0) } else { (self.left / width, self.left % width) };
+        let (k, row, column) = self.block;
+        Some((self.shape.position(k, i, j), row * height + i, column * width + j))
     }
 }
 

@@ -25,7 +25,7 @@ pub fn convert_indices(from: Array, from_base: Base, to: Array, to_base: Base) -
 }
 
 pub fn scale(beta: Scalar, y: Array) -> Result {
-    with_type!(y.ty(), [I32: i32, F32: f32, F64: f64, C32: crate::C32, C64: crate::C64], T => {
+    with_sum!(y.ty(), T => {
         let (beta, y) = (beta.get::<T>(), y.typed::<T>());
         parallel::for_ranges(y.len(), 1, |range| vectorized!({
             let part = y.part(range);

@@ -1,6 +1,6 @@
 use std::array;
 
-use super::operands::{Entries, Matrix, for_parts};
+use super::operands::{Entries, Matrix, Numbers, for_parts};
 use super::{Slice, parallel};
 use crate::ops::sddmm::Operands;
 use crate::{Order, Result, Value};
@@ -14,12 +14,13 @@ pub fn sample(operands: &Operands) -> Result {
     let contiguous = len >= LANES && [x.first.order, y.first.order] == [Order::RowMajor; 2];
     with_field!(alpha.ty(), T => {
         let (alpha, beta) = (alpha.get::<T>(), beta.get::<T>());
-        let work = positions.saturating_mul(len + 1);
+        let (work, shape) = (c.numbers().saturating_mul(len + 1), c.shape());
         for_parts(c.batch.count, work, positions, &|member, parts, part| {
             let (x, y) = (Matrix::<T>::new(x.member(member)), Matrix::<T>::new(y.member(member)));
             let c = c.member(member);
             let values = c.values().typed::<T>();
-            vectorized!(for (k, i, j) in Entries::new(c, parallel::share(positions, parts, part)) {
+            let blocks = Entries::new(c, parallel::share(positions, parts, part));
+            vectorized!(for (k, i, j) in Numbers::new(blocks, shape) {
                 let (mut sum, mut done) = (T::ZERO, 0);
                 if contiguous {
                     done = len - len % LANES;

@@ -2,9 +2,10 @@ use std::ops::Range;
 
 use super::operands::{Entries, Matrix, checked, for_parts};
 use super::{Indices, Slice, parallel};
+use crate::number::Stored;
 use crate::ops::operands::{DenseBatch, Format};
 use crate::ops::spmm::Operands;
-use crate::{BlockShape, Order, Result, Scalar, Value};
+use crate::{BlockShape, Order, Result, Scalar, Type, Value};
 
 /// The rows of A that go through all the columns of a row-major B while they are in the cache.
 const ROWS_AT_A_TIME: usize = 16;
@@ -18,11 +19,11 @@ pub fn gather(operands: &Operands) -> Result {
         return scatter(operands);
     }
     let (members, work) = (c.batch.count, work(operands));
-    with_field!(beta.ty(), T => for_parts(members, work, rows, &|member, parts, part| {
+    with_sum!(beta.ty(), T => for_parts(members, work, rows, &|member, parts, part| {
         let product = RowProduct::<T>::new(operands, member);
         let rows = match product.rows {
             Rows::Offsets(offsets) => parallel::share_of_rows(offsets, parts, part),
-            Rows::Slots { .. } => parallel::share(rows, parts, part),
+            Rows::Slots { .. } | Rows::Lines { .. } => parallel::share(rows, parts, part),
         };
         vectorized!(product.run(rows))
     }))
@@ -36,6 +37,7 @@ fn work(Operands { a, c, .. }: &Operands) -> usize {
 enum Rows<'a> {
     Offsets(Indices<'a>),
     Slots { m: usize, width: usize },
+    Lines { width: usize },
 }
 
 /// One member of an untransposed product. A matrix without blocks has blocks of 1 by 1.
@@ -59,6 +61,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
         let (rows, columns) = match a {
             Format::Csr(a) => (Rows::Offsets(a.pattern().offsets), a.pattern().columns),
             Format::Ell(a) => (Rows::Slots { m: a.m, width: a.width }, a.columns.indices(a.base)),
+            Format::EllRows(a) => (Rows::Lines { width: a.width }, a.columns.indices(a.base)),
             Format::Coo(_) => unreachable!("COO is scattered"),
         };
         Self {
@@ -135,6 +138,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
         let (positions, step, padded) = match self.rows {
             Rows::Offsets(offsets) => (offsets.range(row), 1, false),
             Rows::Slots { m, width } => (row..m * width, m, true),
+            Rows::Lines { width } => (row * width..(row + 1) * width, 1, true),
         };
         if !padded && self.shape.area() == 1 {
             for k in positions {
@@ -149,10 +153,17 @@ impl<'a, T: Value> RowProduct<'a, T> {
             }
             // The last blocks may overhang the matrix.
             for t in 0..width.min(inner - checked(left, inner)) {
-                self.add::<WIDTH, CONTIGUOUS>(&mut sums, self.shape.position(k, i, t), left + t, j);
+                self.add::<WIDTH, CONTIGUOUS>(&mut sums, self.position(row, k, i, t), left + t, j);
             }
         }
         sums
+    }
+
+    /// Where entry (i, j) of block k, in that row of blocks, stands among the values.
+    #[inline(always)]
+    fn position(&self, row: usize, k: usize, i: usize, j: usize) -> usize {
+        let Rows::Lines { width: slots } = self.rows else { return self.shape.position(k, i, j) };
+        ((row * self.shape.height + i) * slots + (k - row * slots)) * self.shape.width + j
     }
 
     /// Adds the value at a position times a row of B.
@@ -182,7 +193,7 @@ pub fn scatter(operands: &Operands) -> Result {
     let step = if by_rows { n } else { 8 };
     let contiguous = by_rows && b.first.order == Order::RowMajor;
     let (members, work) = (c.batch.count, work(operands));
-    with_field!(alpha.ty(), T => for_parts(members, work, most_parts, &|member, parts, part| {
+    with_sum!(alpha.ty(), T => for_parts(members, work, most_parts, &|member, parts, part| {
         let share = |len| parallel::share(len, parts, part);
         let (rows, columns) = if by_rows { (share(m), 0..n) } else { (0..m, share(n)) };
         let (b, c) = (Matrix::<T>::new(b.member(member)), Matrix::<T>::new(c.member(member)));
@@ -213,15 +224,22 @@ pub fn scatter(operands: &Operands) -> Result {
 }
 
 pub fn scale(beta: Scalar, c: DenseBatch) -> Result {
-    let c = c.by_lines();
-    let (m, n) = (c.first.m, c.first.n);
-    with_field!(beta.ty(), T => {
-        let beta = beta.get::<T>();
-        parallel::for_ranges(c.batch.count * m, n, |lines| vectorized!(for line in lines {
-            let line = Matrix::<T>::new(c.member(line / m)).line(line % m, 0, n);
+    match c.first.values.ty() {
+        Type::I32 => scale_lines::<i32>(beta.get(), c.by_lines()),
+        ty => with_stored!(ty, S => scale_lines::<S>(beta.get(), c.by_lines())),
+    }
+}
+
+fn scale_lines<S: Stored>(beta: S::Wide, c: DenseBatch) -> Result {
+    let (m, n, zero) = (c.first.m, c.first.n, S::Wide::ZERO);
+    parallel::for_ranges(c.batch.count * m, n, |lines| {
+        vectorized!(for line in lines {
+            let line = Matrix::<S>::new(c.member(line / m)).line(line % m, 0, n);
             for j in 0..n {
-                line.set(j, if beta == T::ZERO { T::ZERO } else { beta.times(line.get(j)) });
+                line.update(j, |y| {
+                    S::round(if beta == zero { zero } else { beta.times(y.widen()) })
+                });
             }
-        }))
+        })
     })
 }

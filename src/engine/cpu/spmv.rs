@@ -6,42 +6,12 @@ use std::ops::Range;
 #[cfg(target_arch = "x86_64")]
 use self::avx2::gather as gather_with_simd;
 use super::{Slice, filled, parallel, primitives};
+use crate::number::Widen;
 use crate::ops::spmv::{Operands, Survey};
 use crate::{Array, C32, C64, Coo, Csr, Element, Result, Value};
 
 /// A row is summed in this many interleaved parts.
 const STEP: usize = 4;
-
-/// A stored type that is widened to `T` for arithmetic.
-pub trait Widen<T>: Element {
-    fn widen(self) -> T;
-}
-
-impl<T: Value> Widen<T> for T {
-    #[inline(always)]
-    fn widen(self) -> T {
-        self
-    }
-}
-
-macro_rules! widenings {
-    ($($from:ty => $to:ty: $how:expr),+ $(,)?) => {$(
-        impl Widen<$to> for $from {
-            #[inline(always)]
-            fn widen(self) -> $to {
-                $how(self)
-            }
-        }
-    )+};
-}
-widenings!(
-    i8 => i32: i32::from,
-    i8 => f32: f32::from,
-    f32 => f64: f64::from,
-    f32 => C32: C32::from,
-    f64 => C64: C64::from,
-    C32 => C64: |z: C32| C64::new(z.re.into(), z.im.into()),
-);
 
 /// [`Operands`] with their types known, and the matrix's values.
 #[derive(Clone, Copy)]

@@ -5,10 +5,23 @@ pub fn axpyi(stream: &Stream, alpha: Scalar, x: SparseVector, y: Array) -> Resul
     stream.for_each(kernel!(level1::axpyi[x.indices.ty(), y.ty()]), x.nnz(), (alpha, x, y))
 }
 
+/// results = alpha x + beta y, where x has entries.
+pub fn combine(
+    stream: &Stream,
+    alpha: Scalar,
+    x: SparseVector,
+    beta: Scalar,
+    y: Array,
+    results: Array,
+) -> Result {
+    let kernel = kernel!(level1::combine[x.indices.ty(), y.ty(), alpha.ty()]);
+    stream.for_each(kernel, x.nnz(), (alpha, x, beta, y, results))
+}
+
 pub fn dot(stream: &Stream, x: SparseVector, conjugate: bool, y: Array, result: Scalar) -> Result {
     let blocks = Stream::reduction_blocks(x.nnz());
     stream.with_partials(result.ty(), blocks, |partials| {
-        let kernel = kernel!(level1::dot[x.indices.ty(), y.ty()]);
+        let kernel = kernel!(level1::dot[x.indices.ty(), y.ty(), result.ty()]);
         stream.launch(kernel, blocks, BLOCK, (x, conjugate, y, partials))?;
         primitives::deliver_sum(stream, partials, result)
     })
@@ -19,5 +32,5 @@ pub fn gather_and_zero(stream: &Stream, y: Array, x: SparseVector) -> Result {
 }
 
 pub fn rotate(stream: &Stream, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
-    stream.for_each(kernel!(level1::rotate[x.indices.ty(), y.ty()]), x.nnz(), (c, s, x, y))
+    stream.for_each(kernel!(level1::rotate[x.indices.ty(), y.ty(), c.ty()]), x.nnz(), (c, s, x, y))
 }

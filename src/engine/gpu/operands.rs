@@ -22,9 +22,9 @@ impl Argument for Sparse<'_> {
         match self.format {
             Format::Csr(a) => a.pack(words),
             Format::Coo(a) => a.pack(words),
-            Format::Ell(a) => a.pack(words),
+            Format::Ell(a) | Format::EllRows(a) => a.pack(words),
         }
-        (self.batch.offsets_stride, self.batch.stride).pack(words);
+        (self.batch.offsets_stride, self.batch.indices_stride, self.batch.stride).pack(words);
     }
 }
 
@@ -34,6 +34,7 @@ pub fn parameters(a: &Sparse) -> (usize, Type, Type, Type) {
         Format::Csr(a) => (0, a.offsets.ty(), a.columns.ty(), a.values.ty()),
         Format::Coo(a) => (1, a.columns.ty(), a.columns.ty(), a.values.ty()),
         Format::Ell(a) => (2, a.columns.ty(), a.columns.ty(), a.values.ty()),
+        Format::EllRows(a) => (3, a.columns.ty(), a.columns.ty(), a.values.ty()),
     }
 }
 
@@ -48,7 +49,7 @@ pub fn is_packed(matrix: &DenseBatch, width: usize) -> bool {
 
 /// The kernels' `Spans`, as (count, rounds), for going through `a` this many times.
 pub fn spans(stream: &Stream, a: &Sparse, passes: usize) -> (usize, usize) {
-    let waves = a.format.positions().div_ceil(stream.device.wave);
+    let waves = a.numbers().div_ceil(stream.device.wave);
     let wanted = stream.device.processors * WAVES_PER_PROCESSOR;
     let rounds = (waves.saturating_mul(passes) / wanted).clamp(1, MOST_ROUNDS);
     (waves.div_ceil(rounds), rounds)

@@ -18,10 +18,12 @@ pub fn sample(stream: &Stream, operands: &Operands) -> Result {
     };
 
     let ((format, i, j, c_type), members) = (parameters(&c), c.batch.count);
+    let (blocked, shape) =
+        (c.blocks.is_some(), (c.shape().height, c.shape().width, c.block_strides()));
     let spans = spans(stream, &c, members);
     stream.for_each(
-        kernel!(sddmm::sample[format, i, j, x_type, y_type, c_type, alpha.ty(), lanes, width]),
+        kernel!(sddmm::sample[format, i, j, x_type, y_type, c_type, alpha.ty(), lanes, width, blocked]),
         spans.0 * members * stream.device.wave,
-        (alpha, x, y, beta, c, conjugate_x, conjugate_sum, spans, members),
+        (alpha, x, y, beta, c, shape, conjugate_x, conjugate_sum, spans, members),
     )
 }

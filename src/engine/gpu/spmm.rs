@@ -2,7 +2,7 @@ use super::operands::{PACK_BYTES, is_packed, parameters, spans};
 use super::{BLOCK, Stream};
 use crate::ops::operands::{DenseBatch, Format};
 use crate::ops::spmm::{Operands, Summation};
-use crate::{Order, Result, Scalar};
+use crate::{Order, Result, Scalar, Type};
 
 /// The most threads that share a row of A.
 const MOST_LANES: usize = 32;
@@ -24,12 +24,13 @@ struct Tile {
 impl Tile {
     /// Neighbouring lanes read neighbouring memory: along a row of a row-major B, and otherwise in
     /// neighbouring rows of A, whose columns tend to be neighbours too.
-    fn of(b: &DenseBatch) -> Self {
-        let (n, pack) = (b.first.n, PACK_BYTES / b.first.values.ty().size());
+    fn of(b: &DenseBatch, sum: Type) -> Self {
+        // A thread's sums may fill two packs of registers.
+        let (n, most) = (b.first.n, 2 * PACK_BYTES / sum.size());
         if b.first.order == Order::ColumnMajor {
-            return Self { lanes: 1, width: n.next_power_of_two().min(2 * pack), packed: false };
+            return Self { lanes: 1, width: n.next_power_of_two().min(most), packed: false };
         }
-        let width = n.next_power_of_two().min(pack);
+        let width = n.next_power_of_two().min(most).min(PACK_BYTES / b.first.values.ty().size());
         let lanes = n.div_ceil(width).next_power_of_two().min(MOST_LANES);
         Self { lanes, width, packed: is_packed(b, width) }
     }
@@ -46,7 +47,9 @@ fn longest_row(operands: &Operands, threads_per_row: usize) -> usize {
     const TERMS: (usize, usize) = (256, 1024);
 
     let a = operands.a.format;
-    if operands.summation == Summation::Sequential || matches!(a, Format::Ell(_)) {
+    if operands.summation == Summation::Sequential
+        || matches!(a, Format::Ell(_) | Format::EllRows(_))
+    {
         return i64::MAX as usize;
     }
     let width = operands.a.shape().width;
@@ -56,7 +59,7 @@ fn longest_row(operands: &Operands, threads_per_row: usize) -> usize {
 
 pub fn gather(stream: &Stream, operands: &Operands) -> Result {
     let Operands { alpha, a, conjugate_a, b, conjugate_b, beta, c, .. } = *operands;
-    let (Tile { lanes, width, packed }, shape) = (Tile::of(&b), a.shape());
+    let (Tile { lanes, width, packed }, shape) = (Tile::of(&b, alpha.ty()), a.shape());
     let strips = shape.height.div_ceil(MOST_HEIGHT);
     let (height, members) = (shape.height.div_ceil(strips), c.batch.count);
     let passes = |lanes: usize| c.first.n.div_ceil(lanes * width) * members;
@@ -73,7 +76,7 @@ pub fn gather(stream: &Stream, operands: &Operands) -> Result {
     let (b_type, c_type, blocked) = (b.first.values.ty(), c.first.values.ty(), a.blocks.is_some());
     // a conj(b) is taken as conj(conj(a) b), so that B is never conjugated.
     let flags = (conjugate_a != conjugate_b, conjugate_b, is_packed(&c, width));
-    let product = (alpha, beta, a, (shape.height, shape.width, shape.strides()), b, c, flags);
+    let product = (alpha, beta, a, (shape.height, shape.width, a.block_strides()), b, c, flags);
     let ty = alpha.ty();
     stream.for_each(
         kernel!(spmm::gather::gather[

@@ -1,16 +1,20 @@
 //! A sparse vector x against a dense vector y.
 
-use super::{index_type, primitives, same_type};
-use crate::{Array, Context, Result, Scalar, SparseVector, Type};
+use super::operands::DenseBatch;
+use super::{index_type, mixed, primitives, same_type, spmm};
+use crate::gpu::SCRATCH_BYTES;
+use crate::{Array, Batch, Context, Result, Scalar, SparseVector, Type, Workspace};
 
 /// y = y + alpha x
 pub fn axpyi(ctx: &Context, alpha: Scalar, x: SparseVector, y: Array) -> Result {
     axpby(ctx, alpha, x, Scalar::one(field(x, y)?), y)
 }
 
-/// y = alpha x + beta y
+/// y = alpha x + beta y. The scalars have the vectors' [`Type::wide`] type.
 pub fn axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Array) -> Result {
-    field(x, y)?;
+    if rounded(x, y)?.is_narrow() {
+        return narrow_axpby(ctx, alpha, x, beta, y);
+    }
     primitives::scale(ctx, beta, y)?;
     if x.nnz() == 0 || alpha.is_known_zero() {
         return Ok(());
@@ -18,13 +22,41 @@ pub fn axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Arr
     dispatch!(ctx, level1::axpyi(alpha, x, y))
 }
 
+/// Works out the elements where x has entries before y is scaled, so that each is rounded once.
+/// It allocates if they do not fit in the handle's scratch.
+fn narrow_axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Array) -> Result {
+    let work = |mut room: Workspace| {
+        let results = room.take(y.ty(), x.nnz());
+        dispatch!(ctx, level1::combine(alpha, x, beta, y, results))?;
+        spmm::scale(ctx, beta, DenseBatch::of_arrays(y, Batch::SINGLE))?;
+        primitives::scatter(ctx, results, x.indices, x.base, y)
+    };
+    let size = Workspace::measure(|room| room.take(y.ty(), x.nnz()));
+    if size <= SCRATCH_BYTES {
+        ctx.with_scratch(work)
+    } else {
+        work(ctx.temporary(Type::U8, size)?.workspace())
+    }
+}
+
 /// result = Σ xᵢ yᵢ, or Σ conj(xᵢ) yᵢ. Blocks if the result is on the host.
 pub fn dot(ctx: &Context, x: SparseVector, conjugate: bool, y: Array, result: Scalar) -> Result {
-    check_dot(x, y, result.ty())?;
+    check_mixed_dot(x, y, result.ty())?;
     dispatch!(ctx, level1::dot(x, conjugate, y, result))
 }
 
 /// Fails unless [`dot`] can sum these vectors in this type.
+pub fn check_mixed_dot(x: SparseVector, y: Array, sum: Type) -> Result {
+    let ty = common_type(x, y)?;
+    ensure!(
+        mixed::goes_together(ty, sum, sum),
+        NotSupported,
+        "products of {ty} cannot be summed in {sum}"
+    );
+    Ok(())
+}
+
+/// Fails unless the vectors and their sum have the same one of the four precisions.
 pub fn check_dot(x: SparseVector, y: Array, sum: Type) -> Result {
     same_type([field(x, y)?, sum])
 }
@@ -47,9 +79,9 @@ pub fn scatter(ctx: &Context, x: SparseVector, y: Array) -> Result {
     primitives::scatter(ctx, x.values, x.indices, x.base, y)
 }
 
-/// (x, y) = (c x + s y, c y - s x), where x has entries.
+/// (x, y) = (c x + s y, c y - s x), where x has entries. c and s have the [`Type::wide`] type.
 pub fn rotate(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
-    field(x, y)?;
+    rounded(x, y)?;
     if x.nnz() == 0 {
         return Ok(());
     }
@@ -65,4 +97,9 @@ fn field(x: SparseVector, y: Array) -> Result<Type> {
     let ty = common_type(x, y)?;
     ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
     Ok(ty)
+}
+
+/// One of the four precisions, or a type that is computed in one.
+fn rounded(x: SparseVector, y: Array) -> Result<Type> {
+    if y.ty().is_narrow() { common_type(x, y) } else { field(x, y) }
 }

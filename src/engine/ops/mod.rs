@@ -16,6 +16,7 @@ pub mod gemvi;
 pub mod hyb;
 pub mod iterative;
 pub mod level1;
+mod mixed;
 pub mod operands;
 pub mod primitives;
 pub mod prune;

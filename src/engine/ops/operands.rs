@@ -36,6 +36,20 @@ impl From<&SparseMatrix> for Batched<Storage<'static>> {
     }
 }
 
+impl Batched<Dense<'_>> {
+    /// Fails if the matrices have elements, and their array is null.
+    pub fn require_present(&self, what: &str) -> Result {
+        self.first.values.require_present(what).map(drop)
+    }
+}
+
+impl Batched<Storage<'_>> {
+    /// Fails if the matrices have entries, and one of their arrays is null.
+    pub fn require_present(&self, what: &str) -> Result {
+        self.first.require_present(what)
+    }
+}
+
 /// Fails unless each input has one member or as many as the output, and one of them has as many.
 pub(super) fn check_batches(inputs: [Batch; 2], output: Batch) -> Result {
     let ([a, b], c) = (inputs.map(|batch| batch.count), output.count);
@@ -81,6 +95,12 @@ impl<'a> DenseBatch<'a> {
         Ok(())
     }
 
+    /// Arrays of one length as matrices of one row.
+    pub(super) fn of_arrays(values: Array<'a>, batch: Batch) -> Self {
+        let n = values.len();
+        Self { first: Dense { m: 1, n, ld: n, order: Order::RowMajor, values }, batch }
+    }
+
     pub(crate) fn member(&self, index: usize) -> Dense<'a> {
         Dense { values: shifted(self.first.values, index * self.batch.stride), ..self.first }
     }
@@ -92,12 +112,17 @@ pub(crate) enum Format<'a> {
     Csr(Csr<'a>),
     Coo(Coo<'a>),
     Ell(Ell<'a>),
+    /// Blocks, laid out as [`crate::BlockedEll::by_rows`] says.
+    EllRows(Ell<'a>),
 }
 
 impl<'a> Format<'a> {
     /// In blocks, if it has them.
     pub fn rows(&self) -> usize {
-        let (Self::Csr(Csr { m, .. }) | Self::Coo(Coo { m, .. }) | Self::Ell(Ell { m, .. })) = self;
+        let (Self::Csr(Csr { m, .. })
+        | Self::Coo(Coo { m, .. })
+        | Self::Ell(Ell { m, .. })
+        | Self::EllRows(Ell { m, .. })) = self;
         *m
     }
 
@@ -106,7 +131,7 @@ impl<'a> Format<'a> {
         match self {
             Self::Csr(a) => a.nnz(),
             Self::Coo(a) => a.nnz,
-            Self::Ell(a) => a.m * a.width,
+            Self::Ell(a) | Self::EllRows(a) => a.m * a.width,
         }
     }
 
@@ -114,7 +139,7 @@ impl<'a> Format<'a> {
         match self {
             Self::Csr(a) => a.values,
             Self::Coo(a) => a.values,
-            Self::Ell(a) => a.values,
+            Self::Ell(a) | Self::EllRows(a) => a.values,
         }
     }
 }
@@ -142,13 +167,10 @@ impl<'a> Sparse<'a> {
             Storage::Bsr(Bsr { blocks, shape }) => {
                 (Format::Csr(blocks), (shape.area() != 1).then_some(shape))
             }
+            Storage::BlockedEll(a) if a.by_rows => (Format::EllRows(a.blocks()), Some(a.shape)),
             Storage::BlockedEll(a) => (Format::Ell(a.blocks()), Some(a.shape)),
+            Storage::SlicedEll(_) => fail!(NotSupported, "this operation does not take sliced ELL"),
         };
-        ensure!(
-            blocks.is_none() || batch.stride == 0,
-            NotSupported,
-            "a batch of blocked matrices cannot have a stride"
-        );
         Ok(Self { format, blocks, transposed: matches!(first, Storage::Csc(_)), batch })
     }
 
@@ -156,20 +178,33 @@ impl<'a> Sparse<'a> {
         self.blocks.unwrap_or(BlockShape::square(1, Order::RowMajor))
     }
 
+    /// The distances to the next row and to the next column of a block.
+    pub fn block_strides(&self) -> (usize, usize) {
+        match self.format {
+            Format::EllRows(a) => (a.width * self.shape().width, 1),
+            _ => self.shape().strides(),
+        }
+    }
+
+    /// The numbers that are stored, padding included.
+    pub fn numbers(&self) -> usize {
+        self.format.positions() * self.shape().area()
+    }
+
     pub fn member(&self, index: usize) -> Format<'a> {
-        let entries = index * self.batch.stride;
+        let (entries, values) = (index * self.batch.indices_stride, index * self.batch.stride);
         let mut member = self.format;
         match &mut member {
             Format::Csr(a) => {
                 a.offsets = shifted(a.offsets, index * self.batch.offsets_stride);
-                (a.columns, a.values) = (shifted(a.columns, entries), shifted(a.values, entries));
+                (a.columns, a.values) = (shifted(a.columns, entries), shifted(a.values, values));
             }
             Format::Coo(a) => {
                 [a.rows, a.columns] = [a.rows, a.columns].map(|x| shifted(x, entries * a.stride));
-                a.values = shifted(a.values, entries);
+                a.values = shifted(a.values, values);
             }
-            Format::Ell(a) => {
-                (a.columns, a.values) = (shifted(a.columns, entries), shifted(a.values, entries));
+            Format::Ell(a) | Format::EllRows(a) => {
+                (a.columns, a.values) = (shifted(a.columns, entries), shifted(a.values, values));
             }
         }
         member

@@ -1,5 +1,6 @@
 //! A product of dense matrices, sampled where a sparse matrix has entries.
 
+use super::mixed::{self, WideCopy};
 use super::operands::{Batched, DenseBatch, Sparse, check_batches};
 use super::same_type;
 use crate::{Context, Dense, Op, Result, Scalar, Storage};
@@ -31,9 +32,9 @@ pub(crate) struct Operands<'a> {
 }
 
 impl Product<'_> {
-    /// Fails unless the types and C's format go together. The scalars have the type that the
-    /// product computes in.
-    pub fn check_types(&self) -> Result {
+    /// Fails unless all the types are one of the four precisions, and C has no blocks.
+    /// [`Self::run`] takes more.
+    pub fn check_uniform(&self) -> Result {
         let ty = self.alpha.ty();
         let (a, b, c) = (self.a.first.values, self.b.first.values, self.c.first.values());
         same_type([ty, self.beta.ty(), a.ty(), b.ty(), c.ty()])?;
@@ -42,24 +43,61 @@ impl Product<'_> {
         Ok(())
     }
 
-    /// Needs no workspace and no preparation, and gives the same bits on every run.
-    pub fn run(&self, ctx: &Context) -> Result {
+    /// Fails unless the types, C's format, the batches and the shapes go together.
+    pub fn check(&self) -> Result {
         self.check_types()?;
-        let Self { alpha, op_a, op_b, beta, .. } = *self;
-        let (a, b, c) = (self.a.oriented(op_a), self.b.oriented(op_b), Sparse::new(self.c)?);
-        let ((m, n), positions) = (self.c.first.shape(), c.format.positions());
-        if m == 0 || n == 0 || positions == 0 {
-            return Ok(());
-        }
+        let (a, b, c) = (self.a.oriented(self.op_a), self.b.oriented(self.op_b), self.c);
         check_batches([a.batch, b.batch], c.batch)?;
         ensure!(
-            c.batch.count == 1 || c.batch.stride >= positions,
+            c.batch.count == 1 || c.batch.stride >= Sparse::new(c)?.numbers(),
             InvalidValue,
             "the members of C overlap"
         );
+        let (m, n) = c.first.shape();
         a.check("op(A)", (m, a.first.n))?;
-        b.check("op(B)", (a.first.n, n))?;
+        b.check("op(B)", (a.first.n, n))
+    }
 
+    fn check_types(&self) -> Result {
+        let (ty, inputs) = (self.alpha.ty(), [self.a, self.b].map(|x| x.first.values.ty()));
+        same_type([ty, self.beta.ty()])?;
+        mixed::check_types(inputs, self.c.first.values().ty(), ty)?;
+        ensure!(ty.wide().is_field(), NotSupported, "this operation does not take {ty}");
+        ensure!(
+            !matches!(self.c.first, Storage::BlockedEll(_)),
+            NotSupported,
+            "C is in blocked ELL"
+        );
+        Ok(())
+    }
+
+    /// Needs no workspace and no preparation, and gives the same bits on every run.
+    pub fn run(&self, ctx: &Context) -> Result {
+        self.check_types()?;
+        let (m, n) = self.c.first.shape();
+        if Sparse::new(self.c)?.numbers() == 0 || m == 0 || n == 0 {
+            return Ok(());
+        }
+        self.check()?;
+        mixed::with_wide_scalars(ctx, [self.alpha, self.beta], &|[alpha, beta]| {
+            let (product, ty) = (Product { alpha, beta, ..*self }, alpha.ty());
+            let Product { a, b, c, .. } = product;
+            if mixed::needs_copy(ctx, c.first.values().ty(), ty) {
+                let wide = WideCopy::of_values(ctx, c, ty)?;
+                Product { c: wide.sparse(c), ..product }.run(ctx)?;
+                wide.store(ctx)
+            } else if mixed::needs_copy(ctx, a.first.values.ty(), ty) {
+                let (wide_a, wide_b) = (WideCopy::of(ctx, a, ty)?, WideCopy::of(ctx, b, ty)?);
+                Product { a: wide_a.dense(a.batch), b: wide_b.dense(b.batch), ..product }.run(ctx)
+            } else {
+                product.sample(ctx)
+            }
+        })
+    }
+
+    fn sample(&self, ctx: &Context) -> Result {
+        let Self { alpha, op_a, op_b, beta, .. } = *self;
+        let (a, b, c) = (self.a.oriented(op_a), self.b.oriented(op_b), Sparse::new(self.c)?);
         let (rows, columns) = ((a, op_a.conjugate), (b.transposed(), op_b.conjugate));
         let ((x, conjugate_x), (y, conjugate_sum)) =
             if c.transposed { (columns, rows) } else { (rows, columns) };

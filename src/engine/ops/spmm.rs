@@ -1,8 +1,9 @@
 //! A sparse matrix times a dense matrix.
 
+use super::mixed::{self, WideCopy};
 use super::operands::{Batched, DenseBatch, Format, Sparse, check_batches};
 use super::same_type;
-use crate::{Context, Dense, Op, Result, Scalar, Storage};
+use crate::{Context, Dense, Op, Result, Scalar, Storage, Workspace};
 
 /// The order in which the terms of an element of C are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,7 @@ pub struct Product<'a> {
     pub summation: Summation,
 }
 
-/// A [`Product`] whose shapes fit and are not empty, with the transposes moved into the views.
+/// A [`Product`] whose shapes fit, with the transposes moved into the views.
 #[derive(Clone, Copy)]
 pub(crate) struct Operands<'a> {
     pub alpha: Scalar<'a>,
@@ -41,19 +42,77 @@ pub(crate) struct Operands<'a> {
     pub summation: Summation,
 }
 
-impl Product<'_> {
-    /// Fails unless the types go together. The scalars have the type that the product computes in.
-    pub fn check_types(&self) -> Result {
+impl<'a> Product<'a> {
+    /// Fails unless all the types are one of the four precisions, and a batch of blocked matrices
+    /// shares its arrays. [`Self::run`] takes more.
+    pub fn check_uniform(&self) -> Result {
         let ty = self.alpha.ty();
         let (a, b, c) = (self.a.first.values(), self.b.first.values, self.c.first.values);
         same_type([ty, self.beta.ty(), a.ty(), b.ty(), c.ty()])?;
         ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
-        Sparse::new(self.a).map(drop)
+        ensure!(
+            Sparse::new(self.a)?.blocks.is_none() || self.a.batch.stride == 0,
+            NotSupported,
+            "a batch of blocked matrices cannot have a stride"
+        );
+        Ok(())
     }
 
-    /// Needs no workspace and no preparation.
-    pub fn run(&self, ctx: &Context) -> Result {
+    /// Checks the product, and returns the bytes that [`Self::run_in`] wants. There are none, unless
+    /// C is narrow and added to entry by entry.
+    pub fn buffer_size(&self) -> Result<usize> {
         self.check_types()?;
+        let wanted = self.operands()?.scatters_into_narrow();
+        Ok(if wanted { WideCopy::size(self.c, self.alpha.ty().wide()) } else { 0 })
+    }
+
+    /// [`Self::run_in`] without a buffer.
+    pub fn run(&self, ctx: &Context) -> Result {
+        self.run_in(ctx, None)
+    }
+
+    /// Needs no preparation. If it wants a buffer and has none, it allocates.
+    pub fn run_in(&self, ctx: &Context, buffer: Option<Workspace>) -> Result {
+        self.check_types()?;
+        mixed::with_wide_scalars(ctx, [self.alpha, self.beta], &|[alpha, beta]| {
+            Product { alpha, beta, ..*self }.multiply(ctx, buffer)
+        })
+    }
+
+    /// The scalars are wide. Other operands are replaced by wide copies where they have to be.
+    fn multiply(&self, ctx: &Context, buffer: Option<Workspace>) -> Result {
+        let (operands, Self { alpha, a, b, beta, c, .. }) = (self.operands()?, *self);
+        let (sizes, ty) = ([c.first.m, c.first.n, operands.b.first.m], alpha.ty());
+        if sizes.contains(&0) || a.first.values().is_empty() || alpha.is_known_zero() {
+            return scale(ctx, beta, c);
+        }
+        let planned = operands.scatters_into_narrow();
+        if planned || mixed::needs_copy(ctx, c.first.values.ty(), ty) {
+            let wide = WideCopy::reserve(ctx, c, ty, buffer.filter(|_| planned))?;
+            if !beta.is_known_zero() {
+                wide.load(ctx)?;
+            }
+            Product { c: wide.dense(c.batch), ..*self }.multiply(ctx, None)?;
+            wide.store(ctx)
+        } else if mixed::needs_copy(ctx, b.first.values.ty(), ty) {
+            let (wide_a, wide_b) = (WideCopy::of_values(ctx, a, ty)?, WideCopy::of(ctx, b, ty)?);
+            Product { a: wide_a.sparse(a), b: wide_b.dense(b.batch), ..*self }.multiply(ctx, None)
+        } else if operands.scatters() {
+            scale(ctx, beta, c)?;
+            dispatch!(ctx, spmm::scatter(&operands))
+        } else {
+            dispatch!(ctx, spmm::gather(&operands))
+        }
+    }
+
+    fn check_types(&self) -> Result {
+        let inputs = [self.a.first.values().ty(), self.b.first.values.ty()];
+        same_type([self.alpha.ty(), self.beta.ty()])?;
+        mixed::check_types(inputs, self.c.first.values.ty(), self.alpha.ty())
+    }
+
+    /// Fails unless the format, the batches and the shapes go together.
+    fn operands(&self) -> Result<Operands<'a>> {
         let Self { alpha, op_a, op_b, beta, c, summation, .. } = *self;
         let (mut a, b) = (Sparse::new(self.a)?, self.b.oriented(op_b));
         a.transposed ^= op_a.transpose;
@@ -61,26 +120,29 @@ impl Product<'_> {
             // Only the code for blocks knows about padding.
             a.blocks = Some(a.shape());
         }
-        let blocked = a.blocks.is_some();
-        ensure!(!(blocked && a.transposed), NotSupported, "this format cannot be transposed");
+        ensure!(
+            a.blocks.is_none() || !a.transposed,
+            NotSupported,
+            "this format cannot be transposed"
+        );
 
         check_batches([a.batch, b.batch], c.batch)?;
         let (rows, columns) = self.a.first.shape();
         let ((m, k), n) = (op_a.shape(rows, columns), c.first.n);
         b.check("op(B)", (k, n))?;
         c.check("C", (m, n))?;
-        if m == 0 || n == 0 || k == 0 || a.format.values().is_empty() || alpha.is_known_zero() {
-            return scale(ctx, beta, c);
-        }
-
         let (conjugate_a, conjugate_b) = (op_a.conjugate, op_b.conjugate);
-        let operands = Operands { alpha, a, conjugate_a, b, conjugate_b, beta, c, summation };
-        if a.transposed || (!blocked && summation == Summation::Unordered) {
-            scale(ctx, beta, c)?;
-            dispatch!(ctx, spmm::scatter(&operands))
-        } else {
-            dispatch!(ctx, spmm::gather(&operands))
-        }
+        Ok(Operands { alpha, a, conjugate_a, b, conjugate_b, beta, c, summation })
+    }
+}
+
+impl Operands<'_> {
+    fn scatters(&self) -> bool {
+        self.a.transposed || (self.a.blocks.is_none() && self.summation == Summation::Unordered)
+    }
+
+    fn scatters_into_narrow(&self) -> bool {
+        self.scatters() && self.c.first.values.ty().is_narrow()
     }
 }
 

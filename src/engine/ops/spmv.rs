@@ -1,11 +1,13 @@
 //! y = alpha op(A) x + beta y
 //!
-//! A product needs no workspace and no [`prepare`] step, and a graph may capture it.
+//! A product needs no [`prepare`] step, and no workspace unless y is narrow. A graph may capture it.
 
-use super::{index_type, primitives, same_type};
+use super::mixed::{self, WideCopy};
+use super::operands::{Batched, DenseBatch};
+use super::{index_type, primitives};
 use crate::{
-    Analyses, Analysis, Array, Backend, Base, Buffer, Context, Coo, Csr, MatrixKind, Op, Result,
-    Scalar, SparseMatrix, Storage, Type,
+    Analyses, Analysis, Array, Backend, Base, Batch, Buffer, Context, Coo, Csr, MatrixKind, Op,
+    Result, Scalar, SparseMatrix, Storage, Type, Workspace,
 };
 
 /// Below this many entries a matrix stays in the cache, and a survey would not repay its cost.
@@ -140,15 +142,18 @@ pub fn check(op: Op, a: Matrix, x: Array, y: Array, compute: Type) -> Result {
     Ok(())
 }
 
-/// The matrix may be narrower than the vectors, and 8-bit integers are summed in 32 bits.
+/// Beside the mixed types of every product, the matrix may be narrower than the vectors.
 fn check_types(a: Type, x: Type, y: Type, compute: Type) -> Result {
-    use Type::{C32, C64, F32, F64, I8, I32};
-    same_type([y, compute])?;
+    use Type::{C32, C64, F32, F64};
     let fits = match (a, x, y) {
-        (I8, I8, I32 | F32) | (F32, F64, F64) | (F32, C32, C32) | (F64 | C32, C64, C64) => true,
-        _ => a == x && x == y && y.is_field(),
+        (F32, F64, F64) | (F32, C32, C32) | (F64 | C32, C64, C64) => compute == y,
+        _ => a == x && mixed::goes_together(a, y, compute),
     };
-    ensure!(fits, NotSupported, "a matrix of {a} times a vector of {x} cannot give one of {y}");
+    ensure!(
+        fits,
+        NotSupported,
+        "a matrix of {a} times a vector of {x} cannot be summed in {compute} and stored as {y}"
+    );
     Ok(())
 }
 
@@ -182,13 +187,49 @@ pub fn prepare(ctx: &Context, op: Op, a: Matrix) -> Result {
     Ok(())
 }
 
-/// y = alpha op(A) x + beta y
+/// The bytes that [`multiply_in`] wants, for a wide copy of a narrow y.
+pub fn buffer_size(y: Array) -> usize {
+    if y.ty().is_narrow() {
+        WideCopy::size(DenseBatch::of_arrays(y, Batch::SINGLE), y.ty().wide())
+    } else {
+        0
+    }
+}
+
+/// [`multiply_in`] without a buffer.
 pub fn multiply(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
+    multiply_in(ctx, op, a, v, None)
+}
+
+/// y = alpha op(A) x + beta y. If it wants a buffer and has none, it allocates.
+pub fn multiply_in(
+    ctx: &Context,
+    op: Op,
+    a: Matrix,
+    v: Operands,
+    buffer: Option<Workspace>,
+) -> Result {
     check(op, a, v.x, v.y, v.alpha.ty())?;
     check_kind(a)?;
     let (m, n) = a.storage.shape();
     let (m, n) = op.shape(m, n);
     let v = Operands { x: v.x.first(n), y: v.y.first(m), ..v };
+    let ty = v.alpha.ty();
+    if v.y.ty().is_narrow() {
+        let y = WideCopy::reserve(ctx, DenseBatch::of_arrays(v.y, Batch::SINGLE), ty, buffer)?;
+        if !v.beta.is_known_zero() {
+            y.load(ctx)?;
+        }
+        multiply(ctx, op, a, Operands { y: y.array(), ..v })?;
+        return y.store(ctx);
+    }
+    if v.x.ty().is_narrow() && mixed::needs_copy(ctx, v.x.ty(), ty) {
+        let stored = Batched::single(a.storage);
+        let (values, x) =
+            (WideCopy::of_values(ctx, stored, ty)?, WideCopy::of_array(ctx, v.x, ty)?);
+        let a = Matrix { storage: values.sparse(stored).first, ..a };
+        return multiply(ctx, op, a, Operands { x: x.array(), ..v });
+    }
     if m == 0 || n == 0 || a.storage.values().is_empty() || v.alpha.is_known_zero() {
         return primitives::scale(ctx, v.beta, v.y);
     }
@@ -198,6 +239,12 @@ pub fn multiply(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
         Storage::Coo(coo) => multiply_coo(ctx, op, coo, v),
         Storage::Ell(ell) => super::ell::product(ctx, op, ell, v),
         Storage::Bsr(bsr) => super::bsrmv::product(ctx, op, bsr, v),
+        Storage::SlicedEll(sell) => {
+            if op.transpose {
+                primitives::scale(ctx, v.beta, v.y)?;
+            }
+            dispatch!(ctx, sell::multiply(sell, op, v))
+        }
         Storage::BlockedEll(_) => fail!(NotSupported, "SpMV does not take this format"),
     }
 }

@@ -128,6 +128,6 @@ fn rocsparse_dnmat_set_strided_batch(
     let lines = if a.order == Order::RowMajor { a.m } else { a.n };
     let stride =
         batch_number(batch_stride, if count > 1 { lines.saturating_mul(a.ld) } else { 0 })?;
-    *batch = Batch { count, stride, offsets_stride: 0 };
+    *batch = Batch::new(count, 0, stride);
     Ok(())
 }

@@ -21,6 +21,7 @@ fn rocsparse_spmat_get_size(
         Storage::Coo(a) => ((a.m, a.n), a.nnz),
         Storage::Bsr(Bsr { blocks: a, .. }) => ((a.m, a.n), a.nnz()),
         Storage::BlockedEll(a) => ((a.m, a.n), 0),
+        Storage::SlicedEll(a) => ((a.m, a.n), a.nnz),
         other => (other.shape(), other.indices().1.len()),
     };
     outputs!(rows = m as i64, cols = n as i64, nnz = entries as i64)
@@ -40,6 +41,7 @@ fn rocsparse_spmat_get_format(
         Storage::Bsr(_) => rocsparse_format_bsr,
         Storage::Ell(_) => rocsparse_format_ell,
         Storage::BlockedEll(_) => rocsparse_format_bell,
+        Storage::SlicedEll(_) => fail!(NotSupported, "rocsparse_format has no sliced ELL"),
     })
 }
 
@@ -173,11 +175,11 @@ fn set_batch(
     stride: Arg<i64>,
 ) -> Result {
     let batch = &mut descr.get_mut()?.batch;
-    *batch = Batch {
-        count: batch_number(count, 1)?,
-        offsets_stride: offsets_stride.map_or(Ok(0), |stride| batch_number(stride, 0))?,
-        stride: batch_number(stride, 0)?,
-    };
+    *batch = Batch::new(
+        batch_number(count, 1)?,
+        offsets_stride.map_or(Ok(0), |stride| batch_number(stride, 0))?,
+        batch_number(stride, 0)?,
+    );
     Ok(())
 }
 

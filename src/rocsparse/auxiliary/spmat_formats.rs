@@ -184,7 +184,7 @@ fn rocsparse_create_bell_descr(
     let blocks = m.div_ceil(shape.height).saturating_mul(width / shape.width);
     let columns = ell_col_ind.array_of(index, blocks)?;
     let values = ell_val.array_of(value, blocks.saturating_mul(shape.area()))?;
-    let a = BlockedEll { m, n, width, shape, columns, values, base };
+    let a = BlockedEll { m, n, width, shape, by_rows: false, columns, values, base };
     descr.create(SparseMatrix::new(Storage::BlockedEll(a)))
 }
 
