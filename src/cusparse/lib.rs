@@ -15,6 +15,7 @@ mod operands;
 mod level1;
 mod sddmm;
 mod spmm;
+mod spmm_op;
 mod spmv;
 
 /// What every family's module needs.

@@ -224,3 +224,15 @@ c_enum! {
         CUSPARSE_SDDMM_ALG_DEFAULT = 0,
     }
 }
+
+c_enum! {
+    /// The algorithm asked of `cusparseSpMMOp`.
+    cusparseSpMMOpAlg_t {
+        CUSPARSE_SPMM_OP_ALG_DEFAULT = 0,
+    }
+}
+
+opaque! {
+    /// A product with the caller's operators, and its compiled kernel.
+    cusparseSpMMOpPlan_t, struct cusparseSpMMOpPlan => crate::spmm_op::Plan
+}

@@ -145,6 +145,13 @@ typedef enum cusparseSpMMAlg_t {
 } cusparseSpMMAlg_t;
 
 /**
+ * The algorithm asked of `cusparseSpMMOp`.
+ */
+typedef enum cusparseSpMMOpAlg_t {
+    CUSPARSE_SPMM_OP_ALG_DEFAULT = 0,
+} cusparseSpMMOpAlg_t;
+
+/**
  * The algorithm asked of `cusparseSpMV`, which makes its own choice under all of them.
  */
 typedef enum cusparseSpMVAlg_t {
@@ -213,6 +220,8 @@ typedef struct cusparseDnVecDescr cusparseDnVecDescr;
 
 typedef struct cusparseMatDescr cusparseMatDescr;
 
+typedef struct cusparseSpMMOpPlan cusparseSpMMOpPlan;
+
 typedef struct cusparseSpMatDescr cusparseSpMatDescr;
 
 typedef struct cusparseSpVecDescr cusparseSpVecDescr;
@@ -279,6 +288,11 @@ typedef const struct cusparseSpVecDescr *cusparseConstSpVecDescr_t;
  * Receives each line of the log, beside the file.
  */
 typedef void (*cusparseLoggerCallback_t)(int logLevel, const char *functionName, const char *message);
+
+/**
+ * A product with the caller's operators, and its compiled kernel.
+ */
+typedef struct cusparseSpMMOpPlan *cusparseSpMMOpPlan_t;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1299,6 +1313,42 @@ enum cusparseStatus_t cusparseSpMM(cusparseHandle_t handle,
                                    cudaDataType computeType,
                                    enum cusparseSpMMAlg_t alg,
                                    void *externalBuffer);
+
+/**
+ * Compiles a product of an untransposed CSR matrix and a dense one, on the CUDA back end only.
+ *
+ * The three buffers hold the LTO-IR of the device functions `T add_op(T, T)`, `T mul_op(T, T)` and
+ * `T epilogue(T sum, T old)`, where T is `computeType`. The handle and the descriptors must outlive
+ * the plan's products. The workspace size is zero.
+ */
+enum cusparseStatus_t cusparseSpMMOp_createPlan(cusparseHandle_t handle,
+                                                cusparseSpMMOpPlan_t *plan,
+                                                enum cusparseOperation_t opA,
+                                                enum cusparseOperation_t opB,
+                                                cusparseConstSpMatDescr_t matA,
+                                                cusparseConstDnMatDescr_t matB,
+                                                cusparseDnMatDescr_t matC,
+                                                cudaDataType computeType,
+                                                enum cusparseSpMMOpAlg_t alg,
+                                                const void *addOperation,
+                                                size_t addOperationSize,
+                                                const void *mulOperation,
+                                                size_t mulOperationSize,
+                                                const void *epilogue,
+                                                size_t epilogueSize,
+                                                size_t *workspaceSize);
+
+/**
+ * C(i, j) = epilogue(sum, C(i, j)), where `sum` joins each mul_op(A(i, k), op(B)(k, j)) with add_op,
+ * in the order in which A stores them. For an empty row it is zero.
+ */
+enum cusparseStatus_t cusparseSpMMOp(cusparseSpMMOpPlan_t plan,
+                                     void *externalBuffer);
+
+/**
+ * Destroys a plan. Null is allowed.
+ */
+enum cusparseStatus_t cusparseSpMMOp_destroyPlan(cusparseSpMMOpPlan_t plan);
 
 /**
  * Stores the size of the buffer that `cusparseSpMV` needs: zero, unless y has 16-bit floats.

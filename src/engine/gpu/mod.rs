@@ -33,12 +33,13 @@ pub mod sell;
 pub mod sort;
 pub mod spgemm;
 pub mod spmm;
+pub mod spmm_op;
 pub mod spmv;
 pub mod trisolve;
 
 pub use kernel::{Kernel, Parameter};
 pub use launch::{Argument, Words};
-pub use runtime::{Device, Runtime, Vendor};
+pub use runtime::{Device, Function, Runtime, Vendor};
 pub use scratch::{SCRATCH_BYTES, ScratchPool, TICKETS};
 pub use stream::{Stream, StreamId};
 

@@ -1,7 +1,7 @@
 //! Queues work on the caller's stream.
 
 use super::launch::{Argument, Words};
-use super::{BLOCK, Device, Kernel, ScratchPool};
+use super::{BLOCK, Device, Function, Kernel, ScratchPool};
 use crate::{Array, Result, Transfer, Type, Workspace};
 
 /// More blocks than this to a processor gain nothing, since `my_share` loops.
@@ -32,8 +32,25 @@ impl<'a> Stream<'a> {
     /// Launches a `KERNEL(BLOCK)` that loops over `my_share` of some items. `threads` is the number
     /// of items times the lanes for each.
     pub fn for_each(&self, kernel: Kernel, threads: usize, arguments: impl Argument) -> Result {
-        let blocks = threads.div_ceil(BLOCK).min(self.device.processors * BLOCKS_PER_PROCESSOR);
-        self.launch_packed(&kernel, blocks, BLOCK, &arguments)
+        self.launch_packed(&kernel, self.blocks_for(threads), BLOCK, &arguments)
+    }
+
+    /// [`Self::for_each`] for a kernel that is loaded already.
+    pub fn for_each_of(
+        &self,
+        function: Function,
+        threads: usize,
+        arguments: impl Argument,
+    ) -> Result {
+        if threads == 0 {
+            return Ok(());
+        }
+        let (blocks, words) = (self.blocks_for(threads) as u32, Words::of(&arguments));
+        self.device.driver().launch(function, blocks, BLOCK as u32, words.as_slice(), self.id)
+    }
+
+    fn blocks_for(&self, threads: usize) -> usize {
+        threads.div_ceil(BLOCK).min(self.device.processors * BLOCKS_PER_PROCESSOR)
     }
 
     /// Launches exactly this grid, if it is not empty. HIP allows fewer than 2³² threads in all.

@@ -26,6 +26,7 @@ pub mod sddmm;
 pub mod sort;
 pub mod spgemm;
 pub mod spmm;
+pub mod spmm_op;
 pub mod spmv;
 pub mod trisolve;
 

@@ -11,6 +11,8 @@ use crate::gpu::kernel::Source;
 const INVALID_OPTION: i32 = 5;
 
 type Handle = *mut c_void;
+pub(super) type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> i32;
+pub(super) type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> i32;
 type Strings = *const *const c_char;
 
 function_table! {
@@ -46,7 +48,9 @@ pub struct Compiled {
 }
 
 pub struct Compiler {
+    library: Library,
     table: Table,
+    pub(super) major: i32,
     /// Tells one compiler's output from another's.
     pub(super) version: String,
 }
@@ -56,10 +60,27 @@ impl Compiler {
         let (table, mut major, mut minor) = (Table::load(library, vendor)?, 0, 0);
         // SAFETY: both are valid places to write to.
         unsafe { (table.version)(&mut major, &mut minor) };
-        Ok(Self { table, version: format!("{vendor:?} {major}.{minor}.{release}") })
+        Ok(Self { library, table, major, version: format!("{vendor:?} {major}.{minor}.{release}") })
     }
 
     pub(super) fn compile(&self, job: &Job) -> Result<Compiled> {
+        self.compile_to(job, self.table.code_size, self.table.code)
+    }
+
+    /// Compiles to NVIDIA's LTO-IR, for the linker to finish.
+    pub(super) fn compile_for_linking(&self, mut job: Job) -> Result<Compiled> {
+        job.options.extend(["-dlto".into(), "-rdc=true".into()]);
+        // SAFETY: these are the functions' types.
+        let (size, get) = unsafe {
+            (self.library.function("nvrtcGetLTOIRSize")?, self.library.function("nvrtcGetLTOIR")?)
+        };
+        let mut compiled = self.compile_to(&job, size, get)?;
+        // The spare byte is no part of it.
+        compiled.code.pop();
+        Ok(compiled)
+    }
+
+    fn compile_to(&self, job: &Job, size: GetSize, get: GetBytes) -> Result<Compiled> {
         let Job { source: Source { main, headers }, name, options } = job;
         let [file, text, expression] = [main.0, main.1, name].map(c_string);
         let header_names = CStrings::new(headers.iter().map(|header| header.0));
@@ -96,10 +117,7 @@ impl Compiler {
             }
             (table.lowered_name)(program.handle, expression.as_ptr(), &mut symbol);
             ensure!(!symbol.is_null(), Internal, "{} has no kernel {name}", main.0);
-            Ok(Compiled {
-                symbol: c_string(&string(symbol)),
-                code: program.fetch(table.code_size, table.code),
-            })
+            Ok(Compiled { symbol: c_string(&string(symbol)), code: program.fetch(size, get) })
         }
     }
 }
@@ -112,11 +130,7 @@ struct Program<'a> {
 impl Program<'_> {
     /// # Safety
     /// `get` must write no more bytes than `size` reports.
-    unsafe fn fetch(
-        &self,
-        size: unsafe extern "C" fn(Handle, *mut usize) -> i32,
-        get: unsafe extern "C" fn(Handle, *mut u8) -> i32,
-    ) -> Vec<u8> {
+    unsafe fn fetch(&self, size: GetSize, get: GetBytes) -> Vec<u8> {
         let mut len = 0;
         // SAFETY: the caller's promise, with one byte spare for a log's terminator.
         unsafe {
@@ -142,22 +156,22 @@ fn c_string(text: &str) -> CString {
 }
 
 /// A C array of C strings.
-struct CStrings {
+pub(super) struct CStrings {
     _owned: Vec<CString>,
     pointers: Vec<*const c_char>,
 }
 
 impl CStrings {
-    fn new<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
+    pub fn new<'a>(texts: impl Iterator<Item = &'a str>) -> Self {
         let owned: Vec<_> = texts.map(c_string).collect();
         Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned }
     }
 
-    fn len(&self) -> i32 {
+    pub fn len(&self) -> i32 {
         self.pointers.len() as i32
     }
 
-    fn list(&self) -> Strings {
+    pub fn list(&self) -> Strings {
         self.pointers.as_ptr()
     }
 }

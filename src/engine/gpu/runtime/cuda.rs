@@ -7,7 +7,7 @@ use std::ptr::{null, null_mut};
 use std::{env, fs};
 
 use super::library::{string, string_in};
-use super::{Compiler, Driver, Library, Platform, Properties, Vendor};
+use super::{Compiler, Driver, Library, Linker, Platform, Properties, Vendor};
 use crate::Result;
 
 const WAVE_SIZE: i32 = 10;
@@ -124,6 +124,22 @@ impl Platform for Cuda {
             )
         };
         Compiler::new(library, Vendor::Nvidia, 0)
+    }
+
+    fn linker(&self, compiler: &Compiler) -> Result<Linker> {
+        let name = format!("libnvJitLink.so.{}", compiler.major);
+        let folders = toolkit_folders()
+            .into_iter()
+            .flat_map(|folder| [folder.join("../../nvjitlink/lib"), folder]);
+        let paths: Vec<_> =
+            folders.map(|folder| folder.join(&name)).chain([name.clone().into()]).collect();
+        let Some(library) = Library::mapped(&[&name]).or_else(|| Library::open(&paths)) else {
+            fail!(
+                Unavailable,
+                "custom operators need {name}: install the CUDA toolkit, or pip's nvidia-nvjitlink"
+            )
+        };
+        Linker::new(library)
     }
 }
 

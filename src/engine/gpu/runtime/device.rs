@@ -30,6 +30,8 @@ pub struct Device {
     runtime: &'static Runtime,
     properties: Properties,
     functions: RwLock<FxHashMap<Kernel, Function>>,
+    /// Kernels with a caller's functions, by the code of those. Loaded code stays, so plans share it.
+    linked: Mutex<FxHashMap<(Kernel, Vec<u8>), Function>>,
     /// Held while a kernel is built, which leaves loaded ones free to launch.
     building: Mutex<()>,
 }
@@ -44,7 +46,13 @@ impl Deref for Device {
 
 impl Device {
     pub(super) fn new(runtime: &'static Runtime, properties: Properties) -> Self {
-        Self { runtime, properties, functions: RwLock::default(), building: Mutex::default() }
+        Self {
+            runtime,
+            properties,
+            functions: RwLock::default(),
+            linked: Mutex::default(),
+            building: Mutex::default(),
+        }
     }
 
     pub fn driver(&self) -> &'static Driver {
@@ -72,12 +80,35 @@ impl Device {
         Ok(function)
     }
 
-    fn build(&self, kernel: &Kernel) -> Result<Compiled> {
+    /// The kernel, linked with the LTO-IR of the functions that it only declares.
+    pub(in crate::gpu) fn linked_function(
+        &self,
+        kernel: &Kernel,
+        parts: &[&[u8]],
+    ) -> Result<Function> {
+        let (key, mut linked) = ((*kernel, parts.concat()), self.linked.lock());
+        if let Some(function) = linked.get(&key) {
+            return Ok(*function);
+        }
+        let compiler = self.compiler()?;
+        let linker =
+            self.runtime.linker.get_or_try_init(|| self.runtime.platform.linker(compiler))?;
+        let Compiled { symbol, code } = compiler.compile_for_linking(self.job(kernel)?)?;
+        let architecture = self.target[0].trim_start_matches("--gpu-architecture=");
+        let cubin = linker.link(architecture, &[&[&code[..]], parts].concat())?;
+        let function = self.driver().load(&cubin, &symbol)?;
+        linked.insert(key, function);
+        Ok(function)
+    }
+
+    fn job(&self, kernel: &Kernel) -> Result<Job> {
         let mut options = self.target.clone();
         options.extend(["-std=c++17".into(), format!("-DWAVE={}", self.wave)]);
-        let job = Job { source: kernel.source()?, name: kernel.to_string(), options };
+        Ok(Job { source: kernel.source()?, name: kernel.to_string(), options })
+    }
 
-        let (compiler, cache) = (self.compiler()?, Cache::open());
+    fn build(&self, kernel: &Kernel) -> Result<Compiled> {
+        let (job, compiler, cache) = (self.job(kernel)?, self.compiler()?, Cache::open());
         let key = Key::new(&job, &compiler.version);
         if let Some(compiled) = cache.as_ref().and_then(|cache| cache.load(&key)) {
             return Ok(compiled);

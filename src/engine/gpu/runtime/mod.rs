@@ -8,6 +8,7 @@ mod cuda;
 mod device;
 mod driver;
 mod hip;
+mod linker;
 
 use once_cell::sync::OnceCell;
 use parking_lot::RwLock;
@@ -16,7 +17,9 @@ use self::compiler::Compiler;
 pub use self::device::Device;
 use self::device::Properties;
 use self::driver::Driver;
+pub use self::driver::Function;
 use self::library::Library;
+use self::linker::Linker;
 use crate::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,11 @@ trait Platform: Send + Sync {
     fn properties(&self, driver: &Driver) -> Result<Properties>;
 
     fn compiler(&self) -> Result<Compiler>;
+
+    /// A linker for the output of that compiler.
+    fn linker(&self, _: &Compiler) -> Result<Linker> {
+        fail!(NotSupported, "only CUDA can link a caller's operators")
+    }
 }
 
 /// A vendor's runtime that has at least one device. It lives as long as the process.
@@ -41,6 +49,7 @@ pub struct Runtime {
     driver: Driver,
     platform: Box<dyn Platform>,
     compiler: OnceCell<Compiler>,
+    linker: OnceCell<Linker>,
     devices: RwLock<Vec<(u64, &'static Device)>>,
 }
 
@@ -55,7 +64,13 @@ impl Runtime {
             Vendor::Amd => hip::load()?,
             Vendor::Nvidia => cuda::load()?,
         };
-        Ok(Self { driver, platform, compiler: OnceCell::new(), devices: RwLock::default() })
+        Ok(Self {
+            driver,
+            platform,
+            compiler: OnceCell::new(),
+            linker: OnceCell::new(),
+            devices: RwLock::default(),
+        })
     }
 
     pub fn current_device(&'static self) -> Result<&'static Device> {

@@ -1,0 +1,23 @@
+use super::{Function, Stream};
+use crate::{Csr, Dense, Result, Type};
+
+pub fn link(
+    stream: &Stream,
+    a: Csr,
+    c: Dense,
+    compute: Type,
+    operators: &[&[u8]],
+) -> Result<Function> {
+    let kernel = kernel!(spmm::custom::multiply[a.offsets.ty(), a.columns.ty(), a.values.ty(), c.values.ty(), compute]);
+    stream.device.linked_function(&kernel, operators)
+}
+
+pub fn multiply(
+    stream: &Stream,
+    function: Function,
+    a: Csr,
+    (b, conjugate_b): (Dense, bool),
+    c: Dense,
+) -> Result {
+    stream.for_each_of(function, c.m * c.n, (a, b, conjugate_b, c))
+}
