@@ -234,11 +234,14 @@ CU_TEST(a_compressed_matrix_keeps_what_it_was_given) {
 #define COMPRESSED(Const, const, Name)                                                             \
     cusparse##Const##SpMatDescr_t a;                                                               \
     const void *p, *q, *r;                                                                         \
-    REFUSED(API(Create##Const##Name)(&a, -4, 6, 5, array(0), array(0), array(0), I64, I64, ONE, 0)); \
-    CU(API(Create##Const##Name)(&a, 4, 6, 5, array(3), array(3), array(3), I64, I64, ONE, CUDA_R_8I)); \
+    REFUSED(                                                                                       \
+        API(Create##Const##Name)(&a, -4, 6, 5, array(0), array(0), array(0), I64, I64, ONE, 0));   \
+    CU(API(Create##Const##Name)(&a, 4, 6, 5, array(3), array(3), array(3), I64, I64, ONE,          \
+                                CUDA_R_8I));                                                       \
     REFUSED(API(Name##SetPointers)(NULL, array(0), array(1), array(2)));                           \
     CU(API(Name##SetPointers)((cusparseSpMatDescr_t)a, array(0), array(1), array(2)));             \
-    REFUSED(API(Const##Name##Get)(NULL, &m, &n, &nnz, &p, &q, &r, &offset, &index_type, &base, &type)); \
+    REFUSED(API(Const##Name##Get)(NULL, &m, &n, &nnz, &p, &q, &r, &offset, &index_type, &base,     \
+                                  &type));                                                         \
     CU(API(Const##Name##Get)(a, &m, &n, &nnz, &p, &q, &r, &offset, &index_type, &base, &type));    \
     CHECK(m == 4 && n == 6 && nnz == 5 && p == array(0) && q == array(1) && r == array(2));        \
     CHECK(offset == I64 && index_type == I64 && base == ONE && type == CUDA_R_8I);
@@ -247,7 +250,8 @@ CU_TEST(a_compressed_matrix_keeps_what_it_was_given) {
     REFUSED(API(CsrSetStridedBatch)((cusparseSpMatDescr_t)a, 0, 5, 5));                            \
     CU(API(CsrSetStridedBatch)((cusparseSpMatDescr_t)a, 2, 5, 5));                                 \
     check_matrix(a, CUSPARSE_FORMAT_CSR, 2);
-#define BY_COLUMNS(Const, const) COMPRESSED(Const, const, Csc) check_matrix(a, CUSPARSE_FORMAT_CSC, 1);
+#define BY_COLUMNS(Const, const)                                                                   \
+    COMPRESSED(Const, const, Csc) check_matrix(a, CUSPARSE_FORMAT_CSC, 1);
     FOR_BOTH_TWINS(BY_ROWS)
     FOR_BOTH_TWINS(BY_COLUMNS)
 }
@@ -291,12 +295,14 @@ CU_TEST(a_blocked_ell_matrix_keeps_what_it_was_given) {
     REFUSED(API(Create##Const##BlockedEll)(&a, 5, 6, 2, 4, array(0), array(1), I32, ONE, 0));      \
     REFUSED(API(Create##Const##BlockedEll)(&a, 4, 6, 2, 8, array(0), array(1), I32, ONE, 0));      \
     CU(API(Create##Const##BlockedEll)(&a, 4, 6, 2, 4, array(0), array(1), I32, ONE, CUDA_R_16F));  \
-    REFUSED(API(Const##BlockedEllGet)(NULL, &m, &n, &size, &nnz, &p, &q, &index_type, &base, &type)); \
+    REFUSED(                                                                                       \
+        API(Const##BlockedEllGet)(NULL, &m, &n, &size, &nnz, &p, &q, &index_type, &base, &type));  \
     CU(API(Const##BlockedEllGet)(a, &m, &n, &size, &nnz, &p, &q, &index_type, &base, &type));      \
     CHECK(m == 4 && n == 6 && size == 2 && nnz == 4 && p == array(0) && q == array(1));            \
     CHECK(index_type == I32 && base == ONE && type == CUDA_R_16F);                                 \
     check_matrix(a, CUSPARSE_FORMAT_BLOCKED_ELL, 1);                                               \
     CHECK(nnz == (on_peer ? 48 : 16));
+    /* NVIDIA counts rows * cols * ellBlockSize entries; we count the values that are stored. */
     FOR_BOTH_TWINS(BLOCKED_ELL)
 }
 

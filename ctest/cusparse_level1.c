@@ -16,7 +16,8 @@ static vectors random_vectors(precision p, int size, int base) {
     v.x = random_numbers(p, v.nnz);
     v.d_x = upload(p, v.x, v.nnz);
     v.d_y = upload(p, v.y, size);
-    CU(API(CreateSpVec)(&v.X, size, v.nnz, upload_ints(v.indices, v.nnz, base), v.d_x, I32, base, cu_type(p)));
+    CU(API(CreateSpVec)(&v.X, size, v.nnz, upload_ints(v.indices, v.nnz, base), v.d_x, I32, base,
+                        cu_type(p)));
     defer(destroy_sparse, v.X);
     v.Y = cu_vector(p, size, v.d_y);
     return v;
@@ -34,7 +35,8 @@ static void check_axpby(precision p, int size, int base, number beta) {
 }
 
 CU_TEST(axpby_scales_and_adds) {
-    CU_FOR_POINTER_MODES(mode) for (precision p = F32; p <= CBFLOAT; p++) check_axpby(p, 300, mode, -0.5);
+    CU_FOR_POINTER_MODES(mode)
+        for (precision p = F32; p <= CBFLOAT; p++) check_axpby(p, 300, mode, -0.5);
 }
 
 /* beta y alone does not fit in 16 bits. The second size does not fit in the handle's scratch. */
@@ -48,7 +50,8 @@ CU_TEST(gather_and_scatter_move_values) {
         vectors from = random_vectors(p, 300, p % 2), to = random_vectors(p, 300, 0);
         CU(API(Gather)(cu, from.Y, from.X));
         CU(API(Scatter)(cu, from.X, to.Y));
-        for (int k = 0; k < from.nnz; k++) to.y[from.indices[k]] = from.x[k] = from.y[from.indices[k]];
+        for (int k = 0; k < from.nnz; k++)
+            to.y[from.indices[k]] = from.x[k] = from.y[from.indices[k]];
         CHECK_EQUAL(p, from.d_x, from.x, from.nnz);
         CHECK_EQUAL(p, to.d_y, to.y, to.size);
     }
@@ -84,7 +87,8 @@ static void check_spvv(precision p, precision sum, cusparseOperation_t op) {
 
 CU_TEST(spvv_sums_in_the_compute_type) {
     CU_FOR_POINTER_MODES(mode) {
-        for (precision p = F32; p <= CBFLOAT; p++) check_spvv(p, wide(p), is_complex(p) ? 2 * mode : 0);
+        for (precision p = F32; p <= CBFLOAT; p++)
+            check_spvv(p, wide(p), is_complex(p) ? 2 * mode : 0);
         check_spvv(INT8, INT32, 0);
         check_spvv(INT8, F32, 0);
     }

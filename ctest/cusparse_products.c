@@ -45,7 +45,8 @@ cu_entry cu_entry_of(cu_sparse a, cusparseOperation_t op, int member, int k) {
 /* Random values, whose places are yet to be filled in. */
 static cu_sparse with_values(precision p, int m, int n, int len, int members) {
     int all = len * members;
-    cu_sparse a = {m, n, len, members, NEW(int, all), NEW(int, all), random_numbers(p, all), NULL, NULL};
+    cu_sparse a = {m,    n,   len, members, NEW(int, all), NEW(int, all), random_numbers(p, all),
+                   NULL, NULL};
     a.device = upload(p, a.values, all);
     return a;
 }
@@ -53,7 +54,8 @@ static cu_sparse with_values(precision p, int m, int n, int len, int members) {
 /* Patterns with equally many entries, one after another. */
 static matrix patterns(int m, int n, int members) {
     int* lengths = NEW(int, m + members);
-    for (int i = 0; i < m + members; i++) lengths[i] = i < m ? random_below(n / 2 + 2) : lengths[i % m];
+    for (int i = 0; i < m + members; i++)
+        lengths[i] = i < m ? random_below(n / 2 + 2) : lengths[i % m];
     matrix all = {.m = m, .n = n, .offsets = NEW(int, members * (m + 1))};
     for (int i = 0; i < m; i++) all.nnz += lengths[i];
     all.rows = NEW(int, members * all.nnz);
@@ -67,7 +69,8 @@ static matrix patterns(int m, int n, int members) {
     return all;
 }
 
-cu_sparse cu_random_sparse(precision p, cusparseFormat_t format, int m, int n, int base, int members) {
+cu_sparse cu_random_sparse(precision p, cusparseFormat_t format, int m, int n, int base,
+                           int members) {
     bool csc = format == CUSPARSE_FORMAT_CSC;
     matrix s = patterns(csc ? n : m, csc ? m : n, members);
     cu_sparse a = with_values(p, m, n, s.nnz, members);
@@ -140,9 +143,9 @@ cu_sparse cu_random_sliced_ell(precision p, int m, int n, int height, int base) 
         a.rows[at] = i;
         a.columns[at] = s.columns[k];
     }
-    CU(API(CreateSlicedEll)(&a.descr, m, n, s.nnz, a.len, height,
-                            upload_ints(offsets, slices + 1, base),
-                            upload_ints(a.columns, a.len, base), a.device, I32, I32, base, cu_type(p)));
+    CU(API(CreateSlicedEll)(
+        &a.descr, m, n, s.nnz, a.len, height, upload_ints(offsets, slices + 1, base),
+        upload_ints(a.columns, a.len, base), a.device, I32, I32, base, cu_type(p)));
     defer(cu_destroy_matrix, a.descr);
     return a;
 }

@@ -44,7 +44,8 @@ typedef struct {
 } cu_sparse;
 
 /* CSR, CSC or COO. Only CSR and COO may have several members, each with its own pattern. */
-cu_sparse cu_random_sparse(precision p, cusparseFormat_t format, int m, int n, int base, int members);
+cu_sparse cu_random_sparse(precision p, cusparseFormat_t format, int m, int n, int base,
+                           int members);
 /* The sizes count blocks. */
 cu_sparse cu_random_bsr(precision p, int m, int n, int height, int width, cusparseOrder_t order,
                         int base, int members);

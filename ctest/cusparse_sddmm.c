@@ -29,7 +29,8 @@ static void check_sddmm(types t, cu_sparse c, variant v) {
     for (int at = 0; at < c.len * c.members; at++) {
         number sum = 0;
         for (int k = 0; k < v.k; k++)
-            sum += cu_value(a, at / c.len, c.rows[at], k) * cu_value(b, at / c.len, k, c.columns[at]);
+            sum +=
+                cu_value(a, at / c.len, c.rows[at], k) * cu_value(b, at / c.len, k, c.columns[at]);
         c.values[at] = alpha * sum + beta * c.values[at];
     }
     CHECK_EQUAL(t.out, c.device, c.values, c.len * c.members);
@@ -103,9 +104,12 @@ CU_TEST(sddmm_refuses_what_does_not_fit_and_changes_nothing) {
     double one[] = {1};
     size_t size;
     void* buffer = device_memory(4096);
-    CU_EXPECT(INVALID_VALUE, API(SDDMM_bufferSize)(cu, 1, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, &size));
-    CU_EXPECT(INVALID_VALUE, API(SDDMM_preprocess)(cu, 0, 0, one, NULL, b, one, c.descr, CUDA_R_32F, 0, buffer));
-    CU_EXPECT(INVALID_VALUE, API(SDDMM)(NULL, 0, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, buffer));
+    CU_EXPECT(INVALID_VALUE,
+              API(SDDMM_bufferSize)(cu, 1, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, &size));
+    CU_EXPECT(INVALID_VALUE,
+              API(SDDMM_preprocess)(cu, 0, 0, one, NULL, b, one, c.descr, CUDA_R_32F, 0, buffer));
+    CU_EXPECT(INVALID_VALUE,
+              API(SDDMM)(NULL, 0, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, buffer));
     CU_EXPECT(NOT_SUPPORTED, API(SDDMM)(cu, 0, 0, one, a, b, one, c.descr, CUDA_R_64F, 0, buffer));
     CHECK_EQUAL(F32, c.device, c.values, c.len);
 }

@@ -17,7 +17,8 @@ typedef struct {
 static void check_spmm(types t, cu_sparse a, variant v) {
     int m = v.op_a ? a.n : a.m, k = v.op_a ? a.m : a.n, n = v.n ? v.n : 8;
     int members = v.members ? v.members : 1;
-    cu_dense b = cu_random_dense(t.in, v.op_b, k, n, v.b_by_columns ? COL : ROW, v.batched_b ? members : 1);
+    cu_dense b =
+        cu_random_dense(t.in, v.op_b, k, n, v.b_by_columns ? COL : ROW, v.batched_b ? members : 1);
     cu_dense c = cu_random_dense(t.out, 0, m, n, v.c_by_columns ? COL : ROW, members);
     number alpha = random_number(t.sum), beta = v.overwrites ? 0 : random_number(t.sum);
     void *d_alpha = scalar(t.sum, alpha), *d_beta = scalar(t.sum, beta);
@@ -26,7 +27,8 @@ static void check_spmm(types t, cu_sparse a, variant v) {
         CU(API(DnMatSetValues)(c.descr, c.device = upload(t.out, c.host, c.size)));
     }
 
-#define ARGUMENTS cu, v.op_a, v.op_b, d_alpha, a.descr, b.descr, d_beta, c.descr, cu_type(t.sum), v.alg
+#define ARGUMENTS                                                                                  \
+    cu, v.op_a, v.op_b, d_alpha, a.descr, b.descr, d_beta, c.descr, cu_type(t.sum), v.alg
     size_t size;
     CU(API(SpMM_bufferSize)(ARGUMENTS, &size));
     void* buffer = size && !v.no_buffer ? device_memory(size) : NULL;
@@ -79,7 +81,10 @@ CU_TEST(spmm_takes_every_algorithm) {
 CU_TEST_BEYOND(spmm_takes_any_layouts_under_any_algorithm) {
     for (int k = 0; k < 8; k++) {
         context("layouts %d", k);
-        variant v = {.b_by_columns = k & 1, .c_by_columns = k & 2, .op_b = k / 4, .overwrites = true,
+        variant v = {.b_by_columns = k & 1,
+                     .c_by_columns = k & 2,
+                     .op_b = k / 4,
+                     .overwrites = true,
                      .alg = k % 3 ? CUSPARSE_SPMM_CSR_ALG2 : CUSPARSE_SPMM_COO_ALG1};
         check_spmm(UNIFORM(F32), small(F32, CSR, 1), v);
     }
@@ -143,6 +148,30 @@ CU_TEST_BEYOND(spmm_in_halves_takes_batches_coo_and_no_buffer) {
     check_spmm(MIXED[6], small(INT8, CSR, 1), (variant){.op_a = 1});
 }
 
+/* As PyTorch calls: 64-bit indices, here in slices that start at odd elements (F19, F20). */
+CU_TEST_BEYOND(spmm_in_halves_needs_only_element_alignment) {
+    const int offsets[] = {9, 0, 2, 3}, columns[] = {9, 0, 2, 1};
+    const number values[] = {9, 1, 2, 3}, b[] = {9, 1, 2, 3, 4, 5, 6}, c[] = {9, 11, 14, 9, 12};
+    for (precision p = HALF; p <= BFLOAT; p++) {
+        int64_t* d_offsets = upload_indices(rocsparse_indextype_i64, offsets, 4, 0);
+        int64_t* d_columns = upload_indices(rocsparse_indextype_i64, columns, 4, 0);
+        uint16_t *d_values = upload(p, values, 4), *d_b = upload(p, b, 7), *d_c = upload(p, b, 5);
+        cusparseConstSpMatDescr_t A;
+        cusparseConstDnMatDescr_t B;
+        cusparseDnMatDescr_t C;
+        CU(API(CreateConstCsr)(&A, 2, 3, 3, d_offsets + 1, d_columns + 1, d_values + 1,
+                               CUSPARSE_INDEX_64I, CUSPARSE_INDEX_64I, 0, cu_type(p)));
+        CU(API(CreateConstDnMat)(&B, 3, 2, 2, d_b + 1, cu_type(p), ROW));
+        CU(API(CreateDnMat)(&C, 2, 2, 2, d_c + 1, cu_type(p), ROW));
+        float one = 1, zero = 0;
+        CU(API(SpMM)(cu, 0, 0, &one, A, B, &zero, C, CUDA_R_32F, CUSPARSE_SPMM_CSR_ALG2, NULL));
+        CU(API(DestroySpMat)(A));
+        CU(API(DestroyDnMat)(B));
+        CU(API(DestroyDnMat)(C));
+        CHECK_EQUAL(p, d_c, c, 5);
+    }
+}
+
 CU_TEST_BEYOND(spmm_takes_scalars_in_halves) {
     CU_FOR_POINTER_MODES(mode) check_spmm(UNIFORM(HALF), small(HALF, CSR, 1), (variant){0});
 }
@@ -185,9 +214,12 @@ CU_TEST(spmm_refuses_what_does_not_fit_and_changes_nothing) {
     double one[] = {1};
     size_t size;
     void* buffer = device_memory(4096);
-    CU_EXPECT(INVALID_VALUE, API(SpMM_bufferSize)(cu, 1, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, &size));
-    CU_EXPECT(INVALID_VALUE, API(SpMM_bufferSize)(cu, 0, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, NULL));
-    CU_EXPECT(INVALID_VALUE, API(SpMM_preprocess)(cu, 0, 0, one, NULL, b, one, c.descr, CUDA_R_32F, 0, buffer));
+    CU_EXPECT(INVALID_VALUE,
+              API(SpMM_bufferSize)(cu, 1, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, &size));
+    CU_EXPECT(INVALID_VALUE,
+              API(SpMM_bufferSize)(cu, 0, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, NULL));
+    CU_EXPECT(INVALID_VALUE,
+              API(SpMM_preprocess)(cu, 0, 0, one, NULL, b, one, c.descr, CUDA_R_32F, 0, buffer));
     CU_EXPECT(INVALID_VALUE, API(SpMM)(NULL, 0, 0, one, a, b, one, c.descr, CUDA_R_32F, 0, buffer));
     CU_EXPECT(INVALID_VALUE, API(SpMM)(cu, 0, 1, one, a, b, one, c.descr, CUDA_R_32F, 0, buffer));
     CU_EXPECT(NOT_SUPPORTED, API(SpMM)(cu, 0, 0, one, a, b, one, c.descr, CUDA_R_64F, 0, buffer));

@@ -11,6 +11,7 @@ mod boundary;
 mod cuda;
 mod logger;
 mod operands;
+mod product;
 
 mod level1;
 mod sddmm;

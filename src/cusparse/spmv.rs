@@ -34,7 +34,9 @@ macro_rules! step {
 
 step! {
     /// Stores the size of the buffer that `cusparseSpMV` needs: zero, unless y has 16-bit floats.
-    fn cusparseSpMV_bufferSize(.., bufferSize: *mut usize) => |_, _, _, v| bufferSize.write(spmv::buffer_size(v.y))
+    fn cusparseSpMV_bufferSize(.., bufferSize: *mut usize) => |_, _, _, v| {
+        bufferSize.write(spmv::buffer_size(v.y))
+    }
 }
 
 step! {

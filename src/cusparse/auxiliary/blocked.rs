@@ -30,12 +30,13 @@ macro_rules! formats {
             let (height, width) = (rowBlockSize.at_least(1)?, colBlockSize.at_least(1)?);
             fits(index, "rows or columns", m.saturating_mul(height).max(n.saturating_mul(width)))?;
             let shape = BlockShape { height, width, order: order.decode()? };
+            let numbers = nnz.saturating_mul(shape.area());
             let blocks = Csr {
                 m,
                 n,
                 offsets: offsets_of(m, offset, bsrRowOffsets),
                 columns: bsrColInd.array_or_null(index, nnz),
-                values: bsrValues.array_or_null(valueType.decode()?, nnz.saturating_mul(shape.area())),
+                values: bsrValues.array_or_null(valueType.decode()?, numbers),
                 base: idxBase.decode()?,
             };
             spMatDescr.create(SparseMatrix::new(Storage::Bsr(Bsr { blocks, shape })))
@@ -57,7 +58,8 @@ macro_rules! formats {
             idxBase: Enum<cusparseIndexBase_t>,
             valueType: Enum<cudaDataType>,
         ) -> Result {
-            let (m, n, size, width) = (rows.size()?, cols.size()?, ellBlockSize.at_least(1)?, ellCols.size()?);
+            let (m, n) = (rows.size()?, cols.size()?);
+            let (size, width) = (ellBlockSize.at_least(1)?, ellCols.size()?);
             ensure!(
                 [m, n, width].iter().all(|len| len.is_multiple_of(size)),
                 InvalidSize,
@@ -92,7 +94,9 @@ macro_rules! formats {
             idxBase: *mut cusparseIndexBase_t,
             valueType: *mut cudaDataType,
         ) -> Result {
-            let Storage::BlockedEll(a) = spMatDescr.get()?.storage else { return Err(other_format()) };
+            let Storage::BlockedEll(a) = spMatDescr.get()?.storage else {
+                return Err(other_format());
+            };
             outputs! {
                 rows = a.m as i64,
                 cols = a.n as i64,

@@ -8,7 +8,9 @@ use crate::{C32, C64, Element, Op, Result, SlicedEll, Value};
 
 /// y = alpha A x + beta y, or if `op` transposes, y += alpha Aᵀ x.
 pub fn multiply(a: SlicedEll, op: Op, v: Operands) -> Result {
-    with_product!(a.values, op.conjugate, v, p => if op.transpose { p.scatter_slices(a) } else { p.gather_slices(a) })
+    with_product!(a.values, op.conjugate, v, p => {
+        if op.transpose { p.scatter_slices(a) } else { p.gather_slices(a) }
+    })
 }
 
 /// The (position, column) of a row's entries.

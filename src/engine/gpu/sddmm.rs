@@ -22,7 +22,9 @@ pub fn sample(stream: &Stream, operands: &Operands) -> Result {
         (c.blocks.is_some(), (c.shape().height, c.shape().width, c.block_strides()));
     let spans = spans(stream, &c, members);
     stream.for_each(
-        kernel!(sddmm::sample[format, i, j, x_type, y_type, c_type, alpha.ty(), lanes, width, blocked]),
+        kernel!(sddmm::sample[
+            format, i, j, x_type, y_type, c_type, alpha.ty(), lanes, width, blocked
+        ]),
         spans.0 * members * stream.device.wave,
         (alpha, x, y, beta, c, shape, conjugate_x, conjugate_sum, spans, members),
     )

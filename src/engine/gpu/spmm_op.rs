@@ -8,7 +8,8 @@ pub fn link(
     compute: Type,
     operators: &[&[u8]],
 ) -> Result<Function> {
-    let kernel = kernel!(spmm::custom::multiply[a.offsets.ty(), a.columns.ty(), a.values.ty(), c.values.ty(), compute]);
+    let (i, j) = (a.offsets.ty(), a.columns.ty());
+    let kernel = kernel!(spmm::custom::multiply[i, j, a.values.ty(), c.values.ty(), compute]);
     stream.device.linked_function(&kernel, operators)
 }
 

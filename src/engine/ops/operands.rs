@@ -44,6 +44,10 @@ impl Batched<Dense<'_>> {
 }
 
 impl Batched<Storage<'_>> {
+    pub fn is_coo(&self) -> bool {
+        matches!(self.first, Storage::Coo(_))
+    }
+
     /// Fails if the matrices have entries, and one of their arrays is null.
     pub fn require_present(&self, what: &str) -> Result {
         self.first.require_present(what)
