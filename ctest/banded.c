@@ -81,6 +81,18 @@ TEST(the_smallest_system_has_two_rows) {
     OK(rocsparse_dgtsv_no_pivot_strided_batch(handle, 4, NULL, NULL, NULL, NULL, 0, 4, NULL));
 }
 
+TEST(one_matrix_in_single_precision_gets_an_all_but_exact_solution) {
+    /* The second difference, whose condition number is about 4000, with x[i] = i % 7. */
+    enum { M = 100 };
+    number side[M], middle[M], x[M], b[M];
+    for (int i = 0; i < M; i++) side[i] = -1, middle[i] = 2, x[i] = i % 7;
+    for (int i = 0; i < M; i++) b[i] = 2 * x[i] - (i ? x[i - 1] : 0) - (i + 1 < M ? x[i + 1] : 0);
+    void* d[5] = {NULL, upload(F32, side, M), upload(F32, middle, M), upload(F32, side, M), NULL};
+    void* d_x = upload(F32, b, M);
+    solve(GTSV, F32, M, 1, M, d, d_x);
+    CHECK_NEAR(F32, d_x, x, M, 1);
+}
+
 TEST(a_long_system_takes_three_levels) { check(GTSV, F32, 2 * 256 * 256 + 3, 2, true); }
 
 TEST(a_wide_interleaved_batch_is_swept) { check(INTERLEAVED, F64, 20, 2100, true); }

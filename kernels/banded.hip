@@ -1,18 +1,20 @@
 // Batches of banded systems, by Gaussian elimination with partial pivoting in two orders.
 #include "prelude.hip"
 
-template <class T> struct Systems {
-    Dense<T> x;
+// Stored as S, and worked on as T.
+template <class S, class T> struct Systems {
+    Dense<S> x;
     i64 shared;
-    const T* diagonals[5];
+    const S* diagonals[5];
 
     // Entry (i, i + offset), which is zero outside the matrix.
     template <int REACH> DEVICE T entry(i64 system, i64 i, int offset) const {
         if (offset > REACH || i >= x.m || i + offset < 0 || i + offset >= x.m) return 0;
-        return diagonals[REACH + offset][i * x.row_stride + (shared ? 0 : system) * x.column_stride];
+        i64 at = i * x.row_stride + (shared ? 0 : system) * x.column_stride;
+        return T(diagonals[REACH + offset][at]);
     }
 
-    DEVICE T right_side(i64 system, i64 i) const { return i < x.m ? x(i, system) : T(0); }
+    DEVICE T right_side(i64 system, i64 i) const { return i < x.m ? T(x(i, system)) : T(0); }
 };
 
 // Brings the row with the largest entry in column P to row P, scales that entry to 1, and clears
@@ -41,8 +43,8 @@ template <int P, class T, int ROWS, int LEN> DEVICE void pivot(T (&a)[ROWS][LEN]
 
 // A thread for each system. Its window holds the rows that can be the next pivot, from that
 // column on, and their right-hand sides.
-template <class T, int REACH>
-KERNEL(BLOCK) sweep(Systems<T> s, T* upper) {
+template <class S, class T, int REACH>
+KERNEL(BLOCK) sweep(Systems<S, T> s, T* upper) {
     constexpr int SPAN = 2 * REACH, SIDE = SPAN + 1;
     for (i64 system : my_share(s.x.n)) {
         auto kept = [=](i64 i, int c) -> T& { return upper[(i * SPAN + c - 1) * s.x.n + system]; };
@@ -61,7 +63,7 @@ KERNEL(BLOCK) sweep(Systems<T> s, T* upper) {
             pivot<0>(window);
 #pragma unroll
             for (int c = 1; c <= SPAN; c++) kept(i, c) = window[0][c];
-            s.x(i, system) = window[0][SIDE];
+            s.x(i, system) = S(window[0][SIDE]);
 #pragma unroll
             for (int r = 0; r < REACH; r++) {
 #pragma unroll
@@ -73,10 +75,10 @@ KERNEL(BLOCK) sweep(Systems<T> s, T* upper) {
 
         T solved[SPAN + 1] = {}; // element c is x[i + c]
         for (i64 i = s.x.m - 1; i >= 0; i--) {
-            T sum = s.x(i, system);
+            T sum = s.right_side(system, i);
 #pragma unroll
             for (int c = SPAN; c >= 1; c--) sum = mul_add(-kept(i, c), solved[c] = solved[c - 1], sum);
-            s.x(i, system) = solved[0] = sum;
+            s.x(i, system) = S(solved[0] = sum);
         }
     }
 }
@@ -117,7 +119,8 @@ template <class T> struct Link {
 };
 
 // An odd system gets the last row x[m] = 0.
-template <class T> DEVICE Link<T> link_of_rows(const Systems<T>& s, i64 system, i64 k) {
+template <class S, class T>
+DEVICE Link<T> link_of_rows(const Systems<S, T>& s, i64 system, i64 k) {
     Link<T> link = {};
 #pragma unroll
     for (int r = 0; r < 2; r++) {
@@ -160,8 +163,8 @@ template <class T> DEVICE void merge(Link<T>& left, Link<T>& right) {
 // A block merges each tile of THREADS links into one. On the way up it stores that link in
 // `above`. On the way down (SOLVE) it merges again rather than keep the rules in memory, takes the
 // tile's end pairs from `above`, or solves for them at the top, and fills in the rest.
-template <class T, int THREADS, bool SOLVE>
-KERNEL(THREADS) merge_tiles(Systems<T> s, i64 len, const Link<T>* links, Pair<T>* pairs, void* above) {
+template <class S, class T, int THREADS, bool SOLVE>
+KERNEL(THREADS) merge_tiles(Systems<S, T> s, i64 len, const Link<T>* links, Pair<T>* pairs, void* above) {
     // A link, then a rule, and at last the pair at its left end.
     union Slot {
         Link<T> link;
@@ -202,8 +205,8 @@ KERNEL(THREADS) merge_tiles(Systems<T> s, i64 len, const Link<T>* links, Pair<T>
             pairs[system * (len + 1) + k] = pair(t);
             if (k + 1 == len) pairs[system * (len + 1) + len] = last;
         } else if (t < size) {
-            s.x(2 * k, system) = pair(t).at[1];
-            if (2 * k + 1 < s.x.m) s.x(2 * k + 1, system) = pair(t + 1).at[0];
+            s.x(2 * k, system) = S(pair(t).at[1]);
+            if (2 * k + 1 < s.x.m) s.x(2 * k + 1, system) = S(pair(t + 1).at[0]);
         }
     }
 }

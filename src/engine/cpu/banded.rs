@@ -1,10 +1,12 @@
-//! Gaussian elimination down the band, as `sweep` in `kernels/banded.hip`.
+//! Gaussian elimination down the band, as `sweep` in `kernels/banded.hip`. It is always in
+//! double precision, which costs a CPU little.
 
 use std::ops::Range;
 
 use super::{Slice, filled, parallel};
+use crate::number::Widen;
 use crate::ops::banded::Systems;
-use crate::{Field, Result, Workspace};
+use crate::{C32, C64, Field, Result, Type, Workspace};
 
 /// Systems solved side by side: one's divisions overlap another's, and interleaved ones share
 /// cache lines.
@@ -15,22 +17,37 @@ pub fn solve(systems: Systems, _: Workspace) -> Result {
     let tasks = parallel::tasks_for(8 * m * count).min(count);
     let task = |k| {
         let share = parallel::share(count, tasks, k);
-        with_field!(systems.x.values.ty(), T => match systems.reach {
-            1 => solve_share::<T, 2, 4>(systems, share),
-            _ => solve_share::<T, 3, 6>(systems, share),
-        })
+        match systems.x.values.ty() {
+            Type::F32 => solve_as::<f32, f64>(systems, share, |x| x as f32),
+            Type::F64 => solve_as::<f64, f64>(systems, share, |x| x),
+            Type::C32 => solve_as(systems, share, |z: C64| C32::new(z.re as f32, z.im as f32)),
+            Type::C64 => solve_as::<C64, C64>(systems, share, |z| z),
+            other => fail!(NotSupported, "this operation does not take {other}"),
+        }
     };
     parallel::map(tasks, task).into_iter().collect()
 }
 
-/// Elimination works on ROWS = reach + 1 rows at a time. Each has LEN = 2 reach + 2 numbers: its
-/// entries from the pivot's column on, and its right-hand side.
-fn solve_share<T: Field, const ROWS: usize, const LEN: usize>(
+fn solve_as<S: Widen<T>, T: Field>(
     systems: Systems,
     share: Range<usize>,
+    round: impl Fn(T) -> S,
 ) -> Result {
-    let (m, x) = (systems.x.m, systems.x.values.typed::<T>());
-    let diagonals = systems.diagonals.map(|diagonal| diagonal.cast(T::TYPE).typed::<T>());
+    match systems.reach {
+        1 => solve_share::<S, T, 2, 4>(systems, share, round),
+        _ => solve_share::<S, T, 3, 6>(systems, share, round),
+    }
+}
+
+/// Elimination works on ROWS = reach + 1 rows at a time. Each has LEN = 2 reach + 2 numbers: its
+/// entries from the pivot's column on, and its right-hand side.
+fn solve_share<S: Widen<T>, T: Field, const ROWS: usize, const LEN: usize>(
+    systems: Systems,
+    share: Range<usize>,
+    round: impl Fn(T) -> S,
+) -> Result {
+    let (m, x) = (systems.x.m, systems.x.values.typed::<S>());
+    let diagonals = systems.diagonals.map(|diagonal| diagonal.cast(S::TYPE).typed::<S>());
     let mut pivot_rows = filled([T::ZERO; LEN], m * ABREAST.min(share.len()))?;
     for first in share.clone().step_by(ABREAST) {
         let group = first..share.end.min(first + ABREAST);
@@ -54,7 +71,7 @@ fn solve_share<T: Field, const ROWS: usize, const LEN: usize>(
                     solved.copy_within(..LEN - 1, 1);
                     solved[0] = (1..LEN - 1)
                         .fold(pivot[LEN - 1], |sum, c| (-pivot[c]).mul_add(solved[c], sum));
-                    x.set(systems.x.position(i, system), solved[0]);
+                    x.set(systems.x.position(i, system), round(solved[0]));
                 }
             }
         });
@@ -64,10 +81,10 @@ fn solve_share<T: Field, const ROWS: usize, const LEN: usize>(
 
 /// Row `i` from column `first` on, and its right-hand side. Rows past the end are zero.
 #[inline(always)]
-fn row<T: Field, const LEN: usize>(
+fn row<S: Widen<T>, T: Field, const LEN: usize>(
     systems: &Systems,
-    diagonals: &[Slice<T>; 5],
-    x: Slice<T>,
+    diagonals: &[Slice<S>; 5],
+    x: Slice<S>,
     system: usize,
     i: usize,
     first: usize,
@@ -77,10 +94,10 @@ fn row<T: Field, const LEN: usize>(
         let at = systems.x.position(i, if systems.shared { 0 } else { system });
         for (column, entry) in (first..).zip(&mut row[..LEN - 1]) {
             if column < m && column <= i + reach {
-                *entry = diagonals[column + reach - i].get(at);
+                *entry = diagonals[column + reach - i].get(at).widen();
             }
         }
-        row[LEN - 1] = x.get(systems.x.position(i, system));
+        row[LEN - 1] = x.get(systems.x.position(i, system)).widen();
     }
     row
 }

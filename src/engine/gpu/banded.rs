@@ -1,6 +1,6 @@
 use super::{Argument, Stream, Words};
 use crate::ops::banded::{Shape, Systems};
-use crate::{Array, Result, Workspace};
+use crate::{Array, Result, Type, Workspace};
 
 /// With this many interleaved systems, a thread for each fills the GPU, and reads in order.
 const ENOUGH_TO_SWEEP: usize = 2048;
@@ -27,11 +27,10 @@ pub struct Level<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(
-        workspace: &mut Workspace<'a>,
-        Shape { reach, m, count, interleaved, ty }: Shape,
-    ) -> Self {
-        let mut take = |each: usize| workspace.take(ty, each.saturating_mul(count));
+    pub fn new(workspace: &mut Workspace<'a>, shape: Shape) -> Self {
+        let Shape { reach, m, count, interleaved, .. } = shape;
+        let mut take =
+            |each: usize| workspace.take(working_type(shape), each.saturating_mul(count));
         if reach > 1 || m <= TOO_SHORT_TO_MERGE || (interleaved && count >= ENOUGH_TO_SWEEP) {
             return Self::Sweep { upper: take(2 * reach * m) };
         }
@@ -50,12 +49,23 @@ impl<'a> Plan<'a> {
     }
 }
 
+/// One matrix is solved in double precision, which leaves x all but correctly rounded. Batches of
+/// matrices, whose speed depends on arithmetic, keep their own.
+fn working_type(shape: Shape) -> Type {
+    match shape.ty {
+        Type::F32 if shape.shared => Type::F64,
+        Type::C32 if shape.shared => Type::C64,
+        ty => ty,
+    }
+}
+
 pub fn solve(stream: &Stream, systems: Systems, mut workspace: Workspace) -> Result {
     let shape @ Shape { ty, count, .. } = systems.shape();
+    let work = working_type(shape);
     let (threads, levels) = match Plan::new(&mut workspace, shape) {
         Plan::Sweep { upper } => {
             return stream.for_each(
-                kernel!(banded::sweep[ty, shape.reach]),
+                kernel!(banded::sweep[ty, work, shape.reach]),
                 count,
                 (systems, upper),
             );
@@ -72,11 +82,11 @@ pub fn solve(stream: &Stream, systems: Systems, mut workspace: Workspace) -> Res
         )
     };
     for pair in levels.windows(2) {
-        launch(kernel!(banded::merge_tiles[ty, threads, false]), pair[0], pair[1].links)?;
+        launch(kernel!(banded::merge_tiles[ty, work, threads, false]), pair[0], pair[1].links)?;
     }
     for (k, level) in levels.iter().enumerate().rev() {
         let ends = levels.get(k + 1).and_then(|above| above.pairs);
-        launch(kernel!(banded::merge_tiles[ty, threads, true]), *level, ends)?;
+        launch(kernel!(banded::merge_tiles[ty, work, threads, true]), *level, ends)?;
     }
     Ok(())
 }

@@ -14,6 +14,8 @@ pub struct Shape {
     pub count: usize,
     /// Whether neighbours in memory belong to neighbouring systems, rather than to one.
     pub interleaved: bool,
+    /// Whether they all have one matrix.
+    pub shared: bool,
     pub ty: Type,
 }
 
@@ -32,7 +34,7 @@ impl Systems<'_> {
     pub fn shape(&self) -> Shape {
         let Dense { m, n: count, order, values, .. } = self.x;
         let interleaved = order == crate::Order::RowMajor;
-        Shape { reach: self.reach, m, count, interleaved, ty: values.ty() }
+        Shape { reach: self.reach, m, count, interleaved, shared: self.shared, ty: values.ty() }
     }
 }
 
