@@ -146,3 +146,12 @@ KERNEL(BLOCK) solve_matrix(Schedule<I, J> s, System<I, J, T> system) {
         };
     });
 }
+
+// Row i's diagonal entry becomes from[i]. It is entry places[i] of the pattern, unless that is -1.
+template <class I, class T>
+KERNEL(BLOCK) set_diagonal(i64 m, const T* from, const I* places, const I* sources, T* values) {
+    for (i64 i : my_share(m)) {
+        i64 k = places[i];
+        if (k >= 0) values[sources ? sources[k] : k] = from[i];
+    }
+}

@@ -89,3 +89,15 @@ pub fn dense<T: Element>(
     let order = Order::ColumnMajor;
     Ok(Dense { m, n, ld, order, values: values.array(Dense::extent(m, n, ld, order))? })
 }
+
+/// op(B) without its conjugation, which is m by n, for a column-major B.
+pub fn dense_operand<T: Element>(
+    op: Op,
+    (m, n): (usize, usize),
+    values: Arg<impl Pointer<Target = T>>,
+    ld: Arg<i32>,
+) -> Result<Dense<'static>> {
+    let (m, n) = op.shape(m, n);
+    let stored = dense(m, n, ld.at_least(m)?, values)?;
+    Ok(if op.transpose { stored.transposed() } else { stored })
+}

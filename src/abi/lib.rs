@@ -2,6 +2,7 @@
 //! that no panic crosses.
 
 mod arg;
+mod banded;
 mod boundary;
 mod enums;
 mod legacy;
@@ -10,8 +11,9 @@ mod trace;
 
 pub use abi_macros::entry;
 pub use arg::{Arg, Pointer, matrix_sizes};
+pub use banded::Bands;
 pub use boundary::{guard, last_error};
 pub use enums::{CEnum, Enum};
-pub use legacy::{Legacy, buffer_for, dense, row_offsets};
+pub use legacy::{Legacy, buffer_for, dense, dense_operand, row_offsets};
 pub use object::Object;
 pub use trace::{Call, Traced, TracedScalar};

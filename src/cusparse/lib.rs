@@ -13,11 +13,17 @@ mod logger;
 mod operands;
 mod product;
 
+mod banded;
+mod bsrmv;
+mod factor;
+mod gemvi;
 mod level1;
+mod schedule;
 mod sddmm;
 mod spmm;
 mod spmm_op;
 mod spmv;
+mod trisolve;
 
 /// What every family's module needs.
 mod prelude {

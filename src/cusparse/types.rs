@@ -236,3 +236,43 @@ opaque! {
     /// A product with the caller's operators, and its compiled kernel.
     cusparseSpMMOpPlan_t, struct cusparseSpMMOpPlan => crate::spmm_op::Plan
 }
+
+opaque! {
+    /// What `cusparseSpSV_analysis` finds, and its copy of the matrix's values.
+    cusparseSpSVDescr_t, struct cusparseSpSVDescr => Option<ops::captured::Captured>
+}
+
+c_enum! {
+    /// The algorithm of `cusparseSpSV_solve`.
+    cusparseSpSVAlg_t {
+        CUSPARSE_SPSV_ALG_DEFAULT = 0,
+    }
+}
+
+c_enum! {
+    /// Which values `cusparseSpSV_updateMatrix` replaces.
+    cusparseSpSVUpdate_t {
+        CUSPARSE_SPSV_UPDATE_GENERAL = 0,
+        CUSPARSE_SPSV_UPDATE_DIAGONAL = 1,
+    }
+}
+
+opaque! {
+    /// What `cusparseSpSM_analysis` finds, and its copy of the matrix's values.
+    cusparseSpSMDescr_t, struct cusparseSpSMDescr => Option<ops::captured::Captured>
+}
+
+c_enum! {
+    /// The algorithm of `cusparseSpSM_solve`.
+    cusparseSpSMAlg_t {
+        CUSPARSE_SPSM_ALG_DEFAULT = 0,
+    }
+}
+
+c_enum! {
+    /// Which values `cusparseSpSM_updateMatrix` replaces.
+    cusparseSpSMUpdate_t {
+        CUSPARSE_SPSM_UPDATE_GENERAL = 0,
+        CUSPARSE_SPSM_UPDATE_DIAGONAL = 1,
+    }
+}

@@ -1,7 +1,7 @@
 //! Tridiagonal and pentadiagonal systems.
 
-use abi::Pointer;
-use engine::ops::banded::{self, Systems};
+use abi::{Bands, Pointer};
+use engine::ops::banded;
 
 use crate::prelude::*;
 
@@ -19,7 +19,8 @@ fn rocsparse_Xgtsv_buffer_size<T: Field>(
     buffer_size: *mut usize,
 ) -> Result {
     let ctx = handle.get()?;
-    Layout::columns(m, n, ldb, true)?.size(ctx, &[dl, d, du], B, buffer_size)
+    let bands = columns(m, n, ldb, true)?;
+    size(ctx, bands, &[dl, d, du], B, buffer_size)
 }
 
 /// Solves A X = B with partial pivoting, for the `n` columns of B, which X replaces.
@@ -38,7 +39,8 @@ fn rocsparse_Xgtsv<T: Field>(
     temp_buffer: *mut c_void,
 ) -> Result {
     let ctx = handle.get()?;
-    Layout::columns(m, n, ldb, true)?.solve(ctx, &[dl, d, du], B, temp_buffer)
+    let bands = columns(m, n, ldb, true)?;
+    solve(ctx, bands, &[dl, d, du], B, temp_buffer)
 }
 
 /// Stores the size of the buffer that `rocsparse_sgtsv_no_pivot` needs.
@@ -55,7 +57,8 @@ fn rocsparse_Xgtsv_no_pivot_buffer_size<T: Field>(
     buffer_size: *mut usize,
 ) -> Result {
     let ctx = handle.get()?;
-    Layout::columns(m, n, ldb, true)?.size(ctx, &[dl, d, du], B, buffer_size)
+    let bands = columns(m, n, ldb, true)?;
+    size(ctx, bands, &[dl, d, du], B, buffer_size)
 }
 
 /// The same as `rocsparse_sgtsv`: it pivots too.
@@ -72,7 +75,8 @@ fn rocsparse_Xgtsv_no_pivot<T: Field>(
     temp_buffer: *mut c_void,
 ) -> Result {
     let ctx = handle.get()?;
-    Layout::columns(m, n, ldb, true)?.solve(ctx, &[dl, d, du], B, temp_buffer)
+    let bands = columns(m, n, ldb, true)?;
+    solve(ctx, bands, &[dl, d, du], B, temp_buffer)
 }
 
 /// Stores the size of the buffer that `rocsparse_sgtsv_no_pivot_strided_batch` needs.
@@ -89,7 +93,8 @@ fn rocsparse_Xgtsv_no_pivot_strided_batch_buffer_size<T: Field>(
     buffer_size: *mut usize,
 ) -> Result {
     let ctx = handle.get()?;
-    Layout::columns(m, batch_count, batch_stride, false)?.size(ctx, &[dl, d, du], x, buffer_size)
+    let bands = columns(m, batch_count, batch_stride, false)?;
+    size(ctx, bands, &[dl, d, du], x, buffer_size)
 }
 
 /// Solves `batch_count` tridiagonal systems in place in `x`, with partial pivoting. Row i of
@@ -107,7 +112,8 @@ fn rocsparse_Xgtsv_no_pivot_strided_batch<T: Field>(
     temp_buffer: *mut c_void,
 ) -> Result {
     let ctx = handle.get()?;
-    Layout::columns(m, batch_count, batch_stride, false)?.solve(ctx, &[dl, d, du], x, temp_buffer)
+    let bands = columns(m, batch_count, batch_stride, false)?;
+    solve(ctx, bands, &[dl, d, du], x, temp_buffer)
 }
 
 /// Stores the size of the buffer that `rocsparse_sgtsv_interleaved_batch` needs.
@@ -126,12 +132,8 @@ fn rocsparse_Xgtsv_interleaved_batch_buffer_size<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    Layout::interleaved(m.at_least(2)?, batch_count, batch_stride)?.size(
-        ctx,
-        &[dl, d, du],
-        x,
-        buffer_size,
-    )
+    let bands = Bands::interleaved(m.at_least(2)?, batch_count, batch_stride)?;
+    size(ctx, bands, &[dl, d, du], x, buffer_size)
 }
 
 /// Solves `batch_count` tridiagonal systems in place in `x`. Row i of system k is at
@@ -151,12 +153,8 @@ fn rocsparse_Xgtsv_interleaved_batch<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    Layout::interleaved(m.at_least(2)?, batch_count, batch_stride)?.solve(
-        ctx,
-        &[dl, d, du],
-        x,
-        temp_buffer,
-    )
+    let bands = Bands::interleaved(m.at_least(2)?, batch_count, batch_stride)?;
+    solve(ctx, bands, &[dl, d, du], x, temp_buffer)
 }
 
 /// Stores the size of the buffer that `rocsparse_sgpsv_interleaved_batch` needs.
@@ -177,12 +175,8 @@ fn rocsparse_Xgpsv_interleaved_batch_buffer_size<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    Layout::interleaved(m.at_least(5)?, batch_count, batch_stride)?.size(
-        ctx,
-        &[ds, dl, d, du, dw],
-        x,
-        buffer_size,
-    )
+    let bands = Bands::interleaved(m.at_least(5)?, batch_count, batch_stride)?;
+    size(ctx, bands, &[ds, dl, d, du, dw], x, buffer_size)
 }
 
 /// As `rocsparse_sgtsv_interleaved_batch` for pentadiagonal systems, whose row i is `ds[i]`,
@@ -204,70 +198,33 @@ fn rocsparse_Xgpsv_interleaved_batch<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    Layout::interleaved(m.at_least(5)?, batch_count, batch_stride)?.solve(
-        ctx,
-        &[ds, dl, d, du, dw],
-        x,
-        temp_buffer,
-    )
+    let bands = Bands::interleaved(m.at_least(5)?, batch_count, batch_stride)?;
+    solve(ctx, bands, &[ds, dl, d, du, dw], x, temp_buffer)
 }
 
-/// How the right-hand sides lie in memory.
-struct Layout {
-    m: usize,
-    count: usize,
-    ld: usize,
-    order: Order,
-    /// Whether they all have one matrix.
-    shared: bool,
+fn columns(m: Arg<i32>, count: Arg<i32>, ld: Arg<i32>, shared: bool) -> Result<Bands> {
+    Bands::columns(m.at_least(2)?, count, ld, shared)
 }
 
-impl Layout {
-    fn columns(m: Arg<i32>, count: Arg<i32>, ld: Arg<i32>, shared: bool) -> Result<Self> {
-        let (m, count) = (m.at_least(2)?, count.size()?);
-        Ok(Self { m, count, ld: ld.at_least(m)?, order: Order::ColumnMajor, shared })
-    }
+fn size<T: Field>(
+    ctx: &Context,
+    bands: Bands,
+    diagonals: &[Arg<*const T>],
+    x: Arg<*const T>,
+    buffer_size: Arg<*mut usize>,
+) -> Result {
+    report_size(buffer_size, banded::workspace_size(ctx, bands.systems(diagonals, x)?.shape()))
+}
 
-    fn interleaved(m: usize, count: Arg<i32>, ld: Arg<i32>) -> Result<Self> {
-        let count = count.size()?;
-        Ok(Self { m, count, ld: ld.at_least(count)?, order: Order::RowMajor, shared: false })
+fn solve<T: Field>(
+    ctx: &Context,
+    bands: Bands,
+    diagonals: &[Arg<impl Pointer<Target = T>>],
+    x: Arg<*mut T>,
+    buffer: Arg<*mut c_void>,
+) -> Result {
+    if bands.count == 0 {
+        return Ok(());
     }
-
-    fn systems<T: Field>(
-        &self,
-        given: &[Arg<impl Pointer<Target = T>>],
-        x: Arg<impl Pointer<Target = T>>,
-    ) -> Result<Systems<'static>> {
-        let Self { m, count, ld, order, shared } = *self;
-        let len = Dense::extent(m, count, ld, order);
-        let mut diagonals = [Array::empty(T::TYPE); 5];
-        for (diagonal, given) in diagonals.iter_mut().zip(given) {
-            *diagonal = given.array(if shared { m.min(len) } else { len })?;
-        }
-        let x = Dense { m, n: count, ld, order, values: x.array(len)? };
-        Ok(Systems { reach: given.len() / 2, diagonals, shared, x })
-    }
-
-    fn size<T: Field>(
-        self,
-        ctx: &Context,
-        diagonals: &[Arg<*const T>],
-        x: Arg<*const T>,
-        buffer_size: Arg<*mut usize>,
-    ) -> Result {
-        report_size(buffer_size, banded::workspace_size(ctx, self.systems(diagonals, x)?.shape()))
-    }
-
-    fn solve<T: Field>(
-        self,
-        ctx: &Context,
-        diagonals: &[Arg<impl Pointer<Target = T>>],
-        x: Arg<*mut T>,
-        buffer: Arg<*mut c_void>,
-    ) -> Result {
-        if self.count == 0 {
-            return Ok(());
-        }
-        banded::solve(ctx, self.systems(diagonals, x)?, buffer.required()?.workspace())
-    }
+    banded::solve(ctx, bands.systems(diagonals, x)?, buffer.required()?.workspace())
 }

@@ -1,6 +1,5 @@
 //! What the entry points of solves and factorisations share.
 
-use engine::ops::primitives;
 use engine::ops::schedule::{self, User};
 
 use crate::prelude::*;
@@ -19,14 +18,7 @@ pub fn zero_pivot(
 ) -> Result {
     let (ctx, info) = (handle.get()?, info.get()?);
     let position = position.scalar(ctx)?;
-    deliver_pivot(ctx, schedule::zero_pivot(ctx, info, user)?, position)
-}
-
-/// Stores the row, or -1, in either pointer mode. A row gives the status `zero_pivot`.
-pub fn deliver_pivot(ctx: &Context, row: Option<i64>, position: Scalar) -> Result {
-    primitives::deliver_integer(ctx, row.unwrap_or(-1), position)?;
-    ctx.synchronize()?;
-    row.map_or(Ok(()), |row| Err(error!(ZeroPivot, "the pivot of row {row} is missing or zero")))
+    schedule::deliver_pivot(ctx, schedule::zero_pivot(ctx, info, user)?, position)
 }
 
 /// The body of a `_clear` entry point.

@@ -112,6 +112,14 @@ typedef enum cusparseSpMatAttribute_t {
 } cusparseSpMatAttribute_t;
 
 /**
+ * Whether the entries of a block, or counts of entries, go by rows or by columns.
+ */
+typedef enum cusparseDirection_t {
+    CUSPARSE_DIRECTION_ROW = 0,
+    CUSPARSE_DIRECTION_COLUMN = 1,
+} cusparseDirection_t;
+
+/**
  * op(A): A, its transpose, or its conjugate transpose.
  */
 typedef enum cusparseOperation_t {
@@ -119,6 +127,14 @@ typedef enum cusparseOperation_t {
     CUSPARSE_OPERATION_TRANSPOSE = 1,
     CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE = 2,
 } cusparseOperation_t;
+
+/**
+ * Whether a solve should use levels. This library makes its own choice.
+ */
+typedef enum cusparseSolvePolicy_t {
+    CUSPARSE_SOLVE_POLICY_NO_LEVEL = 0,
+    CUSPARSE_SOLVE_POLICY_USE_LEVEL = 1,
+} cusparseSolvePolicy_t;
 
 /**
  * The algorithm asked of `cusparseSDDMM`.
@@ -165,12 +181,34 @@ typedef enum cusparseSpMVAlg_t {
 } cusparseSpMVAlg_t;
 
 /**
- * Whether the entries of a block, or counts of entries, go by rows or by columns.
+ * Which values `cusparseSpSV_updateMatrix` replaces.
  */
-typedef enum cusparseDirection_t {
-    CUSPARSE_DIRECTION_ROW = 0,
-    CUSPARSE_DIRECTION_COLUMN = 1,
-} cusparseDirection_t;
+typedef enum cusparseSpSVUpdate_t {
+    CUSPARSE_SPSV_UPDATE_GENERAL = 0,
+    CUSPARSE_SPSV_UPDATE_DIAGONAL = 1,
+} cusparseSpSVUpdate_t;
+
+/**
+ * Which values `cusparseSpSM_updateMatrix` replaces.
+ */
+typedef enum cusparseSpSMUpdate_t {
+    CUSPARSE_SPSM_UPDATE_GENERAL = 0,
+    CUSPARSE_SPSM_UPDATE_DIAGONAL = 1,
+} cusparseSpSMUpdate_t;
+
+/**
+ * The algorithm of `cusparseSpSV_solve`.
+ */
+typedef enum cusparseSpSVAlg_t {
+    CUSPARSE_SPSV_ALG_DEFAULT = 0,
+} cusparseSpSVAlg_t;
+
+/**
+ * The algorithm of `cusparseSpSM_solve`.
+ */
+typedef enum cusparseSpSMAlg_t {
+    CUSPARSE_SPSM_ALG_DEFAULT = 0,
+} cusparseSpSMAlg_t;
 
 /**
  * Whether a conversion moves the pattern alone, or the values too.
@@ -179,14 +217,6 @@ typedef enum cusparseAction_t {
     CUSPARSE_ACTION_SYMBOLIC = 0,
     CUSPARSE_ACTION_NUMERIC = 1,
 } cusparseAction_t;
-
-/**
- * Whether a solve should use levels. This library makes its own choice.
- */
-typedef enum cusparseSolvePolicy_t {
-    CUSPARSE_SOLVE_POLICY_NO_LEVEL = 0,
-    CUSPARSE_SOLVE_POLICY_USE_LEVEL = 1,
-} cusparseSolvePolicy_t;
 
 /**
  * A colouring algorithm. No function takes one.
@@ -223,6 +253,10 @@ typedef struct cusparseMatDescr cusparseMatDescr;
 typedef struct cusparseSpMMOpPlan cusparseSpMMOpPlan;
 
 typedef struct cusparseSpMatDescr cusparseSpMatDescr;
+
+typedef struct cusparseSpSMDescr cusparseSpSMDescr;
+
+typedef struct cusparseSpSVDescr cusparseSpSVDescr;
 
 typedef struct cusparseSpVecDescr cusparseSpVecDescr;
 
@@ -293,6 +327,16 @@ typedef void (*cusparseLoggerCallback_t)(int logLevel, const char *functionName,
  * A product with the caller's operators, and its compiled kernel.
  */
 typedef struct cusparseSpMMOpPlan *cusparseSpMMOpPlan_t;
+
+/**
+ * What `cusparseSpSV_analysis` finds, and its copy of the matrix's values.
+ */
+typedef struct cusparseSpSVDescr *cusparseSpSVDescr_t;
+
+/**
+ * What `cusparseSpSM_analysis` finds, and its copy of the matrix's values.
+ */
+typedef struct cusparseSpSMDescr *cusparseSpSMDescr_t;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1160,6 +1204,1704 @@ enum cusparseStatus_t cusparseLoggerSetMask(int mask);
 enum cusparseStatus_t cusparseLoggerForceDisable(void);
 
 /**
+ * Stores the size of the buffer that `cusparseSgtsv2` needs.
+ */
+enum cusparseStatus_t cusparseSgtsv2_bufferSizeExt(cusparseHandle_t handle,
+                                                   int m,
+                                                   int n,
+                                                   const float *dl,
+                                                   const float *d,
+                                                   const float *du,
+                                                   const float *B,
+                                                   int ldb,
+                                                   size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsv2_bufferSizeExt(cusparseHandle_t handle,
+                                                   int m,
+                                                   int n,
+                                                   const double *dl,
+                                                   const double *d,
+                                                   const double *du,
+                                                   const double *B,
+                                                   int ldb,
+                                                   size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsv2_bufferSizeExt(cusparseHandle_t handle,
+                                                   int m,
+                                                   int n,
+                                                   const cuComplex *dl,
+                                                   const cuComplex *d,
+                                                   const cuComplex *du,
+                                                   const cuComplex *B,
+                                                   int ldb,
+                                                   size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsv2_bufferSizeExt(cusparseHandle_t handle,
+                                                   int m,
+                                                   int n,
+                                                   const cuDoubleComplex *dl,
+                                                   const cuDoubleComplex *d,
+                                                   const cuDoubleComplex *du,
+                                                   const cuDoubleComplex *B,
+                                                   int ldb,
+                                                   size_t *bufferSizeInBytes);
+
+/**
+ * Solves A X = B with partial pivoting, for the `n` columns of B, which X replaces.
+ *
+ * Row i of A is `dl[i]`, `d[i]`, `du[i]`; `dl[0]` and `du[m - 1]` are not read.
+ */
+enum cusparseStatus_t cusparseSgtsv2(cusparseHandle_t handle,
+                                     int m,
+                                     int n,
+                                     const float *dl,
+                                     const float *d,
+                                     const float *du,
+                                     float *B,
+                                     int ldb,
+                                     void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsv2(cusparseHandle_t handle,
+                                     int m,
+                                     int n,
+                                     const double *dl,
+                                     const double *d,
+                                     const double *du,
+                                     double *B,
+                                     int ldb,
+                                     void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsv2(cusparseHandle_t handle,
+                                     int m,
+                                     int n,
+                                     const cuComplex *dl,
+                                     const cuComplex *d,
+                                     const cuComplex *du,
+                                     cuComplex *B,
+                                     int ldb,
+                                     void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsv2(cusparseHandle_t handle,
+                                     int m,
+                                     int n,
+                                     const cuDoubleComplex *dl,
+                                     const cuDoubleComplex *d,
+                                     const cuDoubleComplex *du,
+                                     cuDoubleComplex *B,
+                                     int ldb,
+                                     void *pBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSgtsv2_nopivot` needs.
+ */
+enum cusparseStatus_t cusparseSgtsv2_nopivot_bufferSizeExt(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           const float *dl,
+                                                           const float *d,
+                                                           const float *du,
+                                                           const float *B,
+                                                           int ldb,
+                                                           size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2_nopivot_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsv2_nopivot_bufferSizeExt(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           const double *dl,
+                                                           const double *d,
+                                                           const double *du,
+                                                           const double *B,
+                                                           int ldb,
+                                                           size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2_nopivot_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsv2_nopivot_bufferSizeExt(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           const cuComplex *dl,
+                                                           const cuComplex *d,
+                                                           const cuComplex *du,
+                                                           const cuComplex *B,
+                                                           int ldb,
+                                                           size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2_nopivot_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsv2_nopivot_bufferSizeExt(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           const cuDoubleComplex *dl,
+                                                           const cuDoubleComplex *d,
+                                                           const cuDoubleComplex *du,
+                                                           const cuDoubleComplex *B,
+                                                           int ldb,
+                                                           size_t *bufferSizeInBytes);
+
+/**
+ * The same as `cusparseSgtsv2`: it pivots too.
+ */
+enum cusparseStatus_t cusparseSgtsv2_nopivot(cusparseHandle_t handle,
+                                             int m,
+                                             int n,
+                                             const float *dl,
+                                             const float *d,
+                                             const float *du,
+                                             float *B,
+                                             int ldb,
+                                             void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2_nopivot`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsv2_nopivot(cusparseHandle_t handle,
+                                             int m,
+                                             int n,
+                                             const double *dl,
+                                             const double *d,
+                                             const double *du,
+                                             double *B,
+                                             int ldb,
+                                             void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2_nopivot`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsv2_nopivot(cusparseHandle_t handle,
+                                             int m,
+                                             int n,
+                                             const cuComplex *dl,
+                                             const cuComplex *d,
+                                             const cuComplex *du,
+                                             cuComplex *B,
+                                             int ldb,
+                                             void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2_nopivot`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsv2_nopivot(cusparseHandle_t handle,
+                                             int m,
+                                             int n,
+                                             const cuDoubleComplex *dl,
+                                             const cuDoubleComplex *d,
+                                             const cuDoubleComplex *du,
+                                             cuDoubleComplex *B,
+                                             int ldb,
+                                             void *pBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSgtsv2StridedBatch` needs.
+ */
+enum cusparseStatus_t cusparseSgtsv2StridedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                               int m,
+                                                               const float *dl,
+                                                               const float *d,
+                                                               const float *du,
+                                                               const float *x,
+                                                               int batchCount,
+                                                               int batchStride,
+                                                               size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2StridedBatch_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsv2StridedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                               int m,
+                                                               const double *dl,
+                                                               const double *d,
+                                                               const double *du,
+                                                               const double *x,
+                                                               int batchCount,
+                                                               int batchStride,
+                                                               size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2StridedBatch_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsv2StridedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                               int m,
+                                                               const cuComplex *dl,
+                                                               const cuComplex *d,
+                                                               const cuComplex *du,
+                                                               const cuComplex *x,
+                                                               int batchCount,
+                                                               int batchStride,
+                                                               size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsv2StridedBatch_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsv2StridedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                               int m,
+                                                               const cuDoubleComplex *dl,
+                                                               const cuDoubleComplex *d,
+                                                               const cuDoubleComplex *du,
+                                                               const cuDoubleComplex *x,
+                                                               int batchCount,
+                                                               int batchStride,
+                                                               size_t *bufferSizeInBytes);
+
+/**
+ * Solves `batchCount` tridiagonal systems in place in `x`, with partial pivoting. Row i of system k
+ * is at `k * batchStride + i` in all four arrays.
+ */
+enum cusparseStatus_t cusparseSgtsv2StridedBatch(cusparseHandle_t handle,
+                                                 int m,
+                                                 const float *dl,
+                                                 const float *d,
+                                                 const float *du,
+                                                 float *x,
+                                                 int batchCount,
+                                                 int batchStride,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2StridedBatch`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsv2StridedBatch(cusparseHandle_t handle,
+                                                 int m,
+                                                 const double *dl,
+                                                 const double *d,
+                                                 const double *du,
+                                                 double *x,
+                                                 int batchCount,
+                                                 int batchStride,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2StridedBatch`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsv2StridedBatch(cusparseHandle_t handle,
+                                                 int m,
+                                                 const cuComplex *dl,
+                                                 const cuComplex *d,
+                                                 const cuComplex *du,
+                                                 cuComplex *x,
+                                                 int batchCount,
+                                                 int batchStride,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSgtsv2StridedBatch`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsv2StridedBatch(cusparseHandle_t handle,
+                                                 int m,
+                                                 const cuDoubleComplex *dl,
+                                                 const cuDoubleComplex *d,
+                                                 const cuDoubleComplex *du,
+                                                 cuDoubleComplex *x,
+                                                 int batchCount,
+                                                 int batchStride,
+                                                 void *pBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSgtsvInterleavedBatch` needs.
+ */
+enum cusparseStatus_t cusparseSgtsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const float *dl,
+                                                                  const float *d,
+                                                                  const float *du,
+                                                                  const float *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const double *dl,
+                                                                  const double *d,
+                                                                  const double *du,
+                                                                  const double *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const cuComplex *dl,
+                                                                  const cuComplex *d,
+                                                                  const cuComplex *du,
+                                                                  const cuComplex *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const cuDoubleComplex *dl,
+                                                                  const cuDoubleComplex *d,
+                                                                  const cuDoubleComplex *du,
+                                                                  const cuDoubleComplex *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * Solves `batchCount` tridiagonal systems in place in `x`. Row i of system k is at
+ * `i * batchCount + k` in all four arrays. `algo` is 0, 1 or 2; each pivots, and leaves the diagonals
+ * unchanged.
+ */
+enum cusparseStatus_t cusparseSgtsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    float *dl,
+                                                    float *d,
+                                                    float *du,
+                                                    float *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgtsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    double *dl,
+                                                    double *d,
+                                                    double *du,
+                                                    double *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgtsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    cuComplex *dl,
+                                                    cuComplex *d,
+                                                    cuComplex *du,
+                                                    cuComplex *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgtsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    cuDoubleComplex *dl,
+                                                    cuDoubleComplex *d,
+                                                    cuDoubleComplex *du,
+                                                    cuDoubleComplex *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSgpsvInterleavedBatch` needs.
+ */
+enum cusparseStatus_t cusparseSgpsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const float *ds,
+                                                                  const float *dl,
+                                                                  const float *d,
+                                                                  const float *du,
+                                                                  const float *dw,
+                                                                  const float *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgpsvInterleavedBatch_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgpsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const double *ds,
+                                                                  const double *dl,
+                                                                  const double *d,
+                                                                  const double *du,
+                                                                  const double *dw,
+                                                                  const double *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgpsvInterleavedBatch_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgpsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const cuComplex *ds,
+                                                                  const cuComplex *dl,
+                                                                  const cuComplex *d,
+                                                                  const cuComplex *du,
+                                                                  const cuComplex *dw,
+                                                                  const cuComplex *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgpsvInterleavedBatch_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgpsvInterleavedBatch_bufferSizeExt(cusparseHandle_t handle,
+                                                                  int algo,
+                                                                  int m,
+                                                                  const cuDoubleComplex *ds,
+                                                                  const cuDoubleComplex *dl,
+                                                                  const cuDoubleComplex *d,
+                                                                  const cuDoubleComplex *du,
+                                                                  const cuDoubleComplex *dw,
+                                                                  const cuDoubleComplex *x,
+                                                                  int batchCount,
+                                                                  size_t *bufferSizeInBytes);
+
+/**
+ * As `cusparseSgtsvInterleavedBatch` for pentadiagonal systems, whose row i is `ds[i]`, `dl[i]`,
+ * `d[i]`, `du[i]`, `dw[i]`. There is one algorithm.
+ */
+enum cusparseStatus_t cusparseSgpsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    float *ds,
+                                                    float *dl,
+                                                    float *d,
+                                                    float *du,
+                                                    float *dw,
+                                                    float *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * As `cusparseSgpsvInterleavedBatch`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgpsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    double *ds,
+                                                    double *dl,
+                                                    double *d,
+                                                    double *du,
+                                                    double *dw,
+                                                    double *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * As `cusparseSgpsvInterleavedBatch`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgpsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    cuComplex *ds,
+                                                    cuComplex *dl,
+                                                    cuComplex *d,
+                                                    cuComplex *du,
+                                                    cuComplex *dw,
+                                                    cuComplex *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * As `cusparseSgpsvInterleavedBatch`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgpsvInterleavedBatch(cusparseHandle_t handle,
+                                                    int algo,
+                                                    int m,
+                                                    cuDoubleComplex *ds,
+                                                    cuDoubleComplex *dl,
+                                                    cuDoubleComplex *d,
+                                                    cuDoubleComplex *du,
+                                                    cuDoubleComplex *dw,
+                                                    cuDoubleComplex *x,
+                                                    int batchCount,
+                                                    void *pBuffer);
+
+/**
+ * y = alpha * A * x + beta * y, for a general BSR matrix A of mb by nb blocks. With beta = 0, y is
+ * not read. `transA` must be `CUSPARSE_OPERATION_NON_TRANSPOSE`.
+ */
+enum cusparseStatus_t cusparseSbsrmv(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     int mb,
+                                     int nb,
+                                     int nnzb,
+                                     const float *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const float *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const float *x,
+                                     const float *beta,
+                                     float *y);
+
+/**
+ * As `cusparseSbsrmv`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrmv(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     int mb,
+                                     int nb,
+                                     int nnzb,
+                                     const double *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const double *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const double *x,
+                                     const double *beta,
+                                     double *y);
+
+/**
+ * As `cusparseSbsrmv`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrmv(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     int mb,
+                                     int nb,
+                                     int nnzb,
+                                     const cuComplex *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const cuComplex *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const cuComplex *x,
+                                     const cuComplex *beta,
+                                     cuComplex *y);
+
+/**
+ * As `cusparseSbsrmv`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrmv(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     int mb,
+                                     int nb,
+                                     int nnzb,
+                                     const cuDoubleComplex *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const cuDoubleComplex *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const cuDoubleComplex *x,
+                                     const cuDoubleComplex *beta,
+                                     cuDoubleComplex *y);
+
+/**
+ * `cusparseSbsrmv` on the distinct block rows in `bsrMaskPtr`; the rest of y is left as it is. Block
+ * row i has the blocks from `bsrRowPtr[i]` up to `bsrEndPtr[i]`.
+ */
+enum cusparseStatus_t cusparseSbsrxmv(cusparseHandle_t handle,
+                                      enum cusparseDirection_t dirA,
+                                      enum cusparseOperation_t transA,
+                                      int sizeOfMask,
+                                      int mb,
+                                      int nb,
+                                      int nnzb,
+                                      const float *alpha,
+                                      cusparseMatDescr_t descrA,
+                                      const float *bsrVal,
+                                      const int *bsrMaskPtr,
+                                      const int *bsrRowPtr,
+                                      const int *bsrEndPtr,
+                                      const int *bsrColInd,
+                                      int blockDim,
+                                      const float *x,
+                                      const float *beta,
+                                      float *y);
+
+/**
+ * As `cusparseSbsrxmv`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrxmv(cusparseHandle_t handle,
+                                      enum cusparseDirection_t dirA,
+                                      enum cusparseOperation_t transA,
+                                      int sizeOfMask,
+                                      int mb,
+                                      int nb,
+                                      int nnzb,
+                                      const double *alpha,
+                                      cusparseMatDescr_t descrA,
+                                      const double *bsrVal,
+                                      const int *bsrMaskPtr,
+                                      const int *bsrRowPtr,
+                                      const int *bsrEndPtr,
+                                      const int *bsrColInd,
+                                      int blockDim,
+                                      const double *x,
+                                      const double *beta,
+                                      double *y);
+
+/**
+ * As `cusparseSbsrxmv`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrxmv(cusparseHandle_t handle,
+                                      enum cusparseDirection_t dirA,
+                                      enum cusparseOperation_t transA,
+                                      int sizeOfMask,
+                                      int mb,
+                                      int nb,
+                                      int nnzb,
+                                      const cuComplex *alpha,
+                                      cusparseMatDescr_t descrA,
+                                      const cuComplex *bsrVal,
+                                      const int *bsrMaskPtr,
+                                      const int *bsrRowPtr,
+                                      const int *bsrEndPtr,
+                                      const int *bsrColInd,
+                                      int blockDim,
+                                      const cuComplex *x,
+                                      const cuComplex *beta,
+                                      cuComplex *y);
+
+/**
+ * As `cusparseSbsrxmv`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrxmv(cusparseHandle_t handle,
+                                      enum cusparseDirection_t dirA,
+                                      enum cusparseOperation_t transA,
+                                      int sizeOfMask,
+                                      int mb,
+                                      int nb,
+                                      int nnzb,
+                                      const cuDoubleComplex *alpha,
+                                      cusparseMatDescr_t descrA,
+                                      const cuDoubleComplex *bsrVal,
+                                      const int *bsrMaskPtr,
+                                      const int *bsrRowPtr,
+                                      const int *bsrEndPtr,
+                                      const int *bsrColInd,
+                                      int blockDim,
+                                      const cuDoubleComplex *x,
+                                      const cuDoubleComplex *beta,
+                                      cuDoubleComplex *y);
+
+/**
+ * C = alpha * A * op(B) + beta * C, for a general BSR matrix A of mb by kb blocks, and column-major B
+ * and C. With beta = 0, C is not read. `transA` must be `CUSPARSE_OPERATION_NON_TRANSPOSE`.
+ */
+enum cusparseStatus_t cusparseSbsrmm(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     enum cusparseOperation_t transB,
+                                     int mb,
+                                     int n,
+                                     int kb,
+                                     int nnzb,
+                                     const float *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const float *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const float *B,
+                                     int ldb,
+                                     const float *beta,
+                                     float *C,
+                                     int ldc);
+
+/**
+ * As `cusparseSbsrmm`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrmm(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     enum cusparseOperation_t transB,
+                                     int mb,
+                                     int n,
+                                     int kb,
+                                     int nnzb,
+                                     const double *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const double *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const double *B,
+                                     int ldb,
+                                     const double *beta,
+                                     double *C,
+                                     int ldc);
+
+/**
+ * As `cusparseSbsrmm`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrmm(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     enum cusparseOperation_t transB,
+                                     int mb,
+                                     int n,
+                                     int kb,
+                                     int nnzb,
+                                     const cuComplex *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const cuComplex *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const cuComplex *B,
+                                     int ldb,
+                                     const cuComplex *beta,
+                                     cuComplex *C,
+                                     int ldc);
+
+/**
+ * As `cusparseSbsrmm`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrmm(cusparseHandle_t handle,
+                                     enum cusparseDirection_t dirA,
+                                     enum cusparseOperation_t transA,
+                                     enum cusparseOperation_t transB,
+                                     int mb,
+                                     int n,
+                                     int kb,
+                                     int nnzb,
+                                     const cuDoubleComplex *alpha,
+                                     cusparseMatDescr_t descrA,
+                                     const cuDoubleComplex *bsrVal,
+                                     const int *bsrRowPtr,
+                                     const int *bsrColInd,
+                                     int blockDim,
+                                     const cuDoubleComplex *B,
+                                     int ldb,
+                                     const cuDoubleComplex *beta,
+                                     cuDoubleComplex *C,
+                                     int ldc);
+
+/**
+ * Stores the size of the buffer that the factorisation needs.
+ */
+enum cusparseStatus_t cusparseScsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   float *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   csrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsrilu02_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   double *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   csrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsrilu02_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   cuComplex *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   csrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsrilu02_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   cuDoubleComplex *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   csrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
+ * it holds while the pattern does. Blocks.
+ */
+enum cusparseStatus_t cusparseScsrilu02_analysis(cusparseHandle_t handle,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 const float *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 csrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02_analysis`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrilu02_analysis(cusparseHandle_t handle,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 const double *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 csrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02_analysis`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrilu02_analysis(cusparseHandle_t handle,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 const cuComplex *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 csrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02_analysis`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrilu02_analysis(cusparseHandle_t handle,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 const cuDoubleComplex *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 csrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * Replaces A by L and U, whose product equals A on its pattern. L's unit diagonal is not stored.
+ * A zero pivot counts as one, and `cusparseXcsrilu02_zeroPivot` reports it.
+ */
+enum cusparseStatus_t cusparseScsrilu02(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        float *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        csrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrilu02(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        double *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        csrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrilu02(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuComplex *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        csrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrilu02(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuDoubleComplex *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        csrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * Stores the size of the buffer that the factorisation needs.
+ */
+enum cusparseStatus_t cusparseSbsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   enum cusparseDirection_t dirA,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   float *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   int blockDim,
+                                                   bsrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrilu02_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   enum cusparseDirection_t dirA,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   double *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   int blockDim,
+                                                   bsrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrilu02_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   enum cusparseDirection_t dirA,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   cuComplex *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   int blockDim,
+                                                   bsrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrilu02_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrilu02_bufferSize(cusparseHandle_t handle,
+                                                   enum cusparseDirection_t dirA,
+                                                   int m,
+                                                   int nnz,
+                                                   cusparseMatDescr_t descrA,
+                                                   cuDoubleComplex *val,
+                                                   const int *rowPtr,
+                                                   const int *colInd,
+                                                   int blockDim,
+                                                   bsrilu02Info_t info,
+                                                   int *pBufferSizeInBytes);
+
+/**
+ * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
+ * it holds while the pattern does. Blocks.
+ */
+enum cusparseStatus_t cusparseSbsrilu02_analysis(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 float *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 int blockDim,
+                                                 bsrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSbsrilu02_analysis`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrilu02_analysis(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 double *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 int blockDim,
+                                                 bsrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSbsrilu02_analysis`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrilu02_analysis(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 cuComplex *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 int blockDim,
+                                                 bsrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSbsrilu02_analysis`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrilu02_analysis(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 int m,
+                                                 int nnz,
+                                                 cusparseMatDescr_t descrA,
+                                                 cuDoubleComplex *val,
+                                                 const int *rowPtr,
+                                                 const int *colInd,
+                                                 int blockDim,
+                                                 bsrilu02Info_t info,
+                                                 enum cusparseSolvePolicy_t policy,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseScsrilu02`, for A in BSR with `m` block rows and `nnz` blocks.
+ */
+enum cusparseStatus_t cusparseSbsrilu02(cusparseHandle_t handle,
+                                        enum cusparseDirection_t dirA,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        float *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        int blockDim,
+                                        bsrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseSbsrilu02`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrilu02(cusparseHandle_t handle,
+                                        enum cusparseDirection_t dirA,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        double *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        int blockDim,
+                                        bsrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseSbsrilu02`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrilu02(cusparseHandle_t handle,
+                                        enum cusparseDirection_t dirA,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuComplex *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        int blockDim,
+                                        bsrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseSbsrilu02`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrilu02(cusparseHandle_t handle,
+                                        enum cusparseDirection_t dirA,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuDoubleComplex *val,
+                                        const int *rowPtr,
+                                        const int *colInd,
+                                        int blockDim,
+                                        bsrilu02Info_t info,
+                                        enum cusparseSolvePolicy_t policy,
+                                        void *pBuffer);
+
+/**
+ * Stores the size of the buffer that the factorisation needs.
+ */
+enum cusparseStatus_t cusparseScsric02_bufferSize(cusparseHandle_t handle,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  float *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  csric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsric02_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsric02_bufferSize(cusparseHandle_t handle,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  double *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  csric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsric02_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsric02_bufferSize(cusparseHandle_t handle,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  cuComplex *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  csric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsric02_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsric02_bufferSize(cusparseHandle_t handle,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  cuDoubleComplex *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  csric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
+ * it holds while the pattern does. Blocks.
+ */
+enum cusparseStatus_t cusparseScsric02_analysis(cusparseHandle_t handle,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const float *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                csric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseScsric02_analysis`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsric02_analysis(cusparseHandle_t handle,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const double *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                csric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseScsric02_analysis`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsric02_analysis(cusparseHandle_t handle,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const cuComplex *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                csric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseScsric02_analysis`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsric02_analysis(cusparseHandle_t handle,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const cuDoubleComplex *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                csric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * Replaces A's lower triangle by L, where L * L^H equals A on that pattern. The upper one is
+ * ignored. A zero pivot counts as one, and `cusparseXcsric02_zeroPivot` reports it.
+ */
+enum cusparseStatus_t cusparseScsric02(cusparseHandle_t handle,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       float *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       csric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * As `cusparseScsric02`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsric02(cusparseHandle_t handle,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       double *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       csric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * As `cusparseScsric02`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsric02(cusparseHandle_t handle,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       cuComplex *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       csric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * As `cusparseScsric02`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsric02(cusparseHandle_t handle,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       cuDoubleComplex *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       csric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * Stores the size of the buffer that the factorisation needs.
+ */
+enum cusparseStatus_t cusparseSbsric02_bufferSize(cusparseHandle_t handle,
+                                                  enum cusparseDirection_t dirA,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  float *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  int blockDim,
+                                                  bsric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsric02_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsric02_bufferSize(cusparseHandle_t handle,
+                                                  enum cusparseDirection_t dirA,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  double *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  int blockDim,
+                                                  bsric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsric02_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsric02_bufferSize(cusparseHandle_t handle,
+                                                  enum cusparseDirection_t dirA,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  cuComplex *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  int blockDim,
+                                                  bsric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsric02_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsric02_bufferSize(cusparseHandle_t handle,
+                                                  enum cusparseDirection_t dirA,
+                                                  int m,
+                                                  int nnz,
+                                                  cusparseMatDescr_t descrA,
+                                                  cuDoubleComplex *val,
+                                                  const int *rowPtr,
+                                                  const int *colInd,
+                                                  int blockDim,
+                                                  bsric02Info_t info,
+                                                  int *pBufferSizeInBytes);
+
+/**
+ * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
+ * it holds while the pattern does. Blocks.
+ */
+enum cusparseStatus_t cusparseSbsric02_analysis(cusparseHandle_t handle,
+                                                enum cusparseDirection_t dirA,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const float *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                int blockDim,
+                                                bsric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseSbsric02_analysis`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsric02_analysis(cusparseHandle_t handle,
+                                                enum cusparseDirection_t dirA,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const double *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                int blockDim,
+                                                bsric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseSbsric02_analysis`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsric02_analysis(cusparseHandle_t handle,
+                                                enum cusparseDirection_t dirA,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const cuComplex *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                int blockDim,
+                                                bsric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseSbsric02_analysis`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsric02_analysis(cusparseHandle_t handle,
+                                                enum cusparseDirection_t dirA,
+                                                int m,
+                                                int nnz,
+                                                cusparseMatDescr_t descrA,
+                                                const cuDoubleComplex *val,
+                                                const int *rowPtr,
+                                                const int *colInd,
+                                                int blockDim,
+                                                bsric02Info_t info,
+                                                enum cusparseSolvePolicy_t policy,
+                                                void *pBuffer);
+
+/**
+ * As `cusparseScsric02`, for A in BSR with `m` block rows and `nnz` blocks.
+ */
+enum cusparseStatus_t cusparseSbsric02(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       float *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       int blockDim,
+                                       bsric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * As `cusparseSbsric02`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsric02(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       double *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       int blockDim,
+                                       bsric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * As `cusparseSbsric02`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsric02(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       cuComplex *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       int blockDim,
+                                       bsric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * As `cusparseSbsric02`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsric02(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       cuDoubleComplex *val,
+                                       const int *rowPtr,
+                                       const int *colInd,
+                                       int blockDim,
+                                       bsric02Info_t info,
+                                       enum cusparseSolvePolicy_t policy,
+                                       void *pBuffer);
+
+/**
+ * If `enable_boost` is not zero, later factorisations replace each pivot whose magnitude is
+ * at most `tol` by `boost_val`. This call reads both, in the handle's pointer mode. Blocks.
+ */
+enum cusparseStatus_t cusparseScsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     csrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     float *boost_val);
+
+/**
+ * As `cusparseScsrilu02_numericBoost`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     csrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     double *boost_val);
+
+/**
+ * As `cusparseScsrilu02_numericBoost`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     csrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     cuComplex *boost_val);
+
+/**
+ * As `cusparseScsrilu02_numericBoost`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     csrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     cuDoubleComplex *boost_val);
+
+/**
+ * If `enable_boost` is not zero, later factorisations replace each pivot whose magnitude is
+ * at most `tol` by `boost_val`. This call reads both, in the handle's pointer mode. Blocks.
+ */
+enum cusparseStatus_t cusparseSbsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     bsrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     float *boost_val);
+
+/**
+ * As `cusparseSbsrilu02_numericBoost`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     bsrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     double *boost_val);
+
+/**
+ * As `cusparseSbsrilu02_numericBoost`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     bsrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     cuComplex *boost_val);
+
+/**
+ * As `cusparseSbsrilu02_numericBoost`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrilu02_numericBoost(cusparseHandle_t handle,
+                                                     bsrilu02Info_t info,
+                                                     int enable_boost,
+                                                     double *tol,
+                                                     cuDoubleComplex *boost_val);
+
+/**
+ * Stores the size of the buffer that `cusparseSgemvi` needs, which is zero.
+ */
+enum cusparseStatus_t cusparseSgemvi_bufferSize(cusparseHandle_t handle,
+                                                enum cusparseOperation_t transA,
+                                                int m,
+                                                int n,
+                                                int nnz,
+                                                int *pBufferSize);
+
+/**
+ * As `cusparseSgemvi_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgemvi_bufferSize(cusparseHandle_t handle,
+                                                enum cusparseOperation_t transA,
+                                                int m,
+                                                int n,
+                                                int nnz,
+                                                int *pBufferSize);
+
+/**
+ * As `cusparseSgemvi_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgemvi_bufferSize(cusparseHandle_t handle,
+                                                enum cusparseOperation_t transA,
+                                                int m,
+                                                int n,
+                                                int nnz,
+                                                int *pBufferSize);
+
+/**
+ * As `cusparseSgemvi_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgemvi_bufferSize(cusparseHandle_t handle,
+                                                enum cusparseOperation_t transA,
+                                                int m,
+                                                int n,
+                                                int nnz,
+                                                int *pBufferSize);
+
+/**
+ * y = alpha * op(A) * x + beta * y, for a column-major m by n matrix A and a sparse vector x. With
+ * beta = 0, y is not read. A complex matrix cannot be conjugated.
+ */
+enum cusparseStatus_t cusparseSgemvi(cusparseHandle_t handle,
+                                     enum cusparseOperation_t transA,
+                                     int m,
+                                     int n,
+                                     const float *alpha,
+                                     const float *A,
+                                     int lda,
+                                     int nnz,
+                                     const float *xVal,
+                                     const int *xInd,
+                                     const float *beta,
+                                     float *y,
+                                     enum cusparseIndexBase_t idxBase,
+                                     void *pBuffer);
+
+/**
+ * As `cusparseSgemvi`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgemvi(cusparseHandle_t handle,
+                                     enum cusparseOperation_t transA,
+                                     int m,
+                                     int n,
+                                     const double *alpha,
+                                     const double *A,
+                                     int lda,
+                                     int nnz,
+                                     const double *xVal,
+                                     const int *xInd,
+                                     const double *beta,
+                                     double *y,
+                                     enum cusparseIndexBase_t idxBase,
+                                     void *pBuffer);
+
+/**
+ * As `cusparseSgemvi`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgemvi(cusparseHandle_t handle,
+                                     enum cusparseOperation_t transA,
+                                     int m,
+                                     int n,
+                                     const cuComplex *alpha,
+                                     const cuComplex *A,
+                                     int lda,
+                                     int nnz,
+                                     const cuComplex *xVal,
+                                     const int *xInd,
+                                     const cuComplex *beta,
+                                     cuComplex *y,
+                                     enum cusparseIndexBase_t idxBase,
+                                     void *pBuffer);
+
+/**
+ * As `cusparseSgemvi`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgemvi(cusparseHandle_t handle,
+                                     enum cusparseOperation_t transA,
+                                     int m,
+                                     int n,
+                                     const cuDoubleComplex *alpha,
+                                     const cuDoubleComplex *A,
+                                     int lda,
+                                     int nnz,
+                                     const cuDoubleComplex *xVal,
+                                     const int *xInd,
+                                     const cuDoubleComplex *beta,
+                                     cuDoubleComplex *y,
+                                     enum cusparseIndexBase_t idxBase,
+                                     void *pBuffer);
+
+/**
  * y = alpha * x + beta * y. For vectors of 16-bit floats the scalars have 32 bits, and each result
  * is rounded once. With beta = 0, y is not read.
  */
@@ -1215,6 +2957,60 @@ enum cusparseStatus_t cusparseSpVV(cusparseHandle_t handle,
                                    void *result,
                                    cudaDataType computeType,
                                    void *externalBuffer);
+
+/**
+ * Stores the first row or block row, in A's index base, at which the last analysis found no
+ * diagonal entry, or the last computation a missing or zero one, and returns
+ * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+ */
+enum cusparseStatus_t cusparseXbsrsv2_zeroPivot(cusparseHandle_t handle,
+                                                bsrsv2Info_t info,
+                                                int *position);
+
+/**
+ * Stores the first row or block row, in A's index base, at which the last analysis found no
+ * diagonal entry, or the last computation a missing or zero one, and returns
+ * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+ */
+enum cusparseStatus_t cusparseXbsrsm2_zeroPivot(cusparseHandle_t handle,
+                                                bsrsm2Info_t info,
+                                                int *position);
+
+/**
+ * Stores the first row or block row, in A's index base, at which the last analysis found no
+ * diagonal entry, or the last computation a missing or zero one, and returns
+ * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+ */
+enum cusparseStatus_t cusparseXcsrilu02_zeroPivot(cusparseHandle_t handle,
+                                                  csrilu02Info_t info,
+                                                  int *position);
+
+/**
+ * Stores the first row or block row, in A's index base, at which the last analysis found no
+ * diagonal entry, or the last computation a missing or zero one, and returns
+ * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+ */
+enum cusparseStatus_t cusparseXcsric02_zeroPivot(cusparseHandle_t handle,
+                                                 csric02Info_t info,
+                                                 int *position);
+
+/**
+ * Stores the first row or block row, in A's index base, at which the last analysis found no
+ * diagonal entry, or the last computation a missing or zero one, and returns
+ * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+ */
+enum cusparseStatus_t cusparseXbsrilu02_zeroPivot(cusparseHandle_t handle,
+                                                  bsrilu02Info_t info,
+                                                  int *position);
+
+/**
+ * Stores the first row or block row, in A's index base, at which the last analysis found no
+ * diagonal entry, or the last computation a missing or zero one, and returns
+ * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+ */
+enum cusparseStatus_t cusparseXbsric02_zeroPivot(cusparseHandle_t handle,
+                                                 bsric02Info_t info,
+                                                 int *position);
 
 /**
  * Stores the size of the buffer that `cusparseSDDMM` needs, which is zero.
@@ -1393,6 +3189,597 @@ enum cusparseStatus_t cusparseSpMV(cusparseHandle_t handle,
                                    cudaDataType computeType,
                                    enum cusparseSpMVAlg_t alg,
                                    void *externalBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSbsrsv2_solve` needs.
+ */
+enum cusparseStatus_t cusparseSbsrsv2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 int mb,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 float *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsv2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsv2_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrsv2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 int mb,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 double *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsv2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsv2_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrsv2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 int mb,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 cuComplex *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsv2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsv2_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrsv2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 int mb,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 cuDoubleComplex *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsv2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * Finds the order in which to solve with the triangle that `descrA` names. `info` keeps it for each
+ * triangle and operation, and it holds while the pattern does. Blocks.
+ */
+enum cusparseStatus_t cusparseSbsrsv2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               int mb,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const float *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsv2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSbsrsv2_analysis`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrsv2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               int mb,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const double *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsv2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSbsrsv2_analysis`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrsv2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               int mb,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const cuComplex *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsv2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSbsrsv2_analysis`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrsv2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               int mb,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const cuDoubleComplex *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsv2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * Solves op(A) * x = alpha * f, where the triangle cuts through the diagonal blocks. x may be f.
+ * A missing or zero diagonal entry counts as one, and `cusparseXbsrsv2_zeroPivot` reports it.
+ */
+enum cusparseStatus_t cusparseSbsrsv2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            int mb,
+                                            int nnzb,
+                                            const float *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const float *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsv2Info_t info,
+                                            const float *f,
+                                            float *x,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSbsrsv2_solve`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrsv2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            int mb,
+                                            int nnzb,
+                                            const double *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const double *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsv2Info_t info,
+                                            const double *f,
+                                            double *x,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSbsrsv2_solve`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrsv2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            int mb,
+                                            int nnzb,
+                                            const cuComplex *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const cuComplex *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsv2Info_t info,
+                                            const cuComplex *f,
+                                            cuComplex *x,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSbsrsv2_solve`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrsv2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            int mb,
+                                            int nnzb,
+                                            const cuDoubleComplex *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const cuDoubleComplex *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsv2Info_t info,
+                                            const cuDoubleComplex *f,
+                                            cuDoubleComplex *x,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSbsrsm2_solve` needs. It does not depend on `n`.
+ */
+enum cusparseStatus_t cusparseSbsrsm2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 enum cusparseOperation_t transXY,
+                                                 int mb,
+                                                 int n,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 float *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsm2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsm2_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrsm2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 enum cusparseOperation_t transXY,
+                                                 int mb,
+                                                 int n,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 double *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsm2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsm2_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrsm2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 enum cusparseOperation_t transXY,
+                                                 int mb,
+                                                 int n,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 cuComplex *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsm2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsm2_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrsm2_bufferSize(cusparseHandle_t handle,
+                                                 enum cusparseDirection_t dirA,
+                                                 enum cusparseOperation_t transA,
+                                                 enum cusparseOperation_t transXY,
+                                                 int mb,
+                                                 int n,
+                                                 int nnzb,
+                                                 cusparseMatDescr_t descrA,
+                                                 cuDoubleComplex *bsrVal,
+                                                 const int *bsrRowPtr,
+                                                 const int *bsrColInd,
+                                                 int blockDim,
+                                                 bsrsm2Info_t info,
+                                                 int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSbsrsv2_analysis`. The result serves any number of right-hand sides.
+ */
+enum cusparseStatus_t cusparseSbsrsm2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               enum cusparseOperation_t transXY,
+                                               int mb,
+                                               int n,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const float *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsm2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSbsrsm2_analysis`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrsm2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               enum cusparseOperation_t transXY,
+                                               int mb,
+                                               int n,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const double *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsm2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSbsrsm2_analysis`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrsm2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               enum cusparseOperation_t transXY,
+                                               int mb,
+                                               int n,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const cuComplex *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsm2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSbsrsm2_analysis`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrsm2_analysis(cusparseHandle_t handle,
+                                               enum cusparseDirection_t dirA,
+                                               enum cusparseOperation_t transA,
+                                               enum cusparseOperation_t transXY,
+                                               int mb,
+                                               int n,
+                                               int nnzb,
+                                               cusparseMatDescr_t descrA,
+                                               const cuDoubleComplex *bsrVal,
+                                               const int *bsrRowPtr,
+                                               const int *bsrColInd,
+                                               int blockDim,
+                                               bsrsm2Info_t info,
+                                               enum cusparseSolvePolicy_t policy,
+                                               void *pBuffer);
+
+/**
+ * Solves op(A) * op(X) = alpha * op(B), where op(B) has `n` columns. B and X are column-major, and
+ * may be the same matrix. Otherwise as `cusparseSbsrsv2_solve`.
+ */
+enum cusparseStatus_t cusparseSbsrsm2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            enum cusparseOperation_t transXY,
+                                            int mb,
+                                            int n,
+                                            int nnzb,
+                                            const float *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const float *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsm2Info_t info,
+                                            const float *B,
+                                            int ldb,
+                                            float *X,
+                                            int ldx,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSbsrsm2_solve`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsrsm2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            enum cusparseOperation_t transXY,
+                                            int mb,
+                                            int n,
+                                            int nnzb,
+                                            const double *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const double *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsm2Info_t info,
+                                            const double *B,
+                                            int ldb,
+                                            double *X,
+                                            int ldx,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSbsrsm2_solve`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsrsm2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            enum cusparseOperation_t transXY,
+                                            int mb,
+                                            int n,
+                                            int nnzb,
+                                            const cuComplex *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const cuComplex *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsm2Info_t info,
+                                            const cuComplex *B,
+                                            int ldb,
+                                            cuComplex *X,
+                                            int ldx,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSbsrsm2_solve`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsrsm2_solve(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            enum cusparseOperation_t transA,
+                                            enum cusparseOperation_t transXY,
+                                            int mb,
+                                            int n,
+                                            int nnzb,
+                                            const cuDoubleComplex *alpha,
+                                            cusparseMatDescr_t descrA,
+                                            const cuDoubleComplex *bsrVal,
+                                            const int *bsrRowPtr,
+                                            const int *bsrColInd,
+                                            int blockDim,
+                                            bsrsm2Info_t info,
+                                            const cuDoubleComplex *B,
+                                            int ldb,
+                                            cuDoubleComplex *X,
+                                            int ldx,
+                                            enum cusparseSolvePolicy_t policy,
+                                            void *pBuffer);
+
+/**
+ * Creates a descriptor without an analysis.
+ */
+enum cusparseStatus_t cusparseSpSV_createDescr(cusparseSpSVDescr_t *descr);
+
+/**
+ * Destroys a descriptor. Null is allowed.
+ */
+enum cusparseStatus_t cusparseSpSV_destroyDescr(cusparseSpSVDescr_t descr);
+
+/**
+ * Replaces the values that the analysis copied: all of them, from an array laid out as the
+ * matrix's own, or the stored diagonal entries, from an array with one element for each row.
+ * The matrix's own values are not touched.
+ */
+enum cusparseStatus_t cusparseSpSV_updateMatrix(cusparseHandle_t handle,
+                                                cusparseSpSVDescr_t descr,
+                                                void *newValues,
+                                                enum cusparseSpSVUpdate_t updatePart);
+
+/**
+ * Creates a descriptor without an analysis.
+ */
+enum cusparseStatus_t cusparseSpSM_createDescr(cusparseSpSMDescr_t *descr);
+
+/**
+ * Destroys a descriptor. Null is allowed.
+ */
+enum cusparseStatus_t cusparseSpSM_destroyDescr(cusparseSpSMDescr_t descr);
+
+/**
+ * Replaces the values that the analysis copied: all of them, from an array laid out as the
+ * matrix's own, or the stored diagonal entries, from an array with one element for each row.
+ * The matrix's own values are not touched.
+ */
+enum cusparseStatus_t cusparseSpSM_updateMatrix(cusparseHandle_t handle,
+                                                cusparseSpSMDescr_t descr,
+                                                void *newValues,
+                                                enum cusparseSpSMUpdate_t updatePart);
+
+/**
+ * Stores the size of the buffer that `cusparseSpSV_analysis` needs, which is zero: the descriptor
+ * owns its memory. The vectors may be null.
+ */
+enum cusparseStatus_t cusparseSpSV_bufferSize(cusparseHandle_t handle,
+                                              enum cusparseOperation_t opA,
+                                              const void *alpha,
+                                              cusparseConstSpMatDescr_t matA,
+                                              cusparseConstDnVecDescr_t vecX,
+                                              cusparseDnVecDescr_t vecY,
+                                              cudaDataType computeType,
+                                              enum cusparseSpSVAlg_t alg,
+                                              cusparseSpSVDescr_t spsvDescr,
+                                              size_t *bufferSize);
+
+/**
+ * Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
+ * the descriptor with a copy of A's values. A is CSR, CSC, BSR, or COO sorted by row; the
+ * entries of a row may be in any order. The vectors may be null. Blocks.
+ */
+enum cusparseStatus_t cusparseSpSV_analysis(cusparseHandle_t handle,
+                                            enum cusparseOperation_t opA,
+                                            const void *alpha,
+                                            cusparseConstSpMatDescr_t matA,
+                                            cusparseConstDnVecDescr_t vecX,
+                                            cusparseDnVecDescr_t vecY,
+                                            cudaDataType computeType,
+                                            enum cusparseSpSVAlg_t alg,
+                                            cusparseSpSVDescr_t spsvDescr,
+                                            void *externalBuffer);
+
+/**
+ * Solves op(A) * y = alpha * x, with the values of the last analysis or update. y may be x.
+ * A missing or zero diagonal entry counts as one. Every run gives the same bits.
+ */
+enum cusparseStatus_t cusparseSpSV_solve(cusparseHandle_t handle,
+                                         enum cusparseOperation_t opA,
+                                         const void *alpha,
+                                         cusparseConstSpMatDescr_t matA,
+                                         cusparseConstDnVecDescr_t vecX,
+                                         cusparseDnVecDescr_t vecY,
+                                         cudaDataType computeType,
+                                         enum cusparseSpSVAlg_t alg,
+                                         cusparseSpSVDescr_t spsvDescr);
+
+/**
+ * Stores the size of the buffer that `cusparseSpSM_analysis` needs, which is zero: the descriptor
+ * owns its memory.
+ */
+enum cusparseStatus_t cusparseSpSM_bufferSize(cusparseHandle_t handle,
+                                              enum cusparseOperation_t opA,
+                                              enum cusparseOperation_t opB,
+                                              const void *alpha,
+                                              cusparseConstSpMatDescr_t matA,
+                                              cusparseConstDnMatDescr_t matB,
+                                              cusparseDnMatDescr_t matC,
+                                              cudaDataType computeType,
+                                              enum cusparseSpSMAlg_t alg,
+                                              cusparseSpSMDescr_t spsmDescr,
+                                              size_t *bufferSize);
+
+/**
+ * As `cusparseSpSV_analysis`. It does not look at the values of B or C, and its result serves
+ * any number of right-hand sides.
+ */
+enum cusparseStatus_t cusparseSpSM_analysis(cusparseHandle_t handle,
+                                            enum cusparseOperation_t opA,
+                                            enum cusparseOperation_t opB,
+                                            const void *alpha,
+                                            cusparseConstSpMatDescr_t matA,
+                                            cusparseConstDnMatDescr_t matB,
+                                            cusparseDnMatDescr_t matC,
+                                            cudaDataType computeType,
+                                            enum cusparseSpSMAlg_t alg,
+                                            cusparseSpSMDescr_t spsmDescr,
+                                            void *externalBuffer);
+
+/**
+ * Solves op(A) * C = alpha * op(B). B and C may each have either order, and may start at the
+ * same address. Otherwise as `cusparseSpSV_solve`.
+ */
+enum cusparseStatus_t cusparseSpSM_solve(cusparseHandle_t handle,
+                                         enum cusparseOperation_t opA,
+                                         enum cusparseOperation_t opB,
+                                         const void *alpha,
+                                         cusparseConstSpMatDescr_t matA,
+                                         cusparseConstDnMatDescr_t matB,
+                                         cusparseDnMatDescr_t matC,
+                                         cudaDataType computeType,
+                                         enum cusparseSpSMAlg_t alg,
+                                         cusparseSpSMDescr_t spsmDescr);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -5,7 +5,7 @@ use super::schedule::{self, Pivot, Rows, SplitPattern};
 use super::{Indices, Slice, parallel};
 use crate::ops::schedule::{Signals, Sweep};
 use crate::ops::trisolve::Reduced;
-use crate::{Base, Diagonal, Field, Result};
+use crate::{Array, Base, Diagonal, Field, Result};
 
 /// The partial sums of a row with one right-hand side: those of a GPU's wave, added in its order.
 /// AMD's tests hold a solve to within four units in the last place of that.
@@ -17,6 +17,19 @@ pub fn solve(sweep: &Sweep, system: Reduced, _signals: Signals) -> Result {
     with_field!(system.alpha.ty(), T => Pivot::record(sweep, system.diagonal, |pivot| {
         Solver::<T>::new(sweep, system, pivot).run(sweep)
     }))
+}
+
+pub fn set_diagonal(from: Array, places: Array, sources: Option<Array>, values: Array) -> Result {
+    let places = places.indices(Base::Zero);
+    let sources = sources.map(|sources| sources.indices(Base::Zero));
+    with_bits!(values.ty(), T => {
+        let (from, values) = (from.bits::<T>(), values.bits::<T>());
+        parallel::for_each(places.len(), 1, |i| {
+            if let Ok(k) = usize::try_from(places.get_raw(i)) {
+                values.set(sources.map_or(k, |sources| sources.get(k)), from.get(i));
+            }
+        })
+    })
 }
 
 #[derive(Clone, Copy)]

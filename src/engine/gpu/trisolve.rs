@@ -2,7 +2,7 @@ use super::schedule::{Launch, Signal};
 use super::{Argument, Stream, Words};
 use crate::ops::schedule::{Signals, Sweep};
 use crate::ops::trisolve::Reduced;
-use crate::{Diagonal, Result};
+use crate::{Array, Diagonal, Result};
 
 /// With a row of more dependencies than this, `SHARES` lanes share each sum.
 const LONG_ROW: usize = 256;
@@ -35,4 +35,16 @@ pub fn solve(stream: &Stream, sweep: &Sweep, system: Reduced, signals: Signals) 
     };
     let launch = Launch { sweep, signals, signal, diagonal: system.diagonal, lanes, parts };
     launch.run(stream, kernel, system)
+}
+
+pub fn set_diagonal(
+    stream: &Stream,
+    from: Array,
+    places: Array,
+    sources: Option<Array>,
+    values: Array,
+) -> Result {
+    let kernel = kernel!(trisolve::set_diagonal[places.ty(), values.ty()]);
+    let sources = sources.unwrap_or(Array::empty(places.ty()));
+    stream.for_each(kernel, places.len(), (places.len(), from, places, sources, values))
 }

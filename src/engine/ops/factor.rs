@@ -7,7 +7,8 @@
 use super::same_type;
 use super::schedule::{self, Signals, Sweep, Triangular, User};
 use crate::{
-    Analyses, Analysis, Array, BlockShape, Bsr, Context, Order, Result, Scalar, Storage, Workspace,
+    Analyses, Analysis, Array, BlockShape, Bsr, Buffer, Context, Order, Result, Scalar, Storage,
+    Transfer, Workspace,
 };
 
 /// A pivot whose magnitude is at most `tolerance` is replaced by `value`.
@@ -50,6 +51,30 @@ pub fn set_boost(info: &Analyses, boost: Option<(Array<'static>, Array<'static>)
     }
 }
 
+/// A copy of a [`Boost`], in the back end's memory.
+#[derive(Debug)]
+struct BoostCopy(Buffer, Buffer);
+
+impl Analysis for BoostCopy {}
+
+/// As [`set_boost`], but reads the two now. Blocks.
+pub fn copy_boost(ctx: &Context, info: &Analyses, boost: Option<(Scalar, Scalar)>) -> Result {
+    let keep = |scalar: Scalar| -> Result<Buffer> {
+        let copy = ctx.allocate(scalar.ty(), 1)?;
+        let transfer = match scalar {
+            Scalar::Host(_) => Transfer::ToDevice,
+            Scalar::Device(_) => Transfer::WithinDevice,
+        };
+        ctx.copy(scalar.array(), copy.array(), transfer)?;
+        Ok(copy)
+    };
+    match boost {
+        Some((tolerance, value)) => drop(info.set(BoostCopy(keep(tolerance)?, keep(value)?))),
+        None => info.remove::<BoostCopy>(),
+    }
+    ctx.synchronize()
+}
+
 /// Which factor of the products l_ik l_jk, that [`ic0`] takes from a_ij, is conjugated.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Conjugated {
@@ -84,9 +109,10 @@ pub fn ilu0(
     ensure!(scalar || !divisors_only, NotSupported, "every pivot of a block is looked at");
     let (sweep, a) = prepare(ctx, info, user, a)?;
     let ty = a.blocks.values.ty();
-    let boost = info
-        .get::<BoostPlaces>()
-        .map(|places| Boost { tolerance: ctx.scalar(places.0), value: ctx.scalar(places.1) });
+    let copy = info.get::<BoostCopy>();
+    let copied = copy.as_ref().map(|copy| [copy.0.array(), copy.1.array()].map(Scalar::Device));
+    let placed = info.get::<BoostPlaces>().map(|at| [at.0, at.1].map(|array| ctx.scalar(array)));
+    let boost = copied.or(placed).map(|[tolerance, value]| Boost { tolerance, value });
     same_type([ty, boost.map_or(ty, |boost| boost.value.ty())])?;
     let signals = Signals::plan(&mut workspace, a.blocks.m, ty);
     let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };

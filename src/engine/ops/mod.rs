@@ -5,6 +5,7 @@
 
 pub mod banded;
 pub mod bsrmv;
+pub mod captured;
 pub mod check;
 pub mod color;
 pub mod convert;

@@ -12,7 +12,7 @@ use super::convert::Transposer;
 use super::{index_type, primitives};
 use crate::{
     Analyses, Analysis, Array, Backend, Base, Bsr, Buffer, Context, Csr, Diagonal, Op, Result,
-    Storage, Traits, Triangle, Type, Workspace, cpu, gpu,
+    Scalar, Storage, Traits, Triangle, Type, Workspace, cpu, gpu,
 };
 
 /// The routines that keep a schedule in an info object. Each has its own zero pivot.
@@ -352,14 +352,25 @@ pub fn clear(info: &Analyses, user: User, triangle: Option<Triangle>) {
     info.set(Sweeps(sweeps));
 }
 
+/// What the user's last [`analyse`] left.
+pub(super) fn latest(ctx: &Context, info: &Analyses, user: User) -> Result<Option<Sweep>> {
+    let sweep = Sweeps::of(info).into_iter().rfind(|sweep| sweep.user == user);
+    let backend = sweep.as_ref().map_or(ctx.backend(), |sweep| sweep.schedule.key.backend);
+    ensure!(backend == ctx.backend(), InvalidValue, "the analysis was made on {backend:?}");
+    Ok(sweep)
+}
+
 /// The first row, in the matrix's base, at which the user's last analysis or computation met a
 /// missing or zero diagonal entry. Blocks.
 pub fn zero_pivot(ctx: &Context, info: &Analyses, user: User) -> Result<Option<i64>> {
-    let Some(sweep) = Sweeps::of(info).into_iter().rfind(|sweep| sweep.user == user) else {
-        return Ok(None);
-    };
-    let Key { backend, base, .. } = sweep.schedule.key;
-    ensure!(backend == ctx.backend(), InvalidValue, "the analysis was made on {backend:?}");
+    let Some(sweep) = latest(ctx, info, user)? else { return Ok(None) };
     let row: i64 = ctx.read(sweep.pivot())?;
-    Ok((row != NO_PIVOT).then(|| row + base as i64))
+    Ok((row != NO_PIVOT).then(|| row + sweep.schedule.key.base as i64))
+}
+
+/// Stores the row, or -1, in either pointer mode. A row is also reported as an error. Blocks.
+pub fn deliver_pivot(ctx: &Context, row: Option<i64>, position: Scalar) -> Result {
+    primitives::deliver_integer(ctx, row.unwrap_or(-1), position)?;
+    ctx.synchronize()?;
+    row.map_or(Ok(()), |row| Err(error!(ZeroPivot, "the pivot of row {row} is missing or zero")))
 }

@@ -121,7 +121,5 @@ fn columns<T: Field>(
     values: Arg<impl Pointer<Target = T>>,
     ld: Arg<rocsparse_int>,
 ) -> Result<Dense<'static>> {
-    let (m, n) = op.shape(a.shape().0, nrhs.size()?);
-    let stored = dense(m, n, ld.at_least(m)?, values)?;
-    Ok(if op.transpose { stored.transposed() } else { stored })
+    abi::dense_operand(op, (a.shape().0, nrhs.size()?), values, ld)
 }

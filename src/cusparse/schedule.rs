@@ -1,0 +1,79 @@
+//! What the legacy solves and factorisations share.
+
+use abi::{Object, Pointer};
+use engine::ops::schedule::{self, User};
+
+use crate::prelude::*;
+
+/// The arguments that every phase checks first.
+pub struct Call<'a> {
+    pub ctx: &'a Context,
+    pub descr: MatDescr,
+    pub info: &'a Analyses,
+    /// Rows and entries, in blocks if there is a `shape`.
+    m: usize,
+    nnz: usize,
+    shape: Option<BlockShape>,
+}
+
+impl Call<'_> {
+    pub fn new(
+        handle: Arg<cusparseHandle_t>,
+        [m, nnz]: [Arg<c_int>; 2],
+        descr: Arg<cusparseMatDescr_t>,
+        info: Arg<*mut impl Object<Inner = Analyses>>,
+    ) -> Result<Self> {
+        let (ctx, descr, info) = (initialized(handle)?.get()?, *descr.get()?, info.get()?);
+        descr.require_general()?;
+        Ok(Self { ctx, descr, info, m: m.size()?, nnz: nnz.size()?, shape: None })
+    }
+
+    pub fn in_blocks(self, dir: Arg<Enum<cusparseDirection_t>>, size: Arg<c_int>) -> Result<Self> {
+        Ok(Self { shape: Some(BlockShape::square(size.at_least(1)?, dir.decode()?)), ..self })
+    }
+
+    /// Stores the size of the buffer of the phase that computes.
+    pub fn report_size(&self, ty: Type, size: Arg<*mut c_int>) -> Result {
+        let bytes = schedule::buffer_size(self.m, ty);
+        let refusal = |_| error!(NotSupported, "a buffer of {bytes} bytes is too large for an int");
+        size.write(bytes.try_into().map_err(refusal)?)
+    }
+
+    /// Runs `phase` on the matrix, unless that has no rows.
+    pub fn with_matrix<T: Field>(
+        &self,
+        values: Arg<impl Pointer<Target = T>>,
+        [offsets, columns]: [Arg<*const c_int>; 2],
+        phase: impl FnOnce(Storage<'static>) -> Result,
+    ) -> Result {
+        let sizes = (self.m, self.m, self.nnz);
+        match self.shape {
+            _ if self.m == 0 => Ok(()),
+            None => phase(Storage::Csr(self.descr.csr(sizes, values, offsets, columns)?)),
+            Some(shape) => {
+                phase(Storage::Bsr(self.descr.bsr(sizes, shape, values, offsets, columns)?))
+            }
+        }
+    }
+}
+
+macro_rules! zero_pivot {
+    ($name:ident, $Info:ident, $user:ident) => {
+        /// Stores the first row or block row, in A's index base, at which the last analysis found no
+        /// diagonal entry, or the last computation a missing or zero one, and returns
+        /// `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
+        #[entry]
+        fn $name(handle: cusparseHandle_t, info: $Info, position: *mut c_int) -> Result {
+            let (ctx, info) = (initialized(handle)?.get()?, info.get()?);
+            let position = position.scalar(ctx)?;
+            schedule::deliver_pivot(ctx, schedule::zero_pivot(ctx, info, User::$user)?, position)
+        }
+    };
+}
+
+zero_pivot!(cusparseXbsrsv2_zeroPivot, bsrsv2Info_t, BlockVectorSolve);
+zero_pivot!(cusparseXbsrsm2_zeroPivot, bsrsm2Info_t, BlockMatrixSolve);
+zero_pivot!(cusparseXcsrilu02_zeroPivot, csrilu02Info_t, Ilu0);
+zero_pivot!(cusparseXcsric02_zeroPivot, csric02Info_t, Ic0);
+zero_pivot!(cusparseXbsrilu02_zeroPivot, bsrilu02Info_t, BlockIlu0);
+zero_pivot!(cusparseXbsric02_zeroPivot, bsric02Info_t, BlockIc0);

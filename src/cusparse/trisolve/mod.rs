@@ -1,0 +1,4 @@
+//! Triangular solves.
+
+mod bsr;
+mod generic;

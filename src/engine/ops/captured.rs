@@ -1,0 +1,98 @@
+//! Triangular solves with the values that a matrix had when it was analysed.
+//!
+//! The pattern stays with the caller, who passes the matrix again to each solve.
+
+use super::schedule::{self, Triangular, User};
+use super::trisolve::{self, System};
+use super::{primitives, same_type};
+use crate::{Analyses, Array, Buffer, Context, Dense, Diagonal, Result, Triangle, Type};
+
+const USER: User = User::MatrixSolve;
+
+/// An analysis, a copy of the values, and the workspace of a solve.
+#[derive(Debug)]
+pub struct Captured {
+    info: Analyses,
+    m: usize,
+    triangle: Triangle,
+    diagonal: Diagonal,
+    values: Buffer,
+    workspace: Buffer,
+}
+
+impl Captured {
+    /// Blocks.
+    pub fn new(ctx: &Context, a: Triangular) -> Result<Self> {
+        let (rows, given) = (a.as_csr()?.m, a.storage.values());
+        let captured = Self {
+            info: Analyses::default(),
+            m: a.storage.shape().0,
+            triangle: a.triangle,
+            diagonal: a.diagonal,
+            values: ctx.allocate(given.ty(), given.len())?,
+            workspace: ctx.allocate(Type::U8, schedule::buffer_size(rows, given.ty()))?,
+        };
+        captured.set_values(ctx, given)?;
+        if rows > 0 {
+            schedule::analyse(ctx, &captured.info, USER, a, false)?;
+        }
+        Ok(captured)
+    }
+
+    pub fn ty(&self) -> Type {
+        self.values.array().ty()
+    }
+
+    /// The number of rows, and of stored values.
+    pub fn sizes(&self) -> (usize, usize) {
+        (self.m, self.values.array().len())
+    }
+
+    /// Replaces all the values, which come in the matrix's own order.
+    pub fn set_values(&self, ctx: &Context, values: Array) -> Result {
+        same_type([self.ty(), values.ty()])?;
+        if values.is_empty() {
+            return Ok(());
+        }
+        primitives::copy(ctx, values, self.values.array())
+    }
+
+    /// a_ii = diagonal[i], for each row that stores its diagonal entry.
+    pub fn set_diagonal(&self, ctx: &Context, diagonal: Array) -> Result {
+        same_type([self.ty(), diagonal.ty()])?;
+        let Some(sweep) = schedule::latest(ctx, &self.info, USER)? else { return Ok(()) };
+        let (places, sources) = (sweep.schedule.split().diagonals, sweep.schedule.sources());
+        ensure!(places.len() == self.m, NotSupported, "the diagonal of blocks cannot be set alone");
+        let (from, to) = (diagonal.first(self.m), self.values.array());
+        dispatch!(ctx, trisolve::set_diagonal(from, places, sources, to))
+    }
+
+    /// Of `system.a`, only the pattern and the operation count. B may share its memory with X in any
+    /// layout; if the two layouts differ, B is first copied to temporary memory.
+    pub fn solve(&self, ctx: &Context, system: System) -> Result {
+        // Rebound, so that it may borrow from here.
+        let mut system = system;
+        system.buffer_size()?;
+        let (values, stored) = (self.values.array(), system.a.storage.values_mut());
+        same_type([values.ty(), stored.ty()])?;
+        let (analysed, given) = (values.len(), stored.len());
+        ensure!(analysed == given, InvalidSize, "{analysed} values were analysed, not {given}");
+        *stored = values;
+        (system.a.triangle, system.a.diagonal) = (self.triangle, self.diagonal);
+
+        let copy;
+        if collide(system.b, system.x) {
+            copy = ctx.temporary(values.ty(), system.b.values.len())?;
+            primitives::copy(ctx, system.b.values, copy.array())?;
+            system.b.values = copy.array();
+        }
+        trisolve::solve(ctx, &self.info, USER, system, self.workspace.workspace())
+    }
+}
+
+/// Whether two matrices of one shape start together, but put some element in different places.
+fn collide(b: Dense, x: Dense) -> bool {
+    let steps =
+        |a: Dense| (a.position(usize::from(a.m > 1), 0), a.position(0, usize::from(a.n > 1)));
+    !b.values.is_empty() && b.values.address() == x.values.address() && steps(b) != steps(x)
+}
