@@ -190,6 +190,33 @@ static void check_spsv_updates(int op) {
 CU_TEST(spsv_updates_all_values_or_the_diagonal) { check_spsv_updates(0); }
 CU_TEST(spsv_updates_a_transposed_matrix) { check_spsv_updates(1); }
 
+CU_TEST(spsv_solves_with_sliced_ell_and_updates_it) {
+    /* 2 . .   Slices of two rows, each two slots wide.
+     * 1 4 .
+     * . 3 8 */
+    int offsets[] = {0, 4, 8}, columns[] = {0, 0, -1, 1, 1, -1, 2, -1};
+    number values[] = {2, 1, 0, 4, 3, 0, 8, 0}, others[] = {4, -1, 0, 2, 1, 0, 2, 0};
+    FOR_BASES(base) for (int op = 0; op < 2; op++) {
+        int stored[8];
+        for (int k = 0; k < 8; k++) stored[k] = columns[k] < 0 ? -1 : columns[k] + base;
+        cusparseSpMatDescr_t A;
+        CU(API(CreateSlicedEll)(&A, 3, 3, 5, 8, 2, upload_ints(offsets, 3, base),
+                                upload_ints(stored, 8, 0), upload(F64, values, 8),
+                                CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, base, CUDA_R_64F));
+        defer(cu_destroy_matrix, A);
+        matrix a = from_dense(3, 3, (number[]){2, 0, 0, 1, 4, 0, 0, 3, 8});
+        problem s = vector_problem(F64, a, op);
+        cusparseSpSVDescr_t descr = analyse_spsv(NULL, A, op, s);
+        check_spsv(descr, A, op, s);
+
+        a = from_dense(3, 3, (number[]){4, 0, 0, -1, 2, 0, 0, 1, 2});
+        CU(API(SpSV_updateMatrix)(cu, descr, upload(F64, others, 8), 0));
+        check_spsv(descr, A, op, vector_problem(F64, a, op));
+        CU(API(SpSV_updateMatrix)(cu, descr, changed_values(F64, a, true), 1));
+        check_spsv(descr, A, op, vector_problem(F64, a, op));
+    }
+}
+
 CU_TEST_BEYOND(a_diagonal_update_passes_over_a_missing_entry) {
     matrix a = from_dense(2, 2, (number[]){2, 0, 3, 0});
     cusparseSpMatDescr_t A = cu_matrix(F64, a, CUSPARSE_FORMAT_CSR, 0);

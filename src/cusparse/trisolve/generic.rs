@@ -1,6 +1,6 @@
 //! SpSV and SpSM.
 
-use engine::ops::captured::Captured;
+use engine::ops::captured::{self, Captured};
 use engine::ops::schedule::Triangular;
 use engine::ops::trisolve::{Conjugate, System, column};
 
@@ -94,8 +94,8 @@ vector_step! {
 
 vector_step! {
     /// Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
-    /// the descriptor with a copy of A's values. A is CSR, CSC, BSR, or COO sorted by row; the
-    /// entries of a row may be in any order. The vectors may be null. Blocks.
+    /// the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO sorted by
+    /// row; the entries of a row may be in any order. The vectors may be null. Blocks.
     fn cusparseSpSV_analysis(.., externalBuffer: *mut c_void) => analyse, needs_vectors: false
 }
 
@@ -175,7 +175,7 @@ fn system<'a>(
     let b = if op_b.transpose { b.transposed() } else { b };
     let conjugate = Conjugate { a: op_a.conjugate, b: op_b.conjugate, x: false };
     let system = System { a, alpha, b, x, conjugate };
-    system.buffer_size().map(|_| system)
+    captured::check(system).map(|_| system)
 }
 
 fn size(_: &Context, _: System, _: &Option<Captured>, bytes: Arg<*mut usize>) -> Result {

@@ -4,12 +4,28 @@ use super::parallel;
 use super::spmv::{Product, with_product};
 use crate::number::Widen;
 use crate::ops::spmv::Operands;
-use crate::{C32, C64, Element, Op, Result, SlicedEll, Value};
+use crate::{Array, Base, C32, C64, Element, Op, Result, SlicedEll, Value};
 
 /// y = alpha A x + beta y, or if `op` transposes, y += alpha Aᵀ x.
 pub fn multiply(a: SlicedEll, op: Op, v: Operands) -> Result {
     with_product!(a.values, op.conjugate, v, p => {
         if op.transpose { p.scatter_slices(a) } else { p.gather_slices(a) }
+    })
+}
+
+/// counts[i] = the entries of row i
+pub fn count_entries(a: SlicedEll, counts: Array) -> Result {
+    let counts = counts.indices(Base::Zero);
+    parallel::for_each(a.m, 1, |row| counts.set(row, entries(a, row).count()))
+}
+
+/// Writes the positions of each row's entries to `slots`, from the row's offset on.
+pub fn list_entries(a: SlicedEll, offsets: Array, slots: Array) -> Result {
+    let (offsets, slots) = (offsets.indices(a.base), slots.indices(Base::Zero));
+    parallel::for_each(a.m, 1, |row| {
+        for (at, (k, _)) in offsets.range(row).zip(entries(a, row)) {
+            slots.set(at, k);
+        }
     })
 }
 

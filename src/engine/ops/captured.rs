@@ -3,9 +3,12 @@
 //! The pattern stays with the caller, who passes the matrix again to each solve.
 
 use super::schedule::{self, Triangular, User};
+use super::sell::{self, Unsliced};
 use super::trisolve::{self, System};
 use super::{primitives, same_type};
-use crate::{Analyses, Array, Buffer, Context, Dense, Diagonal, Result, Triangle, Type};
+use crate::{
+    Analyses, Array, Base, Buffer, Context, Dense, Diagonal, Result, Storage, Triangle, Type,
+};
 
 const USER: User = User::MatrixSolve;
 
@@ -14,6 +17,9 @@ const USER: User = User::MatrixSolve;
 pub struct Captured {
     info: Analyses,
     m: usize,
+    /// How many values the caller has, padding included.
+    stored: usize,
+    unsliced: Option<Unsliced>,
     triangle: Triangle,
     diagonal: Diagonal,
     values: Buffer,
@@ -23,17 +29,26 @@ pub struct Captured {
 impl Captured {
     /// Blocks.
     pub fn new(ctx: &Context, a: Triangular) -> Result<Self> {
-        let (rows, given) = (a.as_csr()?.m, a.storage.values());
+        let given = a.storage.values();
+        let unsliced = match a.storage {
+            Storage::SlicedEll(a) => Some(Unsliced::new(ctx, a)?),
+            _ => None,
+        };
+        let rows = by_rows(a, unsliced.as_ref()).as_csr()?.m;
+        let entries = unsliced.as_ref().map_or(given, Unsliced::slots).len();
         let captured = Self {
             info: Analyses::default(),
             m: a.storage.shape().0,
+            stored: given.len(),
+            unsliced,
             triangle: a.triangle,
             diagonal: a.diagonal,
-            values: ctx.allocate(given.ty(), given.len())?,
+            values: ctx.allocate(given.ty(), entries)?,
             workspace: ctx.allocate(Type::U8, schedule::buffer_size(rows, given.ty()))?,
         };
         captured.set_values(ctx, given)?;
         if rows > 0 {
+            let a = by_rows(a, captured.unsliced.as_ref());
             schedule::analyse(ctx, &captured.info, USER, a, false)?;
         }
         Ok(captured)
@@ -45,16 +60,18 @@ impl Captured {
 
     /// The number of rows, and of stored values.
     pub fn sizes(&self) -> (usize, usize) {
-        (self.m, self.values.array().len())
+        (self.m, self.stored)
     }
 
     /// Replaces all the values, which come in the matrix's own order.
     pub fn set_values(&self, ctx: &Context, values: Array) -> Result {
         same_type([self.ty(), values.ty()])?;
-        if values.is_empty() {
-            return Ok(());
+        let to = self.values.array();
+        match &self.unsliced {
+            _ if to.is_empty() => Ok(()),
+            Some(unsliced) => primitives::gather(ctx, values, unsliced.slots(), Base::Zero, to),
+            None => primitives::copy(ctx, values, to),
         }
-        primitives::copy(ctx, values, self.values.array())
     }
 
     /// a_ii = diagonal[i], for each row that stores its diagonal entry.
@@ -70,12 +87,13 @@ impl Captured {
     /// Of `system.a`, only the pattern and the operation count. B may share its memory with X in any
     /// layout; if the two layouts differ, B is first copied to temporary memory.
     pub fn solve(&self, ctx: &Context, system: System) -> Result {
-        // Rebound, so that it may borrow from here.
-        let mut system = system;
-        system.buffer_size()?;
+        check(system)?;
+        let sliced = matches!(system.a.storage, Storage::SlicedEll(_));
+        ensure!(sliced == self.unsliced.is_some(), InvalidValue, "another format was analysed");
+        let mut system = System { a: by_rows(system.a, self.unsliced.as_ref()), ..system };
         let (values, stored) = (self.values.array(), system.a.storage.values_mut());
         same_type([values.ty(), stored.ty()])?;
-        let (analysed, given) = (values.len(), stored.len());
+        let (analysed, given) = (self.stored, stored.len());
         ensure!(analysed == given, InvalidSize, "{analysed} values were analysed, not {given}");
         *stored = values;
         (system.a.triangle, system.a.diagonal) = (self.triangle, self.diagonal);
@@ -88,6 +106,18 @@ impl Captured {
         }
         trisolve::solve(ctx, &self.info, USER, system, self.workspace.workspace())
     }
+}
+
+/// Fails unless the format, types and shapes fit. Reads no array.
+pub fn check(system: System) -> Result {
+    System { a: by_rows(system.a, None), ..system }.buffer_size().map(drop)
+}
+
+/// Sliced ELL becomes CSR: with this pattern, or else in outline.
+fn by_rows<'a>(a: Triangular<'a>, unsliced: Option<&'a Unsliced>) -> Triangular<'a> {
+    let Storage::SlicedEll(slices) = a.storage else { return a };
+    let rows = unsliced.map_or(sell::outline(slices), |pattern| pattern.apply(slices));
+    Triangular { storage: Storage::Csr(rows), ..a }
 }
 
 /// Whether two matrices of one shape start together, but put some element in different places.

@@ -24,6 +24,7 @@ pub mod prune;
 pub mod reblock;
 pub mod schedule;
 pub mod sddmm;
+mod sell;
 pub mod sort;
 pub mod spgemm;
 pub mod spmm;
