@@ -18,7 +18,8 @@ typedef struct {
      : s.r == STRIDED                                                                              \
          ? CU_CALL(s.p, gtsv2StridedBatch##phase, cu, s.m, THREE(s), s.x, s.count, s.ld, last)     \
      : s.r == INTERLEAVED                                                                          \
-         ? CU_CALL(s.p, gtsvInterleavedBatch##phase, cu, s.algo, s.m, THREE(s), s.x, s.count, last) \
+         ? CU_CALL(s.p, gtsvInterleavedBatch##phase, cu, s.algo, s.m, THREE(s), s.x, s.count,      \
+                   last)                                                                           \
          : CU_CALL(s.p, gpsvInterleavedBatch##phase, cu, s.algo, s.m, s.d[0], THREE(s), s.d[4],    \
                    s.x, s.count, last))
 

@@ -39,8 +39,9 @@ static void check_bsrmm(precision p, int dim, int dir, int op_b) {
     dense_batch b = random_dense(p, N + op_b, a.n, n, padded, 1);
     dense_batch c = random_dense(p, N, a.m, n, padded, 1);
     number alpha = random_number(p), beta = random_number(p);
-    CU(CU_CALL(p, bsrmm, cu, dir, 0, op_b, MB, n, NB, blocks.nnzb, scalar(p, alpha), cu_descr(p % 2),
-               ARRAYS(blocks), dim, b.device, b.ld, scalar(p, beta), c.device, c.ld));
+    CU(CU_CALL(p, bsrmm, cu, dir, 0, op_b, MB, n, NB, blocks.nnzb, scalar(p, alpha),
+               cu_descr(p % 2), ARRAYS(blocks), dim, b.device, b.ld, scalar(p, beta), c.device,
+               c.ld));
     for (int j = 0; j < n; j++) {
         for (int i = 0; i < a.m; i++) *dense_place(c, 0, i, j) *= beta;
         for (int k = 0; k < a.nnz; k++)
@@ -50,7 +51,9 @@ static void check_bsrmm(precision p, int dim, int dir, int op_b) {
     CHECK_EQUAL(p, c.device, c.host, c.size);
 }
 
-CU_TEST(bsrmv_multiplies) { CU_FOR_POINTER_MODES(mode) FOR_PRECISIONS(p) check_bsrmv(p, 3, mode, 3); }
+CU_TEST(bsrmv_multiplies) {
+    CU_FOR_POINTER_MODES(mode) FOR_PRECISIONS(p) check_bsrmv(p, 3, mode, 3);
+}
 
 CU_TEST(bsrxmv_multiplies_the_masked_rows) {
     CU_FOR_POINTER_MODES(mode) FOR_PRECISIONS(p) check_bsrxmv(p, 3, mode);

@@ -35,7 +35,8 @@ CU_TEST(gemvi_refuses_to_conjugate) {
     void *a = device_memory(256), *one = scalar(C64, 1);
     int* index = upload_ints((int[]){0}, 1, 0);
     for (precision p = C32; p <= C64; p++)
-        CU_EXPECT(INVALID_VALUE, CU_CALL(p, gemvi, cu, 2, 2, 2, one, a, 2, 1, a, index, one, a, 0, a));
+        CU_EXPECT(INVALID_VALUE,
+                  CU_CALL(p, gemvi, cu, 2, 2, 2, one, a, 2, 1, a, index, one, a, 0, a));
 }
 
 CU_TEST_BEYOND(gemvi_refuses_bad_sizes) {

@@ -110,7 +110,8 @@ CU_TEST_BEYOND(spsv_solves_with_bsr) {
         square_blocks b = in_square_blocks(F64, a, 3, true, 0);
         cusparseSpMatDescr_t A;
         CU(API(CreateBsr)(&A, b.mb, b.nb, b.nnzb, 3, 3, b.d.offsets, b.d.columns, b.d.values,
-                          CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, 0, CUDA_R_64F, CUSPARSE_ORDER_COL));
+                          CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, 0, CUDA_R_64F,
+                          CUSPARSE_ORDER_COL));
         defer(cu_destroy_matrix, A);
         problem s = vector_problem(F64, triangle_of(a, false, false), op);
         cusparseSpSVDescr_t descr = analyse_spsv(NULL, A, op, s);
@@ -470,7 +471,9 @@ CU_TEST(legacy_solves_refuse_bad_arguments) {
     CU_EXPECT(NOT_INITIALIZED, API(Xbsrsv2_zeroPivot)(NULL, sv, &n));
     CU_EXPECT(NOT_INITIALIZED, API(Xbsrsm2_zeroPivot)(NULL, sm, &n));
     CU_DIFFERS(SUCCESS, INVALID_VALUE, API(Xbsrsv2_zeroPivot)(cu, sv, &n));
-    CU_DIFFERS(SUCCESS, INVALID_VALUE, CU_CALL(F64, bsrsv2_bufferSize, cu, 0, 0, 0, 0, BLOCKS(l), sv, &n));
+    CU_DIFFERS(SUCCESS, INVALID_VALUE,
+               API(Dbsrsv2_bufferSize)(cu, 0, 0, 0, 0, BLOCKS(l), sv, &n));
     CU(API(SetMatType)(l.descr, CUSPARSE_MATRIX_TYPE_TRIANGULAR));
-    CU_EXPECT(MATRIX_TYPE_NOT_SUPPORTED, CU_CALL(F64, bsrsv2_bufferSize, cu, 0, 0, 2, 2, BLOCKS(l), sv, &n));
+    CU_EXPECT(MATRIX_TYPE_NOT_SUPPORTED,
+              API(Dbsrsv2_bufferSize)(cu, 0, 0, 2, 2, BLOCKS(l), sv, &n));
 }

@@ -3706,8 +3706,8 @@ enum cusparseStatus_t cusparseSpSV_bufferSize(cusparseHandle_t handle,
 
 /**
  * Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
- * the descriptor with a copy of A's values. A is CSR, CSC, BSR, or COO sorted by row; the
- * entries of a row may be in any order. The vectors may be null. Blocks.
+ * the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO sorted by
+ * row; the entries of a row may be in any order. The vectors may be null. Blocks.
  */
 enum cusparseStatus_t cusparseSpSV_analysis(cusparseHandle_t handle,
                                             enum cusparseOperation_t opA,
