@@ -11,6 +11,11 @@ KERNEL(BLOCK) convert_indices(i64 len, const From* from, i64 from_base, To* to, 
     for (i64 k : my_share(len)) to[k] = To(from[k] - from_base + to_base);
 }
 
+template <class From, class To>
+KERNEL(BLOCK) convert_reals(i64 len, const From* from, To* to) {
+    for (i64 k : my_share(len)) to[k] = To(f32(from[k]));
+}
+
 template <class T>
 KERNEL(BLOCK) scale(i64 len, Scalar<T> scalar, T* y) {
     T beta = scalar.get();

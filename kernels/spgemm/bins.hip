@@ -46,3 +46,12 @@ KERNEL(BLOCK) place(i64 m, const u8* bins, const i64* tallies, i64* cursors, J* 
         if (row < m) rows[start[bins[row]] + rank] = J(row);
     }
 }
+
+// Adds to `total` the length of the row of B that each entry of A meets.
+template <class I, class J>
+KERNEL(BLOCK) count_products(i64 nnz, Csr<I, J> a, Csr<I, J> b, i64* total) {
+    i64 mine = 0, all;
+    for (i64 k : my_share(nnz)) mine += entries(b, a.column(k)).len();
+    Team<BLOCK>::offset(mine, all);
+    if (threadIdx.x == 0) atomic_add(total, all);
+}

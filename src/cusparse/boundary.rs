@@ -35,6 +35,7 @@ fn status(kind: ErrorKind) -> Status {
         ErrorKind::Unavailable => CUSPARSE_STATUS_NOT_INITIALIZED,
         ErrorKind::UnknownDevice => CUSPARSE_STATUS_ARCH_MISMATCH,
         ErrorKind::OutOfMemory => CUSPARSE_STATUS_ALLOC_FAILED,
+        ErrorKind::ShortBuffer => CUSPARSE_STATUS_INSUFFICIENT_RESOURCES,
         ErrorKind::Runtime => CUSPARSE_STATUS_EXECUTION_FAILED,
         ErrorKind::Internal => CUSPARSE_STATUS_INTERNAL_ERROR,
     }

@@ -26,6 +26,20 @@ impl Legacy for MatDescr {
     }
 }
 
+/// A matrix of a sparse sum or product, which must be a single, untransposed CSR.
+pub fn plain_csr(
+    matrix: Arg<impl Pointer<Target = cusparseSpMatDescr>>,
+    op: Op,
+) -> Result<Bsr<'static>> {
+    let (name, matrix) = (matrix.name(), matrix.get()?);
+    let Storage::Csr(blocks) = matrix.storage else {
+        return Err(error!(NotSupported, "{name} is not in CSR"));
+    };
+    ensure!(op == Op::NONE, NotSupported, "{name} cannot be transposed");
+    ensure!(matrix.batch.count == 1, NotSupported, "{name} is a batch");
+    Ok(Bsr { blocks, shape: BlockShape::SCALAR })
+}
+
 /// For the legacy routines, a null handle or descriptor is `NOT_INITIALIZED`.
 pub fn initialized<P: Pointer>(object: Arg<P>) -> Result<Arg<P>> {
     ensure!(!object.is_null(), Unavailable, "{} is null", object.name());

@@ -276,3 +276,33 @@ c_enum! {
         CUSPARSE_SPSM_UPDATE_DIAGONAL = 1,
     }
 }
+
+c_enum! {
+    /// The algorithm asked of SpGEMM. All of them mean the same one, which gives repeatable bits.
+    cusparseSpGEMMAlg_t {
+        CUSPARSE_SPGEMM_DEFAULT = 0,
+        CUSPARSE_SPGEMM_CSR_ALG_DETERMINITIC = 1,
+        CUSPARSE_SPGEMM_CSR_ALG_NONDETERMINITIC = 2,
+        CUSPARSE_SPGEMM_ALG1 = 3,
+        CUSPARSE_SPGEMM_ALG2 = 4,
+        CUSPARSE_SPGEMM_ALG3 = 5,
+    }
+}
+
+opaque! {
+    /// What the phases of a product of sparse matrices hand on.
+    cusparseSpGEMMDescr_t, struct cusparseSpGEMMDescr => crate::spgemm::Progress
+}
+
+c_enum! {
+    /// The algorithm asked of `cusparseSpGEAM`, which has one.
+    cusparseSpGEAMAlg_t {
+        CUSPARSE_SPGEAM_ALG_DEFAULT = 0,
+        CUSPARSE_SPGEAM_ALG1 = 1,
+    }
+}
+
+opaque! {
+    /// What the phases of a sum of sparse matrices hand on.
+    cusparseSpGEAMDescr_t, struct cusparseSpGEAMDescr => crate::geam::Progress
+}

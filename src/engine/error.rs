@@ -22,6 +22,8 @@ pub enum ErrorKind {
     /// The compiler cannot build for this GPU.
     UnknownDevice,
     OutOfMemory,
+    /// The caller says that its buffer is smaller than the size that was reported.
+    ShortBuffer,
     /// The GPU runtime refused a call.
     Runtime,
     Internal,

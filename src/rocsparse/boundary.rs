@@ -22,7 +22,7 @@ fn status(kind: ErrorKind) -> Status {
     match kind {
         ErrorKind::InvalidHandle => rocsparse_status_invalid_handle,
         ErrorKind::InvalidPointer => rocsparse_status_invalid_pointer,
-        ErrorKind::InvalidSize => rocsparse_status_invalid_size,
+        ErrorKind::InvalidSize | ErrorKind::ShortBuffer => rocsparse_status_invalid_size,
         ErrorKind::InvalidValue => rocsparse_status_invalid_value,
         ErrorKind::TypeMismatch => rocsparse_status_type_mismatch,
         ErrorKind::NotSupported | ErrorKind::WrongKind => rocsparse_status_not_implemented,

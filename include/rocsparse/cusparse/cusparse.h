@@ -137,11 +137,31 @@ typedef enum cusparseSolvePolicy_t {
 } cusparseSolvePolicy_t;
 
 /**
+ * The algorithm asked of `cusparseSpGEAM`, which has one.
+ */
+typedef enum cusparseSpGEAMAlg_t {
+    CUSPARSE_SPGEAM_ALG_DEFAULT = 0,
+    CUSPARSE_SPGEAM_ALG1 = 1,
+} cusparseSpGEAMAlg_t;
+
+/**
  * The algorithm asked of `cusparseSDDMM`.
  */
 typedef enum cusparseSDDMMAlg_t {
     CUSPARSE_SDDMM_ALG_DEFAULT = 0,
 } cusparseSDDMMAlg_t;
+
+/**
+ * The algorithm asked of SpGEMM. All of them mean the same one, which gives repeatable bits.
+ */
+typedef enum cusparseSpGEMMAlg_t {
+    CUSPARSE_SPGEMM_DEFAULT = 0,
+    CUSPARSE_SPGEMM_CSR_ALG_DETERMINITIC = 1,
+    CUSPARSE_SPGEMM_CSR_ALG_NONDETERMINITIC = 2,
+    CUSPARSE_SPGEMM_ALG1 = 3,
+    CUSPARSE_SPGEMM_ALG2 = 4,
+    CUSPARSE_SPGEMM_ALG3 = 5,
+} cusparseSpGEMMAlg_t;
 
 /**
  * The algorithm asked of `cusparseSpMM`. Under `COO_ALG1`, `COO_ALG3` and `COO_ALG4`, a COO
@@ -250,6 +270,10 @@ typedef struct cusparseDnVecDescr cusparseDnVecDescr;
 
 typedef struct cusparseMatDescr cusparseMatDescr;
 
+typedef struct cusparseSpGEAMDescr cusparseSpGEAMDescr;
+
+typedef struct cusparseSpGEMMDescr cusparseSpGEMMDescr;
+
 typedef struct cusparseSpMMOpPlan cusparseSpMMOpPlan;
 
 typedef struct cusparseSpMatDescr cusparseSpMatDescr;
@@ -322,6 +346,16 @@ typedef const struct cusparseSpVecDescr *cusparseConstSpVecDescr_t;
  * Receives each line of the log, beside the file.
  */
 typedef void (*cusparseLoggerCallback_t)(int logLevel, const char *functionName, const char *message);
+
+/**
+ * What the phases of a sum of sparse matrices hand on.
+ */
+typedef struct cusparseSpGEAMDescr *cusparseSpGEAMDescr_t;
+
+/**
+ * What the phases of a product of sparse matrices hand on.
+ */
+typedef struct cusparseSpGEMMDescr *cusparseSpGEMMDescr_t;
 
 /**
  * A product with the caller's operators, and its compiled kernel.
@@ -2789,6 +2823,279 @@ enum cusparseStatus_t cusparseZbsrilu02_numericBoost(cusparseHandle_t handle,
                                                      cuDoubleComplex *boost_val);
 
 /**
+ * Stores the size of the buffer for `cusparseXcsrgeam2Nnz` and the sum, which is zero.
+ */
+enum cusparseStatus_t cusparseScsrgeam2_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      const float *alpha,
+                                                      cusparseMatDescr_t descrA,
+                                                      int nnzA,
+                                                      const float *csrSortedValA,
+                                                      const int *csrSortedRowPtrA,
+                                                      const int *csrSortedColIndA,
+                                                      const float *beta,
+                                                      cusparseMatDescr_t descrB,
+                                                      int nnzB,
+                                                      const float *csrSortedValB,
+                                                      const int *csrSortedRowPtrB,
+                                                      const int *csrSortedColIndB,
+                                                      cusparseMatDescr_t descrC,
+                                                      const float *csrSortedValC,
+                                                      const int *csrSortedRowPtrC,
+                                                      const int *csrSortedColIndC,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsrgeam2_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrgeam2_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      const double *alpha,
+                                                      cusparseMatDescr_t descrA,
+                                                      int nnzA,
+                                                      const double *csrSortedValA,
+                                                      const int *csrSortedRowPtrA,
+                                                      const int *csrSortedColIndA,
+                                                      const double *beta,
+                                                      cusparseMatDescr_t descrB,
+                                                      int nnzB,
+                                                      const double *csrSortedValB,
+                                                      const int *csrSortedRowPtrB,
+                                                      const int *csrSortedColIndB,
+                                                      cusparseMatDescr_t descrC,
+                                                      const double *csrSortedValC,
+                                                      const int *csrSortedRowPtrC,
+                                                      const int *csrSortedColIndC,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsrgeam2_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrgeam2_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      const cuComplex *alpha,
+                                                      cusparseMatDescr_t descrA,
+                                                      int nnzA,
+                                                      const cuComplex *csrSortedValA,
+                                                      const int *csrSortedRowPtrA,
+                                                      const int *csrSortedColIndA,
+                                                      const cuComplex *beta,
+                                                      cusparseMatDescr_t descrB,
+                                                      int nnzB,
+                                                      const cuComplex *csrSortedValB,
+                                                      const int *csrSortedRowPtrB,
+                                                      const int *csrSortedColIndB,
+                                                      cusparseMatDescr_t descrC,
+                                                      const cuComplex *csrSortedValC,
+                                                      const int *csrSortedRowPtrC,
+                                                      const int *csrSortedColIndC,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsrgeam2_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrgeam2_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      const cuDoubleComplex *alpha,
+                                                      cusparseMatDescr_t descrA,
+                                                      int nnzA,
+                                                      const cuDoubleComplex *csrSortedValA,
+                                                      const int *csrSortedRowPtrA,
+                                                      const int *csrSortedColIndA,
+                                                      const cuDoubleComplex *beta,
+                                                      cusparseMatDescr_t descrB,
+                                                      int nnzB,
+                                                      const cuDoubleComplex *csrSortedValB,
+                                                      const int *csrSortedRowPtrB,
+                                                      const int *csrSortedColIndB,
+                                                      cusparseMatDescr_t descrC,
+                                                      const cuDoubleComplex *csrSortedValC,
+                                                      const int *csrSortedRowPtrC,
+                                                      const int *csrSortedColIndC,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * C = alpha * A + beta * B, given the offsets that `cusparseXcsrgeam2Nnz` found. C may be the
+ * same arrays as a matrix whose pattern contains the other's.
+ */
+enum cusparseStatus_t cusparseScsrgeam2(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        const float *alpha,
+                                        cusparseMatDescr_t descrA,
+                                        int nnzA,
+                                        const float *csrSortedValA,
+                                        const int *csrSortedRowPtrA,
+                                        const int *csrSortedColIndA,
+                                        const float *beta,
+                                        cusparseMatDescr_t descrB,
+                                        int nnzB,
+                                        const float *csrSortedValB,
+                                        const int *csrSortedRowPtrB,
+                                        const int *csrSortedColIndB,
+                                        cusparseMatDescr_t descrC,
+                                        float *csrSortedValC,
+                                        int *csrSortedRowPtrC,
+                                        int *csrSortedColIndC,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsrgeam2`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrgeam2(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        const double *alpha,
+                                        cusparseMatDescr_t descrA,
+                                        int nnzA,
+                                        const double *csrSortedValA,
+                                        const int *csrSortedRowPtrA,
+                                        const int *csrSortedColIndA,
+                                        const double *beta,
+                                        cusparseMatDescr_t descrB,
+                                        int nnzB,
+                                        const double *csrSortedValB,
+                                        const int *csrSortedRowPtrB,
+                                        const int *csrSortedColIndB,
+                                        cusparseMatDescr_t descrC,
+                                        double *csrSortedValC,
+                                        int *csrSortedRowPtrC,
+                                        int *csrSortedColIndC,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsrgeam2`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrgeam2(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        const cuComplex *alpha,
+                                        cusparseMatDescr_t descrA,
+                                        int nnzA,
+                                        const cuComplex *csrSortedValA,
+                                        const int *csrSortedRowPtrA,
+                                        const int *csrSortedColIndA,
+                                        const cuComplex *beta,
+                                        cusparseMatDescr_t descrB,
+                                        int nnzB,
+                                        const cuComplex *csrSortedValB,
+                                        const int *csrSortedRowPtrB,
+                                        const int *csrSortedColIndB,
+                                        cusparseMatDescr_t descrC,
+                                        cuComplex *csrSortedValC,
+                                        int *csrSortedRowPtrC,
+                                        int *csrSortedColIndC,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsrgeam2`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrgeam2(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        const cuDoubleComplex *alpha,
+                                        cusparseMatDescr_t descrA,
+                                        int nnzA,
+                                        const cuDoubleComplex *csrSortedValA,
+                                        const int *csrSortedRowPtrA,
+                                        const int *csrSortedColIndA,
+                                        const cuDoubleComplex *beta,
+                                        cusparseMatDescr_t descrB,
+                                        int nnzB,
+                                        const cuDoubleComplex *csrSortedValB,
+                                        const int *csrSortedRowPtrB,
+                                        const int *csrSortedColIndB,
+                                        cusparseMatDescr_t descrC,
+                                        cuDoubleComplex *csrSortedValC,
+                                        int *csrSortedRowPtrC,
+                                        int *csrSortedColIndC,
+                                        void *pBuffer);
+
+/**
+ * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
+ * sorted. Blocks.
+ */
+enum cusparseStatus_t cusparseXcsrgeam2Nnz(cusparseHandle_t handle,
+                                           int m,
+                                           int n,
+                                           cusparseMatDescr_t descrA,
+                                           int nnzA,
+                                           const int *csrSortedRowPtrA,
+                                           const int *csrSortedColIndA,
+                                           cusparseMatDescr_t descrB,
+                                           int nnzB,
+                                           const int *csrSortedRowPtrB,
+                                           const int *csrSortedColIndB,
+                                           cusparseMatDescr_t descrC,
+                                           int *csrSortedRowPtrC,
+                                           int *nnzTotalDevHostPtr,
+                                           void *workspace);
+
+/**
+ * Creates the state that the phases of one sum share.
+ */
+enum cusparseStatus_t cusparseSpGEAM_createDescr(cusparseSpGEAMDescr_t *descr);
+
+/**
+ * Destroys that state. Null is allowed.
+ */
+enum cusparseStatus_t cusparseSpGEAM_destroyDescr(cusparseSpGEAMDescr_t descr);
+
+/**
+ * Stores the size of the buffer that the sum needs, which is zero.
+ */
+enum cusparseStatus_t cusparseSpGEAM_bufferSize(cusparseHandle_t handle,
+                                                enum cusparseOperation_t opA,
+                                                enum cusparseOperation_t opB,
+                                                const void *alpha,
+                                                cusparseSpMatDescr_t matA,
+                                                const void *beta,
+                                                cusparseSpMatDescr_t matB,
+                                                cusparseSpMatDescr_t matC,
+                                                cudaDataType computeType,
+                                                enum cusparseSpGEAMAlg_t alg,
+                                                cusparseSpGEAMDescr_t spgeamDescr,
+                                                size_t *bufferSize);
+
+/**
+ * Stores the offsets of C, and counts its entries, which `cusparseSpMatGetSize` then gives. A
+ * matrix whose scalar is zero adds nothing to the pattern. Blocks.
+ */
+enum cusparseStatus_t cusparseSpGEAM_nnz(cusparseHandle_t handle,
+                                         enum cusparseOperation_t opA,
+                                         enum cusparseOperation_t opB,
+                                         const void *alpha,
+                                         cusparseSpMatDescr_t matA,
+                                         const void *beta,
+                                         cusparseSpMatDescr_t matB,
+                                         cusparseSpMatDescr_t matC,
+                                         cudaDataType computeType,
+                                         enum cusparseSpGEAMAlg_t alg,
+                                         cusparseSpGEAMDescr_t spgeamDescr,
+                                         void *externalBuffer);
+
+/**
+ * C = alpha * A + beta * B, for untransposed CSR matrices with sorted rows, given C's offsets.
+ * If those did not come from `cusparseSpGEAM_nnz`, scalars on the device make it block.
+ */
+enum cusparseStatus_t cusparseSpGEAM(cusparseHandle_t handle,
+                                     enum cusparseOperation_t opA,
+                                     enum cusparseOperation_t opB,
+                                     const void *alpha,
+                                     cusparseSpMatDescr_t matA,
+                                     const void *beta,
+                                     cusparseSpMatDescr_t matB,
+                                     cusparseSpMatDescr_t matC,
+                                     cudaDataType computeType,
+                                     enum cusparseSpGEAMAlg_t alg,
+                                     cusparseSpGEAMDescr_t spgeamDescr,
+                                     void *externalBuffer);
+
+/**
  * Stores the size of the buffer that `cusparseSgemvi` needs, which is zero.
  */
 enum cusparseStatus_t cusparseSgemvi_bufferSize(cusparseHandle_t handle,
@@ -3059,6 +3366,156 @@ enum cusparseStatus_t cusparseSDDMM(cusparseHandle_t handle,
                                     cudaDataType computeType,
                                     enum cusparseSDDMMAlg_t alg,
                                     void *externalBuffer);
+
+/**
+ * Creates the state that the phases of one product share.
+ */
+enum cusparseStatus_t cusparseSpGEMM_createDescr(cusparseSpGEMMDescr_t *descr);
+
+/**
+ * Destroys that state. Null is allowed.
+ */
+enum cusparseStatus_t cusparseSpGEMM_destroyDescr(cusparseSpGEMMDescr_t descr);
+
+/**
+ * Starts C = alpha * A * B + beta * C, for untransposed CSR matrices whose rows may be
+ * unsorted. In each phase, a null buffer asks for its size. Otherwise this blocks.
+ */
+enum cusparseStatus_t cusparseSpGEMM_workEstimation(cusparseHandle_t handle,
+                                                    enum cusparseOperation_t opA,
+                                                    enum cusparseOperation_t opB,
+                                                    const void *alpha,
+                                                    cusparseConstSpMatDescr_t matA,
+                                                    cusparseConstSpMatDescr_t matB,
+                                                    const void *beta,
+                                                    cusparseSpMatDescr_t matC,
+                                                    cudaDataType computeType,
+                                                    enum cusparseSpGEMMAlg_t alg,
+                                                    cusparseSpGEMMDescr_t spgemmDescr,
+                                                    size_t *bufferSize1,
+                                                    void *externalBuffer1);
+
+/**
+ * Stores the number of multiplications in A * B, as the work estimation found it.
+ */
+enum cusparseStatus_t cusparseSpGEMM_getNumProducts(cusparseSpGEMMDescr_t spgemmDescr,
+                                                    int64_t *num_prods);
+
+/**
+ * Stores the size of the buffer for `cusparseSpGEMM_compute`, which grows only with the number
+ * of rows, whatever the algorithm and the fraction.
+ */
+enum cusparseStatus_t cusparseSpGEMM_estimateMemory(cusparseHandle_t handle,
+                                                    enum cusparseOperation_t opA,
+                                                    enum cusparseOperation_t opB,
+                                                    const void *alpha,
+                                                    cusparseConstSpMatDescr_t matA,
+                                                    cusparseConstSpMatDescr_t matB,
+                                                    const void *beta,
+                                                    cusparseSpMatDescr_t matC,
+                                                    cudaDataType computeType,
+                                                    enum cusparseSpGEMMAlg_t alg,
+                                                    cusparseSpGEMMDescr_t spgemmDescr,
+                                                    float chunk_fraction,
+                                                    size_t *bufferSize3,
+                                                    void *externalBuffer3,
+                                                    size_t *bufferSize2);
+
+/**
+ * Counts the entries of C, which `cusparseSpMatGetSize` then gives. C needs no arrays yet. The
+ * buffer must stay as it is until the copy has run. Blocks.
+ */
+enum cusparseStatus_t cusparseSpGEMM_compute(cusparseHandle_t handle,
+                                             enum cusparseOperation_t opA,
+                                             enum cusparseOperation_t opB,
+                                             const void *alpha,
+                                             cusparseConstSpMatDescr_t matA,
+                                             cusparseConstSpMatDescr_t matB,
+                                             const void *beta,
+                                             cusparseSpMatDescr_t matC,
+                                             cudaDataType computeType,
+                                             enum cusparseSpGEMMAlg_t alg,
+                                             cusparseSpGEMMDescr_t spgemmDescr,
+                                             size_t *bufferSize2,
+                                             void *externalBuffer2);
+
+/**
+ * Stores C, with sorted rows, from A and B as they are now. Unless beta is zero, C must already
+ * hold values in the pattern of the product. 16-bit floats are summed in single precision.
+ */
+enum cusparseStatus_t cusparseSpGEMM_copy(cusparseHandle_t handle,
+                                          enum cusparseOperation_t opA,
+                                          enum cusparseOperation_t opB,
+                                          const void *alpha,
+                                          cusparseConstSpMatDescr_t matA,
+                                          cusparseConstSpMatDescr_t matB,
+                                          const void *beta,
+                                          cusparseSpMatDescr_t matC,
+                                          cudaDataType computeType,
+                                          enum cusparseSpGEMMAlg_t alg,
+                                          cusparseSpGEMMDescr_t spgemmDescr);
+
+/**
+ * As `cusparseSpGEMM_workEstimation`, for many products of the same patterns.
+ */
+enum cusparseStatus_t cusparseSpGEMMreuse_workEstimation(cusparseHandle_t handle,
+                                                         enum cusparseOperation_t opA,
+                                                         enum cusparseOperation_t opB,
+                                                         cusparseConstSpMatDescr_t matA,
+                                                         cusparseConstSpMatDescr_t matB,
+                                                         cusparseSpMatDescr_t matC,
+                                                         enum cusparseSpGEMMAlg_t alg,
+                                                         cusparseSpGEMMDescr_t spgemmDescr,
+                                                         size_t *bufferSize1,
+                                                         void *externalBuffer1);
+
+/**
+ * Counts the entries of C, as `cusparseSpGEMM_compute` does. Buffer 4 must stay as it is until
+ * the last product has run; the others are not used.
+ */
+enum cusparseStatus_t cusparseSpGEMMreuse_nnz(cusparseHandle_t handle,
+                                              enum cusparseOperation_t opA,
+                                              enum cusparseOperation_t opB,
+                                              cusparseConstSpMatDescr_t matA,
+                                              cusparseConstSpMatDescr_t matB,
+                                              cusparseSpMatDescr_t matC,
+                                              enum cusparseSpGEMMAlg_t alg,
+                                              cusparseSpGEMMDescr_t spgemmDescr,
+                                              size_t *bufferSize2,
+                                              void *externalBuffer2,
+                                              size_t *bufferSize3,
+                                              void *externalBuffer3,
+                                              size_t *bufferSize4,
+                                              void *externalBuffer4);
+
+/**
+ * Stores the offsets and the sorted columns of C. No values are touched.
+ */
+enum cusparseStatus_t cusparseSpGEMMreuse_copy(cusparseHandle_t handle,
+                                               enum cusparseOperation_t opA,
+                                               enum cusparseOperation_t opB,
+                                               cusparseConstSpMatDescr_t matA,
+                                               cusparseConstSpMatDescr_t matB,
+                                               cusparseSpMatDescr_t matC,
+                                               enum cusparseSpGEMMAlg_t alg,
+                                               cusparseSpGEMMDescr_t spgemmDescr,
+                                               size_t *bufferSize5,
+                                               void *externalBuffer5);
+
+/**
+ * C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored.
+ */
+enum cusparseStatus_t cusparseSpGEMMreuse_compute(cusparseHandle_t handle,
+                                                  enum cusparseOperation_t opA,
+                                                  enum cusparseOperation_t opB,
+                                                  const void *alpha,
+                                                  cusparseConstSpMatDescr_t matA,
+                                                  cusparseConstSpMatDescr_t matB,
+                                                  const void *beta,
+                                                  cusparseSpMatDescr_t matC,
+                                                  cudaDataType computeType,
+                                                  enum cusparseSpGEMMAlg_t alg,
+                                                  cusparseSpGEMMDescr_t spgemmDescr);
 
 /**
  * Stores the size of the buffer that `cusparseSpMM` needs. It is zero, unless C has 16-bit

@@ -36,6 +36,19 @@ pub fn scale(beta: Scalar, y: Array) -> Result {
     })
 }
 
+/// Between f32 and a 16-bit float, in either direction.
+pub fn convert_reals(from: Array, to: Array) -> Result {
+    let widens = to.ty() == crate::Type::F32;
+    let (narrow, wide) = if widens { (from, to.typed::<f32>()) } else { (to, from.typed()) };
+    with_type!(narrow.ty(), [F16: crate::F16, BF16: crate::BF16], T => {
+        let narrow = narrow.typed::<T>();
+        parallel::for_each(from.len(), 1, |k| match widens {
+            true => wide.set(k, narrow.get(k).to_f32()),
+            false => narrow.set(k, T::from_f32(wide.get(k))),
+        })
+    })
+}
+
 pub fn gather(from: Array, indices: Array, base: Base, to: Array) -> Result {
     with_bits!(to.ty(), T => {
         let (from, indices, to) = (from.bits::<T>(), indices.indices(base), to.bits::<T>());

@@ -3,9 +3,16 @@
 use std::ops::Range;
 
 use super::geam::entries;
+use super::operands::checked;
 use super::parallel;
 use crate::ops::spgemm::Operands;
-use crate::{Array, Base, Bsr, Field, Result, Scalar, Value, Workspace};
+use crate::{Array, Base, Bsr, Csr, Field, Result, Scalar, Value, Workspace};
+
+pub fn count_products(a: Csr, b: Csr, _: Workspace) -> Result<usize> {
+    let (pattern, offsets) = (a.pattern(), b.pattern().offsets);
+    let row_len = |j| offsets.get(j + 1).saturating_sub(offsets.get(j));
+    Ok((0..a.nnz()).map(|k| row_len(checked(pattern.column(k), b.m))).sum())
+}
 
 /// Stores each row's length in `counts`.
 pub fn count(p: Operands, counts: Array, _: Workspace) -> Result {

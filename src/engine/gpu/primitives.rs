@@ -26,6 +26,12 @@ pub fn scale(stream: &Stream, beta: Scalar, y: Array) -> Result {
     stream.for_each(kernel!(primitives::map::scale[y.ty()]), y.len(), (y.len(), beta, y))
 }
 
+/// Between f32 and a 16-bit float, in either direction.
+pub fn convert_reals(stream: &Stream, from: Array, to: Array) -> Result {
+    let kernel = kernel!(primitives::map::convert_reals[from.ty(), to.ty()]);
+    stream.for_each(kernel, from.len(), (from.len(), from, to))
+}
+
 pub fn gather(stream: &Stream, from: Array, indices: Array, base: Base, to: Array) -> Result {
     let kernel = kernel!(primitives::map::gather[indices.ty(), to.ty()]);
     stream.for_each(kernel, indices.len(), (indices.len(), from, indices, base, to))

@@ -52,6 +52,16 @@ impl Argument for Operands<'_> {
     }
 }
 
+pub fn count_products(stream: &Stream, a: Csr, b: Csr, mut workspace: Workspace) -> Result<usize> {
+    let total = Plan::new(&mut workspace, 0, a.columns.ty()).counters.first(1);
+    stream.fill_bytes(total, 0)?;
+    let kernel = kernel!(spgemm::bins::count_products[a.offsets.ty(), a.columns.ty()]);
+    stream.for_each(kernel, a.nnz(), (a.nnz(), a, b, total))?;
+    let mut host = [0i64];
+    stream.copy(total, Array::of(&mut host), Transfer::ToHost)?;
+    Ok(host[0] as usize)
+}
+
 /// Stores each row's length in `counts`.
 pub fn count(stream: &Stream, p: Operands, counts: Array, workspace: Workspace) -> Result {
     let c = Csr { offsets: counts, columns: p.c.blocks.columns.first(0), ..p.c.blocks };

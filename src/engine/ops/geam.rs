@@ -5,10 +5,14 @@
 use super::{index_type, primitives, same_type};
 use crate::{Array, Bsr, Context, Csr, Result, Scalar};
 
+/// Fails unless the shapes and the index types fit together.
+pub fn check(a: Csr, b: Csr, c: Csr) -> Result {
+    check_pattern("A", a, (c.m, c.n), c).and(check_pattern("B", b, (c.m, c.n), c))
+}
+
 /// Stores C's offsets, and returns its number of entries. Blocks.
 pub fn count(ctx: &Context, a: Csr, b: Csr, c: Csr) -> Result<usize> {
-    check_pattern("A", a, (c.m, c.n), c)?;
-    check_pattern("B", b, (c.m, c.n), c)?;
+    check(a, b, c)?;
     offsets_from_counts(ctx, &[a, b], c, |counts| dispatch!(ctx, geam::count(a, b, counts)))
 }
 
@@ -17,8 +21,7 @@ pub fn count(ctx: &Context, a: Csr, b: Csr, c: Csr) -> Result<usize> {
 pub fn add(ctx: &Context, alpha: Scalar, a: Bsr, beta: Scalar, b: Bsr, c: Bsr) -> Result {
     ensure!(a.shape == c.shape && b.shape == c.shape, NotSupported, "the blocks' layouts differ");
     let (area, a, b, c) = (c.shape.area(), a.blocks, b.blocks, c.blocks);
-    check_pattern("A", a, (c.m, c.n), c)?;
-    check_pattern("B", b, (c.m, c.n), c)?;
+    check(a, b, c)?;
     same_type([alpha.ty(), a.values.ty(), beta.ty(), b.values.ty(), c.values.ty()])?;
     if c.nnz() == 0 || a.nnz() + b.nnz() == 0 {
         return Ok(());

@@ -18,6 +18,7 @@ pub mod hyb;
 pub mod iterative;
 pub mod level1;
 mod mixed;
+mod narrow;
 pub mod operands;
 pub mod primitives;
 pub mod prune;

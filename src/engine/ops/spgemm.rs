@@ -7,6 +7,7 @@
 //! graph is capturing it, as one may all but [`count`].
 
 use super::geam::{check_pattern, offsets_from_counts};
+use super::narrow::{Widened, with_wide_scalar};
 use super::same_type;
 use crate::{Backend, Bsr, Context, Csr, Result, Scalar, Storage, Type, Workspace, gpu};
 
@@ -47,7 +48,7 @@ impl<'a> Operands<'a> {
     }
 
     /// Fails if an array that a step needs is null, as it may be in a descriptor.
-    fn require_present(&self, of_c: bool, values: bool) -> Result {
+    pub fn require_present(&self, of_c: bool, values: bool) -> Result {
         let all = [("A", self.a), ("B", self.b), ("D", self.d), ("C", self.c)];
         all[..3 + usize::from(of_c)].iter().try_for_each(|&(name, Bsr { blocks, .. })| {
             let len = if values && blocks.nnz() > 0 { blocks.values.len() } else { 0 };
@@ -67,6 +68,15 @@ pub fn workspace_size(ctx: &Context, m: usize, index: Type) -> usize {
         Backend::Cpu => 0,
         _ => Workspace::measure(|workspace| gpu::spgemm::Plan::new(workspace, m, index)),
     }
+}
+
+/// The number of multiplications in A B. It needs the workspace for no rows. Blocks.
+pub fn count_products(ctx: &Context, p: Operands, workspace: Workspace) -> Result<usize> {
+    p.require_present(false, false)?;
+    if p.a.blocks.nnz() == 0 {
+        return Ok(0);
+    }
+    dispatch!(ctx, spgemm::count_products(p.a.blocks, p.b.blocks, workspace))
 }
 
 /// Stores C's offsets, and returns its number of entries, or fails if they cannot hold that. Blocks.
@@ -103,6 +113,56 @@ pub fn compute(
     workspace: Workspace,
 ) -> Result {
     fill(ctx, p, true, Some(scalars), workspace)
+}
+
+/// Fails unless [`update`] takes A, B, C and scalars of these types.
+pub fn check_update([a, b, c]: [Type; 3], scalars: Type) -> Result {
+    same_type([a, b, c])?;
+    let wide = c.wide();
+    let fits = wide.is_field() && (scalars == c || scalars == wide);
+    ensure!(fits, NotSupported, "matrices of {c} cannot be multiplied in {scalars}");
+    Ok(())
+}
+
+/// C = alpha A B + beta C, where C has the product's offsets, and its columns too unless `columns`
+/// asks for them. 16-bit floats are summed in temporary f32 copies, and rounded once.
+pub fn update(
+    ctx: &Context,
+    [alpha, beta]: [Scalar; 2],
+    p: Operands,
+    columns: bool,
+    workspace: Workspace,
+) -> Result {
+    check_update([p.a, p.b, p.c].map(|a| a.blocks.values.ty()), alpha.ty())?;
+    if p.c.blocks.nnz() == 0 {
+        return Ok(());
+    }
+    p.require_present(true, true)?;
+    with_wide_scalar(ctx, alpha, |alpha| {
+        with_wide_scalar(ctx, beta, |beta| update_wide(ctx, [alpha, beta], p, columns, workspace))
+    })
+}
+
+fn update_wide(
+    ctx: &Context,
+    scalars: [Scalar; 2],
+    p: Operands,
+    columns: bool,
+    workspace: Workspace,
+) -> Result {
+    fn with<'a>(a: Bsr<'a>, values: &'a Widened) -> Bsr<'a> {
+        Bsr { blocks: Csr { values: values.array(), ..a.blocks }, ..a }
+    }
+    let reads_c = !scalars[1].is_known_zero();
+    let (a, b) = (Widened::new(ctx, p.a.blocks.values)?, Widened::new(ctx, p.b.blocks.values)?);
+    let sums = if reads_c { Widened::new } else { Widened::room }(ctx, p.c.blocks.values)?;
+    let c = with(p.c, &sums);
+    if columns && reads_c {
+        symbolic(ctx, p, workspace)?;
+    }
+    let wide = Operands::new(Some([with(p.a, &a), with(p.b, &b)]), reads_c.then_some(c), c)?;
+    fill(ctx, wide, columns, Some(scalars.map(Some)), workspace)?;
+    sums.store(ctx)
 }
 
 fn fill(

@@ -1,0 +1,229 @@
+//! The sum of two sparse matrices: C = alpha A + beta B.
+
+use engine::ops::{geam, primitives};
+
+use crate::prelude::*;
+
+/// Declares a legacy routine that takes all three matrices, with C's arrays const or mutable.
+macro_rules! legacy {
+    ($(#[$doc:meta])* fn $name:ident($access:tt, $last:ident: $Last:ty) => |$sum:pat_param| $body:expr) => {
+        $(#[$doc])*
+        #[entry(S, D, C, Z)]
+        fn $name<T: Field>(
+            handle: cusparseHandle_t,
+            m: c_int,
+            n: c_int,
+            alpha: *const T,
+            descrA: cusparseMatDescr_t,
+            nnzA: c_int,
+            csrSortedValA: *const T,
+            csrSortedRowPtrA: *const c_int,
+            csrSortedColIndA: *const c_int,
+            beta: *const T,
+            descrB: cusparseMatDescr_t,
+            nnzB: c_int,
+            csrSortedValB: *const T,
+            csrSortedRowPtrB: *const c_int,
+            csrSortedColIndB: *const c_int,
+            descrC: cusparseMatDescr_t,
+            csrSortedValC: *$access T,
+            csrSortedRowPtrC: *$access c_int,
+            csrSortedColIndC: *$access c_int,
+            $last: $Last,
+        ) -> Result {
+            let ctx = initialized(handle)?.get()?;
+            let sum = || {
+                let [da, db, dc] = general([descrA, descrB, descrC])?;
+                let (m, n, nnzA, nnzB) = (m.size()?, n.size()?, nnzA.size()?, nnzB.size()?);
+                let (alpha, beta) = (alpha.scalar(ctx)?, beta.scalar(ctx)?);
+                if m == 0 || n == 0 || nnzA + nnzB == 0 {
+                    return Ok(());
+                }
+                let a = da.csr((m, n, nnzA), csrSortedValA, csrSortedRowPtrA, csrSortedColIndA)?;
+                let b = db.csr((m, n, nnzB), csrSortedValB, csrSortedRowPtrB, csrSortedColIndB)?;
+                // Only C's offsets know its entries, which are at most those of A and B together.
+                let c = dc.csr((m, n, nnzA + nnzB), csrSortedValC, csrSortedRowPtrC, csrSortedColIndC)?;
+                let [a, b, c] = [a, b, c].map(|blocks| Bsr { blocks, shape: BlockShape::SCALAR });
+                geam::add(ctx, alpha, a, beta, b, c)
+            };
+            let $sum = sum;
+            $body
+        }
+    };
+}
+
+legacy! {
+    /// Stores the size of the buffer for `cusparseXcsrgeam2Nnz` and the sum, which is zero.
+    fn cusparseXcsrgeam2_bufferSizeExt(const, pBufferSizeInBytes: *mut usize)
+        => |_| pBufferSizeInBytes.write(0)
+}
+
+legacy! {
+    /// C = alpha * A + beta * B, given the offsets that `cusparseXcsrgeam2Nnz` found. C may be the
+    /// same arrays as a matrix whose pattern contains the other's.
+    fn cusparseXcsrgeam2(mut, _pBuffer: *mut c_void) => |sum| sum()
+}
+
+/// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
+/// sorted. Blocks.
+#[entry]
+fn cusparseXcsrgeam2Nnz(
+    handle: cusparseHandle_t,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    nnzA: c_int,
+    csrSortedRowPtrA: *const c_int,
+    csrSortedColIndA: *const c_int,
+    descrB: cusparseMatDescr_t,
+    nnzB: c_int,
+    csrSortedRowPtrB: *const c_int,
+    csrSortedColIndB: *const c_int,
+    descrC: cusparseMatDescr_t,
+    csrSortedRowPtrC: *mut c_int,
+    nnzTotalDevHostPtr: *mut c_int,
+    _workspace: *mut c_void,
+) -> Result {
+    let ctx = initialized(handle)?.get()?;
+    let [da, db, dc] = general([descrA, descrB, descrC])?;
+    let (m, n, total) = (m.size()?, n.size()?, nnzTotalDevHostPtr.scalar(ctx)?);
+    let a = da.pattern((m, n, nnzA.size()?), csrSortedRowPtrA, csrSortedColIndA)?;
+    let b = db.pattern((m, n, nnzB.size()?), csrSortedRowPtrB, csrSortedColIndB)?;
+    let offsets = abi::row_offsets(m, csrSortedRowPtrC)?;
+    let c = Csr { offsets, columns: Array::empty(Type::I32), base: dc.base, ..a };
+    primitives::deliver_integer(ctx, geam::count(ctx, a, b, c)? as i64, total)
+}
+
+fn general(descriptors: [Arg<cusparseMatDescr_t>; 3]) -> Result<[MatDescr; 3]> {
+    let [a, b, c] = descriptors.map(|descr| descr.get().copied());
+    let all = [a?, b?, c?];
+    all.iter().try_for_each(MatDescr::require_general).map(|()| all)
+}
+
+/// What the count of a generic sum found.
+#[derive(Default)]
+pub struct Progress {
+    /// Whether A and B were left out of the pattern.
+    dropped: Option<[bool; 2]>,
+}
+
+/// The arguments of a generic sum, checked.
+struct Sum {
+    ctx: &'static Context,
+    scalars: [Scalar<'static>; 2],
+    terms: [Bsr<'static>; 2],
+    c: Bsr<'static>,
+}
+
+impl Sum {
+    fn check(&self) -> Result {
+        let ([a, b], c, ty) =
+            (self.terms.map(|term| term.blocks), self.c.blocks, self.scalars[0].ty());
+        let uniform = ty.is_field() && [a, b, c].iter().all(|matrix| matrix.values.ty() == ty);
+        ensure!(uniform, NotSupported, "the matrices and computeType must be of one precision");
+        geam::check(a, b, c)
+    }
+
+    /// Which scalars are zero. It blocks if they are on the device.
+    fn zeros(&self) -> Result<[bool; 2]> {
+        let [alpha, beta] = self.scalars.map(|scalar| {
+            let Scalar::Device(array) = scalar else { return Ok(scalar.is_known_zero()) };
+            let mut room = [C64::default()];
+            let host = Array::of(&mut room).cast(array.ty()).first(1);
+            self.ctx
+                .copy(array, host, Transfer::ToHost)
+                .map(|()| Scalar::Host(host).is_known_zero())
+        });
+        Ok([alpha?, beta?])
+    }
+
+    /// A and B, without entries if they are dropped.
+    fn terms(&self, dropped: [bool; 2]) -> Result<[Bsr<'static>; 2]> {
+        let mut terms = self.terms;
+        for ((Bsr { blocks: a, .. }, dropped), name) in
+            terms.iter_mut().zip(dropped).zip(["matA", "matB"])
+        {
+            if dropped {
+                [a.offsets, a.columns, a.values] =
+                    [a.offsets, a.columns, a.values].map(|x| Array::empty(x.ty()));
+            }
+            Storage::Csr(*a).require_present(name)?;
+        }
+        Ok(terms)
+    }
+}
+
+/// The three calls take the same arguments but the last, and make the same checks.
+macro_rules! step {
+    ($(#[$doc:meta])* fn $name:ident(.., $last:ident: $Last:ty) => |$sum:pat_param, $progress:pat_param, $matC:pat_param| $body:expr) => {
+        $(#[$doc])*
+        #[entry]
+        fn $name(
+            handle: cusparseHandle_t,
+            opA: Enum<cusparseOperation_t>,
+            opB: Enum<cusparseOperation_t>,
+            alpha: *const c_void,
+            matA: cusparseSpMatDescr_t,
+            beta: *const c_void,
+            matB: cusparseSpMatDescr_t,
+            matC: cusparseSpMatDescr_t,
+            computeType: Enum<cudaDataType>,
+            alg: Enum<cusparseSpGEAMAlg_t>,
+            spgeamDescr: cusparseSpGEAMDescr_t,
+            $last: $Last,
+        ) -> Result {
+            let (ctx, progress, ty) = (handle.get()?, spgeamDescr.get_mut()?, computeType.decode()?);
+            alg.decode()?;
+            let sum = Sum {
+                ctx,
+                scalars: [alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?],
+                terms: [plain_csr(matA, opA.decode()?)?, plain_csr(matB, opB.decode()?)?],
+                c: plain_csr(matC, Op::NONE)?,
+            };
+            sum.check()?;
+            let ($sum, $progress, $matC) = (sum, progress, matC);
+            $body
+        }
+    };
+}
+
+/// Creates the state that the phases of one sum share.
+#[entry]
+fn cusparseSpGEAM_createDescr(descr: *mut cusparseSpGEAMDescr_t) -> Result {
+    descr.create(Progress::default())
+}
+
+/// Destroys that state. Null is allowed.
+#[entry]
+fn cusparseSpGEAM_destroyDescr(descr: cusparseSpGEAMDescr_t) -> Result {
+    descr.destroy_if_present()
+}
+
+step! {
+    /// Stores the size of the buffer that the sum needs, which is zero.
+    fn cusparseSpGEAM_bufferSize(.., bufferSize: *mut usize) => |_, _, _| bufferSize.write(0)
+}
+
+step! {
+    /// Stores the offsets of C, and counts its entries, which `cusparseSpMatGetSize` then gives. A
+    /// matrix whose scalar is zero adds nothing to the pattern. Blocks.
+    fn cusparseSpGEAM_nnz(.., _externalBuffer: *mut c_void) => |sum, progress, matC| {
+        let dropped = sum.zeros()?;
+        let [a, b] = sum.terms(dropped)?;
+        let nnz = geam::count(sum.ctx, a.blocks, b.blocks, sum.c.blocks)?;
+        progress.dropped = Some(dropped);
+        // SAFETY: the C contract: the caller allocates this many entries before the sum.
+        unsafe { matC.get_mut()?.set_nnz(nnz) };
+        Ok(())
+    }
+}
+
+step! {
+    /// C = alpha * A + beta * B, for untransposed CSR matrices with sorted rows, given C's offsets.
+    /// If those did not come from `cusparseSpGEAM_nnz`, scalars on the device make it block.
+    fn cusparseSpGEAM(.., _externalBuffer: *mut c_void) => |sum, progress, _| {
+        Storage::Csr(sum.c.blocks).require_present("matC")?;
+        let [a, b] = sum.terms(progress.dropped.map_or_else(|| sum.zeros(), Ok)?)?;
+        geam::add(sum.ctx, sum.scalars[0], a, sum.scalars[1], b, sum.c)
+    }
+}

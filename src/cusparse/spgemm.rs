@@ -1,0 +1,250 @@
+//! The product of two sparse matrices: C = alpha A B + beta C.
+//!
+//! Both of NVIDIA's sequences come down to a count, which leaves C's offsets in a buffer because C
+//! may have no arrays yet, and a fill that works straight in C. So the buffers grow only with the
+//! number of rows. A null buffer asks for its size, which therefore is never zero.
+
+use engine::ops::primitives;
+use engine::ops::spgemm::{self, Operands};
+
+use crate::prelude::*;
+
+/// The size reported for a buffer that is not used.
+const UNUSED: usize = 1;
+
+/// What the phases so far have found.
+#[derive(Default)]
+pub struct Progress {
+    products: usize,
+    counted: Option<Counted>,
+}
+
+/// The outcome of a count, in the caller's buffer.
+#[derive(Clone, Copy)]
+struct Counted {
+    nnz: usize,
+    offsets: Array<'static>,
+    workspace: Workspace<'static>,
+}
+
+/// The arguments that every phase has, checked.
+struct Product {
+    ctx: &'static Context,
+    factors: [Bsr<'static>; 2],
+    c: Bsr<'static>,
+    matC: Arg<cusparseSpMatDescr_t>,
+    progress: &'static mut Progress,
+}
+
+impl Product {
+    fn operands(&self, c: Csr<'static>) -> Result<Operands<'static>> {
+        Operands::new(Some(self.factors), None, Bsr { blocks: c, ..self.c })
+    }
+
+    fn scalars(
+        &self,
+        [alpha, beta]: [Arg<*const c_void>; 2],
+        ty: Type,
+    ) -> Result<[Scalar<'static>; 2]> {
+        let [a, b] = self.factors;
+        spgemm::check_update([a, b, self.c].map(|matrix| matrix.blocks.values.ty()), ty)?;
+        Ok([alpha.scalar_of(self.ctx, ty)?, beta.scalar_of(self.ctx, ty)?])
+    }
+
+    /// Starts a new product.
+    fn estimate(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
+        let needed = spgemm::workspace_size(self.ctx, 0, self.c.blocks.columns.ty());
+        if let Some(workspace) = offered(needed.max(UNUSED), size, buffer)? {
+            let products =
+                spgemm::count_products(self.ctx, self.operands(self.c.blocks)?, workspace)?;
+            *self.progress = Progress { products, counted: None };
+        }
+        Ok(())
+    }
+
+    fn take_offsets<'a>(&self, workspace: &mut Workspace<'a>) -> Array<'a> {
+        workspace.take(self.c.blocks.offsets.ty(), self.c.blocks.m + 1)
+    }
+
+    fn size_to_count(&self) -> usize {
+        let Csr { m, columns, .. } = self.c.blocks;
+        Workspace::measure(|workspace| self.take_offsets(workspace))
+            .saturating_add(spgemm::workspace_size(self.ctx, m, columns.ty()))
+    }
+
+    /// Finds C's offsets, and tells its descriptor the number of entries.
+    fn count(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
+        let Some(mut workspace) = offered(self.size_to_count(), size, buffer)? else {
+            return Ok(());
+        };
+        self.progress.counted = None;
+        let offsets = self.take_offsets(&mut workspace);
+        let p = self.operands(Csr { offsets, ..self.c.blocks })?;
+        let nnz = spgemm::count(self.ctx, p, workspace)?;
+        self.progress.counted = Some(Counted { nnz, offsets, workspace });
+        // SAFETY: the C contract: the caller allocates this many entries before the next phase.
+        unsafe { self.matC.get_mut()?.set_nnz(nnz) };
+        Ok(())
+    }
+
+    /// Fails unless C is the matrix that was counted.
+    fn counted(&self) -> Result<Counted> {
+        let counted = self.progress.counted;
+        let counted = counted.ok_or_else(|| error!(InvalidValue, "C has not been counted yet"))?;
+        let (c, Counted { nnz, offsets, .. }) = (self.c.blocks, counted);
+        let same = (c.nnz(), c.m + 1, c.offsets.ty()) == (nnz, offsets.len(), offsets.ty());
+        ensure!(same, InvalidValue, "matC is not the matrix of {nnz} entries that was counted");
+        Ok(counted)
+    }
+
+    /// Gives C its offsets, once it is clear that `fill` can store the rest.
+    fn fill(&self, values: bool, fill: impl FnOnce(Operands, Workspace) -> Result) -> Result {
+        let (counted, c) = (self.counted()?, self.c.blocks);
+        let p = self.operands(c)?;
+        p.require_present(true, values)?;
+        if !c.offsets.is_empty() {
+            primitives::copy(self.ctx, counted.offsets, c.offsets)?;
+        }
+        fill(p, counted.workspace)
+    }
+}
+
+/// The caller's buffer; or if that is null, none, after reporting the size that it needs.
+fn offered(
+    needed: usize,
+    size: Arg<*mut usize>,
+    buffer: Arg<*mut c_void>,
+) -> Result<Option<Workspace<'static>>> {
+    if buffer.is_null() {
+        return size.write(needed).map(|()| None);
+    }
+    let (name, given) = (size.name(), size.read()?);
+    ensure!(given >= needed, ShortBuffer, "{name} is {given}, and must be at least {needed}");
+    Ok(Some(buffer.workspace()))
+}
+
+/// Declares a phase, with scalars and their type or without. Its own arguments come last.
+macro_rules! phase {
+    ($(#[$doc:meta])* fn $name:ident($([$alpha:ident, $beta:ident, $ty:ident],)? .. $(, $more:ident: $More:ty)*)
+        => |$product:ident $(, $scalars:pat_param)?| $body:expr) => {
+        $(#[$doc])*
+        #[entry]
+        fn $name(
+            handle: cusparseHandle_t,
+            opA: Enum<cusparseOperation_t>,
+            opB: Enum<cusparseOperation_t>,
+            $($alpha: *const c_void,)?
+            matA: cusparseConstSpMatDescr_t,
+            matB: cusparseConstSpMatDescr_t,
+            $($beta: *const c_void,)?
+            matC: cusparseSpMatDescr_t,
+            $($ty: Enum<cudaDataType>,)?
+            alg: Enum<cusparseSpGEMMAlg_t>,
+            spgemmDescr: cusparseSpGEMMDescr_t,
+            $($more: $More,)*
+        ) -> Result {
+            let (ctx, progress) = (handle.get()?, spgemmDescr.get_mut()?);
+            let factors = [plain_csr(matA, opA.decode()?)?, plain_csr(matB, opB.decode()?)?];
+            let $product = Product { ctx, factors, c: plain_csr(matC, Op::NONE)?, matC, progress };
+            alg.decode()?;
+            $product.operands($product.c.blocks)?;
+            $(let $scalars = $product.scalars([$alpha, $beta], $ty.decode()?)?;)?
+            $body
+        }
+    };
+}
+
+/// Creates the state that the phases of one product share.
+#[entry]
+fn cusparseSpGEMM_createDescr(descr: *mut cusparseSpGEMMDescr_t) -> Result {
+    descr.create(Progress::default())
+}
+
+/// Destroys that state. Null is allowed.
+#[entry]
+fn cusparseSpGEMM_destroyDescr(descr: cusparseSpGEMMDescr_t) -> Result {
+    descr.destroy_if_present()
+}
+
+phase! {
+    /// Starts C = alpha * A * B + beta * C, for untransposed CSR matrices whose rows may be
+    /// unsorted. In each phase, a null buffer asks for its size. Otherwise this blocks.
+    fn cusparseSpGEMM_workEstimation(
+        [alpha, beta, computeType], .., bufferSize1: *mut usize, externalBuffer1: *mut c_void
+    ) => |product, _| product.estimate(bufferSize1, externalBuffer1)
+}
+
+/// Stores the number of multiplications in A * B, as the work estimation found it.
+#[entry]
+fn cusparseSpGEMM_getNumProducts(
+    spgemmDescr: cusparseSpGEMMDescr_t,
+    num_prods: *mut i64,
+) -> Result {
+    num_prods.write(spgemmDescr.get()?.products as i64)
+}
+
+phase! {
+    /// Stores the size of the buffer for `cusparseSpGEMM_compute`, which grows only with the number
+    /// of rows, whatever the algorithm and the fraction.
+    fn cusparseSpGEMM_estimateMemory(
+        [alpha, beta, computeType], .., _chunk_fraction: f32, bufferSize3: *mut usize,
+        externalBuffer3: *mut c_void, bufferSize2: *mut usize
+    ) => |product, _| {
+        let asks_only_for_3 = offered(UNUSED, bufferSize3, externalBuffer3)?.is_none() && bufferSize2.is_null();
+        if asks_only_for_3 { Ok(()) } else { bufferSize2.write(product.size_to_count()) }
+    }
+}
+
+phase! {
+    /// Counts the entries of C, which `cusparseSpMatGetSize` then gives. C needs no arrays yet. The
+    /// buffer must stay as it is until the copy has run. Blocks.
+    fn cusparseSpGEMM_compute(
+        [alpha, beta, computeType], .., bufferSize2: *mut usize, externalBuffer2: *mut c_void
+    ) => |product, _| product.count(bufferSize2, externalBuffer2)
+}
+
+phase! {
+    /// Stores C, with sorted rows, from A and B as they are now. Unless beta is zero, C must already
+    /// hold values in the pattern of the product. 16-bit floats are summed in single precision.
+    fn cusparseSpGEMM_copy([alpha, beta, computeType], ..) => |product, scalars| {
+        product.fill(true, |p, workspace| spgemm::update(product.ctx, scalars, p, true, workspace))
+    }
+}
+
+phase! {
+    /// As `cusparseSpGEMM_workEstimation`, for many products of the same patterns.
+    fn cusparseSpGEMMreuse_workEstimation(.., bufferSize1: *mut usize, externalBuffer1: *mut c_void)
+        => |product| product.estimate(bufferSize1, externalBuffer1)
+}
+
+phase! {
+    /// Counts the entries of C, as `cusparseSpGEMM_compute` does. Buffer 4 must stay as it is until
+    /// the last product has run; the others are not used.
+    fn cusparseSpGEMMreuse_nnz(
+        .., bufferSize2: *mut usize, externalBuffer2: *mut c_void, bufferSize3: *mut usize,
+        externalBuffer3: *mut c_void, bufferSize4: *mut usize, externalBuffer4: *mut c_void
+    ) => |product| {
+        require!(bufferSize2, bufferSize3, bufferSize4);
+        offered(UNUSED, bufferSize2, externalBuffer2)?;
+        offered(UNUSED, bufferSize3, externalBuffer3)?;
+        product.count(bufferSize4, externalBuffer4)
+    }
+}
+
+phase! {
+    /// Stores the offsets and the sorted columns of C. No values are touched.
+    fn cusparseSpGEMMreuse_copy(.., bufferSize5: *mut usize, externalBuffer5: *mut c_void) => |product| {
+        if offered(UNUSED, bufferSize5, externalBuffer5)?.is_none() {
+            return Ok(());
+        }
+        product.fill(false, |p, workspace| spgemm::symbolic(product.ctx, p, workspace))
+    }
+}
+
+phase! {
+    /// C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored.
+    fn cusparseSpGEMMreuse_compute([alpha, beta, computeType], ..) => |product, scalars| {
+        let p = product.operands(product.c.blocks)?;
+        spgemm::update(product.ctx, scalars, p, false, product.counted()?.workspace)
+    }
+}
