@@ -1,13 +1,4 @@
-#include "matrix.h"
-
-/* A + A^T, with a diagonal. */
-static matrix symmetric(int m, int longest) {
-    number* dense = to_dense(random_matrix(F64, m, m, longest));
-    for (int i = 0; i < m; i++)
-        for (int j = 0; j <= i; j++)
-            dense[i * m + j] = dense[j * m + i] = i == j || dense[i * m + j] || dense[j * m + i];
-    return from_dense(m, m, dense);
-}
+#include "conversions.h"
 
 /* Colours A, checks all that is promised of the result, and returns the number of colours. */
 static int color(precision p, matrix a, int base, double fraction) {
@@ -31,7 +22,7 @@ static int color(precision p, matrix a, int base, double fraction) {
 
 TEST(greedy_colouring_needs_no_more_colours_than_the_longest_row) {
     FOR_PRECISIONS(p) FOR_BASES(base) {
-        matrix a = symmetric(300, base ? 3 : 40);
+        matrix a = random_symmetric(300, base ? 3 : 40);
         int longest = 0;
         for (int i = 0; i < a.m; i++)
             if (a.offsets[i + 1] - a.offsets[i] > longest) longest = a.offsets[i + 1] - a.offsets[i];
@@ -44,7 +35,7 @@ TEST(a_clique_needs_a_colour_for_each_vertex) {
 }
 
 TEST(a_smaller_fraction_spends_more_colours) {
-    matrix a = symmetric(300, 6);
+    matrix a = random_symmetric(300, 6);
     int whole = color(F32, a, 0, 1), half = color(F32, a, 0, 0.5);
     CHECK(half > whole && half <= whole + 150);
 }

@@ -1,48 +1,19 @@
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "matrix.h"
+#include "conversions.h"
 
 static const int SHAPES[][2] = {{0, 3}, {3, 0}, {1, 1}, {2, 3000}, {700, 2}, {131, 97}};
 
 static int* ints(int count) { return device_memory(count * sizeof(int)); }
 
-/* The entries of A whose magnitude is above the threshold. */
-static matrix above(matrix a, double threshold) {
-    number* full = to_dense(a);
-    for (int k = 0; k < a.m * a.n; k++)
-        if (cabs(full[k]) <= threshold) full[k] = 0;
-    return from_dense(a.m, a.n, full);
-}
-
-static int by_magnitude(const void* a, const void* b) {
-    double x = cabs(*(const number*)a), y = cabs(*(const number*)b);
-    return (x > y) - (x < y);
-}
-
-static double percentile(const number* values, int count, double percentage) {
-    number* sorted = NEW(number, count + 1);
-    for (int k = 0; k < count; k++) sorted[k] = values[k];
-    qsort(sorted, count, sizeof *sorted, by_magnitude);
-    return cabs(sorted[(int)fmax(ceil(count * percentage / 100) - 1, 0)]);
-}
-
-static device_matrix room_for(precision p, matrix c) {
-    return (device_matrix){.offsets = ints(c.m + 1),
-                           .columns = ints(c.nnz),
-                           .values = device_memory(c.nnz * size_of(p))};
-}
-
 static void check_result(precision p, device_matrix got, const int* total, matrix c, int base) {
     CHECK(int_scalar_value(total) == c.nnz);
-    CHECK_INTS(got.offsets, c.offsets, c.m + 1, base);
-    CHECK_INTS(got.columns, c.columns, c.nnz, base);
-    CHECK_EQUAL(p, got.values, c.values, c.nnz);
+    check_stored(p, got, c, 1, base);
 }
 
 static void check_compress(precision p, matrix a, double tol, matrix want, int base) {
-    device_matrix d = upload_matrix(p, a, base), c = room_for(p, want);
+    device_matrix d = upload_matrix(p, a, base), c = room_for(p, want, 1);
     rocsparse_mat_descr descr = new_descr(base);
     int *counts = ints(a.m), *total = int_scalar(-1), *lengths = NEW(int, a.m);
 #define COMPRESS(letter, ...)                                                                      \
@@ -66,7 +37,7 @@ static void check_compress(precision p, matrix a, double tol, matrix want, int b
 /* `cut` is a threshold or a percentage. C's base is not A's. */
 static void check_csr(precision p, matrix a, bool by_percentage, double cut, matrix want,
                       int base) {
-    device_matrix d = upload_matrix(p, a, !base), c = room_for(p, want);
+    device_matrix d = upload_matrix(p, a, !base), c = room_for(p, want, 1);
     rocsparse_mat_descr descr_a = new_descr(!base), descr_c = new_descr(base);
     rocsparse_mat_info info = new_info();
     int* total = int_scalar(-1);
@@ -97,7 +68,7 @@ static void check_dense(precision p, matrix a, bool by_percentage, double cut, m
     for (int k = 0; k < ld * a.n; k++) full[k] = k % ld < a.m ? 0 : 1e30;
     for (int k = 0; k < a.nnz; k++) full[a.columns[k] * ld + a.rows[k]] = a.values[k];
     void* d = upload(p, full, ld * a.n);
-    device_matrix c = room_for(p, want);
+    device_matrix c = room_for(p, want, 1);
     rocsparse_mat_descr descr = new_descr(base);
     rocsparse_mat_info info = new_info();
     size_t size;

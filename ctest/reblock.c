@@ -1,88 +1,11 @@
 #include <string.h>
 
-#include "matrix.h"
-
-/* CSR is the case of 1 by 1. */
-typedef struct {
-    int height, width;
-    rocsparse_direction direction;
-} block;
-
-/* A block matrix on the host: its pattern counts blocks, and its values fill them. */
-typedef struct {
-    matrix blocks;
-    block shape;
-} blocked;
-
-static int area(block shape) { return shape.height * shape.width; }
-static int ceil_div(int a, int b) { return (a + b - 1) / b; }
-
-static number* element(blocked a, int k, int i, int j) {
-    block s = a.shape;
-    int within = s.direction == rocsparse_direction_row ? i * s.width + j : j * s.height + i;
-    return &a.blocks.values[k * area(s) + within];
-}
-
-/* The references go through a dense table of the blocks that are stored. */
-static blocked with_blocks(matrix a, block shape) {
-    int mb = ceil_div(a.m, shape.height), nb = ceil_div(a.n, shape.width);
-    number* table = NEW(number, mb * nb);
-    for (int k = 0; k < a.nnz; k++)
-        table[a.rows[k] / shape.height * nb + a.columns[k] / shape.width] = 1;
-    blocked c = {from_dense(mb, nb, table), shape};
-    for (int k = 0; k < c.blocks.nnz; k++) table[c.blocks.rows[k] * nb + c.blocks.columns[k]] = k;
-
-    c.blocks.values = NEW(number, c.blocks.nnz * area(shape));
-    for (int k = 0; k < a.nnz; k++) {
-        int i = a.rows[k], j = a.columns[k];
-        int at = creal(table[i / shape.height * nb + j / shape.width]);
-        *element(c, at, i % shape.height, j % shape.width) = a.values[k];
-    }
-    return c;
-}
-
-/* A's values must not be zero. */
-static matrix without_blocks(blocked a) {
-    int m = a.blocks.m * a.shape.height, n = a.blocks.n * a.shape.width;
-    number* dense = NEW(number, m * n);
-    for (int k = 0; k < a.blocks.nnz; k++)
-        for (int i = 0; i < a.shape.height; i++)
-            for (int j = 0; j < a.shape.width; j++) {
-                int row = a.blocks.rows[k] * a.shape.height + i;
-                dense[row * n + a.blocks.columns[k] * a.shape.width + j] = *element(a, k, i, j);
-            }
-    return from_dense(m, n, dense);
-}
-
-static blocked random_blocked(precision p, int mb, int nb, int longest, block shape) {
-    blocked a = {random_matrix(p, mb, nb, longest), shape};
-    a.blocks.values = random_numbers(p, a.blocks.nnz * area(shape));
-    return a;
-}
-
-static device_matrix upload_blocked(precision p, blocked a, int base) {
-    device_matrix d = upload_matrix(p, a.blocks, base);
-    d.values = upload(p, a.blocks.values, a.blocks.nnz * area(a.shape));
-    return d;
-}
-
-/* The arrays of a matrix without entries are null. */
-static device_matrix room_for(precision p, matrix a, int area) {
-    return (device_matrix){.offsets = device_memory((a.m + 1) * sizeof(int)),
-                           .columns = a.nnz ? device_memory(a.nnz * sizeof(int)) : NULL,
-                           .values = a.nnz ? device_memory(a.nnz * area * size_of(p)) : NULL};
-}
-
-static void check(precision p, device_matrix got, matrix expected, int area, int base) {
-    CHECK_INTS(got.offsets, expected.offsets, expected.m + 1, base);
-    CHECK_INTS(got.columns, expected.columns, expected.nnz, base);
-    CHECK_EQUAL(p, got.values, expected.values, expected.nnz * area);
-}
+#include "conversions.h"
 
 /* Square blocks take the BSR routines. The result has the other base. */
 static void to_blocks(precision p, matrix a, blocked expected, int base) {
     block s = expected.shape;
-    device_matrix d = upload_matrix(p, a, base), c = room_for(p, expected.blocks, area(s));
+    device_matrix d = upload_matrix(p, a, base), c = room_for(p, expected.blocks, block_area(s));
     rocsparse_mat_descr from = new_descr(base), to = new_descr(!base);
     int* count = int_scalar(-1);
     if (s.height == s.width) {
@@ -101,7 +24,7 @@ static void to_blocks(precision p, matrix a, blocked expected, int base) {
         OK(CALL(p, csr2gebsr, handle, s.direction, a.m, a.n, from, d.values, d.offsets, d.columns,
                 to, c.values, c.offsets, c.columns, s.height, s.width, workspace(size)));
     }
-    check(p, c, expected.blocks, area(s), !base);
+    check_stored(p, c, expected.blocks, block_area(s), !base);
 }
 
 static void from_blocks(precision p, blocked a, int base) {
@@ -115,7 +38,7 @@ static void from_blocks(precision p, blocked a, int base) {
     else
         OK(CALL(p, gebsr2csr, handle, s.direction, a.blocks.m, a.blocks.n, from, d.values,
                 d.offsets, d.columns, s.height, s.width, to, c.values, c.offsets, c.columns));
-    check(p, c, expected, 1, !base);
+    check_stored(p, c, expected, 1, !base);
 }
 
 static void between_blocks(precision p, blocked a, int height, int width, int base) {
@@ -133,7 +56,7 @@ static void between_blocks(precision p, blocked a, int height, int width, int ba
     CHECK(int_scalar_value(count) == expected.blocks.nnz);
     OK(CALL(p, gebsr2gebsr, handle, s.direction, mb, nb, nnzb, from, d.values, d.offsets, d.columns,
             s.height, s.width, to, c.values, c.offsets, c.columns, height, width, workspace(size)));
-    check(p, c, expected.blocks, height * width, !base);
+    check_stored(p, c, expected.blocks, height * width, !base);
 }
 
 static const block SHAPES[] = {{1, 1, 0}, {2, 2, 1}, {3, 3, 0}, {2, 5, 0}, {4, 1, 1}, {67, 3, 1}};
@@ -161,7 +84,7 @@ TEST(gebsr2csr_reads_blocks_by_column_and_keeps_zeros) {
                             new_descr(0), c.values, c.offsets, c.columns));
     matrix expected = {2, 6, 6, (int[]){0, 3, 6}, NULL, (int[]){3, 4, 5, 3, 4, 5},
                        (number[]){1, 3, 0, 2, 4, 6}};
-    check(F32, c, expected, 1, 0);
+    check_stored(F32, c, expected, 1, 0);
 }
 
 TEST(csr_converts_to_blocks) {
@@ -220,8 +143,8 @@ TEST(bsrpad_value_sets_the_padding_of_the_last_diagonal_block) {
         a.blocks.values = random_numbers(p, a.blocks.nnz * 9);
         device_matrix d = upload_blocked(p, a, p % 2);
         OK(pad_with_seven(p, m, a, d, p % 2));
-        for (int i = m - 3; stored && i < 3; i++) *element(a, 2, i, i) = rounded(p, 7 + I);
-        check(p, d, a.blocks, 9, p % 2);
+        for (int i = m - 3; stored && i < 3; i++) *block_element(a, 2, i, i) = rounded(p, 7 + I);
+        check_stored(p, d, a.blocks, 9, p % 2);
     }
 }
 
@@ -245,5 +168,5 @@ TEST(a_refused_change_of_blocks_changes_nothing) {
                                             d.columns, 2, descr, c.values, c.offsets, c.columns));
     EXPECT(invalid_size, pad_with_seven(F64, 3, (blocked){a, SHAPES[0]}, c, 0));
     CHECK(count == -1);
-    check(F64, c, a, 1, 0);
+    check_stored(F64, c, a, 1, 0);
 }

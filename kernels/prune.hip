@@ -26,17 +26,25 @@ template <int LANES, class Visit> DEVICE void for_masks(i64 m, i64 width, Visit 
     }
 }
 
+// A value in one of the four precisions. A large integer rounds, but never to zero.
+template <class T> DEVICE f32 comparable(T value) { return f32(value); }
+DEVICE f64 comparable(f64 value) { return value; }
+DEVICE c32 comparable(c32 z) { return z; }
+DEVICE c64 comparable(c64 z) { return z; }
+DEVICE c32 comparable(c16 z) { return z; }
+DEVICE c32 comparable(cb16 z) { return z; }
+
 // Sets the masks, and leaves the number of bits of each in `ranks`.
-template <class T, int LANES>
-KERNEL(BLOCK) mark(Dense<T> a, i64 by_magnitude, Scalar<Real<T>> threshold, f64 floor,
-                   Marks marks) {
-    Real<T> bound = larger(threshold.get(), Real<T>(floor));
+template <class S, class R, int LANES>
+KERNEL(BLOCK) mark(Dense<S> a, i64 by_magnitude, Scalar<R> threshold, f64 floor, Marks marks) {
+    using T = decltype(comparable(S()));
+    Real<T> bound = larger(comparable(threshold.get()), Real<T>(floor));
     for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
         u32 mask = 0;
 #pragma unroll 8
         for (int step = 0; step < MASK_BITS; step += LANES) {
             int bit = step + Group<LANES>::lane();
-            T value = a(i, smaller(first + bit, a.n - 1));
+            T value = comparable(a(i, smaller(first + bit, a.n - 1)));
             bool stays = by_magnitude ? magnitude(value) > bound : value != T(0);
             mask |= u32(stays && first + bit < a.n) << bit;
         }
@@ -84,6 +92,7 @@ struct Search {
     i64 counts[DIGITS];
 };
 
+DEVICE u64 magnitude_bits(f16 value) { return value.bits & 0x7fff; }
 DEVICE u64 magnitude_bits(f32 value) { return bit_cast<u32>(value) << 1 >> 1; }
 DEVICE u64 magnitude_bits(f64 value) { return bit_cast<u64>(value) << 1 >> 1; }
 

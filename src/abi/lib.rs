@@ -7,6 +7,8 @@ mod boundary;
 mod enums;
 mod legacy;
 mod object;
+pub mod reblock;
+pub mod sort;
 mod trace;
 
 pub use abi_macros::entry;
@@ -14,6 +16,9 @@ pub use arg::{Arg, Pointer, matrix_sizes};
 pub use banded::Bands;
 pub use boundary::{guard, last_error};
 pub use enums::{CEnum, Enum};
-pub use legacy::{Legacy, buffer_for, dense, dense_operand, row_offsets};
+pub use legacy::{
+    Legacy, buffer_for, dense, dense_operand, dense_sizes, report_no_entries, row_offsets,
+    write_empty_offsets,
+};
 pub use object::Object;
 pub use trace::{Call, Traced, TracedScalar};

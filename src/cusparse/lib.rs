@@ -15,12 +15,18 @@ mod product;
 
 mod banded;
 mod bsrmv;
+mod color;
+mod convert;
+mod dense;
 mod factor;
 mod geam;
 mod gemvi;
 mod level1;
+mod prune;
+mod reblock;
 mod schedule;
 mod sddmm;
+mod sort;
 mod spgemm;
 mod spmm;
 mod spmm_op;

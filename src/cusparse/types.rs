@@ -170,6 +170,27 @@ c_enum! {
 }
 
 c_enum! {
+    /// The algorithm of `cusparseCsr2cscEx2`.
+    cusparseCsr2CscAlg_t {
+        CUSPARSE_CSR2CSC_ALG_DEFAULT = 1,
+    }
+}
+
+c_enum! {
+    /// The algorithm of `cusparseSparseToDense`.
+    cusparseSparseToDenseAlg_t {
+        CUSPARSE_SPARSETODENSE_ALG_DEFAULT = 0,
+    }
+}
+
+c_enum! {
+    /// The algorithm of `cusparseDenseToSparse_convert`.
+    cusparseDenseToSparseAlg_t {
+        CUSPARSE_DENSETOSPARSE_ALG_DEFAULT = 0,
+    }
+}
+
+c_enum! {
     /// Whether a solve should use levels. This library makes its own choice.
     cusparseSolvePolicy_t {
         CUSPARSE_SOLVE_POLICY_NO_LEVEL = 0,

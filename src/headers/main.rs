@@ -67,7 +67,8 @@ const ABIS: &[Abi] = &[
         headers: &[Header {
             path: "rocsparse/cusparse/cusparse.h",
             summary: "The part of cuSPARSE's interface that this library has.",
-            preamble: "#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"",
+            preamble: "#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"\n\n\
+            #define CUSPARSE_CSR2CSC_ALG1 CUSPARSE_CSR2CSC_ALG_DEFAULT",
             takes: |module| module != "cuda",
         }],
     },

@@ -187,10 +187,11 @@ fn rocsparse_sparse_to_dense(
     alg.decode()?;
     if temp_buffer.is_null() {
         buffer_size.required()?;
-        dense::check(a, b)?;
+        check(a, b)?;
         return report_size(buffer_size, 0);
     }
     a.require_present("mat_A")?;
+    check(a, b)?;
     dense::from_sparse(ctx, a, b)
 }
 
@@ -216,7 +217,7 @@ fn rocsparse_dense_to_sparse(
         "buffer_size and temp_buffer are both null"
     );
     let b = matrix.storage;
-    dense::check(b, a)?;
+    check(b, a)?;
     // The original leaves each row's count in the buffer, and callers read them there.
     let lines = if let Storage::Csc(_) = b { a.n } else { a.m };
     let plan = |workspace: &mut Workspace<'static>| workspace.take(b.indices().0.ty(), lines);
@@ -234,6 +235,11 @@ fn rocsparse_dense_to_sparse(
     // SAFETY: the C contract: the caller now points B at arrays of this size.
     unsafe { matrix.set_nnz(nnz) };
     Ok(())
+}
+
+fn check(sparse: Storage, dense: Dense) -> Result {
+    ensure!(dense.values.ty().is_field(), NotSupported, "only the four precisions are converted");
+    dense::check(sparse, dense)
 }
 
 /// Values, offsets and indices.

@@ -1,7 +1,9 @@
 //! Checks and views that many entry points share.
 
 use abi::Pointer;
-pub use abi::{Legacy, buffer_for, dense, row_offsets};
+pub use abi::{
+    Legacy, buffer_for, dense, dense_sizes, report_no_entries, row_offsets, write_empty_offsets,
+};
 
 use crate::prelude::*;
 
@@ -45,32 +47,6 @@ pub fn both_or_neither(values: Arg<impl Pointer>, indices: Arg<impl Pointer>) ->
         require!(values, indices);
     }
     Ok(())
-}
-
-/// At a quick return: the offsets of m empty rows, if the caller gave a place for them.
-pub fn write_empty_offsets(
-    ctx: &Context,
-    offsets: Arg<*mut rocsparse_int>,
-    m: usize,
-    base: Base,
-) -> Result {
-    ops::primitives::fill(ctx, offsets.array_or_empty(Type::I32, m + 1), base as i64)
-}
-
-/// At a quick return: a count of zero, if the caller gave a place for it.
-pub fn report_no_entries(ctx: &Context, total: Arg<*mut rocsparse_int>) -> Result {
-    total
-        .optional()
-        .map_or(Ok(()), |total| ops::primitives::deliver_integer(ctx, 0, total.scalar(ctx)?))
-}
-
-/// The sizes of a column-major matrix.
-pub fn dense_sizes(
-    m: Arg<rocsparse_int>,
-    n: Arg<rocsparse_int>,
-    ld: Arg<rocsparse_int>,
-) -> Result<(usize, usize, usize)> {
-    Ok((m.size()?, n.size()?, ld.at_least(m.size()?)?))
 }
 
 /// Answers a buffer size query. The size is never zero: that would give the caller a null buffer,

@@ -2,7 +2,7 @@
 
 #![allow(non_snake_case, reason = "the parameters have their C names")]
 
-use abi::Pointer;
+use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
 use engine::ops::{primitives, reblock};
 
 use crate::convert::{first_offset_only, no_entries};
@@ -205,7 +205,9 @@ fn rocsparse_Xbsr2csr<T: Field>(
         return no_entries(ctx, to, m, csr_row_ptr);
     }
     let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    to_csr(ctx, a, shape, Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?)
+    let c = Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
+    general(from, to)?;
+    to_csr(ctx, a, shape, c)
 }
 
 /// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. With nb = 0,
@@ -236,7 +238,9 @@ fn rocsparse_Xgebsr2csr<T: Field>(
         return first_offset_only(ctx, to, csr_row_ptr);
     }
     let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    to_csr(ctx, a, shape, Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?)
+    let c = Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
+    general(from, to)?;
+    to_csr(ctx, a, shape, c)
 }
 
 /// The size of the buffer for `rocsparse_gebsr2gebsr_nnz` and `rocsparse_Xgebsr2gebsr`.
@@ -345,49 +349,6 @@ fn rocsparse_Xgebsr2gebsr<T: Field>(
     reblock::from_bsr(ctx, a, Bsr { blocks: c.count(ctx, to_shape.area())?, shape: to_shape })
 }
 
-/// A matrix whose call does not say how many entries it has.
-struct Uncounted<'a> {
-    descr: &'a MatDescr,
-    /// Its columns and values are both empty, if they were null, or else both unbounded.
-    matrix: Csr<'static>,
-    columns_name: &'static str,
-}
-
-impl<'a> Uncounted<'a> {
-    /// Makes the checks that read nothing.
-    fn new<T: Element>(
-        descr: &'a MatDescr,
-        (m, n): (usize, usize),
-        values: Arg<impl Pointer<Target = T>>,
-        offsets: Arg<impl Pointer<Target = rocsparse_int>>,
-        columns: Arg<impl Pointer<Target = rocsparse_int>>,
-    ) -> Result<Self> {
-        let mut matrix = descr.csr((m, n, 0), values, offsets, columns)?;
-        if !values.is_null() || !columns.is_null() {
-            (matrix.values, matrix.columns) = (values.unbounded()?, columns.unbounded()?);
-        }
-        Ok(Self { descr, matrix, columns_name: columns.name() })
-    }
-
-    /// Reads the number of entries, each of `area` values. Blocks.
-    fn count(&self, ctx: &Context, area: usize) -> Result<Csr<'static>> {
-        let Csr { offsets, columns, values, base, .. } = self.matrix;
-        let nnz = reblock::entries(ctx, offsets, base)?;
-        self.require_arrays(nnz)?;
-        let values = values.first(nnz.saturating_mul(area));
-        Ok(Csr { columns: columns.first(nnz), values, ..self.matrix })
-    }
-
-    fn is_null(&self) -> bool {
-        self.matrix.columns.is_empty()
-    }
-
-    fn require_arrays(&self, nnz: usize) -> Result {
-        ensure!(nnz == 0 || !self.is_null(), InvalidPointer, "{} is null", self.columns_name);
-        Ok(())
-    }
-}
-
 /// The checks with which most of these routines begin.
 fn sorted(
     from: Arg<rocsparse_mat_descr>,
@@ -402,60 +363,4 @@ fn sorted(
 
 fn general(from: &MatDescr, to: &MatDescr) -> Result {
     from.require_general().and(to.require_general())
-}
-
-fn block_shape(
-    height: Arg<rocsparse_int>,
-    width: Arg<rocsparse_int>,
-    least: usize,
-    order: Order,
-) -> Result<BlockShape> {
-    Ok(BlockShape { height: height.at_least(least)?, width: width.at_least(least)?, order })
-}
-
-/// The result of a first step.
-fn offsets_only(
-    descr: &MatDescr,
-    (mb, nb): (usize, usize),
-    shape: BlockShape,
-    offsets: Arg<*mut rocsparse_int>,
-) -> Result<Bsr<'static>> {
-    // Without entries, any pointer serves for the columns.
-    Ok(Bsr { blocks: descr.pattern((mb, nb, 0), offsets, offsets)?, shape })
-}
-
-/// A first step for an empty matrix, where either result may be null.
-fn count_nothing(
-    ctx: &Context,
-    descr: &MatDescr,
-    mb: usize,
-    offsets: Arg<*mut rocsparse_int>,
-    total: Arg<*mut rocsparse_int>,
-) -> Result {
-    no_entries(ctx, descr, mb, offsets)?;
-    total.optional().map_or(Ok(()), |total| primitives::deliver_integer(ctx, 0, total.scalar(ctx)?))
-}
-
-type Indices = Arg<*const rocsparse_int>;
-
-fn count_from_csr(
-    ctx: &Context,
-    (from, m, n, offsets, columns): (&MatDescr, usize, usize, Indices, Indices),
-    (to, shape, to_offsets): (&MatDescr, BlockShape, Arg<*mut rocsparse_int>),
-    total: Arg<*mut rocsparse_int>,
-) -> Result {
-    let (c, total) =
-        (offsets_only(to, shape.covering(m, n), shape, to_offsets)?, total.scalar(ctx)?);
-    let nnz = reblock::entries(ctx, offsets.array(m + 1)?, from.base)?;
-    let a = from.pattern((m, n, nnz), offsets, columns)?;
-    primitives::deliver_integer(ctx, reblock::count_from_csr(ctx, a, c)? as i64, total)
-}
-
-/// Reads nothing back, so that a graph can capture it, unless null arrays have to be justified.
-fn to_csr(ctx: &Context, a: Uncounted, shape: BlockShape, c: Uncounted) -> Result {
-    general(a.descr, c.descr)?;
-    if a.is_null() || c.is_null() {
-        c.require_arrays(a.count(ctx, shape.area())?.nnz())?;
-    }
-    reblock::to_csr(ctx, Bsr { blocks: a.matrix, shape }, c.matrix)
 }

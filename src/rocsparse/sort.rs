@@ -1,6 +1,6 @@
 //! Sorting the indices of a matrix in place.
 
-use abi::Pointer;
+use abi::sort::{coo, entries, permutation, sort_rows};
 use engine::ops::sort;
 
 use crate::prelude::*;
@@ -136,38 +136,6 @@ fn rocsparse_coosort_by_column(
     sort::coo(ctx, a.transposed(), permutation(perm, a.nnz), buffer_for(a.nnz, temp_buffer)?)
 }
 
-/// A matrix without rows or columns has no entries, whatever count came with it.
-fn entries(m: usize, n: usize, nnz: usize) -> usize {
-    if m == 0 || n == 0 { 0 } else { nnz }
-}
-
-fn permutation(perm: Arg<*mut rocsparse_int>, nnz: usize) -> Option<Array<'static>> {
-    perm.optional().map(|perm| perm.array_or_empty(Type::I32, nnz))
-}
-
 fn report_rows_size(buffer_size: Arg<*mut usize>, a: Csr) -> Result {
     report_size(buffer_size, sort::rows_size(entries(a.m, a.n, a.nnz()), Type::I32, Type::I32))
-}
-
-fn sort_rows(
-    ctx: &Context,
-    a: Csr,
-    perm: Arg<*mut rocsparse_int>,
-    buffer: Arg<*mut c_void>,
-) -> Result {
-    let workspace = buffer_for(a.nnz(), buffer)?;
-    if entries(a.m, a.n, a.nnz()) == 0 {
-        return Ok(());
-    }
-    sort::rows(ctx, a, permutation(perm, a.nnz()), workspace)
-}
-
-fn coo(
-    (m, n, nnz): (Arg<rocsparse_int>, Arg<rocsparse_int>, Arg<rocsparse_int>),
-    rows: Arg<impl Pointer<Target = rocsparse_int>>,
-    columns: Arg<impl Pointer<Target = rocsparse_int>>,
-) -> Result<Coo<'static>> {
-    let (m, n) = (m.size()?, n.size()?);
-    let nnz = entries(m, n, nnz.size()?);
-    Ok(Coo::new(m, n, rows.array(nnz)?, columns.array(nnz)?, Array::empty(Type::U8), Base::Zero))
 }

@@ -40,4 +40,15 @@ typedef enum libraryPropertyType_t { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL }
 
 #endif
 
+/* CUDA has this type in C++ only. The routines take it by address. */
+#ifndef __cplusplus
+typedef struct __half {
+    unsigned short bits;
+} __half;
+#elif __has_include(<cuda_fp16.h>)
+#include <cuda_fp16.h>
+#else
+struct __half;
+#endif
+
 #endif /* CUSPARSE_CUDA_H */

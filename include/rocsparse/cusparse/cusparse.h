@@ -14,6 +14,8 @@
 #include "cusparse-cuda.h"
 #include "cusparse-version.h"
 
+#define CUSPARSE_CSR2CSC_ALG1 CUSPARSE_CSR2CSC_ALG_DEFAULT
+
 /**
  * How a call ended. The reason for a failure goes to standard error.
  */
@@ -129,6 +131,35 @@ typedef enum cusparseOperation_t {
 } cusparseOperation_t;
 
 /**
+ * Whether a conversion moves the pattern alone, or the values too.
+ */
+typedef enum cusparseAction_t {
+    CUSPARSE_ACTION_SYMBOLIC = 0,
+    CUSPARSE_ACTION_NUMERIC = 1,
+} cusparseAction_t;
+
+/**
+ * The algorithm of `cusparseCsr2cscEx2`.
+ */
+typedef enum cusparseCsr2CscAlg_t {
+    CUSPARSE_CSR2CSC_ALG_DEFAULT = 1,
+} cusparseCsr2CscAlg_t;
+
+/**
+ * The algorithm of `cusparseSparseToDense`.
+ */
+typedef enum cusparseSparseToDenseAlg_t {
+    CUSPARSE_SPARSETODENSE_ALG_DEFAULT = 0,
+} cusparseSparseToDenseAlg_t;
+
+/**
+ * The algorithm of `cusparseDenseToSparse_convert`.
+ */
+typedef enum cusparseDenseToSparseAlg_t {
+    CUSPARSE_DENSETOSPARSE_ALG_DEFAULT = 0,
+} cusparseDenseToSparseAlg_t;
+
+/**
  * Whether a solve should use levels. This library makes its own choice.
  */
 typedef enum cusparseSolvePolicy_t {
@@ -229,14 +260,6 @@ typedef enum cusparseSpSVAlg_t {
 typedef enum cusparseSpSMAlg_t {
     CUSPARSE_SPSM_ALG_DEFAULT = 0,
 } cusparseSpSMAlg_t;
-
-/**
- * Whether a conversion moves the pattern alone, or the values too.
- */
-typedef enum cusparseAction_t {
-    CUSPARSE_ACTION_SYMBOLIC = 0,
-    CUSPARSE_ACTION_NUMERIC = 1,
-} cusparseAction_t;
 
 /**
  * A colouring algorithm. No function takes one.
@@ -2039,6 +2062,374 @@ enum cusparseStatus_t cusparseZbsrmm(cusparseHandle_t handle,
                                      int ldc);
 
 /**
+ * Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins
+ * two of one colour. Blocks.
+ *
+ * Once `fractionToColor` of the rows are done, each of the rest gets a colour of its own. That
+ * argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows
+ * in order of colour.
+ */
+enum cusparseStatus_t cusparseScsrcolor(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        const float *csrValA,
+                                        const int *csrRowPtrA,
+                                        const int *csrColIndA,
+                                        const float *fractionToColor,
+                                        int *ncolors,
+                                        int *coloring,
+                                        int *reordering,
+                                        cusparseColorInfo_t info);
+
+/**
+ * As `cusparseScsrcolor`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsrcolor(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        const double *csrValA,
+                                        const int *csrRowPtrA,
+                                        const int *csrColIndA,
+                                        const double *fractionToColor,
+                                        int *ncolors,
+                                        int *coloring,
+                                        int *reordering,
+                                        cusparseColorInfo_t info);
+
+/**
+ * As `cusparseScsrcolor`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsrcolor(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        const cuComplex *csrValA,
+                                        const int *csrRowPtrA,
+                                        const int *csrColIndA,
+                                        const float *fractionToColor,
+                                        int *ncolors,
+                                        int *coloring,
+                                        int *reordering,
+                                        cusparseColorInfo_t info);
+
+/**
+ * As `cusparseScsrcolor`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsrcolor(cusparseHandle_t handle,
+                                        int m,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        const cuDoubleComplex *csrValA,
+                                        const int *csrRowPtrA,
+                                        const int *csrColIndA,
+                                        const double *fractionToColor,
+                                        int *ncolors,
+                                        int *coloring,
+                                        int *reordering,
+                                        cusparseColorInfo_t info);
+
+/**
+ * Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+ */
+enum cusparseStatus_t cusparseXcoo2csr(cusparseHandle_t handle,
+                                       const int *cooRowInd,
+                                       int nnz,
+                                       int m,
+                                       int *csrRowPtr,
+                                       enum cusparseIndexBase_t idxBase);
+
+/**
+ * Expands the m + 1 offsets of CSR into a row index for each of the `nnz` entries.
+ */
+enum cusparseStatus_t cusparseXcsr2coo(cusparseHandle_t handle,
+                                       const int *csrRowPtr,
+                                       int nnz,
+                                       int m,
+                                       int *cooRowInd,
+                                       enum cusparseIndexBase_t idxBase);
+
+/**
+ * `p[k] = k`, for k from 0 to n - 1.
+ */
+enum cusparseStatus_t cusparseCreateIdentityPermutation(cusparseHandle_t handle, int n, int *p);
+
+/**
+ * Stores the size of the buffer for `cusparseCsr2cscEx2`. No array is read.
+ */
+enum cusparseStatus_t cusparseCsr2cscEx2_bufferSize(cusparseHandle_t handle,
+                                                    int m,
+                                                    int n,
+                                                    int nnz,
+                                                    const void *csrVal,
+                                                    const int *csrRowPtr,
+                                                    const int *csrColInd,
+                                                    void *cscVal,
+                                                    int *cscColPtr,
+                                                    int *cscRowInd,
+                                                    cudaDataType valType,
+                                                    enum cusparseAction_t copyValues,
+                                                    enum cusparseIndexBase_t idxBase,
+                                                    enum cusparseCsr2CscAlg_t alg,
+                                                    size_t *bufferSize);
+
+/**
+ * Converts CSR to CSC, which is to say that it transposes. The rows may be unsorted, and the
+ * columns come out sorted. With `CUSPARSE_ACTION_SYMBOLIC` the values may be null.
+ */
+enum cusparseStatus_t cusparseCsr2cscEx2(cusparseHandle_t handle,
+                                         int m,
+                                         int n,
+                                         int nnz,
+                                         const void *csrVal,
+                                         const int *csrRowPtr,
+                                         const int *csrColInd,
+                                         void *cscVal,
+                                         int *cscColPtr,
+                                         int *cscRowInd,
+                                         cudaDataType valType,
+                                         enum cusparseAction_t copyValues,
+                                         enum cusparseIndexBase_t idxBase,
+                                         enum cusparseCsr2CscAlg_t alg,
+                                         void *buffer);
+
+/**
+ * Stores the size of the buffer for `gebsr2gebsc`. No array is read.
+ */
+enum cusparseStatus_t cusparseSgebsr2gebsc_bufferSize(cusparseHandle_t handle,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      const float *bsrVal,
+                                                      const int *bsrRowPtr,
+                                                      const int *bsrColInd,
+                                                      int rowBlockDim,
+                                                      int colBlockDim,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSgebsr2gebsc_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgebsr2gebsc_bufferSize(cusparseHandle_t handle,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      const double *bsrVal,
+                                                      const int *bsrRowPtr,
+                                                      const int *bsrColInd,
+                                                      int rowBlockDim,
+                                                      int colBlockDim,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSgebsr2gebsc_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgebsr2gebsc_bufferSize(cusparseHandle_t handle,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      const cuComplex *bsrVal,
+                                                      const int *bsrRowPtr,
+                                                      const int *bsrColInd,
+                                                      int rowBlockDim,
+                                                      int colBlockDim,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSgebsr2gebsc_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgebsr2gebsc_bufferSize(cusparseHandle_t handle,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      const cuDoubleComplex *bsrVal,
+                                                      const int *bsrRowPtr,
+                                                      const int *bsrColInd,
+                                                      int rowBlockDim,
+                                                      int colBlockDim,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * Converts GEBSR to GEBSC. The blocks change their order, and each keeps its own layout. With
+ * `CUSPARSE_ACTION_SYMBOLIC` the values may be null.
+ */
+enum cusparseStatus_t cusparseSgebsr2gebsc(cusparseHandle_t handle,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           const float *bsrVal,
+                                           const int *bsrRowPtr,
+                                           const int *bsrColInd,
+                                           int rowBlockDim,
+                                           int colBlockDim,
+                                           float *bscVal,
+                                           int *bscRowInd,
+                                           int *bscColPtr,
+                                           enum cusparseAction_t copyValues,
+                                           enum cusparseIndexBase_t idxBase,
+                                           void *pBuffer);
+
+/**
+ * As `cusparseSgebsr2gebsc`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgebsr2gebsc(cusparseHandle_t handle,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           const double *bsrVal,
+                                           const int *bsrRowPtr,
+                                           const int *bsrColInd,
+                                           int rowBlockDim,
+                                           int colBlockDim,
+                                           double *bscVal,
+                                           int *bscRowInd,
+                                           int *bscColPtr,
+                                           enum cusparseAction_t copyValues,
+                                           enum cusparseIndexBase_t idxBase,
+                                           void *pBuffer);
+
+/**
+ * As `cusparseSgebsr2gebsc`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgebsr2gebsc(cusparseHandle_t handle,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           const cuComplex *bsrVal,
+                                           const int *bsrRowPtr,
+                                           const int *bsrColInd,
+                                           int rowBlockDim,
+                                           int colBlockDim,
+                                           cuComplex *bscVal,
+                                           int *bscRowInd,
+                                           int *bscColPtr,
+                                           enum cusparseAction_t copyValues,
+                                           enum cusparseIndexBase_t idxBase,
+                                           void *pBuffer);
+
+/**
+ * As `cusparseSgebsr2gebsc`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgebsr2gebsc(cusparseHandle_t handle,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           const cuDoubleComplex *bsrVal,
+                                           const int *bsrRowPtr,
+                                           const int *bsrColInd,
+                                           int rowBlockDim,
+                                           int colBlockDim,
+                                           cuDoubleComplex *bscVal,
+                                           int *bscRowInd,
+                                           int *bscColPtr,
+                                           enum cusparseAction_t copyValues,
+                                           enum cusparseIndexBase_t idxBase,
+                                           void *pBuffer);
+
+/**
+ * Counts the nonzeros of a column-major A: in each row or each column, and in all. The total
+ * follows the pointer mode; on the host, it blocks.
+ */
+enum cusparseStatus_t cusparseSnnz(cusparseHandle_t handle,
+                                   enum cusparseDirection_t dirA,
+                                   int m,
+                                   int n,
+                                   cusparseMatDescr_t descrA,
+                                   const float *A,
+                                   int lda,
+                                   int *nnzPerRowCol,
+                                   int *nnzTotalDevHostPtr);
+
+/**
+ * As `cusparseSnnz`, in double precision.
+ */
+enum cusparseStatus_t cusparseDnnz(cusparseHandle_t handle,
+                                   enum cusparseDirection_t dirA,
+                                   int m,
+                                   int n,
+                                   cusparseMatDescr_t descrA,
+                                   const double *A,
+                                   int lda,
+                                   int *nnzPerRowCol,
+                                   int *nnzTotalDevHostPtr);
+
+/**
+ * As `cusparseSnnz`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCnnz(cusparseHandle_t handle,
+                                   enum cusparseDirection_t dirA,
+                                   int m,
+                                   int n,
+                                   cusparseMatDescr_t descrA,
+                                   const cuComplex *A,
+                                   int lda,
+                                   int *nnzPerRowCol,
+                                   int *nnzTotalDevHostPtr);
+
+/**
+ * As `cusparseSnnz`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZnnz(cusparseHandle_t handle,
+                                   enum cusparseDirection_t dirA,
+                                   int m,
+                                   int n,
+                                   cusparseMatDescr_t descrA,
+                                   const cuDoubleComplex *A,
+                                   int lda,
+                                   int *nnzPerRowCol,
+                                   int *nnzTotalDevHostPtr);
+
+/**
+ * Stores the size of the buffer that `cusparseSparseToDense` needs, which is zero.
+ */
+enum cusparseStatus_t cusparseSparseToDense_bufferSize(cusparseHandle_t handle,
+                                                       cusparseConstSpMatDescr_t matA,
+                                                       cusparseDnMatDescr_t matB,
+                                                       enum cusparseSparseToDenseAlg_t alg,
+                                                       size_t *bufferSize);
+
+/**
+ * B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and must be distinct.
+ */
+enum cusparseStatus_t cusparseSparseToDense(cusparseHandle_t handle,
+                                            cusparseConstSpMatDescr_t matA,
+                                            cusparseDnMatDescr_t matB,
+                                            enum cusparseSparseToDenseAlg_t alg,
+                                            void *externalBuffer);
+
+/**
+ * Stores the size of the buffer that the two steps from dense to sparse need, which is zero.
+ */
+enum cusparseStatus_t cusparseDenseToSparse_bufferSize(cusparseHandle_t handle,
+                                                       cusparseConstDnMatDescr_t matA,
+                                                       cusparseSpMatDescr_t matB,
+                                                       enum cusparseDenseToSparseAlg_t alg,
+                                                       size_t *bufferSize);
+
+/**
+ * Sets B's number of entries to that of A's nonzeros, and stores its offsets if it has an array
+ * for them. Blocks. A blocked ELL matrix stays as it is.
+ */
+enum cusparseStatus_t cusparseDenseToSparse_analysis(cusparseHandle_t handle,
+                                                     cusparseConstDnMatDescr_t matA,
+                                                     cusparseSpMatDescr_t matB,
+                                                     enum cusparseDenseToSparseAlg_t alg,
+                                                     void *externalBuffer);
+
+/**
+ * B = the nonzeros of A, for B in CSR, CSC or COO with room for them. B need not be the descriptor
+ * that was analysed.
+ *
+ * In blocked ELL the caller chooses the blocks, and only their values are stored.
+ */
+enum cusparseStatus_t cusparseDenseToSparse_convert(cusparseHandle_t handle,
+                                                    cusparseConstDnMatDescr_t matA,
+                                                    cusparseSpMatDescr_t matB,
+                                                    enum cusparseDenseToSparseAlg_t alg,
+                                                    void *externalBuffer);
+
+/**
  * Stores the size of the buffer that the factorisation needs.
  */
 enum cusparseStatus_t cusparseScsrilu02_bufferSize(cusparseHandle_t handle,
@@ -3266,6 +3657,1300 @@ enum cusparseStatus_t cusparseSpVV(cusparseHandle_t handle,
                                    void *externalBuffer);
 
 /**
+ * Counts the entries that `csr2csr_compress` keeps: in each row, and in all. The total follows the
+ * pointer mode. Blocks.
+ */
+enum cusparseStatus_t cusparseSnnz_compress(cusparseHandle_t handle,
+                                            int m,
+                                            cusparseMatDescr_t descr,
+                                            const float *csrValA,
+                                            const int *csrRowPtrA,
+                                            int *nnzPerRow,
+                                            int *nnzC,
+                                            float tol);
+
+/**
+ * As `cusparseSnnz_compress`, in double precision.
+ */
+enum cusparseStatus_t cusparseDnnz_compress(cusparseHandle_t handle,
+                                            int m,
+                                            cusparseMatDescr_t descr,
+                                            const double *csrValA,
+                                            const int *csrRowPtrA,
+                                            int *nnzPerRow,
+                                            int *nnzC,
+                                            double tol);
+
+/**
+ * As `cusparseSnnz_compress`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCnnz_compress(cusparseHandle_t handle,
+                                            int m,
+                                            cusparseMatDescr_t descr,
+                                            const cuComplex *csrValA,
+                                            const int *csrRowPtrA,
+                                            int *nnzPerRow,
+                                            int *nnzC,
+                                            cuComplex tol);
+
+/**
+ * As `cusparseSnnz_compress`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZnnz_compress(cusparseHandle_t handle,
+                                            int m,
+                                            cusparseMatDescr_t descr,
+                                            const cuDoubleComplex *csrValA,
+                                            const int *csrRowPtrA,
+                                            int *nnzPerRow,
+                                            int *nnzC,
+                                            cuDoubleComplex tol);
+
+/**
+ * C = the entries of A whose magnitude is above the real part of `tol`. C has room for the total
+ * that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
+ */
+enum cusparseStatus_t cusparseScsr2csr_compress(cusparseHandle_t handle,
+                                                int m,
+                                                int n,
+                                                cusparseMatDescr_t descrA,
+                                                const float *csrValA,
+                                                const int *csrColIndA,
+                                                const int *csrRowPtrA,
+                                                int nnzA,
+                                                const int *nnzPerRow,
+                                                float *csrValC,
+                                                int *csrColIndC,
+                                                int *csrRowPtrC,
+                                                float tol);
+
+/**
+ * As `cusparseScsr2csr_compress`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsr2csr_compress(cusparseHandle_t handle,
+                                                int m,
+                                                int n,
+                                                cusparseMatDescr_t descrA,
+                                                const double *csrValA,
+                                                const int *csrColIndA,
+                                                const int *csrRowPtrA,
+                                                int nnzA,
+                                                const int *nnzPerRow,
+                                                double *csrValC,
+                                                int *csrColIndC,
+                                                int *csrRowPtrC,
+                                                double tol);
+
+/**
+ * As `cusparseScsr2csr_compress`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsr2csr_compress(cusparseHandle_t handle,
+                                                int m,
+                                                int n,
+                                                cusparseMatDescr_t descrA,
+                                                const cuComplex *csrValA,
+                                                const int *csrColIndA,
+                                                const int *csrRowPtrA,
+                                                int nnzA,
+                                                const int *nnzPerRow,
+                                                cuComplex *csrValC,
+                                                int *csrColIndC,
+                                                int *csrRowPtrC,
+                                                cuComplex tol);
+
+/**
+ * As `cusparseScsr2csr_compress`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsr2csr_compress(cusparseHandle_t handle,
+                                                int m,
+                                                int n,
+                                                cusparseMatDescr_t descrA,
+                                                const cuDoubleComplex *csrValA,
+                                                const int *csrColIndA,
+                                                const int *csrRowPtrA,
+                                                int nnzA,
+                                                const int *nnzPerRow,
+                                                cuDoubleComplex *csrValC,
+                                                int *csrColIndC,
+                                                int *csrRowPtrC,
+                                                cuDoubleComplex tol);
+
+/**
+ * Stores the size of the buffer for this pruning, which is zero.
+ */
+enum cusparseStatus_t cusparseSpruneDense2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                            int m,
+                                                            int n,
+                                                            const float *A,
+                                                            int lda,
+                                                            const float *threshold,
+                                                            cusparseMatDescr_t descrC,
+                                                            const float *csrValC,
+                                                            const int *csrRowPtrC,
+                                                            const int *csrColIndC,
+                                                            size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneDense2csr_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneDense2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                            int m,
+                                                            int n,
+                                                            const double *A,
+                                                            int lda,
+                                                            const double *threshold,
+                                                            cusparseMatDescr_t descrC,
+                                                            const double *csrValC,
+                                                            const int *csrRowPtrC,
+                                                            const int *csrColIndC,
+                                                            size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneDense2csr_bufferSizeExt`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneDense2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                            int m,
+                                                            int n,
+                                                            const __half *A,
+                                                            int lda,
+                                                            const __half *threshold,
+                                                            cusparseMatDescr_t descrC,
+                                                            const __half *csrValC,
+                                                            const int *csrRowPtrC,
+                                                            const int *csrColIndC,
+                                                            size_t *pBufferSizeInBytes);
+
+/**
+ * The first step of this pruning: stores C's offsets and its number of entries. That
+ * follows the pointer mode; on the host, it blocks.
+ */
+enum cusparseStatus_t cusparseSpruneDense2csrNnz(cusparseHandle_t handle,
+                                                 int m,
+                                                 int n,
+                                                 const float *A,
+                                                 int lda,
+                                                 const float *threshold,
+                                                 cusparseMatDescr_t descrC,
+                                                 int *csrRowPtrC,
+                                                 int *nnzTotalDevHostPtr,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csrNnz`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneDense2csrNnz(cusparseHandle_t handle,
+                                                 int m,
+                                                 int n,
+                                                 const double *A,
+                                                 int lda,
+                                                 const double *threshold,
+                                                 cusparseMatDescr_t descrC,
+                                                 int *csrRowPtrC,
+                                                 int *nnzTotalDevHostPtr,
+                                                 void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csrNnz`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneDense2csrNnz(cusparseHandle_t handle,
+                                                 int m,
+                                                 int n,
+                                                 const __half *A,
+                                                 int lda,
+                                                 const __half *threshold,
+                                                 cusparseMatDescr_t descrC,
+                                                 int *csrRowPtrC,
+                                                 int *nnzTotalDevHostPtr,
+                                                 void *pBuffer);
+
+/**
+ * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+ *
+ * C has room for the total that the first step gave for the same arguments.
+ */
+enum cusparseStatus_t cusparseSpruneDense2csr(cusparseHandle_t handle,
+                                              int m,
+                                              int n,
+                                              const float *A,
+                                              int lda,
+                                              const float *threshold,
+                                              cusparseMatDescr_t descrC,
+                                              float *csrValC,
+                                              const int *csrRowPtrC,
+                                              int *csrColIndC,
+                                              void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneDense2csr(cusparseHandle_t handle,
+                                              int m,
+                                              int n,
+                                              const double *A,
+                                              int lda,
+                                              const double *threshold,
+                                              cusparseMatDescr_t descrC,
+                                              double *csrValC,
+                                              const int *csrRowPtrC,
+                                              int *csrColIndC,
+                                              void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csr`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneDense2csr(cusparseHandle_t handle,
+                                              int m,
+                                              int n,
+                                              const __half *A,
+                                              int lda,
+                                              const __half *threshold,
+                                              cusparseMatDescr_t descrC,
+                                              __half *csrValC,
+                                              const int *csrRowPtrC,
+                                              int *csrColIndC,
+                                              void *pBuffer);
+
+/**
+ * Stores the size of the buffer for this pruning, which is zero.
+ */
+enum cusparseStatus_t cusparseSpruneDense2csrByPercentage_bufferSizeExt(cusparseHandle_t handle,
+                                                                        int m,
+                                                                        int n,
+                                                                        const float *A,
+                                                                        int lda,
+                                                                        float percentage,
+                                                                        cusparseMatDescr_t descrC,
+                                                                        const float *csrValC,
+                                                                        const int *csrRowPtrC,
+                                                                        const int *csrColIndC,
+                                                                        pruneInfo_t info,
+                                                                        size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneDense2csrByPercentage_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneDense2csrByPercentage_bufferSizeExt(cusparseHandle_t handle,
+                                                                        int m,
+                                                                        int n,
+                                                                        const double *A,
+                                                                        int lda,
+                                                                        float percentage,
+                                                                        cusparseMatDescr_t descrC,
+                                                                        const double *csrValC,
+                                                                        const int *csrRowPtrC,
+                                                                        const int *csrColIndC,
+                                                                        pruneInfo_t info,
+                                                                        size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneDense2csrByPercentage_bufferSizeExt`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneDense2csrByPercentage_bufferSizeExt(cusparseHandle_t handle,
+                                                                        int m,
+                                                                        int n,
+                                                                        const __half *A,
+                                                                        int lda,
+                                                                        float percentage,
+                                                                        cusparseMatDescr_t descrC,
+                                                                        const __half *csrValC,
+                                                                        const int *csrRowPtrC,
+                                                                        const int *csrColIndC,
+                                                                        pruneInfo_t info,
+                                                                        size_t *pBufferSizeInBytes);
+
+/**
+ * The first step of this pruning: stores C's offsets and its number of entries. That
+ * follows the pointer mode; on the host, it blocks.
+ */
+enum cusparseStatus_t cusparseSpruneDense2csrNnzByPercentage(cusparseHandle_t handle,
+                                                             int m,
+                                                             int n,
+                                                             const float *A,
+                                                             int lda,
+                                                             float percentage,
+                                                             cusparseMatDescr_t descrC,
+                                                             int *csrRowPtrC,
+                                                             int *nnzTotalDevHostPtr,
+                                                             pruneInfo_t info,
+                                                             void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csrNnzByPercentage`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneDense2csrNnzByPercentage(cusparseHandle_t handle,
+                                                             int m,
+                                                             int n,
+                                                             const double *A,
+                                                             int lda,
+                                                             float percentage,
+                                                             cusparseMatDescr_t descrC,
+                                                             int *csrRowPtrC,
+                                                             int *nnzTotalDevHostPtr,
+                                                             pruneInfo_t info,
+                                                             void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csrNnzByPercentage`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneDense2csrNnzByPercentage(cusparseHandle_t handle,
+                                                             int m,
+                                                             int n,
+                                                             const __half *A,
+                                                             int lda,
+                                                             float percentage,
+                                                             cusparseMatDescr_t descrC,
+                                                             int *csrRowPtrC,
+                                                             int *nnzTotalDevHostPtr,
+                                                             pruneInfo_t info,
+                                                             void *pBuffer);
+
+/**
+ * `pruneDense2csr`, where the threshold is the magnitude that stands at ceil(m * n *
+ * percentage / 100) in ascending order, counting from 1; for 0, the smallest.
+ *
+ * C has room for the total that the first step gave for the same arguments.
+ */
+enum cusparseStatus_t cusparseSpruneDense2csrByPercentage(cusparseHandle_t handle,
+                                                          int m,
+                                                          int n,
+                                                          const float *A,
+                                                          int lda,
+                                                          float percentage,
+                                                          cusparseMatDescr_t descrC,
+                                                          float *csrValC,
+                                                          const int *csrRowPtrC,
+                                                          int *csrColIndC,
+                                                          pruneInfo_t info,
+                                                          void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csrByPercentage`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneDense2csrByPercentage(cusparseHandle_t handle,
+                                                          int m,
+                                                          int n,
+                                                          const double *A,
+                                                          int lda,
+                                                          float percentage,
+                                                          cusparseMatDescr_t descrC,
+                                                          double *csrValC,
+                                                          const int *csrRowPtrC,
+                                                          int *csrColIndC,
+                                                          pruneInfo_t info,
+                                                          void *pBuffer);
+
+/**
+ * As `cusparseSpruneDense2csrByPercentage`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneDense2csrByPercentage(cusparseHandle_t handle,
+                                                          int m,
+                                                          int n,
+                                                          const __half *A,
+                                                          int lda,
+                                                          float percentage,
+                                                          cusparseMatDescr_t descrC,
+                                                          __half *csrValC,
+                                                          const int *csrRowPtrC,
+                                                          int *csrColIndC,
+                                                          pruneInfo_t info,
+                                                          void *pBuffer);
+
+/**
+ * Stores the size of the buffer for this pruning, which is zero.
+ */
+enum cusparseStatus_t cusparseSpruneCsr2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                          int m,
+                                                          int n,
+                                                          int nnzA,
+                                                          cusparseMatDescr_t descrA,
+                                                          const float *csrValA,
+                                                          const int *csrRowPtrA,
+                                                          const int *csrColIndA,
+                                                          const float *threshold,
+                                                          cusparseMatDescr_t descrC,
+                                                          const float *csrValC,
+                                                          const int *csrRowPtrC,
+                                                          const int *csrColIndC,
+                                                          size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneCsr2csr_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneCsr2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                          int m,
+                                                          int n,
+                                                          int nnzA,
+                                                          cusparseMatDescr_t descrA,
+                                                          const double *csrValA,
+                                                          const int *csrRowPtrA,
+                                                          const int *csrColIndA,
+                                                          const double *threshold,
+                                                          cusparseMatDescr_t descrC,
+                                                          const double *csrValC,
+                                                          const int *csrRowPtrC,
+                                                          const int *csrColIndC,
+                                                          size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneCsr2csr_bufferSizeExt`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneCsr2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                          int m,
+                                                          int n,
+                                                          int nnzA,
+                                                          cusparseMatDescr_t descrA,
+                                                          const __half *csrValA,
+                                                          const int *csrRowPtrA,
+                                                          const int *csrColIndA,
+                                                          const __half *threshold,
+                                                          cusparseMatDescr_t descrC,
+                                                          const __half *csrValC,
+                                                          const int *csrRowPtrC,
+                                                          const int *csrColIndC,
+                                                          size_t *pBufferSizeInBytes);
+
+/**
+ * The first step of this pruning: stores C's offsets and its number of entries. That
+ * follows the pointer mode; on the host, it blocks.
+ */
+enum cusparseStatus_t cusparseSpruneCsr2csrNnz(cusparseHandle_t handle,
+                                               int m,
+                                               int n,
+                                               int nnzA,
+                                               cusparseMatDescr_t descrA,
+                                               const float *csrValA,
+                                               const int *csrRowPtrA,
+                                               const int *csrColIndA,
+                                               const float *threshold,
+                                               cusparseMatDescr_t descrC,
+                                               int *csrRowPtrC,
+                                               int *nnzTotalDevHostPtr,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csrNnz`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneCsr2csrNnz(cusparseHandle_t handle,
+                                               int m,
+                                               int n,
+                                               int nnzA,
+                                               cusparseMatDescr_t descrA,
+                                               const double *csrValA,
+                                               const int *csrRowPtrA,
+                                               const int *csrColIndA,
+                                               const double *threshold,
+                                               cusparseMatDescr_t descrC,
+                                               int *csrRowPtrC,
+                                               int *nnzTotalDevHostPtr,
+                                               void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csrNnz`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneCsr2csrNnz(cusparseHandle_t handle,
+                                               int m,
+                                               int n,
+                                               int nnzA,
+                                               cusparseMatDescr_t descrA,
+                                               const __half *csrValA,
+                                               const int *csrRowPtrA,
+                                               const int *csrColIndA,
+                                               const __half *threshold,
+                                               cusparseMatDescr_t descrC,
+                                               int *csrRowPtrC,
+                                               int *nnzTotalDevHostPtr,
+                                               void *pBuffer);
+
+/**
+ * C = the entries of A whose magnitude is above `threshold`.
+ *
+ * C has room for the total that the first step gave for the same arguments.
+ */
+enum cusparseStatus_t cusparseSpruneCsr2csr(cusparseHandle_t handle,
+                                            int m,
+                                            int n,
+                                            int nnzA,
+                                            cusparseMatDescr_t descrA,
+                                            const float *csrValA,
+                                            const int *csrRowPtrA,
+                                            const int *csrColIndA,
+                                            const float *threshold,
+                                            cusparseMatDescr_t descrC,
+                                            float *csrValC,
+                                            const int *csrRowPtrC,
+                                            int *csrColIndC,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneCsr2csr(cusparseHandle_t handle,
+                                            int m,
+                                            int n,
+                                            int nnzA,
+                                            cusparseMatDescr_t descrA,
+                                            const double *csrValA,
+                                            const int *csrRowPtrA,
+                                            const int *csrColIndA,
+                                            const double *threshold,
+                                            cusparseMatDescr_t descrC,
+                                            double *csrValC,
+                                            const int *csrRowPtrC,
+                                            int *csrColIndC,
+                                            void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csr`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneCsr2csr(cusparseHandle_t handle,
+                                            int m,
+                                            int n,
+                                            int nnzA,
+                                            cusparseMatDescr_t descrA,
+                                            const __half *csrValA,
+                                            const int *csrRowPtrA,
+                                            const int *csrColIndA,
+                                            const __half *threshold,
+                                            cusparseMatDescr_t descrC,
+                                            __half *csrValC,
+                                            const int *csrRowPtrC,
+                                            int *csrColIndC,
+                                            void *pBuffer);
+
+/**
+ * Stores the size of the buffer for this pruning, which is zero.
+ */
+enum cusparseStatus_t cusparseSpruneCsr2csrByPercentage_bufferSizeExt(cusparseHandle_t handle,
+                                                                      int m,
+                                                                      int n,
+                                                                      int nnzA,
+                                                                      cusparseMatDescr_t descrA,
+                                                                      const float *csrValA,
+                                                                      const int *csrRowPtrA,
+                                                                      const int *csrColIndA,
+                                                                      float percentage,
+                                                                      cusparseMatDescr_t descrC,
+                                                                      const float *csrValC,
+                                                                      const int *csrRowPtrC,
+                                                                      const int *csrColIndC,
+                                                                      pruneInfo_t info,
+                                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneCsr2csrByPercentage_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneCsr2csrByPercentage_bufferSizeExt(cusparseHandle_t handle,
+                                                                      int m,
+                                                                      int n,
+                                                                      int nnzA,
+                                                                      cusparseMatDescr_t descrA,
+                                                                      const double *csrValA,
+                                                                      const int *csrRowPtrA,
+                                                                      const int *csrColIndA,
+                                                                      float percentage,
+                                                                      cusparseMatDescr_t descrC,
+                                                                      const double *csrValC,
+                                                                      const int *csrRowPtrC,
+                                                                      const int *csrColIndC,
+                                                                      pruneInfo_t info,
+                                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSpruneCsr2csrByPercentage_bufferSizeExt`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneCsr2csrByPercentage_bufferSizeExt(cusparseHandle_t handle,
+                                                                      int m,
+                                                                      int n,
+                                                                      int nnzA,
+                                                                      cusparseMatDescr_t descrA,
+                                                                      const __half *csrValA,
+                                                                      const int *csrRowPtrA,
+                                                                      const int *csrColIndA,
+                                                                      float percentage,
+                                                                      cusparseMatDescr_t descrC,
+                                                                      const __half *csrValC,
+                                                                      const int *csrRowPtrC,
+                                                                      const int *csrColIndC,
+                                                                      pruneInfo_t info,
+                                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * The first step of this pruning: stores C's offsets and its number of entries. That
+ * follows the pointer mode; on the host, it blocks.
+ */
+enum cusparseStatus_t cusparseSpruneCsr2csrNnzByPercentage(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           int nnzA,
+                                                           cusparseMatDescr_t descrA,
+                                                           const float *csrValA,
+                                                           const int *csrRowPtrA,
+                                                           const int *csrColIndA,
+                                                           float percentage,
+                                                           cusparseMatDescr_t descrC,
+                                                           int *csrRowPtrC,
+                                                           int *nnzTotalDevHostPtr,
+                                                           pruneInfo_t info,
+                                                           void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csrNnzByPercentage`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneCsr2csrNnzByPercentage(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           int nnzA,
+                                                           cusparseMatDescr_t descrA,
+                                                           const double *csrValA,
+                                                           const int *csrRowPtrA,
+                                                           const int *csrColIndA,
+                                                           float percentage,
+                                                           cusparseMatDescr_t descrC,
+                                                           int *csrRowPtrC,
+                                                           int *nnzTotalDevHostPtr,
+                                                           pruneInfo_t info,
+                                                           void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csrNnzByPercentage`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneCsr2csrNnzByPercentage(cusparseHandle_t handle,
+                                                           int m,
+                                                           int n,
+                                                           int nnzA,
+                                                           cusparseMatDescr_t descrA,
+                                                           const __half *csrValA,
+                                                           const int *csrRowPtrA,
+                                                           const int *csrColIndA,
+                                                           float percentage,
+                                                           cusparseMatDescr_t descrC,
+                                                           int *csrRowPtrC,
+                                                           int *nnzTotalDevHostPtr,
+                                                           pruneInfo_t info,
+                                                           void *pBuffer);
+
+/**
+ * `pruneCsr2csr`, where the threshold is the magnitude that stands at ceil(nnzA * percentage /
+ * 100) in ascending order, counting from 1; for 0, the smallest.
+ *
+ * C has room for the total that the first step gave for the same arguments.
+ */
+enum cusparseStatus_t cusparseSpruneCsr2csrByPercentage(cusparseHandle_t handle,
+                                                        int m,
+                                                        int n,
+                                                        int nnzA,
+                                                        cusparseMatDescr_t descrA,
+                                                        const float *csrValA,
+                                                        const int *csrRowPtrA,
+                                                        const int *csrColIndA,
+                                                        float percentage,
+                                                        cusparseMatDescr_t descrC,
+                                                        float *csrValC,
+                                                        const int *csrRowPtrC,
+                                                        int *csrColIndC,
+                                                        pruneInfo_t info,
+                                                        void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csrByPercentage`, in double precision.
+ */
+enum cusparseStatus_t cusparseDpruneCsr2csrByPercentage(cusparseHandle_t handle,
+                                                        int m,
+                                                        int n,
+                                                        int nnzA,
+                                                        cusparseMatDescr_t descrA,
+                                                        const double *csrValA,
+                                                        const int *csrRowPtrA,
+                                                        const int *csrColIndA,
+                                                        float percentage,
+                                                        cusparseMatDescr_t descrC,
+                                                        double *csrValC,
+                                                        const int *csrRowPtrC,
+                                                        int *csrColIndC,
+                                                        pruneInfo_t info,
+                                                        void *pBuffer);
+
+/**
+ * As `cusparseSpruneCsr2csrByPercentage`, in half precision.
+ */
+enum cusparseStatus_t cusparseHpruneCsr2csrByPercentage(cusparseHandle_t handle,
+                                                        int m,
+                                                        int n,
+                                                        int nnzA,
+                                                        cusparseMatDescr_t descrA,
+                                                        const __half *csrValA,
+                                                        const int *csrRowPtrA,
+                                                        const int *csrColIndA,
+                                                        float percentage,
+                                                        cusparseMatDescr_t descrC,
+                                                        __half *csrValC,
+                                                        const int *csrRowPtrC,
+                                                        int *csrColIndC,
+                                                        pruneInfo_t info,
+                                                        void *pBuffer);
+
+/**
+ * The first step from CSR to BSR: writes the ceil(m / `blockDim`) + 1 offsets, and the number of
+ * blocks, which follows the pointer mode. Blocks.
+ */
+enum cusparseStatus_t cusparseXcsr2bsrNnz(cusparseHandle_t handle,
+                                          enum cusparseDirection_t dirA,
+                                          int m,
+                                          int n,
+                                          cusparseMatDescr_t descrA,
+                                          const int *csrRowPtrA,
+                                          const int *csrColIndA,
+                                          int blockDim,
+                                          cusparseMatDescr_t descrC,
+                                          int *bsrRowPtrC,
+                                          int *nnzTotalDevHostPtr);
+
+/**
+ * Converts CSR to BSR, given the offsets from `cusparseXcsr2bsrNnz`. Zeros fill the blocks, and
+ * pad the matrix to a whole number of them. Blocks.
+ */
+enum cusparseStatus_t cusparseScsr2bsr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int n,
+                                       cusparseMatDescr_t descrA,
+                                       const float *csrValA,
+                                       const int *csrRowPtrA,
+                                       const int *csrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       float *bsrValC,
+                                       int *bsrRowPtrC,
+                                       int *bsrColIndC);
+
+/**
+ * As `cusparseScsr2bsr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsr2bsr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int n,
+                                       cusparseMatDescr_t descrA,
+                                       const double *csrValA,
+                                       const int *csrRowPtrA,
+                                       const int *csrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       double *bsrValC,
+                                       int *bsrRowPtrC,
+                                       int *bsrColIndC);
+
+/**
+ * As `cusparseScsr2bsr`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsr2bsr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int n,
+                                       cusparseMatDescr_t descrA,
+                                       const cuComplex *csrValA,
+                                       const int *csrRowPtrA,
+                                       const int *csrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       cuComplex *bsrValC,
+                                       int *bsrRowPtrC,
+                                       int *bsrColIndC);
+
+/**
+ * As `cusparseScsr2bsr`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsr2bsr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int m,
+                                       int n,
+                                       cusparseMatDescr_t descrA,
+                                       const cuDoubleComplex *csrValA,
+                                       const int *csrRowPtrA,
+                                       const int *csrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       cuDoubleComplex *bsrValC,
+                                       int *bsrRowPtrC,
+                                       int *bsrColIndC);
+
+/**
+ * Stores the size of the buffer for `csr2gebsr` and its first step, which is zero.
+ */
+enum cusparseStatus_t cusparseScsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                    enum cusparseDirection_t dirA,
+                                                    int m,
+                                                    int n,
+                                                    cusparseMatDescr_t descrA,
+                                                    const float *csrValA,
+                                                    const int *csrRowPtrA,
+                                                    const int *csrColIndA,
+                                                    int rowBlockDim,
+                                                    int colBlockDim,
+                                                    int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsr2gebsr_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                    enum cusparseDirection_t dirA,
+                                                    int m,
+                                                    int n,
+                                                    cusparseMatDescr_t descrA,
+                                                    const double *csrValA,
+                                                    const int *csrRowPtrA,
+                                                    const int *csrColIndA,
+                                                    int rowBlockDim,
+                                                    int colBlockDim,
+                                                    int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsr2gebsr_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                    enum cusparseDirection_t dirA,
+                                                    int m,
+                                                    int n,
+                                                    cusparseMatDescr_t descrA,
+                                                    const cuComplex *csrValA,
+                                                    const int *csrRowPtrA,
+                                                    const int *csrColIndA,
+                                                    int rowBlockDim,
+                                                    int colBlockDim,
+                                                    int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsr2gebsr_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                    enum cusparseDirection_t dirA,
+                                                    int m,
+                                                    int n,
+                                                    cusparseMatDescr_t descrA,
+                                                    const cuDoubleComplex *csrValA,
+                                                    const int *csrRowPtrA,
+                                                    const int *csrColIndA,
+                                                    int rowBlockDim,
+                                                    int colBlockDim,
+                                                    int *pBufferSizeInBytes);
+
+/**
+ * The first step from CSR to GEBSR: writes the ceil(m / `rowBlockDim`) + 1 offsets, and the number
+ * of blocks, which follows the pointer mode. Blocks.
+ */
+enum cusparseStatus_t cusparseXcsr2gebsrNnz(cusparseHandle_t handle,
+                                            enum cusparseDirection_t dirA,
+                                            int m,
+                                            int n,
+                                            cusparseMatDescr_t descrA,
+                                            const int *csrRowPtrA,
+                                            const int *csrColIndA,
+                                            cusparseMatDescr_t descrC,
+                                            int *bsrRowPtrC,
+                                            int rowBlockDim,
+                                            int colBlockDim,
+                                            int *nnzTotalDevHostPtr,
+                                            void *pBuffer);
+
+/**
+ * Converts CSR to GEBSR, given the offsets from `cusparseXcsr2gebsrNnz`. Zeros fill the blocks,
+ * and pad the matrix to a whole number of them. Blocks.
+ */
+enum cusparseStatus_t cusparseScsr2gebsr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int m,
+                                         int n,
+                                         cusparseMatDescr_t descrA,
+                                         const float *csrValA,
+                                         const int *csrRowPtrA,
+                                         const int *csrColIndA,
+                                         cusparseMatDescr_t descrC,
+                                         float *bsrValC,
+                                         int *bsrRowPtrC,
+                                         int *bsrColIndC,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         void *pBuffer);
+
+/**
+ * As `cusparseScsr2gebsr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsr2gebsr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int m,
+                                         int n,
+                                         cusparseMatDescr_t descrA,
+                                         const double *csrValA,
+                                         const int *csrRowPtrA,
+                                         const int *csrColIndA,
+                                         cusparseMatDescr_t descrC,
+                                         double *bsrValC,
+                                         int *bsrRowPtrC,
+                                         int *bsrColIndC,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         void *pBuffer);
+
+/**
+ * As `cusparseScsr2gebsr`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsr2gebsr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int m,
+                                         int n,
+                                         cusparseMatDescr_t descrA,
+                                         const cuComplex *csrValA,
+                                         const int *csrRowPtrA,
+                                         const int *csrColIndA,
+                                         cusparseMatDescr_t descrC,
+                                         cuComplex *bsrValC,
+                                         int *bsrRowPtrC,
+                                         int *bsrColIndC,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         void *pBuffer);
+
+/**
+ * As `cusparseScsr2gebsr`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsr2gebsr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int m,
+                                         int n,
+                                         cusparseMatDescr_t descrA,
+                                         const cuDoubleComplex *csrValA,
+                                         const int *csrRowPtrA,
+                                         const int *csrColIndA,
+                                         cusparseMatDescr_t descrC,
+                                         cuDoubleComplex *bsrValC,
+                                         int *bsrRowPtrC,
+                                         int *bsrColIndC,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         void *pBuffer);
+
+/**
+ * Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+ */
+enum cusparseStatus_t cusparseSbsr2csr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int mb,
+                                       int nb,
+                                       cusparseMatDescr_t descrA,
+                                       const float *bsrValA,
+                                       const int *bsrRowPtrA,
+                                       const int *bsrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       float *csrValC,
+                                       int *csrRowPtrC,
+                                       int *csrColIndC);
+
+/**
+ * As `cusparseSbsr2csr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDbsr2csr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int mb,
+                                       int nb,
+                                       cusparseMatDescr_t descrA,
+                                       const double *bsrValA,
+                                       const int *bsrRowPtrA,
+                                       const int *bsrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       double *csrValC,
+                                       int *csrRowPtrC,
+                                       int *csrColIndC);
+
+/**
+ * As `cusparseSbsr2csr`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCbsr2csr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int mb,
+                                       int nb,
+                                       cusparseMatDescr_t descrA,
+                                       const cuComplex *bsrValA,
+                                       const int *bsrRowPtrA,
+                                       const int *bsrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       cuComplex *csrValC,
+                                       int *csrRowPtrC,
+                                       int *csrColIndC);
+
+/**
+ * As `cusparseSbsr2csr`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZbsr2csr(cusparseHandle_t handle,
+                                       enum cusparseDirection_t dirA,
+                                       int mb,
+                                       int nb,
+                                       cusparseMatDescr_t descrA,
+                                       const cuDoubleComplex *bsrValA,
+                                       const int *bsrRowPtrA,
+                                       const int *bsrColIndA,
+                                       int blockDim,
+                                       cusparseMatDescr_t descrC,
+                                       cuDoubleComplex *csrValC,
+                                       int *csrRowPtrC,
+                                       int *csrColIndC);
+
+/**
+ * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
+ */
+enum cusparseStatus_t cusparseSgebsr2csr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int mb,
+                                         int nb,
+                                         cusparseMatDescr_t descrA,
+                                         const float *bsrValA,
+                                         const int *bsrRowPtrA,
+                                         const int *bsrColIndA,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         cusparseMatDescr_t descrC,
+                                         float *csrValC,
+                                         int *csrRowPtrC,
+                                         int *csrColIndC);
+
+/**
+ * As `cusparseSgebsr2csr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgebsr2csr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int mb,
+                                         int nb,
+                                         cusparseMatDescr_t descrA,
+                                         const double *bsrValA,
+                                         const int *bsrRowPtrA,
+                                         const int *bsrColIndA,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         cusparseMatDescr_t descrC,
+                                         double *csrValC,
+                                         int *csrRowPtrC,
+                                         int *csrColIndC);
+
+/**
+ * As `cusparseSgebsr2csr`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgebsr2csr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int mb,
+                                         int nb,
+                                         cusparseMatDescr_t descrA,
+                                         const cuComplex *bsrValA,
+                                         const int *bsrRowPtrA,
+                                         const int *bsrColIndA,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         cusparseMatDescr_t descrC,
+                                         cuComplex *csrValC,
+                                         int *csrRowPtrC,
+                                         int *csrColIndC);
+
+/**
+ * As `cusparseSgebsr2csr`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgebsr2csr(cusparseHandle_t handle,
+                                         enum cusparseDirection_t dirA,
+                                         int mb,
+                                         int nb,
+                                         cusparseMatDescr_t descrA,
+                                         const cuDoubleComplex *bsrValA,
+                                         const int *bsrRowPtrA,
+                                         const int *bsrColIndA,
+                                         int rowBlockDim,
+                                         int colBlockDim,
+                                         cusparseMatDescr_t descrC,
+                                         cuDoubleComplex *csrValC,
+                                         int *csrRowPtrC,
+                                         int *csrColIndC);
+
+/**
+ * Stores the size of the buffer for `gebsr2gebsr` and its first step, which is zero.
+ */
+enum cusparseStatus_t cusparseSgebsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                      enum cusparseDirection_t dirA,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      cusparseMatDescr_t descrA,
+                                                      const float *bsrValA,
+                                                      const int *bsrRowPtrA,
+                                                      const int *bsrColIndA,
+                                                      int rowBlockDimA,
+                                                      int colBlockDimA,
+                                                      int rowBlockDimC,
+                                                      int colBlockDimC,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSgebsr2gebsr_bufferSize`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgebsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                      enum cusparseDirection_t dirA,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      cusparseMatDescr_t descrA,
+                                                      const double *bsrValA,
+                                                      const int *bsrRowPtrA,
+                                                      const int *bsrColIndA,
+                                                      int rowBlockDimA,
+                                                      int colBlockDimA,
+                                                      int rowBlockDimC,
+                                                      int colBlockDimC,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSgebsr2gebsr_bufferSize`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgebsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                      enum cusparseDirection_t dirA,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      cusparseMatDescr_t descrA,
+                                                      const cuComplex *bsrValA,
+                                                      const int *bsrRowPtrA,
+                                                      const int *bsrColIndA,
+                                                      int rowBlockDimA,
+                                                      int colBlockDimA,
+                                                      int rowBlockDimC,
+                                                      int colBlockDimC,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * As `cusparseSgebsr2gebsr_bufferSize`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgebsr2gebsr_bufferSize(cusparseHandle_t handle,
+                                                      enum cusparseDirection_t dirA,
+                                                      int mb,
+                                                      int nb,
+                                                      int nnzb,
+                                                      cusparseMatDescr_t descrA,
+                                                      const cuDoubleComplex *bsrValA,
+                                                      const int *bsrRowPtrA,
+                                                      const int *bsrColIndA,
+                                                      int rowBlockDimA,
+                                                      int colBlockDimA,
+                                                      int rowBlockDimC,
+                                                      int colBlockDimC,
+                                                      int *pBufferSizeInBytes);
+
+/**
+ * The first step to another block size: writes C's offsets, and its number of blocks, which
+ * follows the pointer mode. Blocks.
+ */
+enum cusparseStatus_t cusparseXgebsr2gebsrNnz(cusparseHandle_t handle,
+                                              enum cusparseDirection_t dirA,
+                                              int mb,
+                                              int nb,
+                                              int nnzb,
+                                              cusparseMatDescr_t descrA,
+                                              const int *bsrRowPtrA,
+                                              const int *bsrColIndA,
+                                              int rowBlockDimA,
+                                              int colBlockDimA,
+                                              cusparseMatDescr_t descrC,
+                                              int *bsrRowPtrC,
+                                              int rowBlockDimC,
+                                              int colBlockDimC,
+                                              int *nnzTotalDevHostPtr,
+                                              void *pBuffer);
+
+/**
+ * Converts GEBSR to another block size, given the offsets from `cusparseXgebsr2gebsrNnz`. C has a
+ * block wherever it overlaps one of A's, and `dirA` holds for both. Blocks.
+ */
+enum cusparseStatus_t cusparseSgebsr2gebsr(cusparseHandle_t handle,
+                                           enum cusparseDirection_t dirA,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           cusparseMatDescr_t descrA,
+                                           const float *bsrValA,
+                                           const int *bsrRowPtrA,
+                                           const int *bsrColIndA,
+                                           int rowBlockDimA,
+                                           int colBlockDimA,
+                                           cusparseMatDescr_t descrC,
+                                           float *bsrValC,
+                                           int *bsrRowPtrC,
+                                           int *bsrColIndC,
+                                           int rowBlockDimC,
+                                           int colBlockDimC,
+                                           void *pBuffer);
+
+/**
+ * As `cusparseSgebsr2gebsr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDgebsr2gebsr(cusparseHandle_t handle,
+                                           enum cusparseDirection_t dirA,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           cusparseMatDescr_t descrA,
+                                           const double *bsrValA,
+                                           const int *bsrRowPtrA,
+                                           const int *bsrColIndA,
+                                           int rowBlockDimA,
+                                           int colBlockDimA,
+                                           cusparseMatDescr_t descrC,
+                                           double *bsrValC,
+                                           int *bsrRowPtrC,
+                                           int *bsrColIndC,
+                                           int rowBlockDimC,
+                                           int colBlockDimC,
+                                           void *pBuffer);
+
+/**
+ * As `cusparseSgebsr2gebsr`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCgebsr2gebsr(cusparseHandle_t handle,
+                                           enum cusparseDirection_t dirA,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           cusparseMatDescr_t descrA,
+                                           const cuComplex *bsrValA,
+                                           const int *bsrRowPtrA,
+                                           const int *bsrColIndA,
+                                           int rowBlockDimA,
+                                           int colBlockDimA,
+                                           cusparseMatDescr_t descrC,
+                                           cuComplex *bsrValC,
+                                           int *bsrRowPtrC,
+                                           int *bsrColIndC,
+                                           int rowBlockDimC,
+                                           int colBlockDimC,
+                                           void *pBuffer);
+
+/**
+ * As `cusparseSgebsr2gebsr`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZgebsr2gebsr(cusparseHandle_t handle,
+                                           enum cusparseDirection_t dirA,
+                                           int mb,
+                                           int nb,
+                                           int nnzb,
+                                           cusparseMatDescr_t descrA,
+                                           const cuDoubleComplex *bsrValA,
+                                           const int *bsrRowPtrA,
+                                           const int *bsrColIndA,
+                                           int rowBlockDimA,
+                                           int colBlockDimA,
+                                           cusparseMatDescr_t descrC,
+                                           cuDoubleComplex *bsrValC,
+                                           int *bsrRowPtrC,
+                                           int *bsrColIndC,
+                                           int rowBlockDimC,
+                                           int colBlockDimC,
+                                           void *pBuffer);
+
+/**
  * Stores the first row or block row, in A's index base, at which the last analysis found no
  * diagonal entry, or the last computation a missing or zero one, and returns
  * `CUSPARSE_STATUS_ZERO_PIVOT`. If there is none, it stores -1. Blocks.
@@ -3366,6 +5051,261 @@ enum cusparseStatus_t cusparseSDDMM(cusparseHandle_t handle,
                                     cudaDataType computeType,
                                     enum cusparseSDDMMAlg_t alg,
                                     void *externalBuffer);
+
+/**
+ * Stores the size of the buffer for `cusparseXcsrsort`. No array is read.
+ */
+enum cusparseStatus_t cusparseXcsrsort_bufferSizeExt(cusparseHandle_t handle,
+                                                     int m,
+                                                     int n,
+                                                     int nnz,
+                                                     const int *offsets,
+                                                     const int *indices,
+                                                     size_t *pBufferSizeInBytes);
+
+/**
+ * Sorts the columns within each row, and keeps duplicates in order.
+ *
+ * `P` may be null. Its elements move with the indices, so that the identity becomes the
+ * order in which to gather the values.
+ */
+enum cusparseStatus_t cusparseXcsrsort(cusparseHandle_t handle,
+                                       int m,
+                                       int n,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       const int *offsets,
+                                       int *indices,
+                                       int *P,
+                                       void *pBuffer);
+
+/**
+ * Stores the size of the buffer for `cusparseXcscsort`. No array is read.
+ */
+enum cusparseStatus_t cusparseXcscsort_bufferSizeExt(cusparseHandle_t handle,
+                                                     int m,
+                                                     int n,
+                                                     int nnz,
+                                                     const int *offsets,
+                                                     const int *indices,
+                                                     size_t *pBufferSizeInBytes);
+
+/**
+ * Sorts the rows within each column, and keeps duplicates in order.
+ *
+ * `P` may be null. Its elements move with the indices, so that the identity becomes the
+ * order in which to gather the values.
+ */
+enum cusparseStatus_t cusparseXcscsort(cusparseHandle_t handle,
+                                       int m,
+                                       int n,
+                                       int nnz,
+                                       cusparseMatDescr_t descrA,
+                                       const int *offsets,
+                                       int *indices,
+                                       int *P,
+                                       void *pBuffer);
+
+/**
+ * Stores the size of the buffer for either sort of COO. No array is read.
+ */
+enum cusparseStatus_t cusparseXcoosort_bufferSizeExt(cusparseHandle_t handle,
+                                                     int m,
+                                                     int n,
+                                                     int nnz,
+                                                     const int *cooRows,
+                                                     const int *cooCols,
+                                                     size_t *pBufferSizeInBytes);
+
+/**
+ * Sorts entries by row and then by column, and keeps duplicates in order.
+ * The indices may have either base. `P` is as for `cusparseXcsrsort`.
+ */
+enum cusparseStatus_t cusparseXcoosortByRow(cusparseHandle_t handle,
+                                            int m,
+                                            int n,
+                                            int nnz,
+                                            int *cooRows,
+                                            int *cooCols,
+                                            int *P,
+                                            void *pBuffer);
+
+/**
+ * Sorts entries by column and then by row, and keeps duplicates in order.
+ * The indices may have either base. `P` is as for `cusparseXcsrsort`.
+ */
+enum cusparseStatus_t cusparseXcoosortByColumn(cusparseHandle_t handle,
+                                               int m,
+                                               int n,
+                                               int nnz,
+                                               int *cooRows,
+                                               int *cooCols,
+                                               int *P,
+                                               void *pBuffer);
+
+/**
+ * Stores the size of the buffer for `csru2csr` and `csr2csru`. No array is read.
+ */
+enum cusparseStatus_t cusparseScsru2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      int nnz,
+                                                      float *csrVal,
+                                                      const int *csrRowPtr,
+                                                      int *csrColInd,
+                                                      csru2csrInfo_t info,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsru2csr_bufferSizeExt`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsru2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      int nnz,
+                                                      double *csrVal,
+                                                      const int *csrRowPtr,
+                                                      int *csrColInd,
+                                                      csru2csrInfo_t info,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsru2csr_bufferSizeExt`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsru2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      int nnz,
+                                                      cuComplex *csrVal,
+                                                      const int *csrRowPtr,
+                                                      int *csrColInd,
+                                                      csru2csrInfo_t info,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * As `cusparseScsru2csr_bufferSizeExt`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsru2csr_bufferSizeExt(cusparseHandle_t handle,
+                                                      int m,
+                                                      int n,
+                                                      int nnz,
+                                                      cuDoubleComplex *csrVal,
+                                                      const int *csrRowPtr,
+                                                      int *csrColInd,
+                                                      csru2csrInfo_t info,
+                                                      size_t *pBufferSizeInBytes);
+
+/**
+ * Sorts the columns and values within each row, and keeps their old order in `info`.
+ */
+enum cusparseStatus_t cusparseScsru2csr(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        float *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsru2csr`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsru2csr(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        double *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsru2csr`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsru2csr(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuComplex *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsru2csr`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsru2csr(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuDoubleComplex *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * Puts the columns and values back in the order that `csru2csr` left in `info`.
+ */
+enum cusparseStatus_t cusparseScsr2csru(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        float *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsr2csru`, in double precision.
+ */
+enum cusparseStatus_t cusparseDcsr2csru(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        double *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsr2csru`, in single-precision complex.
+ */
+enum cusparseStatus_t cusparseCcsr2csru(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuComplex *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
+
+/**
+ * As `cusparseScsr2csru`, in double-precision complex.
+ */
+enum cusparseStatus_t cusparseZcsr2csru(cusparseHandle_t handle,
+                                        int m,
+                                        int n,
+                                        int nnz,
+                                        cusparseMatDescr_t descrA,
+                                        cuDoubleComplex *csrVal,
+                                        const int *csrRowPtr,
+                                        int *csrColInd,
+                                        csru2csrInfo_t info,
+                                        void *pBuffer);
 
 /**
  * Creates the state that the phases of one product share.

@@ -40,6 +40,7 @@ impl Precision {
             "z" => ("rocsparse_double_complex", "f64", "double-precision complex"),
             "C" => ("cuComplex", "f32", "single-precision complex"),
             "Z" => ("cuDoubleComplex", "f64", "double-precision complex"),
+            "H" => ("__half", "__half", "half precision"),
             "i" => ("rocsparse_int", "rocsparse_int", "integers"),
             _ => return Err(Error::new_spanned(letter, "not a precision")),
         };

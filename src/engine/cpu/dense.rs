@@ -1,5 +1,5 @@
 use super::parallel;
-use crate::{Coo, Csr, Dense, Result};
+use crate::{BlockedEll, Coo, Csr, Dense, Result};
 
 /// B is row-major.
 pub fn clear(b: Dense) -> Result {
@@ -25,6 +25,21 @@ pub fn scatter_coo(a: Coo, b: Dense) -> Result {
     with_bits!(b.values.ty(), T => {
         let (from, to) = (a.values.bits::<T>(), b.values.bits::<T>());
         parallel::for_each(a.nnz, 2, |k| to.set(position(b, a.entry(k)), from.get(k)))
+    })
+}
+
+pub fn fill_blocks(a: Dense, b: BlockedEll) -> Result {
+    let (size, blocks, columns) = (b.shape.width, b.blocks(), b.columns.indices(b.base));
+    with_bits!(b.values.ty(), T => {
+        let (from, to) = (a.values.bits::<T>(), b.values.bits::<T>());
+        parallel::for_each(a.m, b.width, |i| for slot in 0..blocks.width {
+            let block = columns.get_raw(i / size * blocks.width + slot).wrapping_sub(b.base as i64);
+            let block = usize::try_from(block).ok().filter(|block| *block < blocks.n);
+            for j in 0..size {
+                let value = block.map(|block| from.get(a.position(i, block * size + j)));
+                to.set(i * b.width + slot * size + j, value.unwrap_or_default());
+            }
+        })
     })
 }
 

@@ -1,6 +1,7 @@
 use super::parallel;
+use crate::number::{Stored, Widen};
 use crate::ops::prune::{Bound, DIGITS, MASK_BITS, Marks};
-use crate::{Array, Base, Coo, Csr, Dense, Field, Result, Type, Value};
+use crate::{Array, Base, Coo, Csr, Dense, Element, F16, Field, Result, Type};
 
 /// Calls `visit(mask's position, row, first column)` for each mask, in the order of A's memory.
 fn for_masks(a: Dense, marks: Marks, visit: &(dyn Fn(usize, usize, usize) + Sync)) -> Result {
@@ -13,23 +14,40 @@ fn for_masks(a: Dense, marks: Marks, visit: &(dyn Fn(usize, usize, usize) + Sync
 }
 
 pub fn mark(a: Dense, bound: Option<Bound>, marks: Marks) -> Result {
+    match a.values.ty() {
+        Type::I8 | Type::U8 => mark_as(a, bound, marks, |value: u8| f32::from(value)),
+        Type::I32 | Type::U32 => mark_as(a, bound, marks, |value: i32| f64::from(value)),
+        ty => {
+            with_stored!(ty, S => mark_as(a, bound, marks, <S as Widen<<S as Stored>::Wide>>::widen))
+        }
+    }
+}
+
+/// Integers are only compared with zero, so their sign does not matter.
+fn mark_as<S: Element, T: Field>(
+    a: Dense,
+    bound: Option<Bound>,
+    marks: Marks,
+    comparable: impl Fn(S) -> T + Sync,
+) -> Result {
     let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.typed::<i64>());
-    with_field!(a.values.ty(), T => {
-        type Real = <T as Field>::Real;
-        let values = a.values.typed::<T>();
-        let bound = bound.map(|Bound { threshold, floor }| {
-            let (threshold, floor) = (threshold.get::<Real>(), floor as Real);
-            if threshold < floor { floor } else { threshold }
+    let values = a.values.bits::<S>();
+    let bound = bound.map(|Bound { threshold, floor }| {
+        let threshold: T::Real = match threshold.ty() {
+            Type::F16 => threshold.get::<F16>().to_f32().into(),
+            _ => threshold.get(),
+        };
+        let floor = T::Real::from(floor as f32);
+        if threshold < floor { floor } else { threshold }
+    });
+    for_masks(a, marks, &|at, i, first| {
+        let mask = (0..MASK_BITS.min(a.n - first)).fold(0u32, |mask, bit| {
+            let value = comparable(values.get(a.position(i, first + bit)));
+            let stays = bound.map_or(value != T::ZERO, |bound| value.magnitude() > bound);
+            mask | u32::from(stays) << bit
         });
-        for_masks(a, marks, &|at, i, first| {
-            let mask = (0..MASK_BITS.min(a.n - first)).fold(0u32, |mask, bit| {
-                let value = values.get(a.position(i, first + bit));
-                let stays = bound.map_or(value != T::ZERO, |bound| value.magnitude() > bound);
-                mask | u32::from(stays) << bit
-            });
-            masks.set(at, mask);
-            ranks.set(at, mask.count_ones().into());
-        })
+        masks.set(at, mask);
+        ranks.set(at, mask.count_ones().into());
     })
 }
 
@@ -71,10 +89,13 @@ pub fn place(a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
 
 /// One pass of the radix selection that `kernels/prune.hip` describes. A is row-major.
 pub fn settle_digit(a: Dense, rank: usize, shift: usize, search: Array) -> Result {
-    // As integers, real numbers lose their sign to a mask.
-    let index = if a.values.ty().size() == 4 { Type::I32 } else { Type::I64 };
-    let unsigned = i64::MAX >> (64 - 8 * index.size());
-    let (values, search) = (a.values.cast(index).indices(Base::Zero), search.indices(Base::Zero));
+    with_type!(a.values.ty(), [F16: u16, F32: i32, F64: i64], I => settle::<I>(a, rank, shift, search))
+}
+
+/// As integers of type `I`, real numbers lose their sign to a mask.
+fn settle<I: Element + Into<i64>>(a: Dense, rank: usize, shift: usize, search: Array) -> Result {
+    let unsigned = i64::MAX >> (64 - 8 * size_of::<I>());
+    let (values, search) = (a.values.bits::<I>(), search.indices(Base::Zero));
     let (bits, mut below, len) = (search.get(0), search.get(1), a.m * a.n);
 
     let tasks = parallel::tasks_for(len);
@@ -82,7 +103,7 @@ pub fn settle_digit(a: Dense, rank: usize, shift: usize, search: Array) -> Resul
         let (mut counts, share) = (vec![0usize; DIGITS], parallel::share(len, tasks, task));
         for i in share.start / a.n..share.end.div_ceil(a.n) {
             for j in share.start.saturating_sub(i * a.n)..a.n.min(share.end - i * a.n) {
-                let magnitude = (values.get_raw(a.position(i, j)) & unsigned) as usize;
+                let magnitude = (values.get(a.position(i, j)).into() & unsigned) as usize;
                 if let Some(count) = counts.get_mut((magnitude ^ bits) >> shift) {
                     *count += 1;
                 }

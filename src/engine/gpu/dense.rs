@@ -1,5 +1,5 @@
 use super::{BLOCK, Stream};
-use crate::{Coo, Csr, Dense, Result};
+use crate::{BlockedEll, Coo, Csr, Dense, Result};
 
 /// B is row-major.
 pub fn clear(stream: &Stream, b: Dense) -> Result {
@@ -14,4 +14,13 @@ pub fn scatter_csr(stream: &Stream, a: Csr, b: Dense) -> Result {
 
 pub fn scatter_coo(stream: &Stream, a: Coo, b: Dense) -> Result {
     stream.for_each(kernel!(dense::scatter_coo[a.columns.ty(), b.values.ty()]), a.nnz, (a, b))
+}
+
+pub fn fill_blocks(stream: &Stream, a: Dense, b: BlockedEll) -> Result {
+    let kernel = kernel!(dense::fill_blocks[b.columns.ty(), b.values.ty()]);
+    stream.for_each(
+        kernel,
+        a.m * b.width,
+        (a, b.shape.width, b.width, (b.columns, b.base), b.values),
+    )
 }

@@ -18,7 +18,8 @@ pub fn mark(stream: &Stream, a: Dense, bound: Option<Bound>, marks: Marks) -> Re
     let Bound { threshold, floor } =
         bound.unwrap_or(Bound { threshold: Scalar::zero(ty.real()), floor: 0.0 });
     let arguments = (a, bound.is_some(), threshold, floor, marks);
-    stream.for_each(kernel!(prune::mark[ty, lanes(a)]), marks.masks.len() * lanes(a), arguments)
+    let kernel = kernel!(prune::mark[ty, ty.real(), lanes(a)]);
+    stream.for_each(kernel, marks.masks.len() * lanes(a), arguments)
 }
 
 /// Offsets from `base`, or lengths if there is none.

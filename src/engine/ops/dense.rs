@@ -1,17 +1,27 @@
-//! Between a dense matrix and CSR, CSC or COO.
+//! Between a dense matrix and CSR, CSC, COO or blocked ELL.
 
 use super::prune::{Keep, Selection};
 use super::{index_type, primitives, same_type};
-use crate::{Array, Context, Dense, Result, Storage, Type};
+use crate::{Array, BlockedEll, Context, Dense, Result, Storage, Type};
 
 /// Fails unless the two can be converted into one another.
 pub fn check(sparse: Storage, dense: Dense) -> Result {
     let (Storage::Csr(_) | Storage::Csc(_) | Storage::Coo(_)) = sparse else {
         fail!(NotSupported, "only CSR, CSC and COO convert to and from dense")
     };
+    check_sizes_and_types(sparse, dense)
+}
+
+/// Fails unless [`fill_blocks`] takes the two.
+pub fn check_blocks(a: Dense, b: BlockedEll) -> Result {
+    let whole = [b.m, b.n, b.width].iter().all(|len| len.is_multiple_of(b.shape.width));
+    ensure!(whole && b.by_rows, NotSupported, "only whole blocks, stored by rows, are filled");
+    check_sizes_and_types(Storage::BlockedEll(b), a)
+}
+
+fn check_sizes_and_types(sparse: Storage, dense: Dense) -> Result {
     index_type(sparse.indices().0.ty()).and(index_type(sparse.indices().1.ty()))?;
     same_type([sparse.values().ty(), dense.values.ty()])?;
-    ensure!(dense.values.ty().is_field(), NotSupported, "only the four precisions are converted");
     let Dense { m, n, ld, .. } = dense;
     ensure!(sparse.shape() == (m, n), InvalidSize, "{:?} is not {m} by {n}", sparse.shape());
     ensure!(ld >= dense.by_lines().n, InvalidSize, "ld is {ld}, too small for {m} by {n}");
@@ -35,6 +45,12 @@ pub fn from_sparse(ctx: &Context, a: Storage, b: Dense) -> Result {
         Storage::Coo(a) => dispatch!(ctx, dense::scatter_coo(a, b)),
         _ => Ok(()),
     }
+}
+
+/// Gives B the values that A has in the blocks that B's columns name, and zeros in absent blocks.
+pub fn fill_blocks(ctx: &Context, a: Dense, b: BlockedEll) -> Result {
+    check_blocks(a, b)?;
+    dispatch!(ctx, dense::fill_blocks(a, b))
 }
 
 /// The nonzeros of a dense matrix, in the order of a sparse format.

@@ -57,9 +57,16 @@ impl<'a> Selection<'a> {
     /// A test of magnitudes also drops those up to `floor`. The offsets say how many of the values
     /// count, so this blocks.
     pub fn of_csr(ctx: &Context, a: Csr<'a>, keep: Keep, floor: f64) -> Result<Self> {
-        index_type(a.offsets.ty()).and(index_type(a.columns.ty()))?;
+        index_type(a.offsets.ty())?;
         let nnz = stored_entries(ctx, a.offsets, a.base)?;
         ensure!(nnz <= a.values.len(), InvalidValue, "the offsets lead beyond the values");
+        Self::of_values(ctx, Csr { values: a.values.first(nnz), ..a }, keep, floor)
+    }
+
+    /// [`Self::of_csr`] for offsets that span all of the values. It does not block.
+    pub fn of_values(ctx: &Context, a: Csr<'a>, keep: Keep, floor: f64) -> Result<Self> {
+        index_type(a.offsets.ty()).and(index_type(a.columns.ty()))?;
+        let nnz = a.values.len();
         let row = Dense { m: 1, n: nnz, ld: nnz, order: Order::RowMajor, values: a.values };
         Self::new(ctx, row, Some(a), keep, floor)
     }
@@ -72,7 +79,8 @@ impl<'a> Selection<'a> {
         floor: f64,
     ) -> Result<Self> {
         let ty = a.values.ty();
-        ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
+        let comparable = matches!(keep, Keep::Nonzero) || ty.is_field() || ty == Type::F16;
+        ensure!(comparable, NotSupported, "pruning by magnitude does not take {ty}");
         let search;
         let threshold = match keep {
             Keep::Nonzero => None,
@@ -108,6 +116,30 @@ impl<'a> Selection<'a> {
         let fits = offset == Type::I64 || i32::try_from(nnz + base as i64).is_ok();
         ensure!(fits, InvalidSize, "{nnz} entries are too many for 32-bit offsets");
         Ok(nnz as usize)
+    }
+
+    /// Hands the caller [`Self::count`]. It blocks only if the result is on the host, or might not fit.
+    pub fn deliver_count(&self, ctx: &Context, base: Base, result: Scalar) -> Result {
+        let (ranks, end) = (self.ranks.array(), self.masks.array().len());
+        match result {
+            Scalar::Device(to) if self.candidates() < i32::MAX as usize => {
+                primitives::convert_indices(
+                    ctx,
+                    ranks.slice(end..end + 1),
+                    Base::Zero,
+                    to,
+                    Base::Zero,
+                )
+            }
+            _ => {
+                primitives::deliver_integer(ctx, self.count(ctx, result.ty(), base)? as i64, result)
+            }
+        }
+    }
+
+    /// How many entries the source has.
+    pub fn candidates(&self) -> usize {
+        self.values.m.saturating_mul(self.values.n)
     }
 
     /// Stores how many entries stay in each row.
@@ -156,7 +188,7 @@ fn percentile(ctx: &Context, a: Dense, percentage: f64) -> Result<Buffer> {
     let (ty, len) = (a.values.ty(), a.m.saturating_mul(a.n));
     // The precision decides the rank where the product is nearly whole.
     let share = match ty {
-        Type::F32 => f64::from(len as f32 * (percentage as f32 / 100.0)),
+        Type::F16 | Type::F32 => f64::from(len as f32 * (percentage as f32 / 100.0)),
         Type::F64 => len as f64 * (percentage / 100.0),
         _ => fail!(NotSupported, "pruning by percentage does not take {ty}"),
     };

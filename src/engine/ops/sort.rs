@@ -1,10 +1,11 @@
 //! Sorts the indices of a matrix in place. Duplicates keep their order.
 //!
-//! The elements of a `permutation`, whatever they are, move with the indices. Values do not.
+//! The elements of a `permutation`, whatever they are, move with the indices. Values move only in
+//! [`entries`].
 
 use super::primitives::{self, Sorter};
 use super::{index_type, same_type};
-use crate::{Array, Base, Context, Coo, Csr, Result, Type, Workspace};
+use crate::{Analyses, Analysis, Array, Base, Buffer, Context, Coo, Csr, Result, Type, Workspace};
 
 /// Keys, and what moves with them if anything does.
 #[derive(Clone, Copy)]
@@ -41,6 +42,50 @@ pub fn rows(ctx: &Context, a: Csr, permutation: Option<Array>, mut workspace: Wo
     let (rows, spare) = plan_rows(&mut workspace, a.nnz(), a.offsets.ty(), a.columns.ty());
     primitives::offsets_to_indices(ctx, a.offsets, a.base, rows, Base::Zero)?;
     dispatch!(ctx, sort::within_rows(rows, Pairs { keys: a.columns, values: permutation }, spare))
+}
+
+/// For each entry of a sorted matrix, where it stood before.
+#[derive(Debug)]
+struct Origins(Buffer);
+
+impl Analysis for Origins {}
+
+/// The bytes of workspace that [`entries`] and [`restore_entries`] need.
+pub fn entries_size(nnz: usize, offsets: Type, columns: Type, values: Type) -> usize {
+    rows_size(nnz, offsets, columns)
+        .max(Workspace::measure(|workspace| workspace.take(values, nnz)))
+}
+
+/// [`rows`] that moves the values too, and notes the old order in `info`. It allocates unless
+/// `info` has such a note of the same size.
+pub fn entries(ctx: &Context, a: Csr, info: &Analyses, mut workspace: Workspace) -> Result {
+    let (ty, nnz) = (a.offsets.ty(), a.nnz());
+    let fits = |order: Array| (order.ty(), order.len()) == (ty, nnz);
+    let origins = match info.get::<Origins>() {
+        Some(origins) if fits(origins.0.array()) => origins,
+        _ => info.set(Origins(ctx.allocate(ty, nnz)?)),
+    };
+    let order = origins.0.array();
+    primitives::sequence(ctx, order, 0, 1)?;
+    rows(ctx, a, Some(order), workspace)?;
+    let spare = workspace.take(a.values.ty(), nnz);
+    primitives::gather(ctx, a.values, order, Base::Zero, spare)?;
+    primitives::copy(ctx, spare, a.values)
+}
+
+/// Puts the columns and values back in the order that they had before [`entries`].
+pub fn restore_entries(ctx: &Context, a: Csr, info: &Analyses, workspace: Workspace) -> Result {
+    let nnz = a.nnz();
+    let Some(origins) = info.get::<Origins>().filter(|origins| origins.0.array().len() == nnz)
+    else {
+        fail!(InvalidValue, "info has not sorted a matrix of {nnz} entries")
+    };
+    for array in [a.columns, a.values] {
+        let spare = { workspace }.take(array.ty(), nnz);
+        primitives::scatter(ctx, array, origins.0.array(), Base::Zero, spare)?;
+        primitives::copy(ctx, spare, array)?;
+    }
+    Ok(())
 }
 
 /// The spare pairs take the sorter's place when that is done.

@@ -1,0 +1,47 @@
+//! Graph colouring.
+
+use engine::ops::{color, primitives};
+
+use crate::prelude::*;
+
+/// Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins
+/// two of one colour. Blocks.
+///
+/// Once `fractionToColor` of the rows are done, each of the rest gets a colour of its own. That
+/// argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows
+/// in order of colour.
+#[entry(S, D, C, Z)]
+fn cusparseXcsrcolor<T: Field>(
+    handle: cusparseHandle_t,
+    m: c_int,
+    nnz: c_int,
+    descrA: cusparseMatDescr_t,
+    _csrValA: *const T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    fractionToColor: *const T::Real,
+    ncolors: *mut c_int,
+    coloring: *mut c_int,
+    reordering: *mut c_int,
+    _info: cusparseColorInfo_t,
+) -> Result {
+    let (ctx, descr) = (initialized(handle)?.get()?, descrA.get()?);
+    descr.require_general()?;
+    let (m, nnz) = (m.size()?, nnz.size()?);
+    let no_entries = m == 0 || nnz == 0;
+    if no_entries && (ncolors.is_null() || coloring.is_null()) {
+        return Ok(());
+    }
+    let (ncolors, colors) = (ncolors.required()?, coloring.array(m)?);
+    let count = if no_entries {
+        primitives::zero(ctx, colors)?;
+        m.min(1)
+    } else {
+        let a = descr.pattern((m, m, nnz), csrRowPtrA, csrColIndA)?;
+        color::color(ctx, a, fractionToColor.read()?.into(), colors)?
+    };
+    if let Some(reordering) = reordering.optional() {
+        color::order_by_color(ctx, colors, count, reordering.array(m)?)?;
+    }
+    ncolors.write(count as c_int)
+}

@@ -1,0 +1,143 @@
+//! Between dense and sparse matrices.
+
+use abi::{dense_sizes, report_no_entries};
+use engine::ops::dense::{self, Nonzeros};
+use engine::ops::primitives;
+use engine::ops::prune::{Keep, Selection};
+
+use crate::prelude::*;
+
+/// Counts the nonzeros of a column-major A: in each row or each column, and in all. The total
+/// follows the pointer mode; on the host, it blocks.
+#[entry(S, D, C, Z)]
+fn cusparseXnnz<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    A: *const T,
+    lda: c_int,
+    nnzPerRowCol: *mut c_int,
+    nnzTotalDevHostPtr: *mut c_int,
+) -> Result {
+    let ctx = initialized(handle)?.get()?;
+    descrA.get()?.require_general()?;
+    let (order, (m, n, ld)) = (dirA.decode()?, dense_sizes(m, n, lda)?);
+    let a = abi::dense(m, n, ld, A)?;
+    let a = if order == Order::RowMajor { a } else { a.transposed() };
+    if m == 0 || n == 0 {
+        primitives::zero(ctx, nnzPerRowCol.array_or_empty(Type::I32, a.m))?;
+        return report_no_entries(ctx, nnzTotalDevHostPtr);
+    }
+    let (lengths, total) = (nnzPerRowCol.array(a.m)?, nnzTotalDevHostPtr.scalar(ctx)?);
+    let nonzeros = Selection::of_dense(ctx, a, Keep::Nonzero)?;
+    nonzeros.deliver_count(ctx, Base::Zero, total)?;
+    nonzeros.row_lengths(ctx, lengths)
+}
+
+/// Stores the size of the buffer that `cusparseSparseToDense` needs, which is zero.
+#[entry]
+fn cusparseSparseToDense_bufferSize(
+    handle: cusparseHandle_t,
+    matA: cusparseConstSpMatDescr_t,
+    matB: cusparseDnMatDescr_t,
+    alg: Enum<cusparseSparseToDenseAlg_t>,
+    bufferSize: *mut usize,
+) -> Result {
+    handle.get().and(alg.decode())?;
+    let (a, b) = unbatched(matA.get()?, matB.get()?)?;
+    dense::check(a, b)?;
+    bufferSize.write(0)
+}
+
+/// B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and must be distinct.
+#[entry]
+fn cusparseSparseToDense(
+    handle: cusparseHandle_t,
+    matA: cusparseConstSpMatDescr_t,
+    matB: cusparseDnMatDescr_t,
+    alg: Enum<cusparseSparseToDenseAlg_t>,
+    _externalBuffer: *mut c_void,
+) -> Result {
+    let (ctx, _) = (handle.get()?, alg.decode()?);
+    let (a, b) = unbatched(matA.get()?, matB.get()?)?;
+    a.require_present("matA")?;
+    b.values.require_present("matB")?;
+    dense::from_sparse(ctx, a, b)
+}
+
+/// Stores the size of the buffer that the two steps from dense to sparse need, which is zero.
+#[entry]
+fn cusparseDenseToSparse_bufferSize(
+    handle: cusparseHandle_t,
+    matA: cusparseConstDnMatDescr_t,
+    matB: cusparseSpMatDescr_t,
+    alg: Enum<cusparseDenseToSparseAlg_t>,
+    bufferSize: *mut usize,
+) -> Result {
+    handle.get().and(alg.decode())?;
+    match unbatched(matB.get()?, matA.get()?)? {
+        (Storage::BlockedEll(b), a) => dense::check_blocks(a, b)?,
+        (b, a) => dense::check(b, a)?,
+    }
+    bufferSize.write(0)
+}
+
+/// Sets B's number of entries to that of A's nonzeros, and stores its offsets if it has an array
+/// for them. Blocks. A blocked ELL matrix stays as it is.
+#[entry]
+fn cusparseDenseToSparse_analysis(
+    handle: cusparseHandle_t,
+    matA: cusparseConstDnMatDescr_t,
+    matB: cusparseSpMatDescr_t,
+    alg: Enum<cusparseDenseToSparseAlg_t>,
+    _externalBuffer: *mut c_void,
+) -> Result {
+    let (ctx, _, matrix) = (handle.get()?, alg.decode()?, matB.get_mut()?);
+    let (b, a) = unbatched(matrix, matA.get()?)?;
+    a.values.require_present("matA")?;
+    if let Storage::BlockedEll(b) = b {
+        return dense::check_blocks(a, b);
+    }
+    let nonzeros = Nonzeros::find(ctx, a, b)?;
+    let nnz = nonzeros.count(ctx, b)?;
+    nonzeros.store_offsets(ctx, b)?;
+    // SAFETY: the C contract: the caller now points B at arrays of this size.
+    unsafe { matrix.set_nnz(nnz) };
+    Ok(())
+}
+
+/// B = the nonzeros of A, for B in CSR, CSC or COO with room for them. B need not be the descriptor
+/// that was analysed.
+///
+/// In blocked ELL the caller chooses the blocks, and only their values are stored.
+#[entry]
+fn cusparseDenseToSparse_convert(
+    handle: cusparseHandle_t,
+    matA: cusparseConstDnMatDescr_t,
+    matB: cusparseSpMatDescr_t,
+    alg: Enum<cusparseDenseToSparseAlg_t>,
+    _externalBuffer: *mut c_void,
+) -> Result {
+    let (ctx, _) = (handle.get()?, alg.decode()?);
+    let (b, a) = unbatched(matB.get()?, matA.get()?)?;
+    a.values.require_present("matA")?;
+    b.require_present("matB")?;
+    match b {
+        Storage::BlockedEll(b) => dense::fill_blocks(ctx, a, b),
+        _ => Nonzeros::find(ctx, a, b)?.store(ctx, b),
+    }
+}
+
+fn unbatched(
+    sparse: &SparseMatrix,
+    dense: &DenseMatrix,
+) -> Result<(Storage<'static>, Dense<'static>)> {
+    ensure!(
+        sparse.batch.count == 1 && dense.batch.count == 1,
+        NotSupported,
+        "batches are not converted"
+    );
+    Ok((sparse.storage, dense.view))
+}

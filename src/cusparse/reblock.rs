@@ -1,0 +1,317 @@
+//! Conversions among CSR, BSR and GEBSR.
+
+use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
+use abi::write_empty_offsets;
+use engine::ops::{primitives, reblock};
+
+use crate::prelude::*;
+
+/// The first step from CSR to BSR: writes the ceil(m / `blockDim`) + 1 offsets, and the number of
+/// blocks, which follows the pointer mode. Blocks.
+#[entry]
+fn cusparseXcsr2bsrNnz(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    blockDim: c_int,
+    descrC: cusparseMatDescr_t,
+    bsrRowPtrC: *mut c_int,
+    nnzTotalDevHostPtr: *mut c_int,
+) -> Result {
+    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [blockDim; 2])?;
+    job.count_blocks(csrRowPtrA, csrColIndA, bsrRowPtrC, nnzTotalDevHostPtr)
+}
+
+/// Converts CSR to BSR, given the offsets from `cusparseXcsr2bsrNnz`. Zeros fill the blocks, and
+/// pad the matrix to a whole number of them. Blocks.
+#[entry(S, D, C, Z)]
+fn cusparseXcsr2bsr<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    csrValA: *const T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    blockDim: c_int,
+    descrC: cusparseMatDescr_t,
+    bsrValC: *mut T,
+    bsrRowPtrC: *mut c_int,
+    bsrColIndC: *mut c_int,
+) -> Result {
+    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [blockDim; 2])?;
+    job.make_blocks((csrValA, csrRowPtrA, csrColIndA), (bsrValC, bsrRowPtrC, bsrColIndC))
+}
+
+/// Stores the size of the buffer for `csr2gebsr` and its first step, which is zero.
+#[entry(S, D, C, Z)]
+fn cusparseXcsr2gebsr_bufferSize<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    m: c_int,
+    n: c_int,
+    _descrA: cusparseMatDescr_t,
+    _csrValA: *const T,
+    _csrRowPtrA: *const c_int,
+    _csrColIndA: *const c_int,
+    rowBlockDim: c_int,
+    colBlockDim: c_int,
+    pBufferSizeInBytes: *mut c_int,
+) -> Result {
+    initialized(handle)?;
+    m.size().and(n.size())?;
+    block_shape(rowBlockDim, colBlockDim, 1, dirA.decode()?)?;
+    pBufferSizeInBytes.write(0)
+}
+
+/// The first step from CSR to GEBSR: writes the ceil(m / `rowBlockDim`) + 1 offsets, and the number
+/// of blocks, which follows the pointer mode. Blocks.
+#[entry]
+fn cusparseXcsr2gebsrNnz(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    descrC: cusparseMatDescr_t,
+    bsrRowPtrC: *mut c_int,
+    rowBlockDim: c_int,
+    colBlockDim: c_int,
+    nnzTotalDevHostPtr: *mut c_int,
+    _pBuffer: *mut c_void,
+) -> Result {
+    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+    job.count_blocks(csrRowPtrA, csrColIndA, bsrRowPtrC, nnzTotalDevHostPtr)
+}
+
+/// Converts CSR to GEBSR, given the offsets from `cusparseXcsr2gebsrNnz`. Zeros fill the blocks,
+/// and pad the matrix to a whole number of them. Blocks.
+#[entry(S, D, C, Z)]
+fn cusparseXcsr2gebsr<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    csrValA: *const T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    descrC: cusparseMatDescr_t,
+    bsrValC: *mut T,
+    bsrRowPtrC: *mut c_int,
+    bsrColIndC: *mut c_int,
+    rowBlockDim: c_int,
+    colBlockDim: c_int,
+    _pBuffer: *mut c_void,
+) -> Result {
+    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+    job.make_blocks((csrValA, csrRowPtrA, csrColIndA), (bsrValC, bsrRowPtrC, bsrColIndC))
+}
+
+/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+#[entry(S, D, C, Z)]
+fn cusparseXbsr2csr<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    mb: c_int,
+    nb: c_int,
+    descrA: cusparseMatDescr_t,
+    bsrValA: *const T,
+    bsrRowPtrA: *const c_int,
+    bsrColIndA: *const c_int,
+    blockDim: c_int,
+    descrC: cusparseMatDescr_t,
+    csrValC: *mut T,
+    csrRowPtrC: *mut c_int,
+    csrColIndC: *mut c_int,
+) -> Result {
+    let job = Job::new(handle, dirA, [mb, nb], [descrA, descrC], [blockDim; 2])?;
+    job.expand_blocks((bsrValA, bsrRowPtrA, bsrColIndA), (csrValC, csrRowPtrC, csrColIndC))
+}
+
+/// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
+#[entry(S, D, C, Z)]
+fn cusparseXgebsr2csr<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    mb: c_int,
+    nb: c_int,
+    descrA: cusparseMatDescr_t,
+    bsrValA: *const T,
+    bsrRowPtrA: *const c_int,
+    bsrColIndA: *const c_int,
+    rowBlockDim: c_int,
+    colBlockDim: c_int,
+    descrC: cusparseMatDescr_t,
+    csrValC: *mut T,
+    csrRowPtrC: *mut c_int,
+    csrColIndC: *mut c_int,
+) -> Result {
+    let job = Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+    job.expand_blocks((bsrValA, bsrRowPtrA, bsrColIndA), (csrValC, csrRowPtrC, csrColIndC))
+}
+
+/// Stores the size of the buffer for `gebsr2gebsr` and its first step, which is zero.
+#[entry(S, D, C, Z)]
+fn cusparseXgebsr2gebsr_bufferSize<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    mb: c_int,
+    nb: c_int,
+    _nnzb: c_int,
+    descrA: cusparseMatDescr_t,
+    _bsrValA: *const T,
+    _bsrRowPtrA: *const c_int,
+    _bsrColIndA: *const c_int,
+    rowBlockDimA: c_int,
+    colBlockDimA: c_int,
+    rowBlockDimC: c_int,
+    colBlockDimC: c_int,
+    pBufferSizeInBytes: *mut c_int,
+) -> Result {
+    initialized(handle)?;
+    descrA.get().and(mb.size()).and(nb.size())?;
+    block_shape(rowBlockDimA, colBlockDimA, 0, dirA.decode()?)?;
+    block_shape(rowBlockDimC, colBlockDimC, 1, dirA.decode()?)?;
+    pBufferSizeInBytes.write(0)
+}
+
+/// The first step to another block size: writes C's offsets, and its number of blocks, which
+/// follows the pointer mode. Blocks.
+#[entry]
+fn cusparseXgebsr2gebsrNnz(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    mb: c_int,
+    nb: c_int,
+    nnzb: c_int,
+    descrA: cusparseMatDescr_t,
+    bsrRowPtrA: *const c_int,
+    bsrColIndA: *const c_int,
+    rowBlockDimA: c_int,
+    colBlockDimA: c_int,
+    descrC: cusparseMatDescr_t,
+    bsrRowPtrC: *mut c_int,
+    rowBlockDimC: c_int,
+    colBlockDimC: c_int,
+    nnzTotalDevHostPtr: *mut c_int,
+    _pBuffer: *mut c_void,
+) -> Result {
+    let Job { ctx, from, to, m: mb, n: nb, shape } =
+        Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDimA, colBlockDimA])?;
+    let (nnzb, to_shape) = (nnzb.size()?, block_shape(rowBlockDimC, colBlockDimC, 1, shape.order)?);
+    let sizes = to_shape.covering(mb * shape.height, nb * shape.width);
+    if mb == 0 || nb == 0 || nnzb == 0 {
+        return count_nothing(ctx, to, sizes.0, bsrRowPtrC, nnzTotalDevHostPtr);
+    }
+    let a = Bsr { blocks: from.pattern((mb, nb, nnzb), bsrRowPtrA, bsrColIndA)?, shape };
+    let (c, total) =
+        (offsets_only(to, sizes, to_shape, bsrRowPtrC)?, nnzTotalDevHostPtr.scalar(ctx)?);
+    primitives::deliver_integer(ctx, reblock::count_from_bsr(ctx, a, c)? as i64, total)
+}
+
+/// Converts GEBSR to another block size, given the offsets from `cusparseXgebsr2gebsrNnz`. C has a
+/// block wherever it overlaps one of A's, and `dirA` holds for both. Blocks.
+#[entry(S, D, C, Z)]
+fn cusparseXgebsr2gebsr<T: Field>(
+    handle: cusparseHandle_t,
+    dirA: Enum<cusparseDirection_t>,
+    mb: c_int,
+    nb: c_int,
+    nnzb: c_int,
+    descrA: cusparseMatDescr_t,
+    bsrValA: *const T,
+    bsrRowPtrA: *const c_int,
+    bsrColIndA: *const c_int,
+    rowBlockDimA: c_int,
+    colBlockDimA: c_int,
+    descrC: cusparseMatDescr_t,
+    bsrValC: *mut T,
+    bsrRowPtrC: *mut c_int,
+    bsrColIndC: *mut c_int,
+    rowBlockDimC: c_int,
+    colBlockDimC: c_int,
+    _pBuffer: *mut c_void,
+) -> Result {
+    let Job { ctx, from, to, m: mb, n: nb, shape } =
+        Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDimA, colBlockDimA])?;
+    let (nnzb, to_shape) = (nnzb.size()?, block_shape(rowBlockDimC, colBlockDimC, 1, shape.order)?);
+    if mb == 0 || nb == 0 || nnzb == 0 {
+        return Ok(());
+    }
+    let a = from.bsr((mb, nb, nnzb), shape, bsrValA, bsrRowPtrA, bsrColIndA)?;
+    let sizes = to_shape.covering(mb * shape.height, nb * shape.width);
+    let c = Uncounted::new(to, sizes, bsrValC, bsrRowPtrC, bsrColIndC)?;
+    reblock::from_bsr(ctx, a, Bsr { blocks: c.count(ctx, to_shape.area())?, shape: to_shape })
+}
+
+/// Values, offsets and columns.
+type Input<T> = (Arg<*const T>, Arg<*const c_int>, Arg<*const c_int>);
+type Output<T> = (Arg<*mut T>, Arg<*mut c_int>, Arg<*mut c_int>);
+
+/// The checked arguments with which every conversion begins.
+struct Job<'a> {
+    ctx: &'a Context,
+    from: &'a MatDescr,
+    to: &'a MatDescr,
+    /// A's rows and columns, of blocks if it has them.
+    m: usize,
+    n: usize,
+    shape: BlockShape,
+}
+
+impl Job<'_> {
+    fn new(
+        handle: Arg<cusparseHandle_t>,
+        dir: Arg<Enum<cusparseDirection_t>>,
+        [m, n]: [Arg<c_int>; 2],
+        [from, to]: [Arg<cusparseMatDescr_t>; 2],
+        [height, width]: [Arg<c_int>; 2],
+    ) -> Result<Self> {
+        let (ctx, from, to) = (initialized(handle)?.get()?, from.get()?, to.get()?);
+        from.require_general().and(to.require_general())?;
+        let shape = block_shape(height, width, 1, dir.decode()?)?;
+        Ok(Self { ctx, from, to, m: m.size()?, n: n.size()?, shape })
+    }
+
+    fn count_blocks(
+        self,
+        offsets: Arg<*const c_int>,
+        columns: Arg<*const c_int>,
+        to_offsets: Arg<*mut c_int>,
+        total: Arg<*mut c_int>,
+    ) -> Result {
+        let Self { ctx, from, to, m, n, shape } = self;
+        if m == 0 || n == 0 {
+            return count_nothing(ctx, to, m.div_ceil(shape.height), to_offsets, total);
+        }
+        count_from_csr(ctx, (from, m, n, offsets, columns), (to, shape, to_offsets), total)
+    }
+
+    fn make_blocks<T: Element>(self, a: Input<T>, c: Output<T>) -> Result {
+        let Self { ctx, from, to, m, n, shape } = self;
+        if m == 0 || n == 0 {
+            return Ok(());
+        }
+        let a = Uncounted::new(from, (m, n), a.0, a.1, a.2)?;
+        let c = Uncounted::new(to, shape.covering(m, n), c.0, c.1, c.2)?;
+        reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
+    }
+
+    fn expand_blocks<T: Element>(self, a: Input<T>, c: Output<T>) -> Result {
+        let Self { ctx, from, to, m: mb, n: nb, shape } = self;
+        let (m, n) = (mb * shape.height, nb * shape.width);
+        if m == 0 || n == 0 {
+            return write_empty_offsets(ctx, c.1, m, to.base);
+        }
+        let a = Uncounted::new(from, (mb, nb), a.0, a.1, a.2)?;
+        to_csr(ctx, a, shape, Uncounted::new(to, (m, n), c.0, c.1, c.2)?)
+    }
+}
