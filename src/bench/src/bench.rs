@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -11,11 +12,13 @@ use crate::device::{self, Cuda, Device, Ext};
 use crate::dylib::Dylib;
 use crate::locate;
 use crate::report::Setup;
+use crate::timing::Clock;
 
 pub struct Bench {
-    ours: Library,
-    peer: Option<Library>,
+    pub ours: Library,
+    pub peer: Option<Library>,
     pub device: Box<dyn Device>,
+    budget: Duration,
 }
 
 impl Bench {
@@ -43,7 +46,11 @@ impl Bench {
                 backend.name()
             );
         }
-        Ok(Self { ours, peer, device })
+        Ok(Self { ours, peer, device, budget: cli.budget })
+    }
+
+    pub fn clock(&self) -> Clock<'_> {
+        Clock { device: &*self.device, budget: self.budget.as_secs_f64() }
     }
 
     /// Runs `measure` on our library, then on the peer.
@@ -56,10 +63,11 @@ impl Bench {
     pub fn describe(&self) -> Result<Setup> {
         let backend = self.device.backend();
         Ok(Setup {
-            backend: backend.name(),
+            backend: backend.name().into(),
+            budget_seconds: self.budget.as_secs_f64(),
             device: self.device.name()?,
             threads: (backend == Backend::Cpu).then(rayon::current_num_threads),
-            copy_gb_per_s: device::copy_bandwidth(&*self.device)? / 1e9,
+            copy_gb_per_s: device::copy_bandwidth(self.clock())? / 1e9,
             ours: self.ours.to_string(),
             peer: self.peer.as_ref().map(Library::to_string),
         })

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Parser, ValueEnum};
@@ -29,8 +30,8 @@ pub struct Cli {
     #[arg(value_parser = operation_names())]
     op: Vec<String>,
 
-    /// The value types, separated by commas
-    #[arg(long, value_delimiter = ',', default_value = "f64")]
+    /// The value types, separated by commas [default: f32 for SpMM and SDDMM, else f64]
+    #[arg(long, value_delimiter = ',')]
     precision: Vec<Precision>,
 
     /// Where to run [default: cuda if there is such a GPU, else hip if there is one, else cpu]
@@ -59,6 +60,22 @@ pub struct Cli {
     /// CPU threads, for both libraries [default: all]
     #[arg(long, env = "OMP_NUM_THREADS")]
     threads: Option<NonZeroUsize>,
+
+    /// Stop repeating a call once it has used this much time, not counting its first run
+    #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
+    pub budget: Duration,
+
+    /// Give up on one operation on one matrix after this long, and go on to the next
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub step_limit: Option<Duration>,
+
+    /// Stop after this long, and print what has been measured
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+
+    /// Be the measuring process, and start at this step
+    #[arg(long, hide = true)]
+    pub worker: Option<usize>,
 
     /// Print JSON instead of Markdown
     #[arg(long)]
@@ -99,9 +116,16 @@ impl Cli {
     pub fn cases(&self) -> Vec<(&'static Operation, Precision)> {
         ops::all()
             .filter(|op| self.op.iter().any(|name| name == op.name || name == "all"))
-            .flat_map(|op| self.precision.iter().map(move |&precision| (op, precision)))
+            .flat_map(|op| {
+                let usual = self.precision.is_empty().then_some(op.usual);
+                self.precision.iter().copied().chain(usual).map(move |precision| (op, precision))
+            })
             .collect()
     }
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
 fn inputs_help() -> String {

@@ -63,7 +63,8 @@ impl Dylib {
 
 /// Declares a table of C functions that return a status, zero for success.
 ///
-/// The table's `load` looks them up. Each becomes an unsafe method that returns a `Result`.
+/// The table's `load` looks them up; `load_as` respells the names first, for functions that
+/// share a signature. Each becomes an unsafe method that returns a `Result`.
 macro_rules! c_functions {
     (struct $table:ident { $(fn $name:ident($($arg:ident: $type:ty),* $(,)?);)* }) => {
         #[allow(non_snake_case)]
@@ -75,9 +76,17 @@ macro_rules! c_functions {
 
         #[allow(non_snake_case, clippy::too_many_arguments)]
         impl $table {
+            #[allow(dead_code, reason = "a table uses one of the two ways to load")]
             fn load(dylib: $crate::dylib::Dylib) -> anyhow::Result<Self> {
+                Self::load_as(dylib, str::to_owned)
+            }
+
+            fn load_as(
+                dylib: $crate::dylib::Dylib,
+                spell: impl Fn(&str) -> String,
+            ) -> anyhow::Result<Self> {
                 // SAFETY: each declaration follows the vendor's header.
-                unsafe { Ok(Self { dylib, $($name: dylib.function(stringify!($name))?,)* }) }
+                unsafe { Ok(Self { dylib, $($name: dylib.function(&spell(stringify!($name)))?,)* }) }
             }
 
             $(unsafe fn $name(&self, $($arg: $type),*) -> anyhow::Result<()> {

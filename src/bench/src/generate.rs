@@ -24,6 +24,12 @@ pub static SET: [Recipe; 7] = [
     Recipe { name: "rmat21", pattern: || rmat(21, 16) },
 ];
 
+pub const BATCH_SYSTEMS: i32 = 4096;
+pub static TRIDIAGONAL_BATCH: Recipe =
+    Recipe { name: "4096 systems of 128", pattern: || tridiagonal(BATCH_SYSTEMS, 128) };
+pub static TRIDIAGONAL: Recipe =
+    Recipe { name: "1 system of 2^20", pattern: || tridiagonal(1, 1 << 20) };
+
 pub fn names() -> String {
     SET.each_ref().map(|recipe| recipe.name).join(", ")
 }
@@ -38,8 +44,12 @@ impl Recipe {
 
 /// `count` values drawn from [0.5, 1.5).
 pub fn values(count: usize, seed: u64) -> Vec<f64> {
-    let value = |i| 0.5 + (random(seed, i as u64) >> 12) as f64 * f64::EPSILON;
-    (0..count).into_par_iter().map(value).collect()
+    (0..count as u64).into_par_iter().map(|index| value(seed, index)).collect()
+}
+
+/// One value drawn from [0.5, 1.5).
+pub fn value(seed: u64, index: u64) -> f64 {
+    0.5 + (random(seed, index) >> 12) as f64 * f64::EPSILON
 }
 
 /// Output `index` of the SplitMix64 generator, whose streams lie 2^48 outputs apart.
@@ -100,6 +110,14 @@ fn stencil([nx, ny, nz]: [i32; 3], reach: Reach, unknowns: i32) -> Pattern {
                 columns.extend(first..first + unknowns);
             }
         }
+    })
+}
+
+/// `systems` tridiagonal blocks of order `m`.
+fn tridiagonal(systems: i32, m: i32) -> Pattern {
+    Pattern::from_rows(systems * m, |i, columns| {
+        let first = i - i % m;
+        columns.extend((i - 1).max(first)..(i + 2).min(first + m));
     })
 }
 

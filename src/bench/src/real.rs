@@ -22,6 +22,14 @@ impl Precision {
             Self::F32 => 4,
         }
     }
+
+    /// The name of a legacy cuSPARSE function, from one that has `T` for its type's letter.
+    pub fn spell(self, name: &str) -> String {
+        match self {
+            Self::F64 => name.replace("cusparseT", "cusparseD"),
+            Self::F32 => name.replace("cusparseT", "cusparseS"),
+        }
+    }
 }
 
 impl fmt::Display for Precision {
@@ -30,7 +38,25 @@ impl fmt::Display for Precision {
     }
 }
 
-pub trait Real: Copy + Into<f64> + Send + Sync + 'static {
+/// An index or a value. Any bits are a valid one.
+pub trait Element: Copy + Into<f64> + Send + Sync + 'static {
+    /// Fills a result beforehand, so that an element left unwritten or added to is caught.
+    const JUNK: Self;
+}
+
+impl Element for i32 {
+    const JUNK: Self = -1;
+}
+
+impl Element for f32 {
+    const JUNK: Self = -1e30;
+}
+
+impl Element for f64 {
+    const JUNK: Self = -1e30;
+}
+
+pub trait Real: Element {
     const PRECISION: Precision;
     const UNIT_ROUNDOFF: f64;
     const SMALLEST_NORMAL: f64;

@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::matrix::Matrix;
-use crate::ops::{Operation, Outcome, Timing};
+use crate::matrix::Shape;
+use crate::ops::{Operation, Outcome, Timing, Verdict};
 use crate::real::Precision;
 
 /// Above this many entries a matrix fits no cache, and the cost of a launch is negligible.
@@ -15,12 +15,15 @@ const LARGE_ENTRIES: usize = 10_000_000;
 pub struct Report {
     #[serde(flatten)]
     pub setup: Setup,
+    /// Whether the run ended before its last step.
+    pub cut_short: bool,
     pub tables: Vec<Table>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Setup {
-    pub backend: &'static str,
+    pub backend: String,
+    pub budget_seconds: f64,
     pub device: String,
     pub threads: Option<usize>,
     pub copy_gb_per_s: f64,
@@ -35,16 +38,16 @@ pub struct Table {
     about: &'static str,
     precision: Precision,
     matrices: Vec<Row>,
+    /// What was skipped, failed or went unchecked, and why.
+    notes: Vec<String>,
     summary: Option<Summary>,
     summary_of_large: Option<Summary>,
 }
 
 #[derive(Serialize)]
 struct Row {
-    name: String,
-    rows: usize,
-    cols: usize,
-    entries: usize,
+    #[serde(flatten)]
+    shape: Shape,
     ours: Speed,
     peer: Option<Speed>,
     /// The peer's time over ours.
@@ -57,6 +60,8 @@ struct Speed {
     gb_per_s: f64,
     /// The time to preprocess, in calls of the same library.
     preprocess_calls: Option<f64>,
+    workspace_mib: Option<f64>,
+    algorithm: Option<String>,
 }
 
 /// The ratios of several matrices.
@@ -75,40 +80,56 @@ impl Table {
             about: op.about,
             precision,
             matrices: Vec::new(),
+            notes: Vec::new(),
             summary: None,
             summary_of_large: None,
         }
     }
 
-    pub fn push(&mut self, a: &Matrix, Outcome { bytes, ours, peer }: Outcome) {
-        self.matrices.push(Row {
-            name: a.name.clone(),
-            rows: a.rows(),
-            cols: a.cols,
-            entries: a.nnz(),
-            ours: Speed::new(ours, bytes),
-            peer: peer.map(|peer| Speed::new(peer, bytes)),
-            ratio: peer.map(|peer| peer.call / ours.call),
-        });
+    /// Adds a result, and returns it as one line.
+    pub fn push(&mut self, shape: Shape, verdict: Verdict) -> String {
+        let name = shape.name.clone();
+        let mut parts = Vec::new();
+        let note = match verdict {
+            Verdict::Skipped(reason) => Some(format!("skipped: {reason}")),
+            Verdict::Failed(reason) => Some(format!("FAILED: {reason}")),
+            Verdict::Measured(Outcome { bytes, ours, peer, note }) => {
+                let ratio = peer.as_ref().map(|peer| peer.call / ours.call);
+                let (ours, peer) = (Speed::new(ours, bytes), peer.map(|t| Speed::new(t, bytes)));
+                let row = Row { shape, ours, peer, ratio };
+                parts.extend(row.cells()[2..].iter().map(|(name, cell)| format!("{name} {cell}")));
+                self.add(row);
+                note
+            }
+        };
+        self.notes.extend(note.iter().map(|note| format!("{name}: {note}")));
+        parts.extend(note);
+        format!("{} {} on {name}: {}", self.operation, self.precision, parts.join(", "))
+    }
+
+    fn add(&mut self, row: Row) {
+        self.matrices.push(row);
         self.summary = Summary::of(self.matrices.iter());
         self.summary_of_large =
-            Summary::of(self.matrices.iter().filter(|row| row.entries > LARGE_ENTRIES));
+            Summary::of(self.matrices.iter().filter(|row| row.shape.entries > LARGE_ENTRIES));
     }
 }
 
 impl Speed {
-    fn new(Timing { call, preprocess }: Timing, bytes: usize) -> Self {
+    fn new(Timing { call, preprocess, workspace, algorithm }: Timing, bytes: usize) -> Self {
         Self {
             microseconds: call * 1e6,
             gb_per_s: bytes as f64 / call / 1e9,
             preprocess_calls: preprocess.map(|seconds| seconds / call),
+            workspace_mib: workspace.map(|bytes| bytes as f64 / f64::from(1 << 20)),
+            algorithm,
         }
     }
 }
 
 impl Summary {
     fn of<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Self> {
-        let ratios: Vec<_> = rows.filter_map(|row| Some((row.ratio?, &row.name))).collect();
+        let ratios: Vec<_> = rows.filter_map(|row| Some((row.ratio?, &row.shape.name))).collect();
         let &(minimum, name) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0))?;
         let log_sum: f64 = ratios.iter().map(|(ratio, _)| ratio.ln()).sum();
         let geometric_mean = (log_sum / ratios.len() as f64).exp();
@@ -120,8 +141,8 @@ impl Row {
     /// Each cell, after its column's heading.
     fn cells(&self) -> Vec<(String, String)> {
         let mut cells = vec![
-            ("matrix".into(), self.name.replace('|', "\\|")),
-            ("entries".into(), self.entries.to_string()),
+            ("matrix".into(), self.shape.name.replace('|', "\\|")),
+            ("entries".into(), self.shape.entries.to_string()),
         ];
         for (who, speed) in [("ours", Some(&self.ours)), ("peer", self.peer.as_ref())] {
             let Some(speed) = speed else { continue };
@@ -129,6 +150,9 @@ impl Row {
             cells.push((format!("{who} GB/s"), format!("{:.1}", speed.gb_per_s)));
             let preprocess = speed.preprocess_calls;
             cells.extend(preprocess.map(|calls| (format!("{who} prep"), format!("{calls:.1}"))));
+            let workspace = speed.workspace_mib;
+            cells.extend(workspace.map(|mib| (format!("{who} MiB"), format!("{mib:.1}"))));
+            cells.extend(speed.algorithm.clone().map(|name| (format!("{who} best"), name)));
         }
         cells.extend(self.ratio.map(|ratio| ("ratio".into(), format!("{ratio:.2}"))));
         cells
@@ -137,16 +161,22 @@ impl Row {
 
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Setup { backend, device, threads, copy_gb_per_s, ours, peer } = &self.setup;
+        let Setup { backend, budget_seconds, device, threads, copy_gb_per_s, ours, peer } =
+            &self.setup;
         let threads = threads.map(|n| format!("; threads: {n}")).unwrap_or_default();
         writeln!(f, "- Device: {device}; back end: {backend}{threads}")?;
         writeln!(f, "- Bandwidth: {copy_gb_per_s:.0} GB/s, read plus written, in a large copy")?;
         writeln!(f, "- Ours: {ours}")?;
         writeln!(f, "- Peer: {}", peer.as_deref().unwrap_or("none"))?;
-        writeln!(f, "- Times are the median of five drained batches. Every result was checked.")?;
+        writeln!(f, "- Times are medians of up to five drained batches, in {budget_seconds} s.")?;
+        writeln!(f, "- Every result was checked, unless a note says otherwise.")?;
+        writeln!(f, "- MiB is the workspace asked of the caller, without internal allocations.")?;
         writeln!(f, "- GB/s counts each operand once; prep is the time to preprocess, in calls.")?;
         if peer.is_some() {
             writeln!(f, "- A ratio is the peer's time over ours.")?;
+        }
+        if self.cut_short {
+            writeln!(f, "- The run was cut short: the tables are incomplete.")?;
         }
         self.tables.iter().try_for_each(|table| write!(f, "\n{table}"))
     }
@@ -162,7 +192,7 @@ impl Display for Table {
         if let Some(summary) = &self.summary_of_large {
             writeln!(f, "- Those of over {} M entries {summary}", LARGE_ENTRIES / 1_000_000)?;
         }
-        Ok(())
+        self.notes.iter().try_for_each(|note| writeln!(f, "- {note}"))
     }
 }
 
@@ -175,13 +205,15 @@ impl Display for Summary {
 
 /// Writes a Markdown table that is aligned as plain text too: names left, numbers right.
 fn write_grid(f: &mut Formatter<'_>, rows: &[Vec<(String, String)>]) -> fmt::Result {
-    let Some(first) = rows.first() else { return Ok(()) };
+    // A row that lacks the peer lacks only the last cells.
+    let Some(widest) = rows.iter().max_by_key(|row| row.len()) else { return Ok(()) };
     let mut lines = vec![String::from("|"); rows.len() + 2];
-    for (column, (heading, _)) in first.iter().enumerate() {
-        let cells = rows.iter().map(|row| &row[column].1);
-        let width = cells.clone().chain([heading]).fold(0, |w, cell| w.max(cell.chars().count()));
+    for (column, (heading, _)) in widest.iter().enumerate() {
+        let cells = rows.iter().map(|row| row.get(column).map_or("", |cell| &cell.1));
+        let width =
+            cells.clone().chain([&**heading]).fold(0, |w, cell| w.max(cell.chars().count()));
         let rule = "-".repeat(width - 1) + if column == 0 { "-" } else { ":" };
-        for (line, cell) in lines.iter_mut().zip([heading, &rule].into_iter().chain(cells)) {
+        for (line, cell) in lines.iter_mut().zip([&**heading, &rule].into_iter().chain(cells)) {
             *line += &match column {
                 0 => format!(" {cell:<width$} |"),
                 _ => format!(" {cell:>width$} |"),
@@ -198,22 +230,28 @@ mod tests {
     #[test]
     fn a_table_shows_ratios_and_summarises_the_large_matrices_apart() {
         let mut table = Table::new(crate::ops::all().next().unwrap(), Precision::F32);
-        let timing = |call| Timing { call, preprocess: None };
-        for (name, entries, peer) in [("small", 5, 1e-6), ("large", LARGE_ENTRIES + 1, 16e-6)] {
-            let (offsets, columns) = (vec![0, entries as i32], vec![0; entries]);
-            let a = Matrix { name: name.into(), cols: 1, offsets, columns, values: Vec::new() };
-            table.push(&a, Outcome { bytes: 32_000, ours: timing(2e-6), peer: Some(timing(peer)) });
+        let shape = |name: &str, entries| Shape { name: name.into(), rows: 1, cols: 1, entries };
+        let large = LARGE_ENTRIES + 1;
+        for (name, entries, peer) in
+            [("alone", 7, None), ("small", 5, Some(1e-6)), ("large", large, Some(16e-6))]
+        {
+            let (ours, peer) = (Timing::new(2e-6), peer.map(Timing::new));
+            let outcome = Outcome { bytes: 32_000, ours, peer, note: None };
+            table.push(shape(name, entries), Verdict::Measured(outcome));
         }
+        table.push(shape("wide", 9), Verdict::Skipped("not square".into()));
         let expected = "\
 ### CSR SpMV, one-shot: never preprocessed (f32)
 
 | matrix |  entries | ours µs | ours GB/s | peer µs | peer GB/s | ratio |
 | ------ | -------: | ------: | --------: | ------: | --------: | ----: |
+| alone  |        7 |     2.0 |      16.0 |         |           |       |
 | small  |        5 |     2.0 |      16.0 |     1.0 |      32.0 |  0.50 |
 | large  | 10000001 |     2.0 |      16.0 |    16.0 |       2.0 |  8.00 |
 
 - All matrices (2): geometric mean 2.00, minimum 0.50 on small
 - Those of over 10 M entries (1): geometric mean 8.00, minimum 8.00 on large
+- wide: skipped: not square
 ";
         assert_eq!(table.to_string(), expected);
     }

@@ -1,4 +1,4 @@
-//! The clock: wall time over a drained batch of calls, and the median of five batches.
+//! The clock: wall time over a drained batch of calls, and the median of up to five batches.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -6,36 +6,91 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use crate::cli::Backend;
-use crate::device::Device;
+use crate::device::{Buffer, Device};
 
-const BATCHES: usize = 5;
+const SAMPLES: usize = 5;
 
-/// The seconds that one `call` takes, once warm.
-pub fn per_call(device: &dyn Device, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
-    // A CPU shares its cores with other programs, so it needs longer to average out.
-    let batch_seconds = if device.backend() == Backend::Cpu { 0.04 } else { 0.01 };
-    await_idle_threads(device);
-    let mut batch = |calls: u32| once(device, || (0..calls).try_for_each(|_| call()));
+/// Compiling kernels explains little of a first call this long, so it is not repeated.
+const LONG_SECONDS: f64 = 5.0;
 
-    // The first call may compile a kernel. Finding the batch size completes the warm-up.
-    batch(1)?;
-    let mut calls = 1;
-    while batch(calls)? < batch_seconds {
-        calls *= 2;
-    }
-
-    let mut seconds = (0..BATCHES).map(|_| batch(calls)).collect::<Result<Vec<_>>>()?;
-    seconds.sort_by(f64::total_cmp);
-    Ok(seconds[BATCHES / 2] / f64::from(calls))
+#[derive(Clone, Copy)]
+pub struct Clock<'a> {
+    pub device: &'a dyn Device,
+    /// The seconds after which a measurement takes no further sample.
+    pub budget: f64,
 }
 
-/// The seconds from an idle device, through `work`, to an idle device.
-pub fn once(device: &dyn Device, work: impl FnOnce() -> Result<()>) -> Result<f64> {
-    device.synchronize()?;
-    let start = Instant::now();
-    work()?;
-    device.synchronize()?;
-    Ok(start.elapsed().as_secs_f64())
+impl Clock<'_> {
+    /// The seconds that one `call` takes, once warm.
+    pub fn per_call(self, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
+        // A CPU shares its cores with other programs, so it needs longer to average out.
+        let usual: f64 = if self.device.backend() == Backend::Cpu { 0.04 } else { 0.01 };
+        let batch_seconds = usual.min(self.budget / (2 * SAMPLES) as f64);
+        await_idle_threads(self.device);
+        let mut batch = |calls: u32| self.once(|| (0..calls).try_for_each(|_| call()));
+
+        // The first call may compile a kernel. Finding the batch size completes the warm-up.
+        let first = batch(1)?;
+        if first > LONG_SECONDS.max(self.budget) {
+            return Ok(first);
+        }
+        let (mut calls, mut seconds) = (1, batch(1)?);
+        while seconds < batch_seconds {
+            calls *= 2;
+            seconds = batch(calls)?;
+        }
+        if seconds < self.budget {
+            seconds = sample_within(self.budget, || Ok((batch(calls)?, ())))?.0;
+        }
+        Ok(seconds / f64::from(calls))
+    }
+
+    /// For work that needs untimed preparation: the median of the seconds that `sample` reports,
+    /// once warm, and the last thing that it made.
+    pub fn median<S>(self, mut sample: impl FnMut() -> Result<(f64, S)>) -> Result<(f64, S)> {
+        await_idle_threads(self.device);
+        let first = sample()?;
+        if first.0 > LONG_SECONDS.max(self.budget) {
+            return Ok(first);
+        }
+        drop(first);
+        sample_within(self.budget, sample)
+    }
+
+    /// The seconds that `call` takes, when each `(operand, original)` is restored beforehand.
+    pub fn in_place(
+        self,
+        resets: &[(&Buffer, &Buffer)],
+        mut call: impl FnMut() -> Result<()>,
+    ) -> Result<f64> {
+        let sample = || {
+            resets.iter().try_for_each(|(operand, original)| operand.copy_from(original))?;
+            Ok((self.once(&mut call)?, ()))
+        };
+        Ok(self.median(sample)?.0)
+    }
+
+    /// The seconds from an idle device, through `work`, to an idle device.
+    pub fn once(self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+        self.device.synchronize()?;
+        let start = Instant::now();
+        work()?;
+        self.device.synchronize()?;
+        Ok(start.elapsed().as_secs_f64())
+    }
+}
+
+/// The median of as many samples as `budget` allows, and what the last one made.
+fn sample_within<S>(budget: f64, mut sample: impl FnMut() -> Result<(f64, S)>) -> Result<(f64, S)> {
+    let mut times = Vec::new();
+    loop {
+        let (seconds, made) = sample()?;
+        times.push(seconds);
+        if times.len() == SAMPLES || times.iter().sum::<f64>() >= budget {
+            times.sort_by(f64::total_cmp);
+            return Ok((times[(times.len() - 1) / 2], made));
+        }
+    }
 }
 
 /// Waits until this process stops using the CPU.
@@ -63,4 +118,18 @@ fn process_cpu_time() -> Duration {
     // SAFETY: the output is valid.
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sampling_stops_at_five_or_when_the_budget_is_spent() {
+        let within = |budget| {
+            let mut samples = [3.0, 9.0, 1.0, 5.0, 4.0, 7.0].into_iter().zip(1..);
+            sample_within(budget, || Ok(samples.next().unwrap())).unwrap()
+        };
+        assert_eq!([100.0, 12.5, 0.0].map(within), [(4.0, 5), (3.0, 3), (3.0, 1)]);
+    }
 }

@@ -1,18 +1,20 @@
 //! The generic interfaces of cuSPARSE and rocSPARSE, whose descriptors differ only in spelling.
 
 use std::ffi::c_int;
+use std::ptr::null_mut;
 
 use anyhow::Result;
 
 use crate::device::{Buffer, Format, Sparse};
 use crate::dylib::{Dylib, Owned, Ptr, c_functions};
-use crate::real::Precision;
+use crate::real::{Precision, Real};
 
 const INDEX_I32: c_int = 2;
 const BASE_ZERO: c_int = 0;
 
-type CreateHandle = unsafe extern "C" fn(*mut Ptr) -> c_int;
+type CreateObject = unsafe extern "C" fn(*mut Ptr) -> c_int;
 type CreateVector = unsafe extern "C" fn(*mut Ptr, i64, Ptr, c_int) -> c_int;
+type CreateDense = unsafe extern "C" fn(*mut Ptr, i64, i64, i64, Ptr, c_int, c_int) -> c_int;
 type CreateCoo =
     unsafe extern "C" fn(*mut Ptr, i64, i64, i64, Ptr, Ptr, Ptr, c_int, c_int, c_int) -> c_int;
 #[rustfmt::skip]
@@ -66,6 +68,19 @@ c_functions! {
     }
 }
 
+c_functions! {
+    struct CusparseAttributes {
+        fn cusparseSpMatSetAttribute(matrix: Ptr, attribute: c_int, data: *mut c_int, bytes: usize);
+    }
+}
+
+/// With the values of `cusparseOrder_t`.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Column = 1,
+    Row = 2,
+}
+
 /// A handle on the default stream, with scalars on the host.
 pub struct Generic {
     dylib: Dylib,
@@ -96,7 +111,7 @@ impl Generic {
 
     fn open(dylib: Dylib, spelling: &'static Spelling) -> Result<Self> {
         // SAFETY: the signature is that of both headers.
-        let handle = unsafe { create(dylib, spelling.handle, |f: CreateHandle, out| f(out))? };
+        let handle = unsafe { create(dylib, spelling.handle, |f: CreateObject, out| f(out))? };
         Ok(Self { dylib, spelling, handle })
     }
 
@@ -119,6 +134,7 @@ impl Generic {
     pub fn matrix(&self, a: &Sparse) -> Result<Owned> {
         let [m, n, nnz] = [a.rows, a.cols, a.nnz].map(i64::from);
         let [rows, cols, values] = a.arrays();
+        let [cols, values] = if nnz == 0 { [null_mut(); 2] } else { [cols, values] };
         let data_type = self.data_type(a.precision);
         // SAFETY: the signatures are those of both headers, and the arrays have these sizes.
         unsafe {
@@ -145,6 +161,53 @@ impl Generic {
                 f(out, size, values.ptr(), self.data_type(precision))
             })
         }
+    }
+}
+
+/// What only cuSPARSE is asked for.
+impl Generic {
+    /// A new descriptor of the dense matrix that fills `values`.
+    pub fn dense<T: Real>(
+        &self,
+        values: &Buffer,
+        shape: [usize; 2],
+        order: Order,
+    ) -> Result<Owned> {
+        assert_eq!(values.bytes(), shape[0] * shape[1] * size_of::<T>());
+        let [m, n] = shape.map(|size| size as i64);
+        let ld = match order {
+            Order::Column => m,
+            Order::Row => n,
+        };
+        let names = ["cusparseCreateDnMat", "cusparseDestroyDnMat"];
+        // SAFETY: the signature is that of the header, and the buffer has this size.
+        unsafe {
+            create(self.dylib, names, |f: CreateDense, out| {
+                f(out, m, n, ld, values.ptr(), self.data_type(T::PRECISION), order as c_int)
+            })
+        }
+    }
+
+    /// A new descriptor of `l`, marked as lower triangular with a stored diagonal.
+    pub fn lower_triangle(&self, l: &Sparse) -> Result<Owned> {
+        const FILL_MODE_LOWER: (c_int, c_int) = (0, 0);
+        const DIAG_TYPE_NON_UNIT: (c_int, c_int) = (1, 0);
+        let (calls, l) = (CusparseAttributes::load(self.dylib)?, self.matrix(l)?);
+        for (attribute, mut value) in [FILL_MODE_LOWER, DIAG_TYPE_NON_UNIT] {
+            let bytes = size_of_val(&value);
+            // SAFETY: the descriptor is live, and both attributes are enums.
+            unsafe { calls.cusparseSpMatSetAttribute(l.ptr(), attribute, &raw mut value, bytes)? };
+        }
+        Ok(l)
+    }
+
+    /// A new opaque object.
+    ///
+    /// # Safety
+    /// `names` must be a constructor that takes only its output, and the matching destructor.
+    pub unsafe fn object(&self, names: [&str; 2]) -> Result<Owned> {
+        // SAFETY: the caller's contract.
+        unsafe { create(self.dylib, names, |f: CreateObject, out| f(out)) }
     }
 }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use crate::dylib::Dylib;
-pub use generic::Generic;
+pub use generic::{Generic, Order};
 pub use mkl::Mkl;
 
 /// The interface that a library offers.

@@ -10,9 +10,10 @@ use rayon::prelude::*;
 
 use crate::cli::Backend;
 use crate::dylib::Ptr;
+use crate::generate::{self, MATRIX_SEED};
 use crate::matrix::Matrix;
-use crate::real::{Precision, Real};
-use crate::timing;
+use crate::real::{Element, Precision, Real};
+use crate::timing::Clock;
 pub use cuda::Cuda;
 pub use ext::Ext;
 
@@ -65,11 +66,58 @@ impl<'a> Buffer<'a> {
         Ok(buffer)
     }
 
-    pub fn download<T: Real>(&self) -> Result<Vec<T>> {
-        let mut data = vec![T::nearest(0.0); self.bytes / size_of::<T>()];
-        let bytes = size_of_val(&data[..]);
-        // SAFETY: both sides have `bytes` bytes, and any bits are a valid real.
-        unsafe { self.device.copy(data.as_mut_ptr().cast(), self.ptr, bytes, Direction::ToHost)? };
+    /// `count` elements that repeat `period`, which is uploaded once and doubled on the device.
+    pub fn repeat<T: Copy>(device: &'a dyn Device, period: &[T], count: usize) -> Result<Self> {
+        assert!(!period.is_empty());
+        let buffer = Self::new(device, count * size_of::<T>())?;
+        let mut filled = size_of_val(period).min(buffer.bytes);
+        // SAFETY: each copy stays within the buffer, and its two ranges do not overlap.
+        unsafe {
+            device.copy(buffer.ptr, period.as_ptr() as Ptr, filled, Direction::ToDevice)?;
+            while filled < buffer.bytes {
+                let (to, bytes) = (buffer.ptr.wrapping_byte_add(filled), buffer.bytes - filled);
+                device.copy(to, buffer.ptr, filled.min(bytes), Direction::OnDevice)?;
+                filled *= 2;
+            }
+        }
+        Ok(buffer)
+    }
+
+    /// `count` values from [0.5, 1.5). They repeat with a prime period, so few are uploaded.
+    pub fn positive<T: Real>(device: &'a dyn Device, count: usize, seed: u64) -> Result<Self> {
+        const PERIOD: usize = 100_003;
+        Self::repeat(device, &T::nearest_all(&generate::values(PERIOD, seed)), count)
+    }
+
+    /// Room for a result of `count` elements.
+    pub fn junk<T: Element>(device: &'a dyn Device, count: usize) -> Result<Self> {
+        Self::repeat(device, &[T::JUNK; 1024], count)
+    }
+
+    pub fn duplicate(&self) -> Result<Self> {
+        let copy = Self::new(self.device, self.bytes)?;
+        copy.copy_from(self)?;
+        Ok(copy)
+    }
+
+    pub fn copy_from(&self, other: &Buffer) -> Result<()> {
+        assert_eq!(self.bytes, other.bytes);
+        // SAFETY: both buffers have this size.
+        unsafe { self.device.copy(self.ptr, other.ptr, self.bytes, Direction::OnDevice) }
+    }
+
+    /// Fills `data` with the elements from `start` on.
+    pub fn read<T: Element>(&self, start: usize, data: &mut [T]) -> Result<()> {
+        let (offset, bytes) = (start * size_of::<T>(), size_of_val(data));
+        assert!(offset + bytes <= self.bytes);
+        let from = self.ptr.wrapping_byte_add(offset);
+        // SAFETY: both sides have `bytes` bytes, and any bits are a valid element.
+        unsafe { self.device.copy(data.as_mut_ptr().cast(), from, bytes, Direction::ToHost) }
+    }
+
+    pub fn download<T: Element>(&self) -> Result<Vec<T>> {
+        let mut data = vec![T::JUNK; self.bytes / size_of::<T>()];
+        self.read(0, &mut data)?;
         Ok(data)
     }
 
@@ -107,12 +155,41 @@ pub struct Sparse<'a> {
 
 impl<'a> Sparse<'a> {
     pub fn upload<T: Real>(device: &'a dyn Device, a: &Matrix, format: Format) -> Result<Self> {
+        Self::new::<T>(a, format, Buffer::upload(device, &T::nearest_all(&a.values))?)
+    }
+
+    /// The CSR pattern of `a`, with values from [0.5, 1.5) in place of its own.
+    pub fn positive<T: Real>(device: &'a dyn Device, a: &Matrix) -> Result<Self> {
+        Self::new::<T>(a, Format::Csr, Buffer::positive::<T>(device, a.nnz(), MATRIX_SEED)?)
+    }
+
+    /// The CSR pattern of `a`, with room for values.
+    pub fn pattern<T: Real>(device: &'a dyn Device, a: &Matrix) -> Result<Self> {
+        Self::new::<T>(a, Format::Csr, Buffer::junk::<T>(device, a.nnz())?)
+    }
+
+    /// Room for the row offsets of a CSR result, whose entries are yet to be counted.
+    pub fn empty<T: Real>(device: &'a dyn Device, rows: i32, cols: i32) -> Result<Self> {
+        let offsets = Buffer::repeat(device, &[0_i32; 1024], usize::try_from(rows)? + 1)?;
+        let arrays = [offsets, Buffer::new(device, 0)?, Buffer::new(device, 0)?];
+        Ok(Self { format: Format::Csr, precision: T::PRECISION, rows, cols, nnz: 0, arrays })
+    }
+
+    pub fn allocate_entries<T: Real>(&mut self, nnz: i32) -> Result<()> {
+        let [offsets, columns, values] = &mut self.arrays;
+        *columns = Buffer::junk::<i32>(offsets.device, nnz.try_into()?)?;
+        *values = Buffer::junk::<T>(offsets.device, nnz.try_into()?)?;
+        self.nnz = nnz;
+        Ok(())
+    }
+
+    fn new<T: Real>(a: &Matrix, format: Format, values: Buffer<'a>) -> Result<Self> {
+        let device = values.device;
         let rows = match format {
             Format::Csr => Buffer::upload(device, &a.offsets)?,
             Format::Coo => Buffer::upload(device, &a.row_indices())?,
         };
         let columns = Buffer::upload(device, &a.columns)?;
-        let values = Buffer::upload(device, &T::nearest_all(&a.values))?;
         Ok(Self {
             format,
             precision: T::PRECISION,
@@ -128,29 +205,36 @@ impl<'a> Sparse<'a> {
         self.arrays.each_ref().map(Buffer::ptr)
     }
 
+    pub fn into_arrays(self) -> [Buffer<'a>; 3] {
+        self.arrays
+    }
+
+    pub fn values(&self) -> &Buffer<'a> {
+        &self.arrays[2]
+    }
+
     pub fn bytes(&self) -> usize {
         self.arrays.iter().map(Buffer::bytes).sum()
     }
 }
 
 /// Bytes read plus bytes written in a second, by a copy that is too large for any cache.
-pub fn copy_bandwidth(device: &dyn Device) -> Result<f64> {
+pub fn copy_bandwidth(clock: Clock) -> Result<f64> {
     const BYTES: usize = 512 << 20;
     const CHUNK: usize = 1 << 20;
-    let source = vec![0x5a_u8; BYTES];
+    let device = clock.device;
     let seconds = if device.backend() == Backend::Cpu {
         // One thread cannot fill the memory bus.
-        let mut target = vec![0; BYTES];
-        timing::per_call(device, || {
+        let (mut target, source) = (vec![0; BYTES], vec![0x5a_u8; BYTES]);
+        clock.per_call(|| {
             let pairs = target.par_chunks_mut(CHUNK).zip(source.par_chunks(CHUNK));
             pairs.for_each(|(to, from)| black_box(to).copy_from_slice(from));
             Ok(())
         })?
     } else {
-        let (to, from) = (Buffer::new(device, BYTES)?, Buffer::upload(device, &source)?);
-        // SAFETY: both buffers have `BYTES` bytes on the device.
-        let copy = || unsafe { device.copy(to.ptr, from.ptr, BYTES, Direction::OnDevice) };
-        timing::per_call(device, copy)?
+        let from = Buffer::positive::<f64>(device, BYTES / size_of::<f64>(), MATRIX_SEED)?;
+        let to = Buffer::new(device, BYTES)?;
+        clock.per_call(|| to.copy_from(&from))?
     };
     Ok(2.0 * BYTES as f64 / seconds)
 }

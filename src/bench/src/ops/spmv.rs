@@ -5,7 +5,7 @@ use std::ptr;
 
 use anyhow::Result;
 
-use super::{Operation, Outcome, Timing};
+use super::{Operation, Outcome, Timing, operation};
 use crate::api::{Api, Generic, Library, Mkl, mkl};
 use crate::bench::Bench;
 use crate::device::{Buffer, Device, Format, Sparse};
@@ -15,30 +15,10 @@ use crate::real::{self, Precision, Real, Sum};
 use crate::{generate, timing};
 
 pub const OPERATIONS: &[Operation] = &[
-    Operation {
-        name: "spmv",
-        about: "CSR SpMV, one-shot: never preprocessed",
-        f64: |bench, a| run::<f64>(bench, a, ONE_SHOT),
-        f32: |bench, a| run::<f32>(bench, a, ONE_SHOT),
-    },
-    Operation {
-        name: "spmv-prepared",
-        about: "CSR SpMV, after preprocessing",
-        f64: |bench, a| run::<f64>(bench, a, PREPARED),
-        f32: |bench, a| run::<f32>(bench, a, PREPARED),
-    },
-    Operation {
-        name: "spmv-coo",
-        about: "COO SpMV, one-shot",
-        f64: |bench, a| run::<f64>(bench, a, COO),
-        f32: |bench, a| run::<f32>(bench, a, COO),
-    },
-    Operation {
-        name: "spmv-transposed",
-        about: "CSR SpMV with the transpose, one-shot",
-        f64: |bench, a| run::<f64>(bench, a, TRANSPOSED),
-        f32: |bench, a| run::<f32>(bench, a, TRANSPOSED),
-    },
+    operation!("spmv", "CSR SpMV, one-shot: never preprocessed", F64, run(ONE_SHOT)),
+    operation!("spmv-prepared", "CSR SpMV, after preprocessing", F64, run(PREPARED)),
+    operation!("spmv-coo", "COO SpMV, one-shot", F64, run(COO)),
+    operation!("spmv-transposed", "CSR SpMV with the transpose, one-shot", F64, run(TRANSPOSED)),
 ];
 
 #[derive(Clone, Copy)]
@@ -53,9 +33,6 @@ const PREPARED: Variant = Variant { prepared: true, ..ONE_SHOT };
 const COO: Variant = Variant { format: Format::Coo, ..ONE_SHOT };
 const TRANSPOSED: Variant = Variant { transposed: true, ..ONE_SHOT };
 
-/// Fills y beforehand, so that an element left unwritten or added to is caught.
-const JUNK: f64 = -1e30;
-
 fn run<T: Real>(bench: &Bench, a: &Matrix, variant: Variant) -> Result<Outcome> {
     let Variant { format, transposed, prepared } = variant;
     let device = &*bench.device;
@@ -65,9 +42,9 @@ fn run<T: Real>(bench: &Bench, a: &Matrix, variant: Variant) -> Result<Outcome> 
     let (a, x) = (&Sparse::upload::<T>(device, a, format)?, &Buffer::upload(device, &x)?);
 
     let (ours, peer) = bench.on_each(|library| {
-        let y = &Buffer::upload(device, &vec![T::nearest(JUNK); expected.len()])?;
+        let y = &Buffer::junk::<T>(device, expected.len())?;
         let operands = Operands { device, a, x, y, transposed };
-        let prepare = |plan: &dyn Plan| timing::once(device, || plan.preprocess());
+        let prepare = |plan: &dyn Plan| bench.clock().once(|| plan.preprocess());
         if prepared {
             // A rehearsal on other descriptors, which pays for compiling any kernels.
             timing::await_idle_threads(device);
@@ -76,11 +53,16 @@ fn run<T: Real>(bench: &Bench, a: &Matrix, variant: Variant) -> Result<Outcome> 
         // Descriptors and workspace are new, so no analysis survives from another variant.
         let plan = plan::<T>(library, operands)?;
         let preprocess = prepared.then(|| prepare(&*plan)).transpose()?;
-        let call = timing::per_call(device, || plan.multiply())?;
+        let call = bench.clock().per_call(|| plan.multiply())?;
         real::verify(&y.download::<T>()?, &expected)?;
-        Ok(Timing { call, preprocess })
+        Ok(Timing { preprocess, ..Timing::new(call) })
     })?;
-    Ok(Outcome { bytes: a.bytes() + x.bytes() + expected.len() * size_of::<T>(), ours, peer })
+    Ok(Outcome {
+        bytes: a.bytes() + x.bytes() + expected.len() * size_of::<T>(),
+        ours,
+        peer,
+        note: None,
+    })
 }
 
 fn reference<T: Real>(a: &Matrix, x: &[T], transposed: bool) -> Vec<Sum> {
