@@ -18,7 +18,7 @@ objects = $(patsubst %.c,build/%.o,$(wildcard $1/*.c))
 with = LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
 .PHONY: all library simgpu demo bench install headers clean
-.PHONY: test test-rust test-abi test-install test-amd empty-cache conformance lint
+.PHONY: test test-rust test-abi test-calls test-install test-amd empty-cache conformance lint
 .PHONY: ctest ctest-cpu ctest-portable ctest-sim32 ctest-sim64 ctest-cuda ctest-hip
 .DELETE_ON_ERROR:
 
@@ -65,13 +65,19 @@ simgpu:
 
 ctest-% conformance: export ROCSPARSE_CACHE_DIR = $(CURDIR)/build/kernel-cache
 
-test: test-rust test-abi ctest-cpu ctest-portable ctest-sim32 ctest-sim64 demo test-install
+test: test-rust test-abi test-calls ctest-portable ctest-sim32 ctest-sim64 demo test-install
 
 test-rust: library
 	$(CARGO) test --profile $(PROFILE) --workspace
 
 test-abi: library
 	scripts/check-abi $(OUT)
+
+# The suite on the CPU, and that it leaves out no cuSPARSE function.
+test-calls: build/ctest/ctest
+	rm -f build/calls
+	$(with) ROCSPARSE_BACKEND=cpu CUSPARSE_CALLS=build/calls $<
+	scripts/check-cusparse-calls build/calls
 
 test-install: library
 	scripts/check-install PROFILE=$(PROFILE)
