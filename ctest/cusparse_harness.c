@@ -8,13 +8,15 @@
 cusparseHandle_t cu;
 bool on_peer;
 
-static const char* last_function;
+/* The calls under way, innermost last: an argument may make calls of its own. */
+static const char* calls_begun[256];
+static unsigned char depth;
 static int wrong_refusals;
 
 bool cu_has_peer(void) { return getenv("CUSPARSE_PEER") != NULL; }
 
 void (*cu_function(const char* name, void (*ours)(void)))(void) {
-    last_function = name;
+    calls_begun[++depth] = name;
     if (!on_peer) return ours;
 
     /* Without DEEPBIND, the peer's calls to its own exports would reach ours. */
@@ -28,23 +30,24 @@ void (*cu_function(const char* name, void (*ours)(void)))(void) {
 }
 
 /* With CUSPARSE_CALLS naming a file, each checked call adds its function and status there. */
-static void record(cusparseStatus_t status) {
+static void record(const char* function, cusparseStatus_t status) {
     static FILE* calls;
     if (!calls && getenv("CUSPARSE_CALLS")) calls = fopen(getenv("CUSPARSE_CALLS"), "a");
     if (!calls) return;
-    fprintf(calls, "%s %s %d\n", on_peer ? "peer" : "ours", last_function, status);
+    fprintf(calls, "%s %s %d\n", on_peer ? "peer" : "ours", function, status);
     fflush(calls);
 }
 
 void cu_check(const char* file, int line, cusparseStatus_t got, cusparseStatus_t ours,
               cusparseStatus_t theirs) {
     cusparseStatus_t expected = on_peer ? theirs : ours;
-    record(got);
+    const char* function = calls_begun[depth--];
+    record(function, got);
     if (got == expected) return;
     if (expected == CUSPARSE_STATUS_SUCCESS)
-        fail(file, line, "status %d from %s", got, last_function);
+        fail(file, line, "status %d from %s", got, function);
     /* Nothing depends on a refused call, so the test goes on, to show every such mismatch. */
-    printf("%s:%d: status %d, not %d, from %s\n", file, line, got, expected, last_function);
+    printf("%s:%d: status %d, not %d, from %s\n", file, line, got, expected, function);
     wrong_refusals++;
 }
 

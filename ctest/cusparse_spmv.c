@@ -45,3 +45,12 @@ CU_TEST(spmv_refuses_what_does_not_fit_and_changes_nothing) {
     CU_EXPECT(INVALID_VALUE, API(SpMV)(cu, 0, &one, A, X, &one, Y, CUDA_R_64F, 0, NULL));
     CHECK_EQUAL(F64, y, before, 3);
 }
+
+CU_TEST(the_steps_before_spmv_check_its_arguments_too) {
+    cusparseSpMatDescr_t A = cu_matrix(F64, random_matrix(F64, 4, 6, 3), CUSPARSE_FORMAT_CSR, 0);
+    cusparseDnVecDescr_t Y = cu_vector(F64, 4, device_memory(4 * sizeof(double)));
+    double one = 1;
+    size_t size;
+    CU_EXPECT(INVALID_VALUE, API(SpMV_bufferSize)(cu, 0, &one, A, Y, &one, Y, CUDA_R_64F, 0, &size));
+    CU_EXPECT(INVALID_VALUE, API(SpMV_preprocess)(cu, 0, &one, NULL, Y, &one, Y, CUDA_R_64F, 0, NULL));
+}

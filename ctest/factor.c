@@ -207,7 +207,7 @@ static matrix chain(int m, int gap) {
 }
 
 /* The simulated GPU gets fewer, to keep the suite quick. */
-static int many_rows(void) { return getenv("SIMGPU_WAVE") ? 5000 : 1000000; }
+static int many_rows(void) { return is_slow_device() ? 5000 : 1000000; }
 
 TEST(one_long_chain_ends_with_or_without_a_diagonal_entry) {
     int m = many_rows();

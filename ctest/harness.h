@@ -35,6 +35,9 @@ extern rocsparse_handle handle;
 /* Says which case of a loop is running, should a check fail. */
 void context(const char* format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The simulated GPU, or one under a checker (set CTEST_SLOW). The longest inputs shrink there. */
+bool is_slow_device(void);
+
 void register_test(const char* file, const char* name, void (*body)(void));
 void fail(const char* file, int line, const char* format, ...)
     __attribute__((noreturn, format(printf, 3, 4)));

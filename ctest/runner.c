@@ -36,6 +36,8 @@ static void* allocate(size_t bytes) {
     return memory;
 }
 
+bool is_slow_device(void) { return getenv("SIMGPU_WAVE") || getenv("CTEST_SLOW"); }
+
 void register_test(const char* file, const char* name, void (*body)(void)) {
     const char* stem = strrchr(file, '/') ? strrchr(file, '/') + 1 : file;
     test* new = allocate(sizeof *new);
