@@ -7,12 +7,12 @@
 
 #include "cusparse_harness.h"
 
-CU_TEST(a_descriptor_may_get_its_arrays_later) {
+static void check_late_arrays(cusparseIndexType_t row_type) {
     cusparseSpMatDescr_t a;
-    CU(API(CreateCsc)(&a, 3, 4, 5, NULL, NULL, NULL, CUSPARSE_INDEX_64I, CUSPARSE_INDEX_32I,
-                         CUSPARSE_INDEX_BASE_ONE, CUDA_C_64F));
+    CU(API(CreateCsc)(&a, 3, 4, 5, NULL, NULL, NULL, CUSPARSE_INDEX_64I, row_type,
+                      CUSPARSE_INDEX_BASE_ONE, CUDA_C_64F));
     defer(cu_destroy_matrix, a);
-    char arrays[3];
+    cuDoubleComplex arrays[3] __attribute__((aligned(16)));
     CU(API(CscSetPointers)(a, arrays, arrays + 1, arrays + 2));
     CU_EXPECT(INVALID_VALUE, API(CsrSetPointers)(a, NULL, NULL, NULL));
 
@@ -24,9 +24,12 @@ CU_TEST(a_descriptor_may_get_its_arrays_later) {
     CU(API(ConstCscGet)(a, &m, &n, &nnz, &offsets, &rows, &values, &offset, &index, &base, &type));
     CHECK(m == 3 && n == 4 && nnz == 5);
     CHECK(offsets == arrays && rows == arrays + 1 && values == arrays + 2);
-    CHECK(offset == CUSPARSE_INDEX_64I && index == CUSPARSE_INDEX_32I);
+    CHECK(offset == CUSPARSE_INDEX_64I && index == row_type);
     CHECK(base == CUSPARSE_INDEX_BASE_ONE && type == CUDA_C_64F);
 }
+
+CU_TEST(a_descriptor_may_get_its_arrays_later) { check_late_arrays(CUSPARSE_INDEX_64I); }
+CU_TEST_BEYOND(offsets_may_be_wider_than_indices) { check_late_arrays(CUSPARSE_INDEX_32I); }
 
 CU_TEST(the_version_is_the_headers) {
     int version, minor;
@@ -161,11 +164,18 @@ CU_TEST(a_dense_vector_keeps_what_it_was_given) {
     CHECK(n == 7 && values == array(0) && type == CUDA_C_32F);                                     \
     REFUSED(API(DnVecSetValues)(NULL, array(1)));                                                  \
     CU(API(DnVecSetValues)((cusparseDnVecDescr_t)x, array(1)));                                    \
-    REFUSED(API(Const##DnVecGetValues)(NULL, &values));                                            \
     CU(API(Const##DnVecGetValues)(x, &values));                                                    \
     CHECK(values == array(1));                                                                     \
     CU(API(DestroyDnVec)(x));
     FOR_BOTH_TWINS(DENSE_VECTOR)
+}
+
+/* NVIDIA's two getters check neither argument, and crash on a null one. */
+CU_TEST_BEYOND(a_null_dense_vector_has_no_values) {
+    void* values;
+    const void* same;
+    REFUSED(API(DnVecGetValues)(NULL, &values));
+    REFUSED(API(ConstDnVecGetValues)(NULL, &same));
 }
 
 static void check_dense_batch(cusparseDnMatDescr_t a) {

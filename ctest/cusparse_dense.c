@@ -47,6 +47,18 @@ static cusparseSpMatDescr_t describe(precision p, matrix a, cusparseFormat_t for
     return descr;
 }
 
+/* NVIDIA leaves rows unsorted, so each entry is looked up, and must come only once. */
+static void check_in_any_order(precision p, matrix want, const int* rows, const int* columns,
+                               const number* values) {
+    number* full = to_dense(want);
+    for (int k = 0; k < want.nnz; k++) {
+        CHECK(rows[k] >= 0 && rows[k] < want.m && columns[k] >= 0 && columns[k] < want.n);
+        number* expected = &full[rows[k] * want.n + columns[k]];
+        CHECK(*expected != 0 && values[k] == rounded(p, *expected));
+        *expected = 0;
+    }
+}
+
 /* After the analysis a caller sets the descriptor's pointers or, as CuPy does, makes a new one. */
 static void check_to_sparse(precision p, matrix a, cusparseFormat_t format, cusparseOrder_t order,
                             bool wide, bool anew) {
@@ -75,7 +87,14 @@ static void check_to_sparse(precision p, matrix a, cusparseFormat_t format, cusp
                             : API(CsrSetPointers))(B, major, minor, values));
     CU(API(DenseToSparse_convert)(cu, A, B, 0, buffer));
 
-    CHECK_INDICES(type, major, format == COO ? want.rows : want.offsets, len, base);
+    if (format != COO) CHECK_INDICES(type, major, want.offsets, len, base);
+    if (on_peer) {
+        int* rows = format == COO ? download_indices(type, major, len, base) : want.rows;
+        check_in_any_order(p, want, rows, download_indices(type, minor, a.nnz, base),
+                           download(p, values, a.nnz));
+        return;
+    }
+    if (format == COO) CHECK_INDICES(type, major, want.rows, len, base);
     CHECK_INDICES(type, minor, want.columns, a.nnz, base);
     CHECK_EQUAL(p, values, want.values, a.nnz);
 }

@@ -61,7 +61,8 @@ static matrix patterns(int m, int n, int members) {
     all.rows = NEW(int, members * all.nnz);
     all.columns = NEW(int, members * all.nnz);
     for (int b = 0; b < members; b++) {
-        matrix a = with_row_lengths(F32, m, n, lengths + b);
+        /* NVIDIA's SDDMM on BSR reads the first member's offsets for every member. */
+        matrix a = with_row_lengths(F32, m, n, on_peer ? lengths : lengths + b);
         memcpy(all.offsets + b * (m + 1), a.offsets, (m + 1) * sizeof(int));
         memcpy(all.rows + b * a.nnz, a.rows, a.nnz * sizeof(int));
         memcpy(all.columns + b * a.nnz, a.columns, a.nnz * sizeof(int));

@@ -99,6 +99,17 @@ static matrix varied(precision p) {
 }
 
 CU_TEST(compression_keeps_what_is_above_the_tolerance) {
+    CU_FOR_POINTER_MODES(mode) FOR_PRECISIONS(p) {
+        context("precision %d, pointer mode %d", p, mode);
+        matrix a = random_matrix(p, 37, 70, 40);
+        for (int k = 0; k < a.nnz; k++)
+            a.values[k] = fabs(creal(a.values[k])) + I * fabs(cimag(a.values[k]));
+        check_compress(p, a, mode ? 0.51 : 0.5, mode);
+    }
+}
+
+/* NVIDIA's nnz_compress counts negative entries, but its csr2csr_compress passes over them. */
+CU_TEST_BEYOND(compression_goes_by_magnitude) {
     CU_FOR_POINTER_MODES(mode) FOR_PRECISIONS(p)
         check_compress(p, random_matrix(p, 37, 70, 40), mode ? 0.51 : 0.5, mode);
 }

@@ -5,11 +5,16 @@ static const block SHAPES[] = {{1, 1, 0}, {2, 2, 1}, {3, 3, 0}, {2, 5, 0}, {4, 3
 
 #define FOR_SHAPES(s) for (size_t s = 0; s < COUNT(SHAPES) && (context("shape %zu", s), 1); s++)
 
-/* Square blocks take the BSR routines. Here and below, the result has the other base. */
+/* The result has the other base, but not on the peer, which ignores it for blocks of 1 by 1. */
+static int result_base(block s, int base) {
+    return on_peer && block_area(s) == 1 ? base : !base;
+}
+
+/* Square blocks take the BSR routines. */
 static void to_blocks(precision p, matrix a, block s, int base) {
     matrix want = with_blocks(a, s).blocks;
     device_matrix d = upload_matrix(p, a, base), c = room_for(p, want, block_area(s));
-    cusparseMatDescr_t from = cu_descr(base), to = cu_descr(!base);
+    cusparseMatDescr_t from = cu_descr(base), to = cu_descr(result_base(s, base));
     int dir = s.direction, *count = int_scalar(-1), size;
     if (s.height == s.width) {
         CU(API(Xcsr2bsrNnz)(cu, dir, a.m, a.n, from, d.offsets, d.columns, s.width, to, c.offsets,
@@ -27,14 +32,14 @@ static void to_blocks(precision p, matrix a, block s, int base) {
         CU(CU_CALL(p, csr2gebsr, cu, dir, a.m, a.n, from, d.values, d.offsets, d.columns, to,
                    c.values, c.offsets, c.columns, s.height, s.width, buffer));
     }
-    check_stored(p, c, want, block_area(s), !base);
+    check_stored(p, c, want, block_area(s), result_base(s, base));
 }
 
 static void from_blocks(precision p, blocked a, int base) {
     block s = a.shape;
     matrix want = without_blocks(a);
     device_matrix d = upload_blocked(p, a, base), c = room_for(p, want, 1);
-    cusparseMatDescr_t from = cu_descr(base), to = cu_descr(!base);
+    cusparseMatDescr_t from = cu_descr(base), to = cu_descr(result_base(s, base));
     int dir = s.direction;
     if (s.height == s.width)
         CU(CU_CALL(p, bsr2csr, cu, dir, a.blocks.m, a.blocks.n, from, d.values, d.offsets,
@@ -42,14 +47,14 @@ static void from_blocks(precision p, blocked a, int base) {
     else
         CU(CU_CALL(p, gebsr2csr, cu, dir, a.blocks.m, a.blocks.n, from, d.values, d.offsets,
                    d.columns, s.height, s.width, to, c.values, c.offsets, c.columns));
-    check_stored(p, c, want, 1, !base);
+    check_stored(p, c, want, 1, result_base(s, base));
 }
 
 static void between_blocks(precision p, blocked a, int height, int width, int base) {
     block s = a.shape;
     matrix want = with_blocks(without_blocks(a), (block){height, width, s.direction}).blocks;
     device_matrix d = upload_blocked(p, a, base), c = room_for(p, want, height * width);
-    cusparseMatDescr_t from = cu_descr(base), to = cu_descr(!base);
+    cusparseMatDescr_t from = cu_descr(base), to = cu_descr(result_base(s, base));
     int dir = s.direction, mb = a.blocks.m, nb = a.blocks.n, nnzb = a.blocks.nnz;
     int *count = int_scalar(-1), size;
     CU(CU_CALL(p, gebsr2gebsr_bufferSize, cu, dir, mb, nb, nnzb, from, d.values, d.offsets,
@@ -60,7 +65,7 @@ static void between_blocks(precision p, blocked a, int height, int width, int ba
     CHECK(int_scalar_value(count) == want.nnz);
     CU(CU_CALL(p, gebsr2gebsr, cu, dir, mb, nb, nnzb, from, d.values, d.offsets, d.columns,
                s.height, s.width, to, c.values, c.offsets, c.columns, height, width, buffer));
-    check_stored(p, c, want, height * width, !base);
+    check_stored(p, c, want, height * width, result_base(s, base));
 }
 
 CU_TEST(csr_becomes_blocks_padded_with_zeros) {

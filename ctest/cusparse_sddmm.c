@@ -55,8 +55,14 @@ CU_TEST(sddmm_takes_every_layout_and_transpose) {
     }
 }
 
-CU_TEST(sddmm_batches_a_or_b_or_both) {
-    for (int which = 1; which <= 3; which++) {
+CU_TEST(sddmm_multiplies_batches) {
+    variant v = {.k = 8, .batched_a = true, .batched_b = true};
+    check_sddmm(UNIFORM(F32), small(F32, CSR, 3), v);
+}
+
+/* NVIDIA wants one batch count in all three. */
+CU_TEST_BEYOND(sddmm_batches_a_or_b_alone) {
+    for (int which = 1; which <= 2; which++) {
         context("batches %d", which);
         variant v = {.k = 8, .batched_a = which & 1, .batched_b = which & 2};
         check_sddmm(UNIFORM(F32), small(F32, CSR, 3), v);

@@ -63,16 +63,19 @@ static void check_sort(routine which, matrix a, int base) {
 }
 
 static void sweep(routine which) {
-    FOR_BASES(base) {
-        check_sort(which, random_matrix(F32, 100, 700, 30), base);
-        check_sort(which, random_matrix(F32, 3, 4, 0), base);
-    }
+    FOR_BASES(base) check_sort(which, random_matrix(F32, 100, 700, 30), base);
 }
 
 CU_TEST(csrsort_sorts_each_row) { sweep(CSR); }
 CU_TEST(cscsort_sorts_each_column) { sweep(CSC); }
 CU_TEST(coosort_sorts_by_row_and_then_column) { sweep(COO_BY_ROW); }
 CU_TEST(coosort_sorts_by_column_and_then_row) { sweep(COO_BY_COLUMN); }
+
+/* Without entries, NVIDIA's size queries succeed and store no size. */
+CU_TEST_BEYOND(a_matrix_without_entries_can_be_sorted) {
+    FOR_BASES(base) for (routine which = CSR; which <= COO_BY_COLUMN; which++)
+        check_sort(which, random_matrix(F32, 3, 4, 0), base);
+}
 
 static void destroy_info(void* info) { API(DestroyCsru2csrInfo)(info); }
 

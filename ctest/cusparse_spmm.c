@@ -90,14 +90,20 @@ CU_TEST_BEYOND(spmm_takes_any_layouts_under_any_algorithm) {
     }
 }
 
-CU_TEST(spmm_batches_a_or_b_or_both) {
-    for (int format = CSR; format <= COO; format += 2) for (int which = 1; which <= 3; which++) {
-        context("format %d, batches %d", format, which);
-        variant v = {.members = 3, .batched_b = which & 2,
+static void check_batches(bool batched_a, bool batched_b) {
+    for (int format = CSR; format <= COO; format += 2) {
+        context("format %d", format);
+        variant v = {.members = 3, .batched_b = batched_b,
                      .alg = format == COO ? CUSPARSE_SPMM_COO_ALG4 : CUSPARSE_SPMM_CSR_ALG2};
-        check_spmm(UNIFORM(F32), small(F32, format, which & 1 ? 3 : 1), v);
+        check_spmm(UNIFORM(F32), small(F32, format, batched_a ? 3 : 1), v);
     }
 }
+
+CU_TEST(spmm_multiplies_batches) { check_batches(true, true); }
+
+/* NVIDIA wants one batch count in all three. */
+CU_TEST_BEYOND(spmm_batches_b_alone) { check_batches(false, true); }
+CU_TEST_BEYOND(spmm_batches_a_alone) { check_batches(true, false); }
 
 CU_TEST(spmm_widens_narrow_inputs) {
     for (size_t k = 0; k < COUNT(MIXED); k++) {

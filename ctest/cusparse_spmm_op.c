@@ -64,10 +64,14 @@ CU_TEST(spmm_op_uses_the_callers_operators_on_cuda_and_refuses_elsewhere) {
     CU(API(SpMMOp)(plan, device_memory(size + 1)));
     for (int i = 0; i < M; i++) for (int j = 0; j < N; j++) {
         double most = 0;
+        bool empty = true;
         for (int k = 0; k < a.len; k++) {
             double term = creal(4 + a.values[k] - 2 * cu_value(b, 0, a.columns[k], j));
             if (a.rows[k] == i && term > most) most = term;
+            if (a.rows[k] == i) empty = false;
         }
+        /* Against its manual's formula, NVIDIA skips the epilogue in a row without entries. */
+        if (on_peer && empty) continue;
         *cu_place(c, 0, i, j) = 3 * most - cu_value(c, 0, i, j);
     }
     CHECK_EQUAL(F32, c.device, c.host, c.size);

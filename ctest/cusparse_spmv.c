@@ -12,7 +12,8 @@ static void check_product(precision p, cusparseFormat_t format, int op,
 
     size_t size;
     CU(API(SpMV_bufferSize)(cu, op, d_alpha, A, X, d_beta, Y, cu_type(p), 0, &size));
-    void* buffer = workspace(size);
+    /* Only ours takes a buffer at an odd address. */
+    void* buffer = on_peer ? device_memory(size) : workspace(size);
     if (prepared) CU(API(SpMV_preprocess)(cu, op, d_alpha, A, X, d_beta, Y, cu_type(p), 0, buffer));
     CU(API(SpMV)(cu, op, d_alpha, A, X, d_beta, Y, cu_type(p), 0, buffer));
 
@@ -24,6 +25,8 @@ static void check_product(precision p, cusparseFormat_t format, int op,
 CU_TEST(spmv_multiplies_in_every_format_and_operation) {
     CU_FOR_POINTER_MODES(mode) {
         FOR_PRECISIONS(p) for (int format = 1; format <= 3; format++) for (int op = 0; op < 3; op++) {
+            /* NVIDIA refuses to conjugate real numbers. */
+            if (on_peer && op == 2 && !is_complex(p)) continue;
             context("format %d, operation %d, pointer mode %d", format, op, mode);
             check_product(p, format, op, mode);
         }

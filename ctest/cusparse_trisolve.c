@@ -414,15 +414,15 @@ static bsrsm2Info_t run_bsrsm2(legacy l, int op, int n, problem s) {
     return info;
 }
 
-static void check_legacy(bool many) {
-    FOR_PRECISIONS(p) for (int op = 0; op < (is_complex(p) ? 3 : 2); op++) {
+static void check_legacy(bool many, int last_op, int op_x, layout x_layout) {
+    FOR_PRECISIONS(p) for (int op = 0; op <= last_op && op < (is_complex(p) ? 3 : 2); op++) {
         context("precision %d, operation %d", p, op);
-        int upper = random_below(2), unit = random_below(2), op_x = many && random_below(2);
+        int upper = random_below(2), unit = random_below(2);
         cu_set_pointer_mode(op % 2);
         matrix a = definite_matrix(p, 9, 3);
         legacy l = new_legacy(p, a, 3, upper, unit, p % 2);
         problem s = new_problem(p, triangle_of(a, upper, unit), op, many ? 5 : 1, op_x, ODD_COLUMNS,
-                                op_x, (layout){rocsparse_order_column, 1, 0});
+                                op_x, x_layout);
         int* position = int_scalar(7);
         if (many)
             CU(API(Xbsrsm2_zeroPivot)(cu, run_bsrsm2(l, op, 5, s), position));
@@ -433,8 +433,16 @@ static void check_legacy(bool many) {
     }
 }
 
-CU_TEST(bsrsv2_solves) { check_legacy(false); }
-CU_TEST(bsrsm2_solves) { check_legacy(true); }
+static const layout PADDED = {rocsparse_order_column, 1, 0};
+
+CU_TEST(bsrsv2_solves) { check_legacy(false, 2, 0, PADDED); }
+CU_TEST(bsrsm2_solves) { check_legacy(true, 0, 0, PADDED); }
+CU_TEST(bsrsm2_solves_with_transposed_b_and_x) { check_legacy(true, 0, 1, ODD_COLUMNS); }
+
+/* NVIDIA's manual supports only an untransposed A. */
+CU_TEST_BEYOND(bsrsm2_solves_with_every_operation) {
+    for (int op_x = 0; op_x < 2; op_x++) check_legacy(true, 2, op_x, PADDED);
+}
 
 CU_TEST(legacy_solves_report_the_block_row_of_a_zero_pivot) {
     FOR_BASES(base) {
