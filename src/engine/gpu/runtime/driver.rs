@@ -26,8 +26,8 @@ macro_rules! driver_table {
         #[cfg(feature = "hip-link")]
         #[allow(clippy::missing_transmute_annotations, clippy::useless_transmute, clippy::transmute_ptr_to_ptr)]
         const _: () = {$(
-            // SAFETY: never run.
             let _ = |$($argument: $ty),*| -> i32 {
+                // SAFETY: never run.
                 unsafe { std::mem::transmute(hip_runtime_sys::$amd($(std::mem::transmute($argument)),*)) }
             };
         )+};
