@@ -66,7 +66,7 @@ const ABIS: &[Abi] = &[
         status: "cusparseStatus_t",
         headers: &[Header {
             path: "rocsparse/cusparse/cusparse.h",
-            summary: "The part of cuSPARSE's interface that this library has.",
+            summary: "The cuSPARSE interface.",
             preamble: "#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"\n\n\
             #define CUSPARSE_CSR2CSC_ALG1 CUSPARSE_CSR2CSC_ALG_DEFAULT",
             takes: |module| module != "cuda",
