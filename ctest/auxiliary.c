@@ -138,6 +138,43 @@ TEST(every_format_reports_its_name_and_size) {
     EXPECT(invalid_size, rocsparse_create_coo_descr(a, 2, 2, 5, p, p, p, I32, 0, type));
 }
 
+TEST(interleaved_coo_and_blocked_ell_give_back_what_they_were_given) {
+    rocsparse_spmat_descr a;
+    int64_t m, n, count, size;
+    void *indices, *values;
+    rocsparse_direction direction;
+    rocsparse_indextype index;
+    rocsparse_index_base base;
+    rocsparse_datatype type;
+
+    OK(rocsparse_create_coo_aos_descr(&a, 3, 4, 5, ARRAY(0), ARRAY(1), I64, 1, datatype(C64)));
+    OK(rocsparse_coo_aos_set_pointers(a, ARRAY(2), ARRAY(3)));
+    EXPECT(invalid_value, rocsparse_coo_set_pointers(a, ARRAY(0), ARRAY(0), ARRAY(0)));
+    OK(rocsparse_coo_aos_get(a, &m, &n, &count, &indices, &values, &index, &base, &type));
+    CHECK(m == 3 && n == 4 && count == 5 && indices == ARRAY(2) && values == ARRAY(3));
+    CHECK(index == I64 && base == 1 && type == datatype(C64));
+    OK(rocsparse_destroy_spmat_descr(a));
+
+    OK(rocsparse_create_bell_descr(&a, 6, 8, rocsparse_direction_column, 2, 4, ARRAY(0), ARRAY(1),
+                                   I32, 0, datatype(F32)));
+    OK(rocsparse_bell_get(a, &m, &n, &direction, &size, &count, &indices, &values, &index, &base,
+                          &type));
+    CHECK(m == 6 && n == 8 && direction == rocsparse_direction_column && size == 2 && count == 4);
+    CHECK(indices == ARRAY(0) && values == ARRAY(1) && index == I32 && type == datatype(F32));
+    OK(rocsparse_destroy_spmat_descr(a));
+}
+
+TEST(a_colour_info_is_copied_only_to_another) {
+    rocsparse_color_info source, copy;
+    EXPECT(invalid_pointer, rocsparse_create_color_info(NULL));
+    OK(rocsparse_create_color_info(&source));
+    OK(rocsparse_create_color_info(&copy));
+    OK(rocsparse_copy_color_info(copy, source));
+    EXPECT(invalid_pointer, rocsparse_copy_color_info(source, source));
+    OK(rocsparse_destroy_color_info(source));
+    OK(rocsparse_destroy_color_info(copy));
+}
+
 TEST(attributes_and_batches_are_checked_and_kept) {
     rocsparse_spmat_descr a =
         new_spmat(F32, random_matrix(F32, 3, 3, 2), rocsparse_format_csr, I32, I32, 0);
