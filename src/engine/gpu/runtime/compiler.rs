@@ -116,10 +116,25 @@ impl Compiler {
                 fail!(Internal, "{name} of {} does not compile (status {status}):\n{log}", main.0);
             }
             (table.lowered_name)(program.handle, expression.as_ptr(), &mut symbol);
-            ensure!(!symbol.is_null(), Internal, "{} has no kernel {name}", main.0);
-            Ok(Compiled { symbol: c_string(&string(symbol)), code: program.fetch(size, get) })
+            let code = program.fetch(size, get);
+            let symbol =
+                if symbol.is_null() { symbol_in(&code, name) } else { Some(string(symbol)) };
+            let Some(symbol) = symbol else { fail!(Internal, "{} has no kernel {name}", main.0) };
+            Ok(Compiled { symbol: c_string(&symbol), code })
         }
     }
+}
+
+/// Finds a kernel's symbol in an AMD code object that holds one instantiation of it.
+///
+/// hiprtc 5 looks a name expression up by its demangled text, and so finds none that uses an alias
+/// such as `i32`. Each kernel has a descriptor, whose symbol is the kernel's with `.kd` added.
+fn symbol_in(code: &[u8], expression: &str) -> Option<String> {
+    let name = expression.split('<').next()?;
+    let mangled = format!("_Z{}{name}", name.len());
+    let strings = code.split(|byte| *byte == 0).filter_map(|bytes| str::from_utf8(bytes).ok());
+    let mut kernels = strings.filter_map(|symbol| symbol.strip_suffix(".kd"));
+    kernels.find(|symbol| symbol.starts_with(&mangled)).map(String::from)
 }
 
 struct Program<'a> {
@@ -173,5 +188,18 @@ impl CStrings {
 
     pub fn list(&self) -> Strings {
         self.pointers.as_ptr()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_is_found_by_its_descriptor_among_others() {
+        let code = b"\x7fELF\xff\0_Z4dotsIiEvv.kd\0_Z3dotIifEvPf\0_Z3dotIifEvPf.kd\0_Z4fillPx.kd\0";
+        assert_eq!(symbol_in(code, "dot<i32, f32>").unwrap(), "_Z3dotIifEvPf");
+        assert_eq!(symbol_in(code, "fill").unwrap(), "_Z4fillPx");
+        assert_eq!(symbol_in(code, "axpyi<i32, f32>"), None);
     }
 }
