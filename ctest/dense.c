@@ -1,7 +1,5 @@
 #include "dense.h"
 
-static void destroy_dnmat(void* descr) { rocsparse_destroy_dnmat_descr(descr); }
-
 dense_batch random_dense(precision p, rocsparse_operation op, int m, int n, layout l, int members) {
     bool plain = op == rocsparse_operation_none, by_rows = l.order == rocsparse_order_row;
     int rows = plain ? m : n, columns = plain ? n : m;

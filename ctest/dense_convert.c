@@ -39,13 +39,10 @@ static void* upload_padding(precision p, int len) {
 
 static int* ints(int count) { return device_memory(count * sizeof(int)); }
 
-static void destroy_dense(void* descr) { rocsparse_destroy_dnmat_descr(descr); }
-static void destroy_sparse(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 static rocsparse_dnmat_descr describe(precision p, problem s, rocsparse_order order, void* values) {
     rocsparse_dnmat_descr descr;
     OK(rocsparse_create_dnmat_descr(&descr, s.a.m, s.a.n, s.ld, values, datatype(p), order));
-    defer(destroy_dense, descr);
+    defer(destroy_dnmat, descr);
     return descr;
 }
 
@@ -133,7 +130,7 @@ static rocsparse_spmat_descr blank(precision p, matrix a, rocsparse_format forma
     else
         OK(rocsparse_create_csc_descr(&b, a.m, a.n, 0, offsets, NULL, NULL, types[0], types[1],
                                       base, datatype(p)));
-    defer(destroy_sparse, b);
+    defer(destroy_spmat, b);
     return b;
 }
 

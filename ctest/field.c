@@ -647,8 +647,6 @@ CU_TEST_BEYOND(f37_spmm_and_spsm_take_all_four_pairs_of_orders) {
     }
 }
 
-static void destroy_rocsparse_dense(void* x) { rocsparse_destroy_dnmat_descr(x); }
-
 /* A size query reads no right-hand side, so one element stands for them. */
 CU_TEST_BEYOND(f43_the_buffer_of_a_solve_does_not_grow_with_the_right_hand_sides) {
     enum { M = 20000 };
@@ -664,7 +662,7 @@ CU_TEST_BEYOND(f43_the_buffer_of_a_solve_does_not_grow_with_the_right_hand_sides
                                         ARRAYS(d), b, M, new_info(), 0, &sizes[many][0]));
         rocsparse_dnmat_descr sides;
         OK(rocsparse_create_dnmat_descr(&sides, M, n, M, b, datatype(F32), rocsparse_order_column));
-        defer(destroy_rocsparse_dense, sides);
+        defer(destroy_dnmat, sides);
         OK(rocsparse_spsm(handle, NONE, NONE, &ONE, generic, sides, sides, datatype(F32), 0,
                           rocsparse_spsm_stage_buffer_size, &sizes[many][1], NULL));
         cusparseDnMatDescr_t from = dense(F32, M, n, COL, b), to = dense(F32, M, n, COL, x);

@@ -100,10 +100,15 @@ static void check_guards(void* object) {
             fail(__FILE__, __LINE__, "a write %zu bytes outside an array of %zu", k + 1, f->bytes);
 }
 
-static void* upload_whole(const void* host, size_t bytes) {
+void* unset_memory(size_t bytes) {
     void* device;
     OK(rocsparse_ext_malloc(handle, &device, bytes));
     defer(free_on_device, device);
+    return device;
+}
+
+static void* upload_whole(const void* host, size_t bytes) {
+    void* device = unset_memory(bytes);
     OK(rocsparse_ext_memcpy(handle, device, host, bytes, rocsparse_ext_host_to_device));
     return device;
 }
@@ -232,6 +237,8 @@ void check_ints(const char* file, int line, const int* got, const int* expected,
 static void destroy_descr(void* descr) { rocsparse_destroy_mat_descr(descr); }
 static void destroy_info(void* info) { rocsparse_destroy_mat_info(info); }
 static void destroy_dnvec(void* vector) { rocsparse_destroy_dnvec_descr(vector); }
+void destroy_dnmat(void* descr) { rocsparse_destroy_dnmat_descr(descr); }
+void destroy_spmat(void* descr) { rocsparse_destroy_spmat_descr(descr); }
 
 rocsparse_mat_descr new_descr(int base) {
     rocsparse_mat_descr descr;

@@ -79,6 +79,8 @@ void* host_memory(size_t bytes);
 
 /* Device memory full of junk that reads as NaN or -1. */
 void* device_memory(size_t bytes);
+/* With no copy on the host, and no guards. */
+void* unset_memory(size_t bytes);
 /* As a buffer: exactly this size, and at an odd address. */
 void* workspace(size_t bytes);
 
@@ -120,6 +122,9 @@ void check_ints(const char* file, int line, const int* got, const int* expected,
 rocsparse_mat_descr new_descr(int base);
 rocsparse_mat_info new_info(void);
 rocsparse_dnvec_descr new_dnvec(precision p, size_t size, void* values);
+/* To defer, for those that a test creates itself. */
+void destroy_dnmat(void* descr);
+void destroy_spmat(void* descr);
 
 /* Calls `release(object)` when the test ends. */
 void defer(void (*release)(void*), void* object);

@@ -16,20 +16,9 @@
 
 static const float ONE = 1, ZERO = 0;
 
-static void release(void* memory) { rocsparse_ext_free(handle, memory); }
-static void destroy_matrix(void* a) { rocsparse_destroy_spmat_descr(a); }
-static void destroy_dense(void* a) { rocsparse_destroy_dnmat_descr(a); }
-
-static void* allocate(size_t bytes) {
-    void* device;
-    OK(rocsparse_ext_malloc(handle, &device, bytes));
-    defer(release, device);
-    return device;
-}
-
 /* `bytes` on the device, which repeat the `period` bytes of `first`. */
 static void* repeated(const void* first, size_t period, size_t bytes) {
-    char* device = allocate(bytes);
+    char* device = unset_memory(bytes);
     OK(rocsparse_ext_memcpy(handle, device, first, period, rocsparse_ext_device_to_device));
     for (size_t done = period; done < bytes; done *= 2)
         OK(rocsparse_ext_memcpy(handle, device + done, device, done < bytes - done ? done : bytes - done,
@@ -85,7 +74,7 @@ static huge new_huge(int64_t nnz, rocsparse_indextype offset, rocsparse_indextyp
 
     OK(rocsparse_create_csr_descr(&a.descr, a.m, a.m, nnz, a.offsets, a.columns, a.values, offset,
                                   index, 0, REAL));
-    defer(destroy_matrix, a.descr);
+    defer(destroy_spmat, a.descr);
     return a;
 }
 
@@ -126,7 +115,7 @@ static void check_floats(const void* device, const float* expected, size_t count
 static rocsparse_dnmat_descr new_rows(int m, void* values) {
     rocsparse_dnmat_descr a;
     OK(rocsparse_create_dnmat_descr(&a, m, COLUMNS, COLUMNS, values, REAL, rocsparse_order_row));
-    defer(destroy_dense, a);
+    defer(destroy_dnmat, a);
     return a;
 }
 
@@ -148,7 +137,7 @@ static void check_products(huge a) {
     rocsparse_dnmat_descr B = new_rows(a.m, upload_x(a.m, COLUMNS)), C = new_rows(a.m, c);
     for (int stage = 1; stage <= 3; stage++) {
         OK(rocsparse_spmm(handle, NONE, NONE, &ONE, a.descr, B, &ZERO, C, REAL, 0, stage, &size, buffer));
-        if (stage == 1) buffer = allocate(size);
+        if (stage == 1) buffer = unset_memory(size);
     }
     check_floats(c, host_products(a, COLUMNS, false), (size_t)a.m * COLUMNS);
 }
@@ -180,7 +169,7 @@ static void check_solves(huge a) {
                                            new_dnvec(F32, a.m, x), REAL, 0, stage, &size, buffer)
                           : rocsparse_spsm(handle, NONE, NONE, &ONE, a.descr, new_rows(a.m, b),
                                            new_rows(a.m, x), REAL, 0, stage, &size, buffer));
-            if (stage == 1) buffer = allocate(size);
+            if (stage == 1) buffer = unset_memory(size);
         }
         check_floats(x, download_bytes(upload_x(a.m, count), bytes), (size_t)a.m * count);
     }
@@ -194,10 +183,10 @@ HUGE_TEST(f23_products_take_the_most_entries_of_32_bit_indices) {
 
 HUGE_TEST(f23_so_does_coo) {
     huge a = new_huge(INT32_MAX, I32, I32);
-    int* rows = allocate(4 * a.nnz);
+    int* rows = unset_memory(4 * a.nnz);
     OK(rocsparse_csr2coo(handle, a.offsets, INT32_MAX, a.m, rows, 0));
     OK(rocsparse_create_coo_descr(&a.descr, a.m, a.m, a.nnz, rows, a.columns, a.values, I32, 0, REAL));
-    defer(destroy_matrix, a.descr);
+    defer(destroy_spmat, a.descr);
     check_products(a);
 }
 
@@ -234,7 +223,7 @@ HUGE_TEST(f04_a_product_with_too_many_entries_is_refused_or_counted_in_64_bits) 
         rocsparse_spmat_descr B = new_spmat(F32, row, rocsparse_format_csr, type, type, 0);
         OK(rocsparse_create_csr_descr(&C, ORDER, ORDER, 0, device_memory(8 * (ORDER + 1)), NULL, NULL,
                                       type, type, 0, REAL));
-        defer(destroy_matrix, C);
+        defer(destroy_spmat, C);
         size_t size;
         OK(rocsparse_spgemm(handle, NONE, NONE, &ONE, A, B, NULL, C, C, REAL, 0,
                             rocsparse_spgemm_stage_buffer_size, &size, NULL));
@@ -258,7 +247,7 @@ HUGE_TEST(f26_pruning_ranks_more_than_2_to_the_31_elements) {
     size_t size;
     OK(rocsparse_sprune_dense2csr_by_percentage_buffer_size(handle, ORDER, ORDER, a, ORDER, 90, descr, a,
                                                             offsets, offsets, info, &size));
-    void* buffer = allocate(size);
+    void* buffer = unset_memory(size);
     OK(rocsparse_sprune_dense2csr_nnz_by_percentage(handle, ORDER, ORDER, a, ORDER, 90, descr, offsets,
                                                     &nnz, info, buffer));
     for (int i = 0; i <= ORDER; i++) expected[i] = (i + 999) / 1000 * ORDER;

@@ -64,8 +64,6 @@ device_matrix upload_matrix(precision p, matrix a, int base) {
                            upload_ints(a.columns, a.nnz, base), upload(p, a.values, a.nnz)};
 }
 
-static void destroy_spmat(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 rocsparse_spmat_descr new_spmat(precision p, matrix a, rocsparse_format format,
                                 rocsparse_indextype offset, rocsparse_indextype index, int base) {
     bool csc = format == rocsparse_format_csc;

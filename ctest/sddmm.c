@@ -132,8 +132,6 @@ TEST(indices_may_be_wide) {
     }
 }
 
-static void destroy_spmat(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 TEST(ell_padding_is_left_alone) {
     enum { M = 37, WIDTH = 5, SLOTS = M * WIDTH };
     FOR_BASES(base) {

@@ -379,8 +379,6 @@ typedef struct {
     size_t bytes;
 } generic;
 
-static void destroy_spmat(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 /* One-based. It leaves its arrays in `arrays`. */
 static rocsparse_spmat_descr describe(generic* g, matrix a) {
     block_layout blocks = g->q.blocks;

@@ -186,8 +186,6 @@ TEST(long_rows_of_blocks_are_shared_out) {
     check_blocks(C64, skewed_matrix(C64, 40, 300, 256), 7, 4, T);
 }
 
-static void destroy_spmat(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 /* The last blocks overhang the matrix by `overhang`, and so does `ell_cols` its last slot. */
 static void check_blocked_ell(precision p, int size, int overhang, rocsparse_indextype index,
                               rocsparse_operation op, layout l) {

@@ -203,8 +203,6 @@ static rocsparse_mat_info solve_legacy(problem q, const void* alpha, side b, sid
     return info;
 }
 
-static void destroy_dnmat(void* descr) { rocsparse_destroy_dnmat_descr(descr); }
-
 static rocsparse_dnmat_descr describe(problem q, side s) {
     int m = q.transpose_x ? q.nrhs : q.a.m, n = q.transpose_x ? q.a.m : q.nrhs;
     rocsparse_order order = s.row_major ? rocsparse_order_row : rocsparse_order_column;

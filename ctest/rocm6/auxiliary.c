@@ -8,8 +8,6 @@
 /* Descriptors never look at their arrays. */
 static char A[1], B[1], C[1];
 
-static void destroy(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 /* What the getters store. */
 typedef struct {
     int64_t m, n, nnz, size;
@@ -31,7 +29,7 @@ TEST(read_only_compressed_descriptors_give_back_what_they_were_given) {
         fields f = {0};
         OK((csc ? rocsparse_create_const_csc_descr : rocsparse_create_const_csr_descr)(
             &descr, 6, 8, 4, A, B, C, I64, I32, ONE, DOUBLE));
-        defer(destroy, (void*)descr);
+        defer(destroy_spmat, (void*)descr);
         OK((csc ? rocsparse_const_csc_get : rocsparse_const_csr_get)(
             descr, &f.m, &f.n, &f.nnz, &f.a, &f.b, &f.c, &f.offset, &f.index, &f.base, &f.type));
         CHECK(is_as_created(f) && f.a == A && f.offset == I64);
@@ -47,14 +45,14 @@ TEST(read_only_coo_and_blocked_ell_descriptors_give_back_what_they_were_given) {
     rocsparse_const_spmat_descr descr;
     fields f = {0}, g = {0};
     OK(rocsparse_create_const_coo_descr(&descr, 6, 8, 4, A, B, C, I32, ONE, DOUBLE));
-    defer(destroy, (void*)descr);
+    defer(destroy_spmat, (void*)descr);
     OK(rocsparse_const_coo_get(descr, &f.m, &f.n, &f.nnz, &f.a, &f.b, &f.c, &f.index, &f.base,
                                &f.type));
     CHECK(is_as_created(f) && f.a == A);
 
     OK(rocsparse_create_const_bell_descr(&descr, 6, 8, rocsparse_direction_column, 2, 4, B, C, I32,
                                          ONE, DOUBLE));
-    defer(destroy, (void*)descr);
+    defer(destroy_spmat, (void*)descr);
     OK(rocsparse_const_bell_get(descr, &g.m, &g.n, &g.direction, &g.size, &g.nnz, &g.b, &g.c,
                                 &g.index, &g.base, &g.type));
     CHECK(is_as_created(g) && g.size == 2 && g.direction == rocsparse_direction_column);
@@ -126,7 +124,7 @@ TEST(the_number_of_entries_can_be_set_and_says_which_arrays_may_be_null) {
     int64_t nnz = -1;
     OK(rocsparse_create_csr_descr_SWDEV_453599(&descr, 6, 8, 0, NULL, NULL, NULL, I32, I32, ONE,
                                                DOUBLE));
-    defer(destroy, descr);
+    defer(destroy_spmat, descr);
     OK(rocsparse_csr_set_pointers(descr, A, NULL, NULL));
     OK(rocsparse_spmat_set_nnz(descr, 5));
     EXPECT(invalid_size, rocsparse_spmat_set_nnz(descr, -1));

@@ -11,8 +11,6 @@ static number* product(matrix a, const number* x) {
     return y;
 }
 
-static void destroy_dnmat(void* descr) { rocsparse_destroy_dnmat_descr(descr); }
-
 /* Of m by n, from a row-major array. */
 static rocsparse_dnmat_descr new_dense(precision p, int m, int n, const number* by_rows,
                                        rocsparse_order order) {

@@ -68,8 +68,6 @@ void check_arrays(layout as, arrays got, stored expected) {
     check_guard(got.values, expected.value_count * size_of(as.p));
 }
 
-static void destroy(void* descr) { rocsparse_destroy_spmat_descr(descr); }
-
 rocsparse_spmat_descr describe(layout as, stored a, arrays d) {
     rocsparse_spmat_descr descr;
     rocsparse_datatype type = datatype(as.p);
@@ -91,7 +89,7 @@ rocsparse_spmat_descr describe(layout as, stored a, arrays d) {
                                               : rocsparse_create_csr_descr)(
             &descr, a.m, a.n, a.room, d.major, d.minor, d.values, as.offset, as.index, as.base,
             type));
-    defer(destroy, descr);
+    defer(destroy_spmat, descr);
     return descr;
 }
 
