@@ -25,8 +25,7 @@ const PATIENCE: Duration = Duration::from_micros(300);
 const SPINS: usize = 256;
 const MOST_THREADS: usize = 1024;
 
-/// Null until the first use, and again in a forked child, which has none of the threads and may
-/// have other processors.
+/// Null until the first use.
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(null_mut());
 
 #[derive(Default)]
@@ -34,6 +33,10 @@ pub struct Pool {
     /// Seat 0 is the caller's.
     seats: Box<[Seat]>,
     busy: AtomicBool,
+    /// Set in a forked child, which has none of the threads and may have other processors.
+    inherited: AtomicBool,
+    /// The inherited pool that this one replaces, so that leak checkers do not count it as lost.
+    _ancestor: Option<&'static Pool>,
     board: Board,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
@@ -66,21 +69,29 @@ type Job<'a> = &'a (dyn Fn(&[Seat], usize) + Sync);
 impl Pool {
     /// The pool of this process.
     pub fn get() -> &'static Self {
+        match Self::latest() {
+            Some(pool) if !pool.inherited.load(Relaxed) => pool,
+            ancestor => Self::share_new(ancestor),
+        }
+    }
+
+    fn latest() -> Option<&'static Self> {
         // SAFETY: a pool that was shared is never freed.
-        unsafe { POOL.load(Acquire).as_ref() }.unwrap_or_else(Self::share_new)
+        unsafe { POOL.load(Acquire).as_ref() }
     }
 
     #[cold]
-    fn share_new() -> &'static Self {
-        extern "C" fn forget() {
-            POOL.store(null_mut(), SeqCst);
+    fn share_new(ancestor: Option<&'static Self>) -> &'static Self {
+        extern "C" fn disown() {
+            Pool::latest().inspect(|pool| pool.inherited.store(true, Relaxed));
         }
-        // SAFETY: the library is never unloaded, and the handler only stores a word.
-        let survives_fork = unsafe { libc::pthread_atfork(None, None, Some(forget)) } == 0;
+        // SAFETY: the library is never unloaded, and the handler only stores a flag.
+        let survives_fork = unsafe { libc::pthread_atfork(None, None, Some(disown)) } == 0;
         let threads = if survives_fork { wanted_threads() } else { 1 };
         let seats = (0..threads).map(|_| Seat::default()).collect();
-        let new = Box::into_raw(Box::new(Self { seats, ..Self::default() }));
-        let pool = POOL.compare_exchange(null_mut(), new, SeqCst, SeqCst).err().unwrap_or(new);
+        let new = Box::into_raw(Box::new(Self { seats, _ancestor: ancestor, ..Self::default() }));
+        let old = ancestor.map_or(null_mut(), |pool| ptr::from_ref(pool).cast_mut());
+        let pool = POOL.compare_exchange(old, new, SeqCst, SeqCst).err().unwrap_or(new);
         // SAFETY: `new` is either shared and never freed, or was never shared.
         unsafe {
             if pool != new {
