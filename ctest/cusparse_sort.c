@@ -86,8 +86,7 @@ static csru2csrInfo_t sort_info(void) {
     return info;
 }
 
-static void check_round_trip(precision p, matrix a, int base, csru2csrInfo_t info) {
-    matrix unsorted = shuffle(a, true).a;
+static void check_sorts_to(precision p, matrix unsorted, matrix a, int base, csru2csrInfo_t info) {
     device_matrix d = upload_matrix(p, unsorted, base);
     cusparseMatDescr_t descr = cu_descr(base);
     size_t size;
@@ -102,6 +101,10 @@ static void check_round_trip(precision p, matrix a, int base, csru2csrInfo_t inf
     check_stored(p, d, unsorted, 1, base);
 }
 
+static void check_round_trip(precision p, matrix a, int base, csru2csrInfo_t info) {
+    check_sorts_to(p, shuffle(a, true).a, a, base, info);
+}
+
 CU_TEST(csr2csru_undoes_csru2csr) {
     FOR_PRECISIONS(p) check_round_trip(p, random_matrix(p, 100, 70, 30), p % 2, sort_info());
 }
@@ -111,6 +114,36 @@ CU_TEST_BEYOND(one_info_serves_matrices_of_any_size_in_turn) {
     matrix small = random_matrix(C64, 9, 9, 9), large = random_matrix(C64, 60, 70, 30);
     matrix turns[] = {small, large, large, random_matrix(C64, 3, 3, 0), small};
     for (size_t k = 0; k < COUNT(turns); k++) check_round_trip(C64, turns[k], 0, info);
+}
+
+CU_TEST(one_info_serves_new_values_in_the_same_order) {
+    csru2csrInfo_t info = sort_info();
+    matrix a = random_matrix(F32, 100, 70, 30);
+    shuffled s = shuffle(a, true);
+    for (int turn = 0; turn < 3; turn++) {
+        a.values = random_numbers(F32, a.nnz);
+        for (int k = 0; k < a.nnz; k++) s.a.values[k] = a.values[s.origins[k]];
+        check_sorts_to(F32, s.a, a, 1, info);
+    }
+}
+
+/* Each matrix would be sorted by the order of the one before, but for one fault. */
+CU_TEST_BEYOND(an_old_order_is_dropped_unless_it_is_the_stable_sort) {
+    struct { int split, columns[4], sorted[4], origins[4]; } turns[] = {
+        {4, {3, 2, 1, 0}, {0, 1, 2, 3}, {3, 2, 1, 0}},
+        {2, {3, 2, 1, 0}, {2, 3, 0, 1}, {1, 0, 3, 2}}, /* it crosses rows */
+        {2, {3, 2, 1, 1}, {2, 3, 1, 1}, {1, 0, 2, 3}}, /* it swaps duplicates */
+        {2, {2, 3, 1, 1}, {2, 3, 1, 1}, {0, 1, 2, 3}}, /* it descends */
+    };
+    csru2csrInfo_t info = sort_info();
+    for (size_t t = 0; t < COUNT(turns); t++) {
+        context("turn %zu", t);
+        int offsets[] = {0, turns[t].split, 4};
+        matrix unsorted = {2, 4, 4, offsets, NEW(int, 4), turns[t].columns, (number[]){0, 1, 2, 3}};
+        matrix a = {2, 4, 4, offsets, unsorted.rows, turns[t].sorted, NEW(number, 4)};
+        for (int k = 0; k < 4; k++) a.values[k] = turns[t].origins[k];
+        check_sorts_to(F32, unsorted, a, 0, info);
+    }
 }
 
 CU_TEST(sorts_refuse_bad_arguments) {

@@ -195,3 +195,19 @@ KERNEL(BLOCK) sort_long_rows(i64 len, const K* rows, Pairs<K, V> pairs, Pairs<K,
         });
     }
 }
+
+// An order that keeps to the rows, and in each of them strictly ascends by key and then by origin,
+// takes every entry once. It is then the stable sort.
+template <class K, class V>
+KERNEL(BLOCK) try_order(i64 len, const K* rows, const K* keys, const V* order, K* to, i32* fails) {
+    for (i64 k : my_share(len)) {
+        const bool follows = k > 0 && rows[k - 1] == rows[k];
+        const V origin = order[k], before = order[k - follows];
+        bool fits = u64(origin) < u64(len) && u64(before) < u64(len);
+        if (fits) {
+            const K key = to[k] = keys[origin], lower = keys[before];
+            fits = rows[origin] == rows[k] && (!follows || lower < key || (lower == key && before < origin));
+        }
+        if (!fits) store_relaxed(fails, 1);
+    }
+}

@@ -157,7 +157,7 @@ macro_rules! with_values {
 with_values!(
     cusparseXcsru2csr,
     sort::entries,
-    " Sorts the columns and values within each row, and keeps their old order in `info`."
+    " Sorts the columns and values within each row, and keeps their old order in `info`. May block."
 );
 with_values!(
     cusparseXcsr2csru,

@@ -6212,7 +6212,7 @@ enum cusparseStatus_t cusparseZcsru2csr_bufferSizeExt(cusparseHandle_t handle,
                                                       size_t *pBufferSizeInBytes);
 
 /**
- * Sorts the columns and values within each row, and keeps their old order in `info`.
+ * Sorts the columns and values within each row, and keeps their old order in `info`. May block.
  */
 enum cusparseStatus_t cusparseScsru2csr(cusparseHandle_t handle,
                                         int m,

@@ -31,3 +31,19 @@ pub fn within_rows(rows: Array, pairs: Pairs, _spare: Pairs) -> Result {
         }
     })
 }
+
+/// Stores the keys in this order, and finds whether that is the stable sort within rows.
+pub fn try_order(rows: Array, keys: Array, order: Array, to: Array) -> Result<bool> {
+    let [rows, keys, order, to] = [rows, keys, order, to].map(|array| array.indices(Base::Zero));
+    let (len, tasks) = (rows.len(), parallel::tasks_for(rows.len()));
+    let rank = |k: usize| {
+        let origin = order.get(k);
+        (origin < len && rows.get(origin) == rows.get(k)).then(|| (keys.get_raw(origin), origin))
+    };
+    let fits = |k: usize| {
+        let Some(own) = rank(k) else { return false };
+        to.set_raw(k, own.0);
+        k == 0 || rows.get(k - 1) != rows.get(k) || rank(k - 1) < Some(own)
+    };
+    Ok(!parallel::map(tasks, |task| parallel::share(len, tasks, task).all(fits)).contains(&false))
+}

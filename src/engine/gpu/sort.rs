@@ -1,6 +1,6 @@
 use super::{Argument, BLOCK, Stream, Words};
 use crate::ops::sort::Pairs;
-use crate::{Array, Result, Type};
+use crate::{Array, Result, Transfer, Type};
 
 /// The entries that a block sorts at a time, as in `kernels/sort.hip`.
 const TILE: usize = 4 * BLOCK;
@@ -27,4 +27,26 @@ pub fn within_rows(stream: &Stream, rows: Array, pairs: Pairs, spare: Pairs) -> 
         let kernel = kernel!(sort::sort_long_rows[k, v]);
         stream.launch(kernel, blocks, BLOCK, (len, rows, pairs, spare, progress))
     })
+}
+
+/// Stores the keys in this order, and finds whether that is the stable sort within rows. Blocks, or
+/// says no while a graph is capturing.
+pub fn try_order(
+    stream: &Stream,
+    rows: Array,
+    keys: Array,
+    order: Array,
+    to: Array,
+) -> Result<bool> {
+    if stream.is_capturing()? {
+        return Ok(false);
+    }
+    let mut fails = [0i32];
+    stream.with_partials(Type::I32, 1, |flag| {
+        stream.fill_bytes(flag, 0)?;
+        let kernel = kernel!(sort::try_order[keys.ty(), order.ty()]);
+        stream.for_each(kernel, rows.len(), (rows.len(), rows, keys, order, to, flag))?;
+        stream.copy(flag, Array::of(&mut fails), Transfer::ToHost)
+    })?;
+    Ok(fails == [0])
 }

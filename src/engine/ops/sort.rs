@@ -57,20 +57,33 @@ pub fn entries_size(nnz: usize, offsets: Type, columns: Type, values: Type) -> u
 }
 
 /// [`rows`] that moves the values too, and notes the old order in `info`. It allocates unless
-/// `info` has such a note of the same size.
+/// `info` has such a note of the same size. Then it blocks, to find whether that order still sorts.
 pub fn entries(ctx: &Context, a: Csr, info: &Analyses, mut workspace: Workspace) -> Result {
     let (ty, nnz) = (a.offsets.ty(), a.nnz());
     let fits = |order: Array| (order.ty(), order.len()) == (ty, nnz);
-    let origins = match info.get::<Origins>() {
-        Some(origins) if fits(origins.0.array()) => origins,
-        _ => info.set(Origins(ctx.allocate(ty, nnz)?)),
+    let (origins, is_old) = match info.get::<Origins>() {
+        Some(origins) if fits(origins.0.array()) => (origins, true),
+        _ => (info.set(Origins(ctx.allocate(ty, nnz)?)), false),
     };
     let order = origins.0.array();
-    primitives::sequence(ctx, order, 0, 1)?;
-    rows(ctx, a, Some(order), workspace)?;
+    if !(is_old && sort_as_before(ctx, a, order, workspace)?) {
+        primitives::sequence(ctx, order, 0, 1)?;
+        rows(ctx, a, Some(order), workspace)?;
+    }
     let spare = workspace.take(a.values.ty(), nnz);
     primitives::gather(ctx, a.values, order, Base::Zero, spare)?;
     primitives::copy(ctx, spare, a.values)
+}
+
+/// Puts the columns in this order if a sort would, and says whether it did.
+fn sort_as_before(ctx: &Context, a: Csr, order: Array, mut workspace: Workspace) -> Result<bool> {
+    let (rows, spare) = plan_rows(&mut workspace, a.nnz(), a.offsets.ty(), a.columns.ty());
+    primitives::offsets_to_indices(ctx, a.offsets, a.base, rows, Base::Zero)?;
+    let sorts = dispatch!(ctx, sort::try_order(rows, a.columns, order, spare.keys))?;
+    if sorts {
+        primitives::copy(ctx, spare.keys, a.columns)?;
+    }
+    Ok(sorts)
 }
 
 /// Puts the columns and values back in the order that they had before [`entries`].
