@@ -282,9 +282,9 @@ TEST(few_even_rows_are_cut_into_slices) {
 
 /* So many passes that a helper takes several pieces, and a row's parts are longer than those. */
 TEST(many_passes_share_the_helpers) {
-    enum { MEMBERS = 90, M = 40, K = 700 };
+    enum { MEMBERS = 90, M = 40, K = 1400 };
     int lengths[M];
-    for (int i = 0; i < M; i++) lengths[i] = i % 13 == 1 ? 600 + i : i == 20 ? 300 : i % 4;
+    for (int i = 0; i < M; i++) lengths[i] = i % 13 == 1 ? 1200 + i : i == 20 ? 600 : i % 4;
     matrix a = with_row_lengths(F32, M, K, lengths);
     product x = random_product(F32, M, K, 68, N, PACKED_ROWS, PACKED_ROWS);
     x.c = random_dense(F32, N, M, 68, PACKED_ROWS, MEMBERS);
@@ -292,6 +292,29 @@ TEST(many_passes_share_the_helpers) {
     for (int b = 0; b < MEMBERS; b++) members[b] = a;
     OK(spmm(x, N, new_spmat_batch(F32, members, MEMBERS, CSR, 1)));
     check_product(x, &a, 1);
+}
+
+/* With this many entries and columns, a GPU sums the parts of long rows in the caller's buffer.
+ * Most of the entries lie past the last offset, to save time. */
+TEST(parts_of_long_rows_may_meet_in_the_buffer) {
+    matrix a = skewed_matrix(F64, 170, 3000, 2800), padded = a;
+    padded.nnz = 500000;
+    padded.rows = NEW(int, padded.nnz);
+    padded.columns = memcpy(NEW(int, padded.nnz), a.columns, a.nnz * sizeof(int));
+    padded.values = memcpy(NEW(number, padded.nnz), a.values, a.nnz * sizeof(number));
+    check_generic(F64, padded, CSR, N, N, 128, PACKED_ROWS, PACKED_ROWS);
+}
+
+/* C spans over 32 MiB, so the CPU writes it past the cache if it is aligned and not read. */
+TEST(a_large_c_is_streamed) {
+    matrix a = random_matrix(F64, 70, 9, 4);
+    for (int turn = 0; turn < 3; turn++) {
+        layout wide = {rocsparse_order_row, 61000 + (turn == 1), 0};
+        product x = random_product(F64, a.m, a.n, 70, N, PACKED_ROWS, wide);
+        x.beta = turn == 2;
+        OK(spmm(x, N, new_spmat(F64, a, CSR, I32, I32, 0)));
+        check_product(x, &a, 1);
+    }
 }
 
 /* B is too large for a processor's own caches, and neighbouring rows read it far apart. */

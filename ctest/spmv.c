@@ -344,6 +344,20 @@ TEST(a_run_of_coo_entries_may_cross_any_number_of_blocks) {
     }
 }
 
+/* Over 32 MiB, where a GPU scales y by a launch of its own. */
+TEST(a_large_coo_product_scales_y_once) {
+    enum { M = 2200, LENGTH = 700 };
+    int* lengths = NEW(int, M);
+    for (int i = 0; i < M; i++) lengths[i] = i % 50 ? LENGTH - i % 7 : 0;
+    matrix a = with_row_lengths(C64, M, LENGTH, lengths);
+    device_matrix d = upload_matrix(C64, a, 1);
+    FOR_POINTER_MODES for (int beta = 0; beta <= 2; beta++) {
+        product v = random_product(C64, NONE, a, beta);
+        OK(coomv(v, a, d, new_descr(1)));
+        check_product(v);
+    }
+}
+
 /* Large enough for an analysis to look at: rows of three shapes at any distance from the diagonal,
  * rows that differ from those in one entry, and empty ones. Row 7 has `longest` entries. */
 static matrix repetitive_matrix(precision p, int longest) {

@@ -5,6 +5,8 @@
 // memory and written together.
 #include "spmm/chunks.hip"
 
+#include "prelude/prefetch.hip"
+
 // Where the helpers of a split row meet. Each part has a tile of sums and a ticket counter.
 template <class T> struct Meeting {
     T* sums;
@@ -154,7 +156,18 @@ struct Pass {
         }
     }
 
+    // Half of the block asks for the first columns, and half for the first values.
+    DEVICE void prefetch_entries(const Rows<I>& rows, int count) const {
+        Cursor at = cursor(rows, {});
+        bool values = threadIdx.x >= BLOCK / 2;
+        u32 byte = threadIdx.x % (BLOCK / 2) * PREFETCH_BYTES;
+        if (byte < u32(count) * u32(values ? sizeof(A) : sizeof(J)))
+            prefetch((values ? (const char*)at.values : (const char*)at.columns) + byte);
+    }
+
     DEVICE void take_in_turns(const Rows<I>& rows, const int* offsets) const {
+        // With fewer lanes, enough rows are in flight to hide the waits for their entries.
+        if (LANES >= 16) prefetch_entries(rows, offsets[rows.count]);
         Turns<LANES> turns(rows.count);
         int group = threadIdx.x / LANES;
 #pragma unroll 1

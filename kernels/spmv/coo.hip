@@ -1,4 +1,5 @@
-// y = alpha A x + beta y for COO, with the entries in any order, in one launch.
+// y = alpha A x + beta y for COO, with the entries in any order. This launch also scales y, unless
+// the matrix is LARGE: then an earlier one costs less than the blocks' waiting.
 //
 // Once y is scaled, each block adds the runs of one row in its share of the entries to y. A run that
 // goes on in other blocks is summed by the last of them to finish. So if the entries are sorted by
@@ -139,14 +140,16 @@ DEVICE void pass(Tickets* tickets, bool scales) {
     store_relaxed(&tickets->drawn, 0), store_relaxed(&tickets->scaled, 0), store_relaxed(&tickets->passed, 0);
 }
 
-template <class J, class T> constexpr int resident_blocks = sizeof(T) > 8 ? 2 : sizeof(J) > 4 ? 4 : 5;
+// As many as fit without spilling registers.
+template <class J, class T, bool LARGE>
+constexpr int resident_blocks = sizeof(T) > 8 ? 2 : LARGE && sizeof(J) == 4 ? 5 : 4;
 
 template <class J, class A, class X, class T, int STRIDE, bool PACKED, bool LARGE>
-RESIDENT_KERNEL(BLOCK, (resident_blocks<J, T>))
+RESIDENT_KERNEL(BLOCK, (resident_blocks<J, T, LARGE>))
 multiply(Coo<J, A> a, Operands<X, T> v, Plan<T> plan) {
     constexpr int STEP = IN_FLIGHT * WAVE, WAVES = BLOCK / WAVE;
     const T alpha = v.alpha.get(), beta = v.beta.get();
-    const bool scales = beta != T(1);
+    const bool scales = !LARGE && beta != T(1);
     if (blockIdx.x < plan.scalers || alpha == T(0)) {
         // Seeing the count whole keeps a part's addition from landing after the reset.
         if (scales) scale(beta, v.y, a.m, plan), await_scale(beta, v.y, a.m, plan);

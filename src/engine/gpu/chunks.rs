@@ -16,6 +16,8 @@ const MOST_TURNS: usize = 8;
 const LONGEST_USUAL_ROW: usize = 100;
 /// To make more blocks of a small matrix, a group's work is cut down to this many entries.
 const LEAST_SHARE: usize = 12;
+/// The fewest entries that repay a helper's search.
+pub const LEAST_PIECE: usize = 896;
 /// As in the kernels.
 pub const DEPTH: usize = 4;
 const MOST_PROBES_EACH: usize = 8;
@@ -49,9 +51,11 @@ impl Schedule {
         let chunk_rows = chunk_rows(a, &work, usual);
         let chunks = m.div_ceil(chunk_rows);
 
-        // Every helper costs a search, even where no chunk is heavy.
-        let helpers = ((chunks / 32).clamp(2 * RESIDENT_BLOCKS, 2048) / passes).max(1);
+        // Every helper costs a search, even where no chunk is heavy. Beside wide rows that is little.
+        let least = if work.entry_bytes < 512 { 2 * RESIDENT_BLOCKS } else { 2048 };
+        let helpers = ((chunks / 32).clamp(least, 2048) / passes).max(1);
         let ordinary = (3 * nnz.div_ceil(m) * chunk_rows / 2).clamp(7 * usual / 4, 16 * usual);
+        let ordinary = ordinary.max(LEAST_PIECE);
         let piece = ordinary.max(nnz.div_ceil(helpers * MOST_PROBES_EACH));
         let probes = nnz.div_ceil(piece);
         let probes_each = probes.div_ceil(helpers);

@@ -2,7 +2,7 @@
 
 use super::{Argument, Stream, Words};
 use crate::ops::operands::{DenseBatch, Format, Sparse};
-use crate::{Order, Type};
+use crate::{Array, Order, Type};
 
 /// The widest load that a thread can make.
 pub const PACK_BYTES: usize = 16;
@@ -36,6 +36,11 @@ pub fn parameters(a: &Sparse) -> (usize, Type, Type, Type) {
         Format::Ell(a) => (2, a.columns.ty(), a.columns.ty(), a.values.ty()),
         Format::EllRows(a) => (3, a.columns.ty(), a.columns.ty(), a.values.ty()),
     }
+}
+
+/// Whether the widest loads can start at this array's first element.
+pub fn is_aligned(array: Array) -> bool {
+    array.address().addr().is_multiple_of(PACK_BYTES)
 }
 
 /// Whether every row of every member is made of whole, aligned packs of `width` elements.

@@ -1,6 +1,7 @@
 mod csr;
 
-use super::operands::{PACK_BYTES, is_packed, parameters, spans};
+pub use self::csr::plan_parts;
+use super::operands::{PACK_BYTES, is_aligned, is_packed, parameters, spans};
 use super::{BLOCK, Stream};
 use crate::ops::mixed::WIDE_SCALARS_BYTES;
 use crate::ops::operands::{Batched, DenseBatch, Format, Sparse};
@@ -68,12 +69,13 @@ fn longest_row(operands: &Operands, threads_per_row: usize) -> usize {
     unusual.max(a.positions().saturating_mul(threads_per_row) / THREADS)
 }
 
-/// C = alpha A B + beta C, row by row. `room` comes from [`plan_copy_of_b`].
-pub fn gather(stream: &Stream, operands: &Operands, room: Option<DenseBatch>) -> Result {
+/// C = alpha A B + beta C, row by row.
+pub fn gather(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
+    let room = extras.b;
     let operands =
         &Operands { b: operands.b.thin_as_rows(), c: operands.c.thin_as_rows(), ..*operands };
     let by_rows = Operands { b: room.unwrap_or(operands.b), ..*operands };
-    let launch = csr::Launch::of(&by_rows);
+    let launch = csr::Launch::of(&by_rows, extras.parts);
     if launch.is_none() && operands.a.blocks.is_none() {
         return gather_in_place(stream, operands);
     }
@@ -99,7 +101,7 @@ fn has_tiles(Operands { a, b, c, .. }: &Operands) -> bool {
         && c.first.m.is_multiple_of(shape.height)
         && b.first.m.is_multiple_of(shape.width)
         && a.block_strides().1 == 1
-        && values.address().addr().is_multiple_of(PACK_BYTES)
+        && is_aligned(values)
         && a.batch.stride.is_multiple_of(8)
         && is_packed(b, 8)
 }
@@ -161,7 +163,7 @@ pub fn coo(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
             rows.format = Format::Csr(Csr { m, n, offsets, columns, values, base });
             rows.batch.offsets_stride = if a.patterns() > 1 { m + 1 } else { 0 };
         }
-        gather(stream, &Operands { alpha: sorted, a: rows, ..*operands }, extras.b)?;
+        gather(stream, &Operands { alpha: sorted, a: rows, ..*operands }, extras)?;
         scatter(stream, &Operands { alpha: unsorted, ..*operands })
     })
 }

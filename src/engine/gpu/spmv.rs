@@ -1,5 +1,5 @@
-use super::operands::PACK_BYTES;
-use super::{Argument, BLOCK, SCRATCH_BYTES, Stream, TICKETS, Words};
+use super::operands::is_aligned;
+use super::{Argument, BLOCK, SCRATCH_BYTES, Stream, TICKETS, Words, primitives};
 use crate::ops::repeatable::Slots;
 use crate::ops::spmv::{Operands, Survey};
 use crate::{Array, Buffer, Coo, Csr, Result, Transfer, Type};
@@ -19,7 +19,7 @@ const LEAST_SURVEYED: usize = 1 << 22;
 /// Half of what HIP can launch.
 const MOST_BLOCKS: usize = (1 << 31) / BLOCK;
 
-/// As many as are resident at once, with room to spare for those that scale y.
+/// As many as are resident at once.
 const COO_BLOCKS_PER_PROCESSOR: usize = 4;
 
 /// As in `kernels/spmv/csr.hip`.
@@ -149,11 +149,15 @@ pub fn coo(stream: &Stream, a: Coo, conjugate: bool, v: Operands) -> Result {
     let most_blocks = (a.nnz / 4096).max(resident).min(room);
     let share = a.nnz.div_ceil(most_blocks * waves).next_multiple_of(IN_FLIGHT * wave);
     let blocks = a.nnz.div_ceil(share * waves);
-    let scalers = a.m.div_ceil(8 * BLOCK).min(2 * processors);
 
-    let aligned = |array: Array| array.address().addr().is_multiple_of(PACK_BYTES);
-    let packed = a.stride == 1 && [a.rows, a.columns, a.values].into_iter().all(aligned);
+    let packed = a.stride == 1 && [a.rows, a.columns, a.values].into_iter().all(is_aligned);
     let large = a.nnz * 2 * j.size() + a.values.bytes() > CACHE_BYTES;
+    let scalers = if large { 0 } else { a.m.div_ceil(8 * BLOCK).min(2 * processors) };
+    if large && v.beta.is_known_zero() {
+        primitives::zero(stream, v.y)?;
+    } else if large && !v.beta.is_known_one() {
+        primitives::scale(stream, v.beta, v.y)?;
+    }
     let kernel = kernel!(spmv::coo::multiply[j, a.values.ty(), x, t, a.stride, packed, large]);
     stream.with_tickets(|mut scratch, tickets| {
         let plan = (scalers, share, scratch.take(t, 2 * blocks), tickets);

@@ -218,7 +218,7 @@ impl<'a> Operands<'a> {
             }
             (_, None) => cpu::spmm::gather(self),
             (Route::Either, Some(stream)) => gpu::spmm::coo(&stream, self, extras),
-            (_, Some(stream)) => gpu::spmm::gather(&stream, self, extras.b),
+            (_, Some(stream)) => gpu::spmm::gather(&stream, self, extras),
         }
     }
 }

@@ -58,6 +58,8 @@ pub(crate) struct Extras<'a> {
     pub b: Option<DenseBatch<'a>>,
     /// For the row offsets of each of COO's patterns.
     pub offsets: Option<Array<'a>>,
+    /// For the sums of long rows' parts, so that there can be more of those than scratch holds.
+    pub parts: Option<Array<'a>>,
 }
 
 impl<'a> Extras<'a> {
@@ -77,7 +79,8 @@ impl<'a> Extras<'a> {
             }
             _ => None,
         };
-        Self { b: gpu::spmm::plan_copy_of_b(workspace, operands), offsets }
+        let b = gpu::spmm::plan_copy_of_b(workspace, operands);
+        Self { b, offsets, parts: gpu::spmm::plan_parts(workspace, operands) }
     }
 }
 
