@@ -210,6 +210,31 @@ TEST(long_sorted_rows_multiply) {
     FOR_BASES(base) check_legacy(long_sorted_problem(), base);
 }
 
+/* Each row is the one before moved by a column, or for `same` rows not moved. In every tenth the
+ * middle entry is astray, so that rows only look alike. */
+static matrix banded_matrix(precision p, int m, int n, int same) {
+    number* dense = NEW(number, m * n);
+    for (int i = 0; i < m; i++) {
+        int left = i / same, columns[] = {left, left + 7 + (i % 10 == 9), left + 20};
+        for (int k = 0; k < 3; k++) dense[i * n + columns[k] % n] = 1;
+    }
+    matrix a = from_dense(m, n, dense);
+    a.values = random_numbers(p, a.nnz);
+    return a;
+}
+
+TEST(rows_that_repeat_or_shift_multiply) {
+    FOR_BASES(base) for (int same = 1; same <= 3; same += 2) {
+        problem q = problem_on(F64, SCALARS, banded_matrix(F64, 150, 160, same),
+                               banded_matrix(F64, 160, 170, 1), random_matrix(F64, 150, 170, base));
+        check_legacy(q, base);
+        q.b = banded_matrix(F64, 160, 170, 40);
+        check_legacy(q, base);
+        q.beta = 0;
+        check_legacy(q, base);
+    }
+}
+
 TEST(many_products_may_fall_on_few_columns) {
     int in_a[] = {1100, 0, 200, 30};
     check_legacy(new_problem(F64, SCALARS, with_row_lengths(F64, 4, 1100, in_a),

@@ -21,6 +21,9 @@ enum Owner {
     Pool(&'static Device, StreamId),
 }
 
+/// A cache line, so that no vector load from aligned rows straddles two.
+const HOST_ALIGNMENT: usize = 64;
+
 impl Buffer {
     pub(crate) fn on_host(ty: Type, len: usize) -> Result<Self> {
         Self::new(ty, len, Owner::Host)
@@ -46,9 +49,11 @@ impl Buffer {
         let address = match owner {
             _ if bytes == 0 => std::ptr::null_mut(),
             Owner::Host => {
-                // SAFETY: malloc has no preconditions.
-                let address = unsafe { libc::malloc(bytes) };
-                ensure!(!address.is_null(), OutOfMemory, "cannot allocate {bytes} bytes");
+                let mut address = std::ptr::null_mut();
+                // SAFETY: the output is valid, and the alignment a power of two.
+                let status =
+                    unsafe { libc::posix_memalign(&raw mut address, HOST_ALIGNMENT, bytes) };
+                ensure!(status == 0, OutOfMemory, "cannot allocate {bytes} bytes");
                 address
             }
             Owner::Device(device) => device.driver().allocate(bytes, None)?,

@@ -80,7 +80,7 @@ pub struct Indices<'a> {
     base: i64,
 }
 
-impl Indices<'_> {
+impl<'a> Indices<'a> {
     #[inline(always)]
     pub fn len(self) -> usize {
         self.array.len()
@@ -121,6 +121,12 @@ impl Indices<'_> {
     #[inline(always)]
     pub fn is_wide(self) -> bool {
         self.array.ty() == Type::I64
+    }
+
+    /// The numbers as they are stored, which must have 32 bits.
+    #[inline(always)]
+    pub fn narrow(self) -> Slice<'a, i32> {
+        self.array.typed()
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod simd;
 mod access;
+mod cache;
 mod elimination;
 mod operands;
 pub mod parallel;

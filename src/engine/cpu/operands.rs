@@ -135,6 +135,10 @@ pub fn for_parts(
     most_parts: usize,
     task: &(dyn Fn(usize, usize, usize) + Sync),
 ) -> Result {
-    let parts = parallel::tasks_for(work).min(most_parts);
-    parallel::for_each(members * parts, work / parts, |k| task(k / parts, parts, k % parts))
+    let parts = parallel::small_tasks_for(work).min(most_parts);
+    if parts == 1 {
+        return parallel::for_each(members, work, |member| task(member, 1, 0));
+    }
+    parallel::run_in_place(members * parts, &|k| task(k / parts, parts, k % parts));
+    Ok(())
 }

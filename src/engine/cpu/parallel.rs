@@ -31,6 +31,14 @@ pub fn tasks_for(work: usize) -> usize {
     }
 }
 
+/// The same for tasks that need no memory of their own. Once all threads have work it is cut finer,
+/// since they seldom run at one speed.
+pub fn small_tasks_for(work: usize) -> usize {
+    let (tasks, threads) = (tasks_for(work), threads());
+    let each = (work / (GRAIN / 8) / threads).min(4 * TASKS_PER_THREAD);
+    if 2 * tasks > threads && threads > 1 { each.max(1) * threads } else { tasks }
+}
+
 /// Part `k` of `0..len`, cut into `parts` nearly equal ranges.
 pub fn share(len: usize, parts: usize, k: usize) -> Range<usize> {
     let edge = |k: usize| k * (len / parts) + k.min(len % parts);
@@ -67,7 +75,7 @@ pub fn run(count: usize, task: &(dyn Fn(usize) + Sync)) {
 }
 
 /// Runs tasks `0..count` in any order. A thread begins with the same ones at every call.
-fn run_in_place(count: usize, task: &(dyn Fn(usize) + Sync)) {
+pub fn run_in_place(count: usize, task: &(dyn Fn(usize) + Sync)) {
     with_helpers(count, task, |left, seats, own| {
         for k in (own..seats.len()).chain(0..own) {
             let Range { start, end } = share(left.len(), seats.len(), k);
@@ -124,7 +132,7 @@ pub fn for_rows(offsets: Indices, cost: usize, body: impl Fn(Range<usize>) + Syn
     let m = offsets.len().saturating_sub(1);
     if m > 0 {
         let entries = offsets.get(m).saturating_sub(offsets.get(0));
-        let tasks = tasks_for(entries.saturating_add(m).saturating_mul(cost)).min(m);
+        let tasks = small_tasks_for(entries.saturating_add(m).saturating_mul(cost)).min(m);
         run_in_place(tasks, &|k| body(share_of_rows(offsets, tasks, k)));
     }
     Ok(())

@@ -8,13 +8,13 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 
-use super::{Indices, Pattern, filled, parallel};
+use super::{Indices, Pattern, Slice, filled, parallel};
 use crate::ops::schedule::{RowOrder, Split, Survey, Sweep};
 use crate::{Base, Csr, Diagonal, Result};
 
 const LONGEST_RUN: usize = 1024;
 /// The least rows plus entries that are worth a task, which is about what a wait between levels costs.
-const TASK_WORK: usize = 2048;
+const TASK_WORK: usize = 1024;
 /// How long a thread spins before it starts to yield its processor.
 const SPINS: usize = 256;
 
@@ -57,11 +57,23 @@ impl<'a> SplitPattern<'a> {
         nearest.is_some_and(|k| self.pattern.column(k).abs_diff(row) == 1)
     }
 
-    /// Whether all indices have 32 bits. A loop that asserts this is compiled for that width alone.
-    #[inline(always)]
+    /// Whether all indices have 32 bits.
     pub fn is_narrow(&self) -> bool {
         let Self { pattern: Pattern { offsets, columns }, edges, diagonals, .. } = self;
         !offsets.is_wide() && !columns.is_wide() && !edges.is_wide() && !diagonals.is_wide()
+    }
+
+    /// For some rows of a narrow pattern: their offsets on the triangle's side as they are stored,
+    /// their edges, and their diagonals.
+    #[inline(always)]
+    pub fn narrow_part(&self, rows: Range<usize>) -> [Slice<'a, i32>; 3] {
+        let Range { start, end } = rows;
+        let side = usize::from(self.upper);
+        [
+            self.pattern.offsets.narrow().part(start + side..end + side),
+            self.edges.narrow().part(start..end),
+            self.diagonals.narrow().part(start..end),
+        ]
     }
 
     /// The row of a step, and the step of a row.
@@ -183,8 +195,7 @@ fn cut_into_tasks(runs: &[Run]) -> Result<Option<Vec<Task>>> {
             (next, room) = (next + 1, room.saturating_sub(run.work));
             tasks.last_mut().expect("a task is open").runs.end = next;
         }
-        elapsed +=
-            work / parts.min(parallel::threads()) + if continues { 0 } else { TASK_WORK / 2 };
+        elapsed += work / parts.min(parallel::threads()) + if continues { 0 } else { TASK_WORK };
         (total, was_narrow) = (total + work, parts == 1);
     }
     Ok((3 * elapsed < 2 * total).then_some(tasks))
@@ -279,6 +290,25 @@ impl Rows<'_> {
         let last = split.upper.then(|| m.saturating_sub(1));
         Self { steps: 0..m, runs: [].iter(), worker: None, last }
     }
+
+    /// The next neighbouring rows. In an upper triangle they are to be taken from the last up.
+    #[inline(always)]
+    pub fn next_run(&mut self) -> Option<Range<usize>> {
+        self.refill()?;
+        let Range { start, end } = std::mem::take(&mut self.steps);
+        Some(self.last.map_or(start..end, |last| last + 1 - end..last + 1 - start))
+    }
+
+    #[inline(always)]
+    fn refill(&mut self) -> Option<()> {
+        while self.steps.is_empty() {
+            match self.runs.next() {
+                Some(steps) => self.steps = steps.clone(),
+                None => self.runs = self.worker.as_mut()?()?.iter(),
+            }
+        }
+        Some(())
+    }
 }
 
 impl Iterator for Rows<'_> {
@@ -286,12 +316,7 @@ impl Iterator for Rows<'_> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
-        while self.steps.is_empty() {
-            match self.runs.next() {
-                Some(steps) => self.steps = steps.clone(),
-                None => self.runs = self.worker.as_mut()?()?.iter(),
-            }
-        }
+        self.refill()?;
         self.steps.next().map(|step| self.last.map_or(step, |last| last - step))
     }
 }

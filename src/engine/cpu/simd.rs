@@ -1,14 +1,21 @@
-//! Picks the instruction set at run time. Both paths fuse the same multiply-adds, and so give the
+//! Picks the instruction set at run time. All paths fuse the same multiply-adds, and so give the
 //! same bits.
 
 use once_cell::sync::Lazy;
 
 /// Compiles a loop twice, for AVX2 with FMA and for any processor, and runs the better one.
 ///
-/// It goes inside a task. What the loop calls must be inlined to benefit.
+/// It goes inside a task. What the loop calls must be inlined to benefit. With `wide:` there is a
+/// third copy, for AVX-512.
 macro_rules! vectorized {
+    (wide: $body:expr) => {
+        vectorized!(@run_wide $body)
+    };
     ($body:expr) => {
-        $crate::cpu::simd::run(
+        vectorized!(@run $body)
+    };
+    (@$run:ident $body:expr) => {
+        $crate::cpu::simd::$run(
             #[inline(always)]
             || $body,
         )
@@ -49,4 +56,18 @@ pub fn run<R>(body: impl FnOnce() -> R) -> R {
         return unsafe { with_avx2(body) };
     }
     body()
+}
+
+#[inline(always)]
+pub fn run_wide<R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() && is_x86_feature_detected!("avx512f") {
+        #[target_feature(enable = "avx512f")]
+        fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        // SAFETY: the processor has the feature.
+        return unsafe { with_avx512(body) };
+    }
+    run(body)
 }

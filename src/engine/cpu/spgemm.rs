@@ -3,12 +3,13 @@
 
 mod columns;
 
+use std::mem::replace;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use self::columns::{Column, Places, Room, Row, Rows, Table, Terms, with_room};
+use self::columns::{Column, Places, Room, Row, Rows, Table, Terms, plus_product, with_room};
 use super::{Slice, parallel};
 use crate::ops::spgemm::Operands;
 use crate::{Array, Base, Bsr, Csr, Field, Result, Scalar, Value, Workspace};
@@ -50,7 +51,13 @@ fn count_as<J: Column>(p: &Operands, counts: Array) -> Result {
         || Table::reserve(room),
         |table, rows| {
             table.start(room);
-            rows.for_each(|i| counts.set(i, table.count(&terms, i)));
+            let (terms, mut count) = (terms, 0);
+            for i in rows.clone() {
+                if i == rows.start || !terms.repeat(i) {
+                    count = table.count(&terms, i);
+                }
+                counts.set(i, count);
+            }
         },
     )
 }
@@ -85,18 +92,26 @@ fn fill_as<J: Column, T: Field>(p: &Operands, columns: bool, scalars: Option<[T;
         table.start(room);
         room_for_sums.resize(sums, T::ZERO);
         let sum = scalars.map(|scalars| Sum::new(p, terms, scalars));
-        for i in rows {
-            let row = in_c.row(i);
-            if columns {
-                table.store(&terms, i, row);
+        vectorized!({
+            let (mut rows, terms, in_c) = (rows, terms, in_c);
+            while let Some(i) = rows.next() {
+                let row = in_c.row(i);
+                if columns {
+                    table.store(&terms, i, row);
+                }
+                let Some(sum) = &sum else { continue };
+                let (places, sums) =
+                    (table.places(row), &mut room_for_sums[..row.len() * size * size]);
+                if size > 1 {
+                    sum.blocks(i, row, places, sums);
+                    continue;
+                }
+                sum.entries(i, row, places, sums);
+                if columns {
+                    rows = sum.followers(rows, in_c, places, sums);
+                }
             }
-            let Some(sum) = &sum else { continue };
-            let (places, sums) = (table.places(row), &mut room_for_sums[..row.len() * size * size]);
-            match size {
-                1 => vectorized!(sum.entries(i, row, places, sums)),
-                _ => vectorized!(sum.blocks(i, row, places, sums)),
-            }
-        }
+        })
     })
 }
 
@@ -186,21 +201,65 @@ impl<'a, J: Column, T: Field> Sum<'a, J, T> {
 
     #[inline(always)]
     fn entries(&self, i: usize, in_c: Row<J>, places: Places<J>, sums: &mut [T]) {
-        let (Terms { a, b, d }, [a_values, b_values, d_values, c_values]) =
-            (self.terms, self.values);
-        sums.fill(T::ZERO);
+        let (Terms { a, b, d }, [a_values, b_values, d_values, _]) = (self.terms, self.values);
         let (in_a, in_d) = (a.row(i), d.row(i));
         if self.alpha != T::ZERO {
             for k in 0..in_a.len() {
                 let x = self.alpha.times(a_values.get(in_a.first + k));
-                add_row(x, b.row(in_a.column(k)), b_values, &places, sums);
+                add_row(x, b.row(in_a.column(k)), b_values, places, sums);
             }
         }
         if self.beta != T::ZERO && in_d.len() > 0 {
-            add_row(self.beta, in_d, d_values, &places, sums);
+            add_row(self.beta, in_d, d_values, places, sums);
         }
-        let result = c_values.part(in_c.first..in_c.first + sums.len());
-        sums.iter().enumerate().for_each(|(k, sum)| result.set(k, *sum));
+        self.store(in_c, sums);
+    }
+
+    /// Makes the first of these rows, for as long as they have the columns of the row before them
+    /// plus a constant, as most do on a mesh. Returns the rest.
+    ///
+    /// A guess at the constant is proved if the row is as long, and every product finds a place.
+    #[inline(always)]
+    fn followers(
+        &self,
+        rows: Range<usize>,
+        c: Rows<J>,
+        places: Places<J>,
+        sums: &mut [T],
+    ) -> Range<usize> {
+        let (Terms { a, b, .. }, [a_values, b_values, ..]) = (self.terms, self.values);
+        let (leader, known) = (rows.start - 1, c.row(rows.start - 1));
+        if known.len() == 0 || !places.are_marked() || self.alpha == T::ZERO {
+            return rows;
+        }
+        let room = self.p.c.blocks.n - known.column(known.len() - 1);
+        for i in rows.clone() {
+            let (in_a, in_c) = (a.row(i), c.row(i));
+            let shift = if in_c.len() == known.len() { self.terms.shift(leader, i) } else { None };
+            let Some(shift) = shift.filter(|shift| *shift < room) else { return i..rows.end };
+            for k in 0..in_a.len() {
+                let (x, in_b) =
+                    (self.alpha.times(a_values.get(in_a.first + k)), b.row(in_a.column(k)));
+                if places.add(x, in_b, shift, b_values, sums) < in_b.len() {
+                    sums.fill(T::ZERO);
+                    return i..rows.end;
+                }
+            }
+            for k in 0..known.len() {
+                in_c.set_column(k, J::new(known.column(k) + shift));
+            }
+            self.store(in_c, sums);
+        }
+        rows.end..rows.end
+    }
+
+    /// Moves the sums to C, and leaves zeros for the next row.
+    #[inline(always)]
+    fn store(&self, in_c: Row<J>, sums: &mut [T]) {
+        let result = self.values[3].part(in_c.first..in_c.first + sums.len());
+        for (k, sum) in sums.iter_mut().enumerate() {
+            result.set(k, replace(sum, T::ZERO));
+        }
     }
 
     /// The sums of a block are row-major.
@@ -237,19 +296,18 @@ impl<'a, J: Column, T: Field> Sum<'a, J, T> {
     }
 }
 
-/// sums += x row. A product is rounded on its own, so that opposite ones cancel exactly.
+/// sums += x row, but for columns that C does not have.
 #[inline(always)]
 fn add_row<J: Column, T: Field>(
     x: T,
     row: Row<J>,
     values: Slice<T>,
-    places: &Places<J>,
+    places: Places<J>,
     sums: &mut [T],
 ) {
-    let values = values.part(row.first..row.first + row.len());
-    for k in 0..row.len() {
+    for k in places.add(x, row, 0, values, sums)..row.len() {
         if let Some(sum) = sums.get_mut(places.find(row.column(k))) {
-            *sum = *sum + Value::mul_add(x, values.get(k), T::ZERO);
+            *sum = plus_product(*sum, x, values.get(row.first + k));
         }
     }
 }

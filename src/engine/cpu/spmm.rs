@@ -3,6 +3,7 @@ mod lines;
 use std::ops::Range;
 
 use self::lines::Panel;
+use super::cache::Streamer;
 use super::operands::{Entries, Matrix, checked, for_parts};
 use super::{Indices, Slice, parallel};
 use crate::number::Stored;
@@ -72,7 +73,10 @@ fn multiply_lines<T: Value, J: Element + Into<i64>>(
         ldc: c.ld,
         alpha: operands.alpha.get(),
         beta: operands.beta.get(),
+        streamer: None,
     };
+    let streamer = whole.can_stream().then(|| Streamer);
+    let whole = Panel { streamer: streamer.as_ref(), ..whole };
     let prefetch = width > 0 && whole.is_scattered(rows.clone());
     let step = if width > lines::WIDTH { ROWS_AT_A_TIME } else { rows.len().max(1) };
     for first in rows.clone().step_by(step) {
@@ -80,9 +84,9 @@ fn multiply_lines<T: Value, J: Element + Into<i64>>(
             let (b, c) = (b_values.part(j..b_values.len()), c_values.part(j..c_values.len()));
             let (panel, rows) = (Panel { b, c, ..whole }, first..rows.end.min(first + step));
             if prefetch {
-                vectorized!(panel.multiply::<true>(rows));
+                vectorized!(wide: panel.multiply::<true>(rows));
             } else {
-                vectorized!(panel.multiply::<false>(rows));
+                vectorized!(wide: panel.multiply::<false>(rows));
             }
         }
     }

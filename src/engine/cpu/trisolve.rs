@@ -1,4 +1,5 @@
 use std::array::from_fn;
+use std::mem::replace;
 use std::ops::Range;
 
 use super::schedule::{self, Pivot, Rows, SplitPattern};
@@ -92,28 +93,44 @@ impl<'a, T: Field> Solver<'a, T> {
     }
 
     /// [`Self::solve_vector`], with what [`Self::is_plain`] says built in.
-    fn solve_plain<const UPPER: bool>(self, rows: Rows) {
+    fn solve_plain<const UPPER: bool>(self, mut rows: Rows) {
         let Reduced { a, diagonal, .. } = self.system;
         let (columns, base) = (a.blocks.columns.typed::<i32>(), a.blocks.base as usize);
         vectorized!({
             let Self { a, values, alpha, b, x, pivot, .. } = self;
             let (columns, base, stored) = (columns, base, diagonal == Diagonal::Stored);
-            assert!(a.is_narrow() && a.upper == UPPER);
-            for row in rows {
-                let entries = a.dependencies(row);
-                let (columns, factors) = (columns.part(entries.clone()), values.part(entries));
-                let sum = lane_sum(
-                    columns.len(),
-                    alpha.times(b.get(row)),
-                    #[inline(always)]
-                    |n, sum| {
-                        let k = if UPPER { columns.len() - 1 - n } else { n };
-                        let known = x.get((columns.get(k) as usize).wrapping_sub(base));
-                        (-factors.get(k)).mul_add(known, sum)
-                    },
-                );
-                let divisor = if stored { a.diagonal(row).map(|k| values.get(k)) } else { None };
-                x.set(row, inverse(divisor, row, pivot).map_or(sum, |r| sum.times(r)));
+            let len = columns.len().min(values.len());
+            let (columns, values) = (columns.part(0..len), values.part(0..len));
+            while let Some(run) = rows.next_run() {
+                let [ends, edges, diagonals] = a.narrow_part(run.clone());
+                let (first, count) = (run.start, run.end - run.start);
+                let (known, solved) = (b.part(run.clone()), x.part(run));
+                for i in 0..count {
+                    let i = if UPPER { count - 1 - i } else { i };
+                    let (end, edge) =
+                        ((ends.get(i) as usize).wrapping_sub(base), edges.get(i) as usize);
+                    let entries = if UPPER { edge..end } else { end..edge };
+                    let (columns, factors) = (columns.part(entries.clone()), values.part(entries));
+                    let sum = lane_sum(
+                        columns.len(),
+                        alpha.times(known.get(i)),
+                        #[inline(always)]
+                        |n, sum| {
+                            let k = if UPPER { columns.len() - 1 - n } else { n };
+                            // SAFETY: `lane_sum` asks only for terms below its count.
+                            let (column, factor) = unsafe {
+                                (
+                                    columns.address().add(k).read_unaligned(),
+                                    factors.address().add(k).read_unaligned(),
+                                )
+                            };
+                            (-factor).mul_add(x.get((column as usize).wrapping_sub(base)), sum)
+                        },
+                    );
+                    let place = usize::try_from(diagonals.get(i)).ok().filter(|_| stored);
+                    let inverse = inverse(place.map(|k| values.get(k)), first + i, pivot);
+                    solved.set(i, inverse.map_or(sum, |r| sum.times(r)));
+                }
             }
         })
     }
@@ -231,53 +248,77 @@ fn inverse<T: Field>(divisor: Option<T>, row: usize, pivot: &Pivot) -> Option<T>
 /// modulo [`LANES`]; then neighbouring lanes are added, then neighbouring pairs, and so on.
 #[inline(always)]
 fn lane_sum<T: Field>(count: usize, start: T, term: impl Fn(usize, T) -> T) -> T {
-    if count == 0 {
-        return start;
+    if count <= 8 {
+        return pairwise(count, start, term);
     }
-    if count > LANES {
-        let mut sums = [T::ZERO; LANES];
-        sums[0] = start;
-        for first in (0..count).step_by(LANES) {
-            for (n, sum) in (first..count).zip(&mut sums) {
-                *sum = term(n, *sum);
-            }
+    let mut eights = [T::ZERO; LANES / 8];
+    if count <= LANES {
+        let (whole, mut start) = ((count - 1) / 8, start);
+        for (k, sum) in eights[..whole].iter_mut().enumerate() {
+            *sum = pairwise(
+                8,
+                replace(&mut start, T::ZERO),
+                #[inline(always)]
+                |n, sum| term(8 * k + n, sum),
+            );
         }
-        return pairwise(LANES, sums[0], |n, sum| if n == 0 { sum } else { sums[n] });
+        eights[whole] = pairwise(
+            count - 8 * whole,
+            T::ZERO,
+            #[inline(always)]
+            |n, sum| term(8 * whole + n, sum),
+        );
+        return pairwise(
+            whole + 1,
+            T::ZERO,
+            #[inline(always)]
+            |k, _| eights[k],
+        );
     }
-    pairwise(count, start, term)
+    let mut sums = [T::ZERO; LANES];
+    sums[0] = start;
+    for first in (0..count).step_by(LANES) {
+        for (n, sum) in (first..count).zip(&mut sums) {
+            *sum = term(n, *sum);
+        }
+    }
+    for (k, sum) in eights.iter_mut().enumerate() {
+        *sum = pairwise(
+            8,
+            T::ZERO,
+            #[inline(always)]
+            |n, _| sums[8 * k + n],
+        );
+    }
+    pairwise(
+        8,
+        T::ZERO,
+        #[inline(always)]
+        |k, _| eights[k],
+    )
 }
 
-/// [`lane_sum`] of 1 to [`LANES`] terms. The finished sums of 4, 8, 16 and 32 terms stay in
-/// registers, and carry as the digits of a binary counter do.
+/// [`lane_sum`] of up to eight terms.
 #[inline(always)]
-fn pairwise<T: Field>(count: usize, mut start: T, term: impl Fn(usize, T) -> T) -> T {
-    let (mut finished, mut n) = ([T::ZERO; 4], 0);
-    while n + 4 < count {
-        let mut sum =
-            (term(n, start) + term(n + 1, T::ZERO)) + (term(n + 2, T::ZERO) + term(n + 3, T::ZERO));
-        for (digit, earlier) in finished.iter_mut().enumerate() {
-            if n & (4 << digit) == 0 {
-                *earlier = sum;
-                break;
-            }
-            sum = *earlier + sum;
-        }
-        (start, n) = (T::ZERO, n + 4);
+fn pairwise<T: Field>(count: usize, start: T, term: impl Fn(usize, T) -> T) -> T {
+    match count {
+        0 => start,
+        1..=4 => four(count, 0, start, &term),
+        _ => four(4, 0, start, &term) + four(count - 4, 4, T::ZERO, &term),
     }
-    let mut sum = term(n, start);
-    if n + 1 < count {
-        sum = sum + term(n + 1, T::ZERO);
+}
+
+/// The same for one to four, from term n on.
+#[inline(always)]
+fn four<T: Field>(count: usize, n: usize, start: T, term: &impl Fn(usize, T) -> T) -> T {
+    let first = term(n, start);
+    if count == 1 {
+        return first;
     }
-    if n + 2 < count {
-        let third = term(n + 2, T::ZERO);
-        sum = sum + if n + 3 < count { third + term(n + 3, T::ZERO) } else { third };
+    let pair = first + term(n + 1, T::ZERO);
+    if count == 2 {
+        return pair;
     }
-    if n > 0 {
-        for (digit, earlier) in finished.iter().enumerate() {
-            if n & (4 << digit) != 0 {
-                sum = *earlier + sum;
-            }
-        }
-    }
-    sum
+    let third = term(n + 2, T::ZERO);
+    pair + if count == 3 { third } else { third + term(n + 3, T::ZERO) }
 }

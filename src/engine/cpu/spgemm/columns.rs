@@ -2,7 +2,12 @@
 
 use crate::cpu::operands::checked;
 use crate::cpu::{Pattern, Slice, parallel};
-use crate::{Csr, Element, Result};
+use crate::{Csr, Element, Field, Result, Value};
+
+/// Up to this length a row is sorted by comparing all pairs, which takes no branch.
+const RANKED: usize = 48;
+/// The columns that find their ranks together.
+const LANES: usize = 16;
 
 /// A column as it is stored.
 pub trait Column: Element + Ord {
@@ -68,6 +73,11 @@ impl<J: Column> Row<'_, J> {
     }
 
     #[inline(always)]
+    pub fn has_columns_of(self, other: Self) -> bool {
+        self.len() == other.len() && (0..self.len()).all(|k| self.column(k) == other.column(k))
+    }
+
+    #[inline(always)]
     pub fn set_column(self, k: usize, column: J) {
         self.columns.set(k, J::new(column.number() + self.base));
     }
@@ -89,6 +99,24 @@ impl<'a, J: Column> Terms<'a, J> {
         for k in 0..=in_a.len() {
             visit(if k < in_a.len() { b.row(in_a.column(k)) } else { self.d.row(i) });
         }
+    }
+
+    /// Whether row i has the same parts as the one before.
+    #[inline(always)]
+    pub fn repeat(&self, i: usize) -> bool {
+        [self.a, self.d].iter().all(|rows| rows.row(i).has_columns_of(rows.row(i - 1)))
+    }
+
+    /// A guess at how far the columns of row i lie to the right of the leader's. There is none if
+    /// the row has a part of D, or its row of A does not look like the leader's.
+    #[inline(always)]
+    pub fn shift(&self, leader: usize, i: usize) -> Option<usize> {
+        let [old, new] = [leader, i].map(|row| self.a.row(row));
+        (new.len() == old.len() && new.len() > 0 && self.d.row(i).len() == 0).then_some(())?;
+        let step = |k: usize| new.column(k).wrapping_sub(old.column(k));
+        (step(0) == step(new.len() - 1)).then_some(())?;
+        let [old, new] = [old, new].map(|row| self.b.row(row.column(0)));
+        (old.len() > 0 && new.len() > 0).then(|| new.column(0).checked_sub(old.column(0)))?
     }
 }
 
@@ -120,7 +148,7 @@ impl Room {
         let Self { n, has_marks, longest } = self;
         match (has_marks, longest) {
             (true, None) => [n, 0, 0],
-            (true, Some(len)) => [n, len + 1, n.div_ceil(64) + n.div_ceil(64 * 64)],
+            (true, Some(len)) => [n, len + LANES, n.div_ceil(64) + n.div_ceil(64 * 64)],
             // The slack sets how often duplicates must be thrown out.
             (false, len) => [0, len.map_or(0, |len| len + len / 2 + 1), 0],
         }
@@ -165,6 +193,7 @@ impl<J: Column> Table<J> {
     }
 
     /// The length of row i.
+    #[inline(always)]
     pub fn count(&mut self, terms: &Terms<J>, i: usize) -> usize {
         if self.marks.is_empty() {
             return self.list_by_sorting(terms, i);
@@ -181,11 +210,15 @@ impl<J: Column> Table<J> {
     }
 
     /// Stores the columns of row i, ascending.
+    #[inline(always)]
     pub fn store(&mut self, terms: &Terms<J>, i: usize, to: Row<J>) {
         let has_marks = !self.marks.is_empty();
         let len = if has_marks { self.list(terms, i) } else { self.list_by_sorting(terms, i) };
         if len != to.len() {
             wrong_length(i)
+        }
+        if has_marks && len <= RANKED {
+            return store_by_rank(&self.list, to);
         }
         if has_marks {
             self.sort(len);
@@ -194,6 +227,7 @@ impl<J: Column> Table<J> {
     }
 
     /// Lists the columns of row i as they come, and returns their number.
+    #[inline(always)]
     fn list(&mut self, terms: &Terms<J>, i: usize) -> usize {
         let (mark, marks, list) = (self.new_marks(1), &mut self.marks[..], &mut self.list[..]);
         let mut len = 0;
@@ -224,14 +258,13 @@ impl<J: Column> Table<J> {
         sort_distinct(&mut list[..len])
     }
 
-    /// Sorts the list, through the bits unless it is short or they would lie far apart.
+    /// Sorts the list, through the bits unless they would lie far apart.
     fn sort(&mut self, len: usize) {
-        const SHORT: usize = 20;
         let list = &mut self.list[..len];
         let (low, high) = list.iter().fold((usize::MAX, 0), |(low, high), column| {
             (low.min(column.number() >> 12), high.max(column.number() >> 12))
         });
-        if len <= SHORT || high - low > 16 * len {
+        if high - low > 16 * len {
             return list.sort_unstable();
         }
         let (bits, summary) = self.bits.split_at_mut(self.n.div_ceil(64));
@@ -262,6 +295,7 @@ impl<J: Column> Table<J> {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Places<'a, J> {
     n: usize,
     marks: &'a [u32],
@@ -270,6 +304,31 @@ pub struct Places<'a, J> {
 }
 
 impl<J: Column> Places<'_, J> {
+    pub fn are_marked(&self) -> bool {
+        self.first > 0
+    }
+
+    /// Adds x times a row of B or D, moved `shift` columns to the left, to the sums at its places.
+    /// Stops at a column that is not marked, and returns how many entries came before.
+    #[inline(always)]
+    pub fn add<T: Field>(
+        self,
+        x: T,
+        row: Row<J>,
+        shift: usize,
+        values: Slice<T>,
+        sums: &mut [T],
+    ) -> usize {
+        let (values, row) =
+            (values.part(row.first..row.first + row.len()), Row { base: row.base + shift, ..row });
+        for k in 0..row.len() {
+            let Some(mark) = self.marks.get(row.column(k)) else { return k };
+            let Some(sum) = sums.get_mut(mark.wrapping_sub(self.first) as usize) else { return k };
+            *sum = plus_product(*sum, x, values.get(k));
+        }
+        row.len()
+    }
+
     /// Where a column stands in the row. One that is not there is past its end.
     #[inline(always)]
     pub fn find(&self, column: usize) -> usize {
@@ -284,6 +343,30 @@ impl<J: Column> Places<'_, J> {
         let (column, row) = (checked(column, self.n), self.row);
         let k = parallel::partition_point(0..row.len(), |k| row.column(k) < column);
         if k < row.len() && row.column(k) == column { k } else { row.len() }
+    }
+}
+
+/// A product is rounded on its own, so that opposite ones cancel exactly.
+#[inline(always)]
+pub fn plus_product<T: Field>(sum: T, x: T, y: T) -> T {
+    sum + Value::mul_add(x, y, T::ZERO)
+}
+
+/// Stores each of a row's distinct columns after those that are less. [`LANES`] of slack follow them.
+#[inline(always)]
+fn store_by_rank<J: Column>(padded: &[J], to: Row<J>) {
+    let (len, list) = (to.len(), &padded[..to.len()]);
+    for (chunk, columns) in padded.as_chunks::<LANES>().0[..len.div_ceil(LANES)].iter().enumerate()
+    {
+        let mut ranks = [0u32; LANES];
+        for other in list {
+            for k in 0..LANES {
+                ranks[k] += u32::from(*other < columns[k]);
+            }
+        }
+        for k in 0..LANES.min(len - LANES * chunk) {
+            to.set_column(ranks[k] as usize, columns[k]);
+        }
     }
 }
 

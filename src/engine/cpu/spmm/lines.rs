@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use crate::cpu::cache::{self, Streamer};
 use crate::cpu::operands::checked;
 use crate::cpu::{Indices, Slice};
 use crate::{Element, Value};
@@ -11,7 +12,7 @@ use crate::{Element, Value};
 /// The columns of a panel.
 pub const WIDTH: usize = 32;
 /// How many entries ahead the rows of B are prefetched.
-const AHEAD: usize = 12;
+const AHEAD: usize = 32;
 /// A larger B will not stay in a core's own caches.
 const CACHE_BYTES: usize = 2 << 20;
 
@@ -30,6 +31,8 @@ pub struct Panel<'a, T, J> {
     pub ldc: usize,
     pub alpha: T,
     pub beta: T,
+    /// See [`Self::can_stream`].
+    pub streamer: Option<&'a Streamer>,
 }
 
 impl<T: Value, J: Element + Into<i64>> Panel<'_, T, J> {
@@ -52,11 +55,19 @@ impl<T: Value, J: Element + Into<i64>> Panel<'_, T, J> {
         far.count() > SAMPLES / 4
     }
 
+    /// Whether C is only written, in aligned lines, and would not stay in the cache.
+    pub fn can_stream(&self) -> bool {
+        let edges = self.c.address().addr() | (self.ldc * size_of::<T>());
+        self.beta == T::ZERO
+            && edges.is_multiple_of(Streamer::ALIGNMENT)
+            && self.c.len() * size_of::<T>() > cache::LARGE
+    }
+
     #[inline(always)]
     pub fn multiply<const PREFETCH: bool>(self, rows: Range<usize>) {
-        let Self { inner, ldb, alpha, beta, .. } = self;
+        let Self { inner, ldb, alpha, beta, streamer, .. } = self;
         let b = self.b.part(0..(inner - 1).saturating_mul(ldb).saturating_add(WIDTH)).address();
-        let last = self.columns.len() - 1;
+        let (last, mut spare) = (self.columns.len() - 1, [T::ZERO; WIDTH]);
         for row in rows {
             let entries = self.offsets.range(row);
             let entries = entries.start..entries.end.max(entries.start);
@@ -66,42 +77,42 @@ impl<T: Value, J: Element + Into<i64>> Panel<'_, T, J> {
             for e in 0..columns.len() {
                 if PREFETCH {
                     let column = self.column((entries.start + e + AHEAD).min(last));
-                    prefetch(b.wrapping_add(column.wrapping_mul(ldb)));
+                    let line = b.wrapping_add(column.wrapping_mul(ldb));
+                    for k in 0..size_of::<[T; WIDTH]>() / cache::LINE {
+                        cache::prefetch(line.wrapping_byte_add(k * cache::LINE));
+                    }
+                    cache::prefetch(line.wrapping_add(WIDTH - 1));
                 }
                 let column =
                     checked((columns.get(e).into() as usize).wrapping_sub(self.base), inner);
                 // SAFETY: `b` was checked to reach the end of the panel's last row.
                 let line = unsafe { b.add(column * ldb).cast::<[T; WIDTH]>().read_unaligned() };
                 let value = values.get(e);
-                for (sum, term) in sums.iter_mut().zip(line) {
-                    *sum = term.mul_add(value, *sum);
+                for w in 0..WIDTH {
+                    sums[w] = line[w].mul_add(value, sums[w]);
                 }
             }
 
             let line = self.c.part(row * self.ldc..row * self.ldc + WIDTH);
             let old = line.address().cast::<[T; WIDTH]>();
-            sums = sums.map(|sum| alpha.times(sum));
+            for sum in &mut sums {
+                *sum = alpha.times(*sum);
+            }
             if beta != T::ZERO {
                 // SAFETY: the line has this many elements.
-                for (sum, y) in sums.iter_mut().zip(unsafe { old.read_unaligned() }) {
-                    *sum = beta.mul_add(y, *sum);
+                let old = unsafe { old.read_unaligned() };
+                for w in 0..WIDTH {
+                    sums[w] = beta.mul_add(old[w], sums[w]);
                 }
             }
-            // SAFETY: as above, and no reference to them exists.
-            unsafe { old.write_unaligned(sums) };
+            // SAFETY: as above, and no reference to them exists. Lines that stream are aligned.
+            unsafe {
+                // By way of `spare`, so that the sums are not cut to the width of streaming writes.
+                if streamer.is_some() { &raw mut spare } else { old }.write_unaligned(sums);
+                if let Some(streamer) = streamer {
+                    streamer.write(old, &spare);
+                }
+            }
         }
     }
-}
-
-/// Asks for a row of a panel, at any address.
-#[inline(always)]
-fn prefetch<T>(line: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    for byte in (0..WIDTH * size_of::<T>()).step_by(64).chain([WIDTH * size_of::<T>() - 1]) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has it, and it does not access memory.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.cast::<i8>().wrapping_add(byte)) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = line;
 }

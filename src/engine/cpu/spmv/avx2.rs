@@ -11,7 +11,7 @@ use std::ops::Range;
 use super::kin::Kin;
 use super::quad::Quad;
 use super::{Product, STEP};
-use crate::cpu::{Slice, simd};
+use crate::cpu::{Slice, cache, simd};
 use crate::ops::spmv::Operands;
 use crate::{Array, Csr, Element, Type, Value};
 
@@ -83,6 +83,7 @@ fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
         usable: a.nnz().min(a.values.len()).saturating_sub(CHECKED + STEP),
         limit: v.x.len().min(i32::MAX as usize),
         checked: 0,
+        is_large: a.columns.bytes() + a.values.bytes() > cache::LARGE,
     };
     // On its own, this loop keeps all that it needs in registers.
     while kin.is_none() && end - row >= STEP && rows.unrelated(row).is_some() {
@@ -106,6 +107,7 @@ fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
 /// Ways through some rows, which y must have. Each returns how many it did, or `None` if it
 /// could not prove their indices good. They exist only where the processor has AVX2 and FMA,
 /// and AVX-512 if it `GATHERS`.
+#[derive(Clone, Copy)]
 struct Rows<'a, Q: Quad, I, const GATHERS: bool> {
     p: Product<'a, Q::Real, Q::Real, Q::Real>,
     offsets: Slice<'a, I>,
@@ -120,6 +122,8 @@ struct Rows<'a, Q: Quad, I, const GATHERS: bool> {
     limit: usize,
     /// The columns from the last [`Self::unrelated`] rows up to here lead into x.
     checked: usize,
+    /// Prefetching only slows a matrix that is in the caches.
+    is_large: bool,
 }
 
 impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHERS> {
@@ -131,9 +135,7 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
         (edges.is_sorted() && edges[STEP] < self.usable).then_some(())?;
         self.checked = self.checked.max(edges[0]);
         while self.checked < edges[STEP] + STEP {
-            for line in (0..CHECKED).step_by(16) {
-                prefetch(self.columns, self.checked + line + 2 * AHEAD);
-            }
+            self.prefetch_all(self.columns.wrapping_add(self.checked + 2 * AHEAD), CHECKED);
             // SAFETY: `checked` is less than `usable + STEP`.
             (unsafe { self.largest_column(self.checked, CHECKED) } < self.limit).then_some(())?;
             self.checked += CHECKED;
@@ -153,6 +155,8 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     #[inline(always)]
     fn same<const N: usize>(&self, row: usize) -> Option<usize> {
         let (begin, length) = self.family(row, N, 0)?;
+        // The processor would not foresee a later family's columns across the gaps.
+        self.prefetch_all(self.columns.wrapping_add(begin + 4 * N * length), length + 2 * STEP);
         // SAFETY: `family` has checked them.
         let totals = unsafe {
             let mut sums = [Q::splat(Q::Real::ZERO); STEP];
@@ -168,24 +172,72 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     #[inline(always)]
     fn shifted(&self, row: usize, count: usize) -> Option<usize> {
         let (begin, length) = self.family(row, count, count - 1)?;
-        for i in (0..count).step_by(STEP) {
-            // SAFETY: `family` has checked them.
-            unsafe {
-                let (values, x) = (self.values.add(begin + i * length), self.x.wrapping_add(i));
-                let mut sums = [Q::splat(Q::Real::ZERO); STEP];
-                for j in (0..length).step_by(STEP) {
-                    (0..2).for_each(|line| prefetch(values, STEP * j + 8 * line + 2 * AHEAD));
-                    let entries = Q::load_transposed(values.add(j), length);
-                    for lane in (0..STEP).filter(|lane| j + lane < length) {
-                        let column = self.columns.add(begin + j + lane).read_unaligned();
-                        let x = Q::load(x.wrapping_add(column as usize));
-                        sums[lane] = entries[lane].mul_add(x, sums[lane]);
-                    }
-                }
-                self.store(row + i, Q::in_pairs(sums));
+        self.prefetch_all(self.offsets.address().wrapping_add(row + count), 4 * STEP);
+        self.prefetch_all(self.columns.wrapping_add(begin + count * length), 2 * CHECKED);
+        // SAFETY: `family` has checked them.
+        unsafe {
+            match length % STEP {
+                0 => self.shifted_with::<0>(row..row + count, begin, length),
+                1 => self.shifted_with::<1>(row..row + count, begin, length),
+                2 => self.shifted_with::<2>(row..row + count, begin, length),
+                _ => self.shifted_with::<3>(row..row + count, begin, length),
             }
         }
         Some(count)
+    }
+
+    /// The loop of [`Self::shifted`], for rows that have `ODD` entries after their whole steps.
+    ///
+    /// # Safety
+    /// The rows must be a [`Self::family`].
+    #[inline(never)]
+    #[target_feature(enable = "avx2,fma")]
+    unsafe fn shifted_with<const ODD: usize>(
+        &self,
+        rows: Range<usize>,
+        begin: usize,
+        length: usize,
+    ) {
+        let this = *self;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (columns, mut values, mut x) =
+                (this.columns.add(begin), this.values.add(begin), this.x);
+            for quad in 0..rows.len() / STEP {
+                let (mut sums, mut j) = ([Q::splat(Q::Real::ZERO); STEP], 0);
+                while j + STEP <= length {
+                    this.prefetch_all(values.wrapping_add(STEP * j + 2 * AHEAD), STEP * STEP);
+                    Self::add_across::<STEP>(&mut sums, values.add(j), length, columns.add(j), x);
+                    j += STEP;
+                }
+                this.prefetch_all(values.wrapping_add(STEP * j + 2 * AHEAD), STEP * ODD);
+                Self::add_across::<ODD>(&mut sums, values.add(j), length, columns.add(j), x);
+                this.store(rows.start + STEP * quad, Q::in_pairs(sums));
+                (values, x) = (values.add(STEP * length), x.wrapping_add(STEP));
+            }
+        }
+    }
+
+    /// Adds `N` entries of each of [`STEP`] shifted rows, one to each of the sums.
+    ///
+    /// # Safety
+    /// The rows must be of a [`Self::family`].
+    #[inline(always)]
+    unsafe fn add_across<const N: usize>(
+        sums: &mut [Q; STEP],
+        values: *const Q::Real,
+        length: usize,
+        columns: *const u32,
+        x: *const Q::Real,
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let entries = Q::load_transposed(values, length);
+            for k in 0..N {
+                let x = Q::load(x.wrapping_add(columns.add(k).read_unaligned() as usize));
+                sums[k] = entries[k].mul_add(x, sums[k]);
+            }
+        }
     }
 
     /// The start and length of `row`, if `count` such rows fit, and its columns plus `shift` do.
@@ -228,7 +280,7 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
                 let (x, left) = (Q::from_array(array::from_fn(operand)), begin + length - k);
                 let mut after = sums;
                 for (i, sum) in after.iter_mut().enumerate() {
-                    prefetch(self.values, k + i * length + N * AHEAD);
+                    self.prefetch(self.values, k + i * length + N * AHEAD);
                     *sum = Q::load(self.values.add(k + i * length)).mul_add(x, *sum);
                 }
                 if left <= STEP {
@@ -251,7 +303,7 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
             let [low, high] = Q::gather(self.x, self.columns.add(k), present);
             let mut values = self.values.add(k);
             for sum in sums.iter_mut() {
-                prefetch(values, 2 * AHEAD);
+                self.prefetch(values, 2 * AHEAD);
                 *sum = Q::load(values).mul_add_where(present, low, *sum);
                 *sum = Q::load(values.add(STEP)).mul_add_where(present >> STEP, high, *sum);
                 values = values.wrapping_add(length);
@@ -275,6 +327,22 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     }
 
     #[inline(always)]
+    fn prefetch<T>(&self, array: *const T, index: usize) {
+        if self.is_large {
+            cache::prefetch_far(array.wrapping_add(index));
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_all<T>(&self, first: *const T, count: usize) {
+        let mut k = 0;
+        while self.is_large && k < count {
+            cache::prefetch_far(first.wrapping_add(k));
+            k += cache::LINE / size_of::<T>();
+        }
+    }
+
+    #[inline(always)]
     fn rebased(&self, offset: I) -> usize {
         (offset.into() as usize).wrapping_sub(self.base)
     }
@@ -289,12 +357,6 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
         let column = |k| unsafe { self.columns.add(begin + k).read_unaligned() };
         (0..count).fold(0, |most, k| column(k).wrapping_sub(self.base as u32).max(most)) as usize
     }
-}
-
-#[inline(always)]
-fn prefetch<T>(array: *const T, index: usize) {
-    // SAFETY: any address may be prefetched.
-    unsafe { _mm_prefetch::<_MM_HINT_T0>(array.wrapping_add(index).cast()) }
 }
 
 #[cfg(test)]
