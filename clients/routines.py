@@ -1,4 +1,4 @@
-"""A call of each routine that rocsparse-bench leaves out, in double precision.
+"""A call of each routine that rocsparse-bench leaves out, in double precision unless it says.
 
 A case sets up its operands and returns the work to time, or that and what restores its input.
 """
@@ -88,6 +88,22 @@ def spmv(name: str, lib: Library, a: Input) -> Timed:
     arguments = 0, 1.0, matrix, lib.vector(a.m), 0.0, lib.vector(a.m), F64, 0
     work = lib.workspace("SpMV_bufferSize", *arguments)
     return lambda: lib.SpMV(*arguments, work)
+
+
+@case("SpMM blocked ELL f16, blocks of 16", "SpMM blocked ELL f16, blocks of 32")
+def blocked_ell(name: str, lib: Library, a: Input) -> Timed:
+    """A band of 32 blocks with twice the input's entries, times 128 row-major columns."""
+    f32, f16, row_major = 0, 2, 2
+    size, width, n = int(name[-2:]), 32, 128
+    rows = 2 * a.nnz // (width * size**2) + 1
+    m, k = rows * size, (rows + width) * size
+    columns = xp.asarray(np.add.outer(np.arange(rows), np.arange(width)), np.int32)
+    values, b, c = (xp.full(count, 0.5, np.float16) for count in (m * width * size, k * n, m * n))
+    matrix = lib.new("CreateBlockedEll", m, k, size, width * size, columns, values, I32, 0, f16)
+    dense = [lib.new("CreateDnMat", len(x) // n, n, n, x, f16, row_major) for x in (b, c)]
+    arguments = 0, 0, byref(c_float(1)), matrix, dense[0], byref(c_float(0)), dense[1], f32, 0
+    work = lib.workspace("SpMM_bufferSize", *arguments)
+    return lambda: lib.SpMM(*arguments, work)
 
 
 @case("bsrmm")
