@@ -1,4 +1,5 @@
-/* Runs the tests whose "^file/name" contains one of the arguments, or all of them. */
+/* Runs the tests whose "^file/name" contains one of the arguments, or all of them. CTEST_PART=K/N
+ * takes every Nth of those, from the Kth on, and names each as it starts. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -131,13 +132,19 @@ int main(int argc, char** argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!announce_backend()) return EXIT_FAILURE;
 
-    int passed = 0, failed = 0;
+    int passed = 0, failed = 0, seen = 0, part = 1, parts = 1;
+    const char* division = getenv("CTEST_PART");
+    if (division && (sscanf(division, "%d/%d", &part, &parts) != 2 || part < 1 || part > parts)) {
+        printf("CTEST_PART is %s, not K/N with K from 1 to N\n", division);
+        return EXIT_FAILURE;
+    }
     for (const test* test = first_test; test; test = test->next) {
         bool wanted = argc == 1;
         for (int k = 1; k < argc; k++)
             wanted |= *argv[k] == '^' ? strstr(test->name, argv[k] + 1) == test->name
                                       : strstr(test->name, argv[k]) != NULL;
-        if (!wanted) continue;
+        if (!wanted || seen++ % parts != part - 1) continue;
+        if (division) printf("running %s\n", test->name);
 
         bool ok = passes(test);
         clean_up();

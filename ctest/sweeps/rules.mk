@@ -1,6 +1,6 @@
 # Runs of the C suites under conditions that docs/reliability.md describes.
 
-.PHONY: test-arguments test-fenced test-valgrind lint-sweeps
+.PHONY: test-arguments test-fenced test-valgrind test-sanitizer lint-sweeps
 test: test-arguments test-fenced
 lint: lint-sweeps
 
@@ -24,6 +24,9 @@ test-valgrind: $(SUITES)
 	for suite in $^; do $(with) ROCSPARSE_BACKEND=cpu CTEST_SLOW=1 valgrind --quiet \
 	    --error-exitcode=1 --leak-check=full --show-leak-kinds=definite \
 	    --errors-for-leak-kinds=definite $$suite $(FILTER) || exit; done
+
+test-sanitizer: $(SUITES)
+	$(with) ctest/sweeps/sanitize build/sanitizer "$(or $(TOOLS),memcheck initcheck racecheck)" $^
 
 lint-sweeps:
 	$(CC) $(C99) -Werror -fsyntax-only ctest/sweeps/spoil.c
