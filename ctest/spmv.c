@@ -49,7 +49,8 @@ static void shuffle_entries(matrix a, int first, int last) {
 /* Mostly short rows, with a stretch of empty ones and one of longer ones. Among them stand these,
  * side by side at the start and one by one at the end. */
 static matrix skewed_matrix(precision p) {
-    static const int ODD[] = {1537, 0, 8, 9, 16, 17, 32, 33, 511, 512, 513, 1024, 1025, 40000};
+    static const int ODD[] = {1537, 0,   8,   9,   16,  17,   32,   33,   255,
+                              256,  257, 511, 512, 513, 1024, 1025, 40000};
     int m = 30001, *lengths = NEW(int, m);
     for (int i = 0; i < m; i++) lengths[i] = i / 1000 == 4 ? 0 : random_below(3);
     for (int i = 5000; i < 5200; i++) lengths[i] = random_below(i < 5100 ? 30 : 300);

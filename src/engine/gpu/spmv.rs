@@ -7,8 +7,11 @@ use crate::{Array, Buffer, Coo, Csr, Result, Transfer, Type};
 /// As in `kernels/spmv/operands.hip`.
 pub(super) const IN_FLIGHT: usize = 4;
 
-/// Holds a bundle of short rows at either wave size, as `kernels/spmv/csr.hip` requires.
-const LEAST_PIECE: usize = 512;
+/// As in `kernels/spmv/csr.hip`, which needs a piece to hold a bundle of short rows.
+const SHORT_STEPS: usize = 2;
+
+/// Up to this length, a row that is not unusual for its matrix is never split.
+const LONGEST_WHOLE_ROW: usize = 1024;
 
 /// A matrix with more bytes than this will not stay in a GPU's last cache between products.
 pub(super) const CACHE_BYTES: usize = 32 << 20;
@@ -66,7 +69,7 @@ fn walk_rows(
     heaviest_bundle: usize,
     twins: Option<Array>,
 ) -> Result {
-    let (lanes, piece) = (lanes(stream, a), piece(a));
+    let (lanes, piece) = (lanes(stream, a), piece(stream, a));
     let helpers = if heaviest_bundle > piece { a.nnz().div_ceil(piece) } else { 0 };
     let helper_blocks = (helpers * stream.device.wave).div_ceil(BLOCK);
     let row_blocks = a.m.div_ceil(BLOCK / lanes);
@@ -100,13 +103,13 @@ fn lanes(stream: &Stream, a: Csr) -> usize {
 }
 
 /// The most entries that a wave takes without helpers. Halving it halves the wait for the slowest
-/// wave and doubles the helpers' searches, hence the square root.
-fn piece(a: Csr) -> usize {
+/// wave and doubles the helpers' searches, hence the square root. In the cache they cost less.
+fn piece(stream: &Stream, a: Csr) -> usize {
     const { assert!(TICKETS * Type::C64.size() <= SCRATCH_BYTES) };
-    let ordinary_row = (2 * a.nnz() / a.m).min(2 * LEAST_PIECE);
-    let least =
-        (LEAST_PIECE * in_flight(a) / IN_FLIGHT).max(ordinary_row).max(a.nnz().div_ceil(TICKETS));
-    (a.nnz() / 8).isqrt().max(least).next_power_of_two()
+    let short_bundle = SHORT_STEPS * in_flight(a) * stream.device.wave;
+    let ordinary_row = (2 * a.nnz() / a.m).min(LONGEST_WHOLE_ROW);
+    let least = short_bundle.max(ordinary_row).max(a.nnz().div_ceil(TICKETS));
+    (a.nnz() / if is_large(a) { 8 } else { 16 }).isqrt().max(least).next_power_of_two()
 }
 
 /// Blocks. There is none for a small matrix, or while a graph is capturing.
@@ -114,7 +117,7 @@ pub fn survey(stream: &Stream, a: Csr) -> Result<Option<Survey>> {
     if a.nnz() < LEAST_SURVEYED || stream.is_capturing()? {
         return Ok(None);
     }
-    let (i, j, lanes, limit) = (a.offsets.ty(), a.columns.ty(), lanes(stream, a), piece(a));
+    let (i, j, lanes, limit) = (a.offsets.ty(), a.columns.ty(), lanes(stream, a), piece(stream, a));
     let (twins, slots) = (Buffer::lasting(stream, i, 2 * a.m)?, Buffer::temporary(stream, j, a.m)?);
     let arguments = (a, limit, slots.array(), twins.array());
     stream.fill_bytes(slots.array(), 0xff)?;
