@@ -446,7 +446,7 @@ TEST(a_large_grid_of_long_lines) {
 }
 
 TEST(one_long_chain_ends_with_or_without_a_diagonal_entry) {
-    int m = is_simulated() ? 20000 : 1000000, hole = m / 2;
+    int m = is_slow_device() ? 20000 : 1000000, hole = m / 2;
     problem q = completed((problem){.routine = CSRSV, .p = F64, .a = grid(m, 1, 1)});
     number *b = NEW(number, m), *x = NEW(number, m);
     q.a.values = NEW(number, q.a.nnz);
