@@ -34,7 +34,7 @@ class Failure:
 
 
 class Report:
-    def __init__(self, planned: int, show: int, rerun: Callable[[Case], str]) -> None:
+    def __init__(self, planned: int, show: int, rerun: Callable[[Case], list[str]]) -> None:
         self.planned = planned
         self.show = show
         self.rerun = rerun
@@ -77,7 +77,7 @@ class Report:
     def fail(self, case: Case, name: str, message: list[str]) -> None:
         self.failures.append(Failure(case.program, case.routine, case.number, name, message))
         if len(self.failures) <= self.show:
-            lines = [*(line[:200] for line in message), f"rerun: {self.rerun(case)}"]
+            lines = [*(line[:200] for line in message), *self.rerun(case)]
             print(f"\nFAILED {case.program} {name}", *lines, sep="\n    ", flush=True)
 
     def print(self) -> None:
