@@ -171,6 +171,7 @@ conformance-gfx942 conformance-gfx1100: conformance-%: library | $(HIPRTC)/lib/l
 	    --program rocsparse --tiers quick:2000 --at-least 6 --jobs "$$(nproc)"
 
 test-kernels: | $(HIPRTC)/lib/libhiprtc.so.6 $(VENV)/bin/ruff
+	python3 -m doctest scripts/spill_lanes.py
 	scripts/compile-kernels --hiprtc $(HIPRTC) --venv $(VENV) --record $(SIMGPU_RECORD) $(ARGS)
 
 test-hip: library
