@@ -158,6 +158,19 @@ template <class R> DEVICE NarrowComplex<R> load_streaming(const NarrowComplex<R>
     return z;
 }
 
+// What `from` points to, unless it is null. AMD's compiler would merge the two reads into one from
+// either address, and copy `otherwise` to scratch memory for it. The fence is no instruction.
+template <class T> DEVICE T load_or(const T* from, const T& otherwise) {
+#if ON_NVIDIA
+    return from ? *from : otherwise;
+#else
+    if (!from) return otherwise;
+    T value = *from;
+    __atomic_signal_fence(__ATOMIC_ACQUIRE);
+    return value;
+#endif
+}
+
 // A pointer to global memory that is worked out once. NVIDIA's compiler would otherwise redo its
 // 64-bit arithmetic at every conditional access.
 template <class T> DEVICE T* precomputed(T* pointer) {

@@ -10,7 +10,7 @@ template <class T> struct Scalar {
         u64 words[2];
     };
 
-    DEVICE T get() const { return on_device ? *on_device : on_host; }
+    DEVICE T get() const { return load_or(on_device, on_host); }
 };
 
 template <class I, class T> struct SparseVector {
