@@ -194,7 +194,7 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
                 if constexpr (BLOCKS) {
                     const int in_b = side == 1 ? lane : entry.is_paired ? entry.rank : -1;
                     const i64 items = __popcll(Members::ballot(entry.is_taken)) * area;
-                    for (i64 item = lane; Wave::any(item < items); item += LANES) {
+                    for (i64 item = lane; Wave::any(item < items); item += LANES, Wave::rejoin()) {
                         const int k = int(item / area) % LANES;
                         const i64 within = item % area, to = Members::shuffle(place, k);
                         const i64 from_b = Members::shuffle(in_b, k);

@@ -87,6 +87,14 @@ template <int LANES, bool TOGETHER = false> struct Group {
     static DEVICE bool any(bool vote) { return ballot(vote) != 0; }
     static DEVICE bool all(bool vote) { return ballot(!vote) == 0; }
 
+    // Ends each turn of a loop that a vote controls, if lanes part at the end of its body. AMD's
+    // compiler would give each way a loop of its own, and lose lanes there: see docs/amd.md.
+    static DEVICE void rejoin() {
+#if !ON_NVIDIA
+        __builtin_amdgcn_wave_barrier();
+#endif
+    }
+
     // How many of the lanes before this one are set in a ballot.
     static DEVICE int rank(u64 votes) { return __popcll(votes & ((1ull << lane()) - 1)); }
 

@@ -104,7 +104,7 @@ template <class I, class J> struct Climb {
     DEVICE void finish(J step, int links, bool pending) {
         const int lane = Wave::lane();
         chain = step - links;
-        for (bool idle = true; Wave::any(pending);) {
+        for (bool idle = true; Wave::any(pending); Wave::rejoin()) {
             // A row is read by the whole wave if that is sooner done than by each lane alone.
             int crowd = __popcll(Wave::ballot(left > 2 * BATCH));
             bool is_long = left > 2 * BATCH * larger(crowd, 1), eager = !idle || left > 0;

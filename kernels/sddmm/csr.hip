@@ -94,7 +94,7 @@ struct Product {
             Cursor at = {nullptr, y, rows.begin - I(c.base) + share.run.from};
             if (share.run.length() > 0) start_row(at, member, rows.top + share.run.row);
 #pragma unroll 1
-            while (Whole::any(!share.is_over)) {
+            for (; Whole::any(!share.is_over); Whole::rejoin()) {
                 multiply(c, at, share.run);
                 if (share.run.length() > 0 || share.is_over) continue;
                 share.advance();

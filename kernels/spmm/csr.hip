@@ -197,7 +197,7 @@ struct Pass {
         Cursor at = cursor(rows, run);
         Sums sums = {};
 #pragma unroll 1
-        while (Whole::any(!share.is_over)) {
+        for (; Whole::any(!share.is_over); Whole::rejoin()) {
 #pragma unroll 1
             for (; Whole::all(run.length() > DEPTH); run.from += DEPTH, at += DEPTH)
                 add<DEPTH>(sums, at);
