@@ -214,6 +214,26 @@ CU_TEST_BEYOND(spgemm_buffers_do_not_grow_with_the_products) {
     CHECK(size_to_compute(start(F32, 0, 1, a, a, 0)) < 32 * N);
 }
 
+/* m by n, with ones across the last rows. */
+static matrix ending_in_full_rows(int rows, int m, int n) {
+    number* ones = NEW(number, m * n);
+    for (int k = (m - rows) * n; k < m * n; k++) ones[k] = 1;
+    return from_dense(m, n, ones);
+}
+
+CU_TEST_BEYOND(spgemm_buffers_stay_below_matrices_that_are_nearly_empty) {
+    enum { M = 100000 };
+    job j = start(F32, 0, 1, ending_in_full_rows(3, M, 1), ending_in_full_rows(1, 1, 1), 0);
+    size_t offsets_of_a_and_c = 2 * M * sizeof(int), size;
+    CU(API(SpGEMM_workEstimation)(cu, ARGS(j), &size, NULL));
+    CHECK(size + size_to_compute(j) < offsets_of_a_and_c);
+}
+
+/* That fills a GPU's list of long rows to its last place. */
+CU_TEST_BEYOND(spgemm_takes_a_long_row_for_each_entry_of_a_nearly_empty_factor) {
+    check_product(F32, 0, 0, ending_in_full_rows(256, 1000, 1), ending_in_full_rows(1, 1, 513));
+}
+
 CU_TEST_BEYOND(spgemm_counts_more_than_2_to_the_32_multiplications) {
     enum { N = 65537 };
     number* ones = NEW(number, N);

@@ -1,8 +1,8 @@
 //! The product of two sparse matrices: C = alpha A B + beta C.
 //!
 //! Both of NVIDIA's sequences come down to a count, which leaves C's offsets in a buffer because C
-//! may have no arrays yet, and a fill that works straight in C. So the buffers grow only with the
-//! number of rows. A null buffer asks for its size, which therefore is never zero.
+//! may have no arrays yet, and a fill that works straight in C. So the buffers take a few bytes a
+//! row. A null buffer asks for its size, which therefore is never zero.
 
 use engine::ops::primitives;
 use engine::ops::spgemm::{self, Operands};
@@ -23,6 +23,8 @@ pub struct Progress {
 #[derive(Clone, Copy)]
 struct Counted {
     nnz: usize,
+    /// What the workspace was sized for.
+    used_rows: usize,
     offsets: Array<'static>,
     workspace: Workspace<'static>,
 }
@@ -66,41 +68,46 @@ impl Product {
         workspace.take(self.c.blocks.offsets.ty(), self.c.blocks.m + 1)
     }
 
-    fn size_to_count(&self) -> usize {
-        let Csr { m, columns, .. } = self.c.blocks;
-        Workspace::measure(|workspace| self.take_offsets(workspace))
-            .saturating_add(spgemm::workspace_size(self.ctx, m, columns.ty()))
+    /// Each row of the product that has entries has one in A. Without this limit, the buffer for a
+    /// nearly empty A would outweigh the matrices.
+    fn used_rows(&self) -> usize {
+        self.factors[0].blocks.nnz()
+    }
+
+    fn size_to_count(&self) -> Result<usize> {
+        let p = self.operands(self.c.blocks)?.using_rows(self.used_rows());
+        let offsets = Workspace::measure(|workspace| self.take_offsets(workspace));
+        Ok(offsets.saturating_add(p.workspace_size(self.ctx)))
     }
 
     /// Finds C's offsets, and tells its descriptor the number of entries.
     fn count(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
-        let Some(mut workspace) = offered(self.size_to_count(), size, buffer)? else {
+        let Some(mut workspace) = offered(self.size_to_count()?, size, buffer)? else {
             return Ok(());
         };
         self.progress.counted = None;
-        let offsets = self.take_offsets(&mut workspace);
-        let p = self.operands(Csr { offsets, ..self.c.blocks })?;
+        let (offsets, used_rows) = (self.take_offsets(&mut workspace), self.used_rows());
+        let p = self.operands(Csr { offsets, ..self.c.blocks })?.using_rows(used_rows);
         let nnz = spgemm::count(self.ctx, p, workspace)?;
-        self.progress.counted = Some(Counted { nnz, offsets, workspace });
+        self.progress.counted = Some(Counted { nnz, used_rows, offsets, workspace });
         // SAFETY: the C contract: the caller allocates this many entries before the next phase.
         unsafe { self.matC.get_mut()?.set_nnz(nnz) };
         Ok(())
     }
 
-    /// Fails unless C is the matrix that was counted.
-    fn counted(&self) -> Result<Counted> {
+    /// The count, and the operands for the steps after it. Fails unless C is what was counted.
+    fn counted(&self) -> Result<(Counted, Operands<'static>)> {
         let counted = self.progress.counted;
         let counted = counted.ok_or_else(|| error!(InvalidValue, "C has not been counted yet"))?;
         let (c, Counted { nnz, offsets, .. }) = (self.c.blocks, counted);
         let same = (c.nnz(), c.m + 1, c.offsets.ty()) == (nnz, offsets.len(), offsets.ty());
         ensure!(same, InvalidValue, "matC is not the matrix of {nnz} entries that was counted");
-        Ok(counted)
+        Ok((counted, self.operands(c)?.using_rows(counted.used_rows)))
     }
 
     /// Gives C its offsets, once it is clear that `fill` can store the rest.
     fn fill(&self, values: bool, fill: impl FnOnce(Operands, Workspace) -> Result) -> Result {
-        let (counted, c) = (self.counted()?, self.c.blocks);
-        let p = self.operands(c)?;
+        let ((counted, p), c) = (self.counted()?, self.c.blocks);
         p.require_present(true, values)?;
         if !c.offsets.is_empty() {
             primitives::copy(self.ctx, counted.offsets, c.offsets)?;
@@ -184,14 +191,14 @@ fn cusparseSpGEMM_getNumProducts(
 }
 
 phase! {
-    /// Stores the size of the buffer for `cusparseSpGEMM_compute`, which grows only with the number
-    /// of rows, whatever the algorithm and the fraction.
+    /// Stores the size of the buffer for `cusparseSpGEMM_compute`, which is a few bytes a row,
+    /// whatever the algorithm and the fraction.
     fn cusparseSpGEMM_estimateMemory(
         [alpha, beta, computeType], .., _chunk_fraction: f32, bufferSize3: *mut usize,
         externalBuffer3: *mut c_void, bufferSize2: *mut usize
     ) => |product, _| {
         let asks_only_for_3 = offered(UNUSED, bufferSize3, externalBuffer3)?.is_none() && bufferSize2.is_null();
-        if asks_only_for_3 { Ok(()) } else { bufferSize2.write(product.size_to_count()) }
+        if asks_only_for_3 { Ok(()) } else { bufferSize2.write(product.size_to_count()?) }
     }
 }
 
@@ -246,7 +253,7 @@ phase! {
     /// C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored.
     /// It may block.
     fn cusparseSpGEMMreuse_compute([alpha, beta, computeType], ..) => |product, scalars| {
-        let p = product.operands(product.c.blocks)?;
-        spgemm::update(product.ctx, scalars, p, false, product.counted()?.workspace)
+        let (counted, p) = product.counted()?;
+        spgemm::update(product.ctx, scalars, p, false, counted.workspace)
     }
 }

@@ -6358,8 +6358,8 @@ enum cusparseStatus_t cusparseSpGEMM_getNumProducts(cusparseSpGEMMDescr_t spgemm
                                                     int64_t *num_prods);
 
 /**
- * Stores the size of the buffer for `cusparseSpGEMM_compute`, which grows only with the number
- * of rows, whatever the algorithm and the fraction.
+ * Stores the size of the buffer for `cusparseSpGEMM_compute`, which is a few bytes a row,
+ * whatever the algorithm and the fraction.
  */
 enum cusparseStatus_t cusparseSpGEMM_estimateMemory(cusparseHandle_t handle,
                                                     enum cusparseOperation_t opA,

@@ -31,17 +31,18 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(workspace: &mut Workspace<'a>, m: usize, index: Type) -> Self {
+    /// For m rows, of which at most `used` have entries. Only those can be long.
+    pub fn new(workspace: &mut Workspace<'a>, m: usize, used: usize, index: Type) -> Self {
         Self {
             counters: workspace.take(Type::I64, COUNTERS),
             bins: workspace.take(Type::U8, m),
-            long_rows: workspace.take(index, m),
+            long_rows: workspace.take(index, used),
         }
     }
 
     /// A plan in which no row has been sorted out yet.
-    fn start(stream: &Stream, c: Csr, mut workspace: Workspace<'a>) -> Result<Self> {
-        let plan = Self::new(&mut workspace, c.m, c.columns.ty());
+    fn start(stream: &Stream, p: Operands, mut workspace: Workspace<'a>) -> Result<Self> {
+        let plan = Self::new(&mut workspace, p.c.blocks.m, p.used_rows, p.c.blocks.columns.ty());
         stream.fill_bytes(plan.counters, 0).map(|()| plan)
     }
 
@@ -87,7 +88,7 @@ pub fn count_products(stream: &Stream, a: Csr, b: Csr, _: Workspace) -> Result<u
 /// Stores each row's length in `counts`.
 pub fn count(stream: &Stream, p: Operands, counts: Array, workspace: Workspace) -> Result {
     let c = Csr { offsets: counts, columns: p.c.blocks.columns.first(0), ..p.c.blocks };
-    let (i, j, plan) = (counts.ty(), c.columns.ty(), Plan::start(stream, c, workspace)?);
+    let (i, j, plan) = (counts.ty(), c.columns.ty(), Plan::start(stream, p, workspace)?);
     let kernel = kernel!(spgemm::merge::count_merged[i, j, THREADS, lists(p)]);
     stream.launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, (p, counts, plan))?;
     // Launching these for no rows costs less than asking whether there are any, at least with
@@ -129,7 +130,7 @@ fn fill_entries(
     let (c, sums) = (p.c.blocks, scalars.is_some());
     let [alpha, beta] = scalars.unwrap_or([Scalar::zero(Type::F32); 2]);
     let (i, j, t) = (c.offsets.ty(), c.columns.ty(), alpha.ty());
-    let plan = Plan::start(stream, c, workspace)?;
+    let plan = Plan::start(stream, p, workspace)?;
     let arguments = (alpha, beta, p, c, columns, plan);
 
     let kernel = kernel!(spgemm::merge::fill_merged[i, j, t, sums, THREADS, lists(p)]);

@@ -18,6 +18,8 @@ pub struct Operands<'a> {
     pub(crate) b: Bsr<'a>,
     pub(crate) d: Bsr<'a>,
     pub(crate) c: Bsr<'a>,
+    /// See [`Self::using_rows`].
+    pub(crate) used_rows: usize,
 }
 
 impl<'a> Operands<'a> {
@@ -39,7 +41,17 @@ impl<'a> Operands<'a> {
         let none = Bsr { blocks: Csr { columns: columns.first(0), ..c.blocks }, ..c };
         let product = product.filter(|factors| factors.iter().all(|a| a.blocks.nnz() > 0));
         let [a, b] = product.unwrap_or([none; 2]);
-        Ok(Self { a, b, d: addend.unwrap_or(none), c })
+        Ok(Self { a, b, d: addend.unwrap_or(none), c, used_rows: m })
+    }
+
+    /// Promises that at most so many rows have entries in A, D or C, for a smaller workspace.
+    pub fn using_rows(self, rows: usize) -> Self {
+        Self { used_rows: rows.min(self.c.blocks.m), ..self }
+    }
+
+    /// The bytes of workspace for any step on these operands.
+    pub fn workspace_size(&self, ctx: &Context) -> usize {
+        plan_size(ctx, self.c.blocks.m, self.used_rows, self.c.blocks.columns.ty())
     }
 
     /// The entries of A, B and D together. If there are none, [`count`] needs no workspace.
@@ -62,11 +74,16 @@ impl<'a> Operands<'a> {
     }
 }
 
-/// The bytes of workspace for any step: on a GPU, an index and a byte for each of C's m rows.
+/// The bytes of workspace for any step on any operands of m rows.
 pub fn workspace_size(ctx: &Context, m: usize, index: Type) -> usize {
+    plan_size(ctx, m, m, index)
+}
+
+/// On a GPU, a byte for each row, and an index for each that is used.
+fn plan_size(ctx: &Context, m: usize, used: usize, index: Type) -> usize {
     match ctx.backend() {
         Backend::Cpu => 0,
-        _ => Workspace::measure(|workspace| gpu::spgemm::Plan::new(workspace, m, index)),
+        _ => Workspace::measure(|workspace| gpu::spgemm::Plan::new(workspace, m, used, index)),
     }
 }
 
@@ -161,7 +178,7 @@ fn update_wide(
         symbolic(ctx, p, workspace)?;
     }
     let wide = Operands::new(Some([with(p.a, &a), with(p.b, &b)]), reads_c.then_some(c), c)?;
-    fill(ctx, wide, columns, Some(scalars.map(Some)), workspace)?;
+    fill(ctx, wide.using_rows(p.used_rows), columns, Some(scalars.map(Some)), workspace)?;
     sums.store(ctx)
 }
 
