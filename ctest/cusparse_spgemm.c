@@ -206,14 +206,6 @@ CU_TEST_BEYOND(spgemm_writes_the_offsets_of_an_empty_product) {
     }
 }
 
-CU_TEST_BEYOND(spgemm_buffers_do_not_grow_with_the_products) {
-    enum { N = 600 };
-    number* ones = NEW(number, N * N);
-    for (int k = 0; k < N * N; k++) ones[k] = 1;
-    matrix a = from_dense(N, N, ones);
-    CHECK(size_to_compute(start(F32, 0, 1, a, a, 0)) < 32 * N);
-}
-
 /* m by n, with ones across the last rows. */
 static matrix ending_in_full_rows(int rows, int m, int n) {
     number* ones = NEW(number, m * n);
@@ -221,9 +213,17 @@ static matrix ending_in_full_rows(int rows, int m, int n) {
     return from_dense(m, n, ones);
 }
 
+static matrix all_ones(int m, int n) { return ending_in_full_rows(m, m, n); }
+
+CU_TEST_BEYOND(spgemm_buffers_do_not_grow_with_the_products) {
+    enum { N = 600 };
+    matrix a = all_ones(N, N);
+    CHECK(size_to_compute(start(F32, 0, 1, a, a, 0)) < 32 * N);
+}
+
 CU_TEST_BEYOND(spgemm_buffers_stay_below_matrices_that_are_nearly_empty) {
     enum { M = 100000 };
-    job j = start(F32, 0, 1, ending_in_full_rows(3, M, 1), ending_in_full_rows(1, 1, 1), 0);
+    job j = start(F32, 0, 1, ending_in_full_rows(3, M, 1), all_ones(1, 1), 0);
     size_t offsets_of_a_and_c = 2 * M * sizeof(int), size;
     CU(API(SpGEMM_workEstimation)(cu, ARGS(j), &size, NULL));
     CHECK(size + size_to_compute(j) < offsets_of_a_and_c);
@@ -231,14 +231,12 @@ CU_TEST_BEYOND(spgemm_buffers_stay_below_matrices_that_are_nearly_empty) {
 
 /* That fills a GPU's list of long rows to its last place. */
 CU_TEST_BEYOND(spgemm_takes_a_long_row_for_each_entry_of_a_nearly_empty_factor) {
-    check_product(F32, 0, 0, ending_in_full_rows(256, 1000, 1), ending_in_full_rows(1, 1, 513));
+    check_product(F32, 0, 0, ending_in_full_rows(256, 1000, 1), all_ones(1, 513));
 }
 
 CU_TEST_BEYOND(spgemm_counts_more_than_2_to_the_32_multiplications) {
     enum { N = 65537 };
-    number* ones = NEW(number, N);
-    for (int k = 0; k < N; k++) ones[k] = 1;
-    job j = start(F32, 0, 1, from_dense(N, 1, ones), from_dense(1, N, ones), 0);
+    job j = start(F32, 0, 1, all_ones(N, 1), all_ones(1, N), 0);
     int64_t products;
     estimate(j);
     CU(API(SpGEMM_getNumProducts)(j.descr, &products));
