@@ -16,7 +16,7 @@ KERNEL_CACHE ?= build/kernel-cache
 
 OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(PROFILE:dev=debug)
 C99 := -std=c99 -Wall -Wextra -Iinclude -Iinclude/rocsparse/cusparse
-objects = $(patsubst %.c,build/%.o,$(wildcard $1/*.c))
+objects = $(patsubst %.c,build/%.o,$(wildcard $(1:%=%/*.c)))
 # $(call with,DIR) is an environment that finds our libraries, and any in DIR.
 with = LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
@@ -66,31 +66,33 @@ clean:
 
 build/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(C99) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(C99) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+build/ctest/%.o: INCLUDES += -Ictest/harness
 build/ctest/rocm6/%.o: C99 := -Iinclude/rocsparse/rocm6 $(C99)
 -include $(wildcard $(foreach dir,ctest examples,build/$(dir)/*.d build/$(dir)/*/*.d))
 
 build/demo: $(call objects,examples) | library
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lm
 
-build/ctest/ctest: $(call objects,ctest) | library
+SUITE := $(addprefix ctest/,harness rocsparse cusparse shapes regressions)
+build/ctest/ctest: $(call objects,$(SUITE)) | library
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lcusparse -lm -ldl -lpthread
 
 # The tests of librocsparse.so.1, over the same harness.
 HARNESS := runner harness random matrix factorable conversions
-build/ctest/rocm6/ctest: $(call objects,ctest/rocm6) $(HARNESS:%=build/ctest/%.o) | library
+build/ctest/rocm6/ctest: $(call objects,ctest/rocm6) $(HARNESS:%=build/ctest/harness/%.o) | library
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -l:librocsparse.so.1 -lm -ldl -lpthread
 
 # The stand-ins for the HIP runtime that rocsparse-run supplies, as hip-KIND/SONAME.
 hip-runtimes: $(foreach kind,host cuda,$(addprefix $(OUT)/hip-$(kind)/libamdhip64.so.,5 6))
-$(OUT)/hip-%: $(wildcard conformance/hip/*)
+$(OUT)/hip-%: $(wildcard src/hip-shim/*)
 	@mkdir -p $(@D)
 	$(CC) -std=c99 $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ \
-	    $(addprefix conformance/hip/,$(*D).c device.c everyday.c) -ldl -lpthread \
-	    -Wl,-Bsymbolic,-soname,$(@F),--version-script=conformance/hip/symbols.map
+	    $(addprefix src/hip-shim/,$(*D).c device.c everyday.c) -ldl -lpthread \
+	    -Wl,-Bsymbolic,-soname,$(@F),--version-script=src/hip-shim/symbols.map
 
 simgpu:
-	simgpu/build build/simgpu
+	testing/simgpu/build build/simgpu
 
 # ---- Checks ----
 
@@ -167,7 +169,7 @@ ctest-amd: build/ctest/ctest build/ctest/rocm6/ctest simgpu | $(HIPRTC)/lib/libh
 
 conformance-amd: conformance-gfx942 conformance-gfx1100
 conformance-gfx942 conformance-gfx1100: conformance-%: library | $(HIPRTC)/lib/libhiprtc.so.6
-	$(INTERPRETING) conformance/run --library $(OUT)/librocsparse.so --backend $* \
+	$(INTERPRETING) testing/conformance/run --library $(OUT)/librocsparse.so --backend $* \
 	    --program rocsparse --tiers quick:2000 --at-least 6 --jobs "$$(nproc)"
 
 test-kernels: | $(HIPRTC)/lib/libhiprtc.so.6 $(VENV)/bin/ruff
@@ -180,10 +182,10 @@ test-hip: library
 # ---- Upstream's test programs, and lint ----
 
 conformance: library
-	conformance/run --library $(OUT)/librocsparse.so --backend $(BACKEND) $(ARGS)
+	testing/conformance/run --library $(OUT)/librocsparse.so --backend $(BACKEND) $(ARGS)
 
 conformance6: library
-	conformance/run --release 6.4 --library $(OUT)/librocsparse6.so --backend $(BACKEND) $(ARGS)
+	testing/conformance/run --release 6.4 --library $(OUT)/librocsparse6.so --backend $(BACKEND) $(ARGS)
 
 lint: export HIP_PATH ?= $(or $(wildcard /opt/rocm),/usr)
 lint: | $(VENV)/bin/ruff
@@ -193,9 +195,9 @@ lint: | $(VENV)/bin/ruff
 	$(CARGO) clippy --workspace --all-targets --features hip-link -- -D warnings
 	$(CARGO) run -p headers -- --check
 	scripts/porting-table --check
-	$(CC) $(C99) -Werror -fsyntax-only ctest/*.c examples/*.c debian/*/*.c
-	$(CC) -Iinclude/rocsparse/rocm6 $(C99) -Werror -fsyntax-only ctest/rocm6/*.c
-	$(CC) $(C99) -Werror -fsyntax-only -Wno-unused-parameter conformance/hip/*.c
+	$(CC) $(C99) -Werror -Ictest/harness -fsyntax-only $(SUITE:%=%/*.c) examples/*.c debian/*/*.c
+	$(CC) -Iinclude/rocsparse/rocm6 $(C99) -Werror -Ictest/harness -fsyntax-only ctest/rocm6/*.c
+	$(CC) $(C99) -Werror -fsyntax-only -Wno-unused-parameter src/hip-shim/*.c
 	scripts/reference --check include/rocsparse build/reference
 	scripts/lint-scripts $(VENV)/bin/python
 

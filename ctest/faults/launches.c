@@ -1,5 +1,5 @@
 /* Reports of slowness in other libraries, held by counting what a call asks of the GPU. */
-#include "../cusparse_harness.h"
+#include "cusparse_harness.h"
 #include "scene.h"
 
 static const double ONE = 1, ZERO = 0;

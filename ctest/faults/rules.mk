@@ -32,10 +32,10 @@ test-real-hiprtc: build/faults/faults $(MOCKS) | $(HIPRTC)/lib/libhiprtc.so.6
 
 lint-faults:
 	mkdir -p build/lint && echo 'WRAP(example, 1)' >build/lint/functions.h
-	$(CC) $(C99) -Werror -fsyntax-only -Ibuild/lint ctest/faults/*.c ctest/faults/mocks/*.c
+	$(CC) $(C99) -Werror -fsyntax-only -Ibuild/lint -Ictest/harness ctest/faults/*.c ctest/faults/mocks/*.c
 
 build/faults/faults: $(call objects,ctest/faults) \
-    $(patsubst %,build/ctest/%.o,runner harness cusparse_harness matrix random gpu sums) | library
+    $(patsubst %,build/ctest/harness/%.o,runner harness cusparse_harness matrix random gpu sums) | library
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $^ -o $@ -rdynamic -L$(OUT) -lrocsparse -lcusparse -lm -ldl -lpthread
 

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "../gpu.h"
-#include "../sums.h"
+#include "gpu.h"
+#include "sums.h"
 #include "mocks/spy.h"
 
 /* A test that runs only in a process that PLAY or START begins. */

@@ -1,7 +1,7 @@
 /* ROCSPARSE_CHECK. That it refuses nothing sound is shown by `run`, with the whole suite. */
 #include <string.h>
 
-#include "../cusparse_harness.h"
+#include "cusparse_harness.h"
 #include "scene.h"
 
 #define PLAY_CHECKED(scene)                                                                        \

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../harness.h"
+#include "harness.h"
 
 /* As digits, in the order of the headers. */
 static int switches(void) {

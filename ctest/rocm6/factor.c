@@ -1,4 +1,4 @@
-#include "../factorable.h"
+#include "factorable.h"
 
 typedef enum { LU, CHOLESKY } method;
 

@@ -2,7 +2,7 @@
 #ifndef FORMATS_H
 #define FORMATS_H
 
-#include "../conversions.h"
+#include "conversions.h"
 
 #define I32 rocsparse_indextype_i32
 #define I64 rocsparse_indextype_i64

@@ -1,4 +1,4 @@
-#include "../factorable.h"
+#include "factorable.h"
 
 enum { M = 12 };
 

@@ -8,7 +8,7 @@ test-arguments test-fenced: export ROCSPARSE_CACHE_DIR = $(CURDIR)/build/kernel-
 
 # A routine is swept at its first good call, which should be an ordinary one. With an empty
 # dimension, the original's quick returns take null outputs.
-ORDINARY := $(patsubst ctest/%.c,^%/,$(filter-out ctest/shapes% ctest/field.c,$(wildcard ctest/*.c)))
+ORDINARY := $(patsubst ctest/rocsparse/%.c,^%/,$(wildcard ctest/rocsparse/*.c)) ^cusparse_
 
 test-arguments: $(SUITES) build/sweeps/spoil5.so build/sweeps/spoil6.so
 	$(with) ctest/sweeps/run build/sweeps/spoil5.so build/ctest/ctest $(ORDINARY)
