@@ -1,6 +1,6 @@
 //! Views over the arguments of both vendors' tridiagonal and pentadiagonal solvers.
 
-use engine::ops::banded::Systems;
+use engine::banded::Systems;
 use engine::*;
 
 use crate::{Arg, Pointer};

@@ -4,8 +4,9 @@
 use std::any::Any;
 use std::cell::Cell;
 
-use engine::ops::bsrmv::Selection;
-use engine::ops::inputs::{self, Input, Role};
+use engine::bsrmv::Selection;
+use engine::check::inputs;
+use engine::check::inputs::{Input, Role};
 use engine::*;
 
 use crate::{Arg, Pointer};

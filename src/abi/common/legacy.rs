@@ -105,14 +105,14 @@ pub fn dense_operand<T: Element>(
 
 /// At a quick return: the offsets of m empty rows, if the caller gave a place for them.
 pub fn write_empty_offsets(ctx: &Context, offsets: Arg<*mut i32>, m: usize, base: Base) -> Result {
-    ops::primitives::fill(ctx, offsets.array_or_empty(Type::I32, m + 1), base as i64)
+    engine::primitives::fill(ctx, offsets.array_or_empty(Type::I32, m + 1), base as i64)
 }
 
 /// At a quick return: a count of zero, if the caller gave a place for it.
 pub fn report_no_entries(ctx: &Context, total: Arg<*mut i32>) -> Result {
     total
         .optional()
-        .map_or(Ok(()), |total| ops::primitives::deliver_integer(ctx, 0, total.scalar(ctx)?))
+        .map_or(Ok(()), |total| engine::primitives::deliver_integer(ctx, 0, total.scalar(ctx)?))
 }
 
 /// The sizes of a column-major matrix.

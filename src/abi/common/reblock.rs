@@ -1,7 +1,6 @@
 //! What both vendors' conversions among CSR, BSR and GEBSR share.
 
-use engine::ops::{primitives, reblock};
-use engine::*;
+use engine::{primitives, reblock, *};
 
 use crate::{Arg, Legacy, Pointer, report_no_entries, write_empty_offsets};
 

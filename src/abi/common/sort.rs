@@ -2,8 +2,7 @@
 
 use std::ffi::c_void;
 
-use engine::ops::sort;
-use engine::*;
+use engine::{sort, *};
 
 use crate::{Arg, Pointer, buffer_for};
 

@@ -1,7 +1,8 @@
 //! Tridiagonal and pentadiagonal systems. A size query looks only at the sizes of the systems.
 
 use abi::Bands;
-use engine::ops::banded::{self, Shape, Systems};
+use engine::banded;
+use engine::banded::{Shape, Systems};
 
 use crate::prelude::*;
 

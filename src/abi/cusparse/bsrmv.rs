@@ -1,10 +1,10 @@
 //! A matrix of dense blocks times a dense vector or matrix.
 
 use abi::dense_operand;
-use engine::ops::bsrmv;
-use engine::ops::operands::Batched;
-use engine::ops::spmm::{Product, Summation};
-use engine::ops::spmv::{self, Matrix, Operands};
+use engine::operands::Batched;
+use engine::spmm::{Product, Summation};
+use engine::spmv::{Matrix, Operands};
+use engine::{bsrmv, spmv};
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! Graph colouring.
 
-use engine::ops::{color, primitives};
+use engine::{color, primitives};
 
 use crate::prelude::*;
 

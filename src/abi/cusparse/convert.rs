@@ -3,7 +3,7 @@
 use abi::reblock::block_shape;
 use abi::sort::entries;
 use abi::{buffer_for, row_offsets, write_empty_offsets};
-use engine::ops::{convert, primitives};
+use engine::{convert, primitives};
 
 use crate::auxiliary::RELEASE;
 use crate::prelude::*;

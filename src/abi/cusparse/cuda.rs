@@ -2,7 +2,6 @@
 
 use abi::c_enum;
 use engine::Type;
-
 pub use engine::{C32 as cuComplex, C64 as cuDoubleComplex, F16 as __half};
 
 pub struct CUstream_st;

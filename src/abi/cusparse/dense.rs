@@ -1,9 +1,9 @@
 //! Between dense and sparse matrices.
 
 use abi::{dense_sizes, report_no_entries};
-use engine::ops::dense::{self, Nonzeros};
-use engine::ops::primitives;
-use engine::ops::prune::{Keep, Selection};
+use engine::dense::Nonzeros;
+use engine::prune::{Keep, Selection};
+use engine::{dense, primitives};
 
 use crate::prelude::*;
 

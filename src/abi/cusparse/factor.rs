@@ -1,7 +1,8 @@
 //! Incomplete LU and Cholesky factorisations without fill.
 
-use engine::ops::factor::{self, Conjugated, Pivots};
-use engine::ops::schedule::User;
+use engine::factor;
+use engine::factor::{Conjugated, Pivots};
+use engine::schedule::User;
 
 use crate::prelude::*;
 use crate::schedule::Call;

@@ -1,6 +1,6 @@
 //! The sum of two sparse matrices: C = alpha A + beta B.
 
-use engine::ops::{geam, primitives};
+use engine::{geam, primitives};
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! A dense matrix times a sparse vector.
 
 use abi::dense_operand;
-use engine::ops::gemvi;
+use engine::gemvi;
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! A sparse vector against a dense vector.
 
-use engine::ops::level1;
+use engine::level1;
 
 use crate::prelude::*;
 

@@ -4,7 +4,8 @@
 use std::env;
 use std::ffi::{CStr, CString};
 use std::io::{Write, stderr};
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use abi::Call;
 use libc::FILE;

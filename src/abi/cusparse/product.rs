@@ -1,6 +1,6 @@
 //! What the calls of SpMM and SDDMM share.
 
-use engine::ops::operands::Batched;
+use engine::operands::Batched;
 
 use crate::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
 use abi::write_empty_offsets;
-use engine::ops::{primitives, reblock};
+use engine::{primitives, reblock};
 
 use crate::prelude::*;
 

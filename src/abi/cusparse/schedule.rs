@@ -1,9 +1,9 @@
 //! What the legacy solves and factorisations share.
 
 use abi::{Object, Pointer};
-use engine::ops::factor;
-use engine::ops::schedule::{self, Triangular, User};
-use engine::ops::trisolve::{self, Conjugate, System};
+use engine::schedule::{Triangular, User};
+use engine::trisolve::{Conjugate, System};
+use engine::{factor, schedule, trisolve};
 
 use crate::prelude::*;
 

@@ -1,6 +1,6 @@
 //! A product of dense matrices, sampled where a sparse matrix has entries.
 
-use engine::ops::sddmm::Product;
+use engine::sddmm::Product;
 
 use crate::prelude::*;
 use crate::product::{Arguments, steps};

@@ -2,7 +2,7 @@
 
 use abi::buffer_for;
 use abi::sort::{coo, entries, permutation, sort_rows};
-use engine::ops::sort;
+use engine::sort;
 
 use crate::prelude::*;
 

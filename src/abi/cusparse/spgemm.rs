@@ -4,8 +4,8 @@
 //! may have no arrays yet, and a fill that works straight in C. So the buffers take a few bytes a
 //! row. A null buffer asks for its size, which therefore is never zero.
 
-use engine::ops::primitives;
-use engine::ops::spgemm::{self, Operands};
+use engine::spgemm::Operands;
+use engine::{primitives, spgemm};
 
 use crate::prelude::*;
 

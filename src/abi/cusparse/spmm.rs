@@ -1,6 +1,6 @@
 //! The product of a sparse matrix and a dense matrix.
 
-use engine::ops::spmm::{Product, Summation};
+use engine::spmm::{Product, Summation};
 
 use crate::prelude::*;
 use crate::product::{Arguments, steps};

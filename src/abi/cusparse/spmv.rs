@@ -1,6 +1,7 @@
 //! The product of a sparse matrix and a dense vector.
 
-use engine::ops::spmv::{self, Operands};
+use engine::spmv;
+use engine::spmv::Operands;
 
 use crate::prelude::*;
 

@@ -270,7 +270,7 @@ opaque! {
 
 opaque! {
     /// What `cusparseSpSV_analysis` finds, and its copy of the matrix's values.
-    cusparseSpSVDescr_t, struct cusparseSpSVDescr => Option<ops::captured::Captured>
+    cusparseSpSVDescr_t, struct cusparseSpSVDescr => Option<engine::trisolve::captured::Captured>
 }
 
 c_enum! {
@@ -290,7 +290,7 @@ c_enum! {
 
 opaque! {
     /// What `cusparseSpSM_analysis` finds, and its copy of the matrix's values.
-    cusparseSpSMDescr_t, struct cusparseSpSMDescr => Option<ops::captured::Captured>
+    cusparseSpSMDescr_t, struct cusparseSpSMDescr => Option<engine::trisolve::captured::Captured>
 }
 
 c_enum! {
@@ -340,12 +340,12 @@ opaque! {
 
 opaque! {
     /// What `cusparseScsrsv_analysis` and its like find.
-    cusparseSolveAnalysisInfo_t, struct cusparseSolveAnalysisInfo => Option<ops::solver::Solver>
+    cusparseSolveAnalysisInfo_t, struct cusparseSolveAnalysisInfo => Option<engine::solver::Solver>
 }
 
 opaque! {
     /// A matrix in memory of the library's own.
-    cusparseHybMat_t, struct cusparseHybMat => Option<ops::owned::OwnedCsr>
+    cusparseHybMat_t, struct cusparseHybMat => Option<engine::owned::OwnedCsr>
 }
 
 c_enum! {

@@ -1,7 +1,7 @@
 //! Tridiagonal and pentadiagonal systems.
 
 use abi::{Bands, Pointer};
-use engine::ops::banded;
+use engine::banded;
 
 use crate::prelude::*;
 

@@ -1,8 +1,8 @@
 //! A matrix of dense blocks times a dense vector.
 
 use abi::reblock::block_shape;
-use engine::ops::bsrmv;
-use engine::ops::spmv::{self, Matrix};
+use engine::spmv::Matrix;
+use engine::{bsrmv, spmv};
 
 use crate::prelude::*;
 use crate::spmv::operands;

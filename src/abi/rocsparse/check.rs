@@ -1,6 +1,7 @@
 //! Finding what is wrong with the arrays of a sparse matrix.
 
-use engine::ops::check::{self, Fault};
+use engine::check;
+use engine::check::Fault;
 
 use crate::prelude::*;
 

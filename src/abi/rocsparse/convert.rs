@@ -1,7 +1,7 @@
 //! Conversions among COO, CSR and CSC, and from GEBSR to GEBSC.
 
-use engine::ops::inputs::Role;
-use engine::ops::{convert, primitives};
+use engine::check::inputs::Role;
+use engine::{convert, primitives};
 
 use crate::prelude::*;
 

@@ -1,8 +1,8 @@
 //! Between dense matrices and CSR, CSC or COO.
 
-use engine::ops::dense::{self, Nonzeros};
-use engine::ops::primitives;
-use engine::ops::prune::{Keep, Selection, stored_entries};
+use engine::dense::Nonzeros;
+use engine::prune::{Keep, Selection, stored_entries};
+use engine::{dense, primitives};
 
 use crate::prelude::*;
 

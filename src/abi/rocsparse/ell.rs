@@ -1,7 +1,7 @@
 //! ELL products, and conversions between ELL and CSR.
 
-use engine::ops::spmv::{self, Matrix};
-use engine::ops::{ell, primitives};
+use engine::spmv::Matrix;
+use engine::{ell, primitives, spmv};
 
 use crate::prelude::*;
 use crate::spmv::operands;

@@ -1,6 +1,6 @@
 //! The sum of two sparse matrices.
 
-use engine::ops::{geam, primitives};
+use engine::{geam, primitives};
 
 use crate::deferred::{Matrix, block_shape};
 use crate::prelude::*;

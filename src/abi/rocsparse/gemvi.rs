@@ -1,6 +1,6 @@
 //! A dense matrix times a sparse vector.
 
-use engine::ops::{gemvi, primitives};
+use engine::{gemvi, primitives};
 
 use crate::prelude::*;
 

@@ -1,8 +1,8 @@
 //! HYB products, conversions and checks.
 
-use engine::ops::hyb::Hyb;
-use engine::ops::spmv::Operands;
-use engine::ops::{check, ell};
+use engine::hyb::Hyb;
+use engine::spmv::Operands;
+use engine::{check, ell};
 
 use crate::auxiliary::hyb_mat::HybMat;
 use crate::check::{describe, report_fault};

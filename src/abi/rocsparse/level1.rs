@@ -1,6 +1,6 @@
 //! A sparse vector x against a dense vector y.
 
-use engine::ops::level1;
+use engine::level1;
 
 use crate::prelude::*;
 

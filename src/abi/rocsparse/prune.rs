@@ -1,7 +1,7 @@
 //! Dropping the small entries of a dense or CSR matrix.
 
-use engine::ops::primitives;
-use engine::ops::prune::{Keep, Selection, stored_entries};
+use engine::primitives;
+use engine::prune::{Keep, Selection, stored_entries};
 
 use crate::prelude::*;
 

@@ -1,6 +1,7 @@
 //! What the entry points of solves and factorisations share.
 
-use engine::ops::schedule::{self, User};
+use engine::schedule;
+use engine::schedule::User;
 
 use crate::prelude::*;
 

@@ -1,7 +1,8 @@
 //! A sparse matrix times a dense matrix.
 
-use engine::ops::operands::Batched;
-use engine::ops::spmm::{self, Product, Summation};
+use engine::operands::Batched;
+use engine::spmm;
+use engine::spmm::{Product, Summation};
 
 use crate::prelude::*;
 

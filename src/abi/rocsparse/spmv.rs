@@ -1,7 +1,7 @@
 //! A sparse matrix times a dense vector.
 
-use engine::ops::primitives;
-use engine::ops::spmv::{self, Matrix, Operands, Plan};
+use engine::spmv::{Matrix, Operands, Plan};
+use engine::{primitives, spmv};
 
 use crate::prelude::*;
 

@@ -2,11 +2,10 @@
 
 use abi::{c_enum, opaque};
 use engine::*;
+pub use engine::{C32 as rocsparse_float_complex, C64 as rocsparse_double_complex};
 
 use crate::auxiliary::hyb_mat::HybMat;
 use crate::operands::MatDescr;
-
-pub use engine::{C32 as rocsparse_float_complex, C64 as rocsparse_double_complex};
 
 /// The type of sizes and indices outside the generic API.
 pub type rocsparse_int = i32;

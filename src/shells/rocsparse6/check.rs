@@ -1,6 +1,6 @@
 //! Looks for faults in a matrix of the generic API.
 
-use engine::ops::check;
+use engine::check;
 use rocsparse_api::check::report_fault;
 
 use crate::prelude::*;

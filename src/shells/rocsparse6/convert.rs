@@ -1,6 +1,6 @@
 //! Permutations.
 
-use engine::ops::{primitives, reformat};
+use engine::{primitives, reformat};
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! One triangle of a sparse matrix.
 
-use engine::ops::extract::{self, Part};
-use engine::ops::primitives;
+use engine::extract::Part;
+use engine::{extract, primitives};
 
 use crate::prelude::*;
 

@@ -1,7 +1,8 @@
 //! The singular pivots of csrilu0 and csric0.
 
-use engine::ops::schedule::User;
-use engine::ops::{primitives, singular};
+use engine::factor::singular;
+use engine::primitives;
+use engine::schedule::User;
 
 use crate::prelude::*;
 

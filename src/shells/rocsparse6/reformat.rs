@@ -1,6 +1,6 @@
 //! From one sparse format to another.
 
-use engine::ops::reformat;
+use engine::reformat;
 
 use crate::prelude::*;
 

@@ -1,9 +1,9 @@
 //! csrgemm, C = op(A) op(B); and csrgemm2, C = alpha A B + beta D.
 
 use abi::Pointer;
-use engine::ops::owned::OwnedCsr;
-use engine::ops::primitives;
-use engine::ops::spgemm::{self, Operands};
+use engine::owned::OwnedCsr;
+use engine::spgemm::Operands;
+use engine::{primitives, spgemm};
 
 use super::counted;
 use crate::prelude::*;

@@ -1,8 +1,8 @@
 //! The solves and factorisations that share a `cusparseSolveAnalysisInfo_t`.
 
 use abi::{Pointer, dense};
-use engine::ops::solver::Solver;
-use engine::ops::trisolve::column;
+use engine::solver::Solver;
+use engine::trisolve::column;
 
 use super::{agreed, begin, executes};
 use crate::prelude::*;

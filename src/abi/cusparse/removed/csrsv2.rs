@@ -1,8 +1,8 @@
 //! csrsv2 and csrsm2.
 
 use abi::dense_operand;
-use engine::ops::schedule::User;
-use engine::ops::trisolve::column;
+use engine::schedule::User;
+use engine::trisolve::column;
 
 use crate::prelude::*;
 use crate::schedule::Call;

@@ -1,7 +1,7 @@
 //! A sparse vector against a dense vector, whose length the calls do not state.
 
 use abi::Pointer;
-use engine::ops::level1;
+use engine::level1;
 
 use crate::prelude::*;
 

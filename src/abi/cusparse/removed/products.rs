@@ -1,11 +1,11 @@
 //! csrmv, csrmm and gemmi.
 
 use abi::{dense, dense_operand};
-use engine::ops::operands::Batched;
-use engine::ops::spmm::{Product, Summation};
-use engine::ops::spmv::{self, Matrix, Operands};
-use engine::ops::triangle;
-use engine::ops::trisolve::column;
+use engine::operands::Batched;
+use engine::spmm::{Product, Summation};
+use engine::spmv::{Matrix, Operands};
+use engine::trisolve::column;
+use engine::{spmv, triangle};
 
 use super::{agreed, begin, executes};
 use crate::prelude::*;

@@ -1,8 +1,8 @@
 //! SpSV and SpSM.
 
-use engine::ops::captured::{self, Captured};
-use engine::ops::schedule::Triangular;
-use engine::ops::trisolve::{Conjugate, System, column};
+use engine::schedule::Triangular;
+use engine::trisolve::captured::Captured;
+use engine::trisolve::{Conjugate, System, captured, column};
 
 use crate::prelude::*;
 

@@ -1,4 +1,4 @@
-use engine::ops::hyb::Hyb;
+use engine::hyb::Hyb;
 
 use super::distinct;
 use crate::prelude::*;

@@ -1,4 +1,4 @@
-use engine::ops::spmv::Plan;
+use engine::spmv::Plan;
 
 use super::distinct;
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! bsrilu0 and bsric0.
 
-use engine::ops::schedule::User;
+use engine::schedule::User;
 
 use super::{Matrix, numeric_boost};
 use crate::prelude::*;

@@ -1,6 +1,6 @@
 //! csrilu0 and csric0.
 
-use engine::ops::schedule::User;
+use engine::schedule::User;
 
 use super::{Matrix, numeric_boost};
 use crate::prelude::*;

@@ -3,9 +3,9 @@
 mod bsr;
 mod csr;
 
-use engine::ops::factor::{self, Conjugated, Pivots};
-use engine::ops::schedule::User;
-use engine::ops::singular;
+use engine::factor;
+use engine::factor::{Conjugated, Pivots, singular};
+use engine::schedule::User;
 
 use crate::prelude::*;
 use crate::schedule::may_reuse;

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use engine::ops::iterative::{self, Norms, Stop};
+use engine::iterative;
+use engine::iterative::{Norms, Stop};
 
 use super::count;
 use crate::prelude::*;

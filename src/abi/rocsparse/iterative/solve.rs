@@ -1,7 +1,8 @@
 //! csritsv and spitsv.
 
-use engine::ops::iterative::{self, Equation, Stop};
-use engine::ops::schedule::{self, Triangular, User};
+use engine::iterative::{Equation, Stop};
+use engine::schedule::{Triangular, User};
+use engine::{iterative, schedule};
 
 use crate::prelude::*;
 use crate::schedule::{may_reuse, zero_pivot};

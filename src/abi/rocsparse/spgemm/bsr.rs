@@ -1,6 +1,6 @@
 //! C = alpha * A * B + beta * D on BSR arrays.
 
-use engine::ops::spgemm;
+use engine::spgemm;
 
 use super::call::Call;
 use crate::deferred::{Matrix, block_shape};

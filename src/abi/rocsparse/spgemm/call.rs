@@ -1,7 +1,7 @@
 //! The checks and steps that csrgemm and bsrgemm share.
 
-use engine::ops::primitives;
-use engine::ops::spgemm::{self, Operands};
+use engine::spgemm::Operands;
+use engine::{primitives, spgemm};
 
 use super::require_untransposed;
 use crate::deferred::Matrix;

@@ -1,6 +1,7 @@
 //! C = alpha * A * B + beta * D on descriptors.
 
-use engine::ops::spgemm::{self, Operands};
+use engine::spgemm;
+use engine::spgemm::Operands;
 
 use super::require_untransposed;
 use crate::prelude::*;

@@ -1,7 +1,7 @@
 //! bsrsv and bsrsm.
 
-use engine::ops::schedule::User;
-use engine::ops::trisolve::column;
+use engine::schedule::User;
+use engine::trisolve::column;
 
 use super::{Call, columns, policies, report_buffer_size};
 use crate::prelude::*;

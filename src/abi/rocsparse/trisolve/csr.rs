@@ -1,7 +1,8 @@
 //! csrsv and csrsm.
 
-use engine::ops::schedule::{self, User};
-use engine::ops::trisolve::column;
+use engine::schedule;
+use engine::schedule::User;
+use engine::trisolve::column;
 
 use super::{Call, columns, policies, report_buffer_size};
 use crate::prelude::*;

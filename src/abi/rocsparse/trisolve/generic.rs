@@ -1,8 +1,8 @@
 //! spsv and spsm.
 
-use engine::ops::schedule::{self, Triangular, User};
-use engine::ops::trisolve::{self, Conjugate, System, column};
-use engine::ops::{captured, primitives};
+use engine::schedule::{Triangular, User};
+use engine::trisolve::{Conjugate, System, captured, column};
+use engine::{primitives, schedule, trisolve};
 
 use super::conjugates;
 use crate::prelude::*;

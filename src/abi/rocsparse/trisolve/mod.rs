@@ -4,8 +4,9 @@ mod bsr;
 mod csr;
 mod generic;
 
-use engine::ops::schedule::{self, Triangular, User};
-use engine::ops::trisolve::{self, Conjugate, System};
+use engine::schedule::{Triangular, User};
+use engine::trisolve::{Conjugate, System};
+use engine::{schedule, trisolve};
 
 use crate::prelude::*;
 use crate::schedule::may_reuse;
@@ -109,7 +110,7 @@ fn policies(
 
 fn report_buffer_size(a: Option<Storage>, buffer_size: Arg<*mut usize>) -> Result {
     // Programs, AMD's tests among them, use one buffer for a factorisation and for its solves.
-    report_size(buffer_size, a.map_or(Ok(0), engine::ops::factor::buffer_size)?)
+    report_size(buffer_size, a.map_or(Ok(0), engine::factor::buffer_size)?)
 }
 
 /// op(B), without its conjugation: `nrhs` columns as long as those of A.

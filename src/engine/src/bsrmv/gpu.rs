@@ -1,0 +1,39 @@
+use super::{COLUMN_SUMS, Selection};
+use crate::runtime::gpu::{BLOCK, Stream};
+use crate::spmv::Operands;
+use crate::spmv::gpu::IN_FLIGHT;
+use crate::{Bsr, Order, Result};
+
+/// y = alpha A x + beta y, in the chosen block rows.
+pub fn multiply(
+    stream: &Stream,
+    a: Bsr,
+    chosen: Selection,
+    conjugate: bool,
+    v: Operands,
+) -> Result {
+    let (blocks, count) = (a.blocks, chosen.count());
+    let mean = blocks.nnz().div_ceil(blocks.m.max(1));
+    // Blocks are padded, so that each lane keeps to one of the column sums.
+    let width = a.shape.width;
+    let sums = width.min(COLUMN_SUMS).next_power_of_two();
+    let span = width.next_multiple_of(sums);
+    let lanes = lanes(stream, a, mean * span).max(sums);
+    // A long row stands out from the rest, and has a full step for every thread of a block.
+    let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
+
+    let (i, j) = (blocks.offsets.ty(), blocks.columns.ty());
+    let kernel = kernel!(bsrmv::multiply[i, j, blocks.values.ty(), v.x.ty(), v.y.ty(), lanes]);
+    let arguments = (a, (count, chosen.mask, chosen.ends), (v, conjugate), span, limit);
+    stream.for_each(kernel, count * a.shape.height * lanes, arguments)
+}
+
+/// Enough lanes to take a row of this many `terms` in two steps, but so few that a wave still spans the
+/// rows that share a cache line.
+fn lanes(stream: &Stream, a: Bsr, terms: usize) -> usize {
+    let (wave, shape) = (stream.device.wave, a.shape);
+    let beside_other_rows = wave / shape.height.min(8).next_power_of_two();
+    let within_a_row = if shape.order == Order::RowMajor { shape.width.min(wave) } else { 1 };
+    let wanted = terms.div_ceil(2 * IN_FLIGHT);
+    wanted.min(beside_other_rows.max(within_a_row)).next_power_of_two()
+}

@@ -1,0 +1,169 @@
+//! `ROCSPARSE_CHECK`: validates the index arrays that a call will read, before it does any work.
+//!
+//! Only an ABI knows which arrays are inputs, so it describes them while it decodes its arguments.
+//! They are read at the call's first `dispatch!`. So a size query, a quick return and a refused call
+//! read nothing, and no operation has to remember to ask.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+
+use crate::runtime::settings;
+use crate::{Array, Base, Batch, Bsr, Context, Csr, Result, Storage};
+
+thread_local! {
+    /// Empty between calls. glibc aborts if it has no memory to register a destructor.
+    static PENDING: ManuallyDrop<RefCell<Vec<Input>>> =
+        const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+/// An index array, as a call's other arguments describe it.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub name: String,
+    pub array: Array<'static>,
+    pub base: Base,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Role {
+    /// They never descend, and stay within this many entries.
+    Offsets { nnz: usize },
+    /// Each `stride`th is below `bound`.
+    Indices { bound: usize, stride: usize },
+    /// Those that the offsets span are below `bound`. The rest are never used.
+    Spanned { bound: usize, offsets: Array<'static> },
+    /// Each is below `bound`, or is padding below the base.
+    Padded { bound: usize },
+    /// The call was given this array and has yet to say what it holds.
+    Undescribed,
+}
+
+/// What a search holds the numbers to. As in `kernels/check.hip`.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub least: i64,
+    pub most: i64,
+    pub ascending: bool,
+    pub stride: usize,
+}
+
+/// Describes an input of the current call, in place of what was said about it before.
+pub fn describe(input: Input) {
+    PENDING.with(|pending| {
+        let mut pending = pending.borrow_mut();
+        match pending.iter_mut().find(|known| known.name == input.name) {
+            Some(_) if matches!(input.role, Role::Undescribed) => {}
+            Some(known) => *known = input,
+            None => pending.push(input),
+        }
+    });
+}
+
+/// Describes every index array of a batch of matrices.
+pub fn describe_matrix(name: &str, storage: Storage<'static>, batch: Batch) {
+    for member in 0..batch.count {
+        let part = |what, array: Array<'static>, distance: usize, role| {
+            let name = match batch.count {
+                1 => format!("{name}'s {what}"),
+                _ => format!("{name}[{member}]'s {what}"),
+            };
+            let array = shifted(array, member.wrapping_mul(distance));
+            describe(Input { name, array, base: storage.base(), role });
+            array
+        };
+        let (outer, inner) = (batch.offsets_stride, batch.indices_stride);
+        let compressed = |a: Csr<'static>, what| {
+            let offsets = part("offsets", a.offsets, outer, Role::Offsets { nnz: a.nnz() });
+            part(what, a.columns, inner, Role::Spanned { bound: a.n, offsets })
+        };
+        let padded = |columns, bound| part("columns", columns, inner, Role::Padded { bound });
+        match storage {
+            Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. }) => compressed(a, "columns"),
+            Storage::Csc(a) => compressed(a, "rows"),
+            Storage::Coo(a) => {
+                let below = |bound| Role::Indices { bound, stride: a.stride };
+                part("rows", a.rows, inner * a.stride, below(a.m));
+                part("columns", a.columns, inner * a.stride, below(a.n))
+            }
+            Storage::Ell(a) => padded(a.columns, a.n),
+            Storage::BlockedEll(a) => padded(a.columns, a.blocks().n),
+            Storage::SlicedEll(a) => {
+                part("offsets", a.offsets, outer, Role::Offsets { nnz: a.columns.len() });
+                padded(a.columns, a.n)
+            }
+        };
+    }
+}
+
+fn shifted(array: Array, distance: usize) -> Array {
+    let address = array.address().wrapping_byte_add(distance.wrapping_mul(array.ty().size()));
+    // SAFETY: whoever set a batch's stride promised a matrix there.
+    unsafe { Array::from_raw(address, array.len(), array.ty()) }
+}
+
+/// Drops what was described, and returns it.
+pub fn take() -> Vec<Input> {
+    PENDING.with(|pending| pending.take())
+}
+
+/// Fails at the first bad number of the inputs that are described. Blocks.
+#[inline]
+pub(crate) fn validate(ctx: &Context) -> Result {
+    if settings::check() { validate_pending(ctx) } else { Ok(()) }
+}
+
+#[cold]
+fn validate_pending(ctx: &Context) -> Result {
+    let mut inputs = take();
+    // A capture records work, so there is nothing to read back.
+    if inputs.is_empty() || ctx.gpu()?.map_or(Ok(false), |stream| stream.is_capturing())? {
+        return Ok(());
+    }
+    inputs.retain(|input| !input.array.is_empty() && !input.array.address().is_null());
+    inputs.sort_by_key(|input| !matches!(input.role, Role::Offsets { .. }));
+    inputs.iter().try_for_each(|input| input.validate(ctx))
+}
+
+impl Input {
+    fn validate(&self, ctx: &Context) -> Result {
+        let (name, array, base) = (&self.name, self.array, self.base as i64);
+        let up_to = |count: usize| base.saturating_add_unsigned(count as u64);
+        let below =
+            |bound| Limits { least: base, most: up_to(bound) - 1, ascending: false, stride: 1 };
+        let mut range = 0..array.len();
+        let limits = match self.role {
+            Role::Offsets { nnz } => Limits { most: up_to(nnz), ascending: true, ..below(0) },
+            Role::Indices { bound, stride } => Limits { stride, ..below(bound) },
+            Role::Padded { bound } => Limits { least: i64::MIN, ..below(bound) },
+            Role::Spanned { offsets, .. } if offsets.is_empty() || offsets.address().is_null() => {
+                return Ok(());
+            }
+            Role::Spanned { bound, offsets } => {
+                let edge = |k| ctx.read_index(offsets, k).map(|at| at.wrapping_sub(base) as usize);
+                range = edge(0)?..edge(offsets.len() - 1)?;
+                below(bound)
+            }
+            Role::Undescribed => {
+                // This is how the suite finds a routine that the check does not cover.
+                debug_assert!(false, "{name} is not described: see `Arg::indices`");
+                return Ok(());
+            }
+        };
+        super::index_type(array.ty())?;
+        let Some(k) = dispatch!(ctx, super::first_outside(array.slice(range.clone()), limits))?
+        else {
+            return Ok(());
+        };
+
+        let (at, Limits { least, most, .. }) = (range.start + k * limits.stride, limits);
+        let (k, number) = (range.start + k, ctx.read_index(array, at)?);
+        let rule = match number {
+            _ if number < least => format!("below the base {base}"),
+            _ if number > most && limits.ascending => format!("past the entries' end at {most}"),
+            _ if number > most => format!("past the last index {most}"),
+            _ => format!("below the offset before it, {}", ctx.read_index(array, at - 1)?),
+        };
+        fail!(InvalidValue, "{name}[{k}] is {number}, {rule}")
+    }
+}

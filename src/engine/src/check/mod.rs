@@ -1,0 +1,135 @@
+//! Finds the gravest fault in the arrays of a matrix, whatever they hold. Every check blocks.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+pub mod inputs;
+
+use crate::primitives::Sorter;
+use crate::{
+    Array, Base, Context, Coo, Csr, Ell, MatrixKind, Result, Sorting, Traits, Triangle, Type,
+    Workspace, index_type, primitives,
+};
+
+/// From the mildest up, since one bad number often brings milder faults with it. The numbers are as
+/// in `kernels/check.hip`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    Duplicate = 1,
+    /// Rows descend, or columns do in sorted storage.
+    Disorder,
+    /// An entry lies outside the triangle that is said to be stored.
+    Triangle,
+    Nan,
+    Infinity,
+    /// An index is out of range.
+    Index,
+    /// An offset is negative, or below the one before.
+    Offsets,
+}
+
+impl Fault {
+    pub(crate) fn numbered(number: i32) -> Option<Self> {
+        use Fault::*;
+        let all = [Duplicate, Disorder, Triangle, Nan, Infinity, Index, Offsets];
+        all.into_iter().find(|fault| *fault as i32 == number)
+    }
+}
+
+/// What the entries must obey.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    pub sorted: bool,
+    pub triangle: Option<Triangle>,
+}
+
+impl From<Traits> for Rules {
+    fn from(traits: Traits) -> Self {
+        let triangle = (traits.kind != MatrixKind::General).then_some(traits.triangle);
+        Self { sorted: traits.sorting == Sorting::Sorted, triangle }
+    }
+}
+
+/// Room to bring repeated entries together, which sorted storage does not need.
+struct Transposer<'a> {
+    rows: Array<'a>,
+    columns: Array<'a>,
+    sorter: Sorter<'a>,
+}
+
+impl<'a> Transposer<'a> {
+    fn plan(workspace: &mut Workspace<'a>, index: Type, nnz: usize, traits: Traits) -> Self {
+        let len = if traits.sorting == Sorting::Sorted { 0 } else { nnz };
+        let (rows, columns) = (workspace.take(index, len), workspace.take(index, len));
+        Self { rows, columns, sorter: Sorter::plan(workspace, len, index, index) }
+    }
+
+    /// Aᵀ's pattern. A's rows ascend and the sort is stable, so this is fully sorted.
+    fn transpose(&self, ctx: &Context, a: Coo) -> Result<Coo<'a>> {
+        primitives::convert_indices(ctx, a.columns, a.base, self.rows, Base::Zero)?;
+        primitives::convert_indices(ctx, a.rows, a.base, self.columns, Base::Zero)?;
+        self.sorter.sort(ctx, self.rows, self.columns, a.n - 1)?;
+        Ok(Coo::new(a.n, a.m, self.rows, self.columns, Array::empty(Type::U8), Base::Zero))
+    }
+}
+
+/// The bytes that [`coo`] takes.
+pub fn coo_workspace(a: Coo, traits: Traits) -> usize {
+    Workspace::measure(|workspace| Transposer::plan(workspace, a.columns.ty(), a.nnz, traits))
+}
+
+/// Rows must ascend, even in unsorted storage.
+pub fn coo(
+    ctx: &Context,
+    a: Coo,
+    traits: Traits,
+    mut workspace: Workspace,
+) -> Result<Option<Fault>> {
+    index_type(a.columns.ty())?;
+    ensure!(a.stride == 1, NotSupported, "interleaved indices cannot be checked");
+    let rules = Rules::from(traits);
+    let fault = dispatch!(ctx, entries(a, rules))?.max(dispatch!(ctx, values(a.values))?);
+    if fault.is_some() || rules.sorted || a.nnz < 2 {
+        return Ok(fault);
+    }
+    let transposer = Transposer::plan(&mut workspace, a.columns.ty(), a.nnz, traits);
+    let sorted = transposer.transpose(ctx, a)?;
+    dispatch!(ctx, entries(sorted, Rules { sorted: true, triangle: None }))
+}
+
+/// Offsets that start at zero, and each entry's row.
+fn plan_rows<'a>(workspace: &mut Workspace<'a>, a: Csr) -> (Array<'a>, Array<'a>) {
+    (workspace.take(a.offsets.ty(), a.offsets.len()), workspace.take(a.columns.ty(), a.nnz()))
+}
+
+/// The bytes that [`csr`] takes.
+pub fn csr_workspace(a: Csr, traits: Traits) -> usize {
+    Workspace::measure(|workspace| {
+        (plan_rows(workspace, a), Transposer::plan(workspace, a.columns.ty(), a.nnz(), traits))
+    })
+}
+
+/// A's entries may be blocks. Its offsets count from the first, and it is an error if they do not
+/// span its entries.
+pub fn csr(
+    ctx: &Context,
+    a: Csr,
+    traits: Traits,
+    mut workspace: Workspace,
+) -> Result<Option<Fault>> {
+    index_type(a.offsets.ty()).and(index_type(a.columns.ty()))?;
+    let (offsets, rows) = plan_rows(&mut workspace, a);
+    let fault = dispatch!(ctx, offsets(a.offsets, offsets))?;
+    let (span, nnz) = (if offsets.is_empty() { 0 } else { ctx.read_index(offsets, a.m)? }, a.nnz());
+    ensure!(span == nnz as i64, InvalidValue, "the offsets span {span} entries, not {nnz}");
+    if fault.is_some() || nnz == 0 {
+        return Ok(fault);
+    }
+    primitives::offsets_to_indices(ctx, offsets, Base::Zero, rows, a.base)?;
+    coo(ctx, Coo::new(a.m, a.n, rows, a.columns, a.values, a.base), traits, workspace)
+}
+
+/// A column of -1 is padding, whose value is not looked at. Unsorted storage may hide duplicates.
+pub fn ell(ctx: &Context, a: Ell, traits: Traits) -> Result<Option<Fault>> {
+    index_type(a.columns.ty())?;
+    dispatch!(ctx, slots(a, traits.into()))
+}

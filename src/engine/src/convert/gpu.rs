@@ -1,0 +1,52 @@
+use crate::primitives::gpu::{PER_LANE, indices_to_offsets_if};
+use crate::primitives::radix::gpu::Sort;
+use crate::primitives::{Records, Sorter, bits_of};
+use crate::runtime::gpu::{BLOCK, Stream};
+use crate::{Array, Csr, Result};
+
+/// For each processor. With fewer entries, a sort takes hardly longer than its launches.
+const FEWEST_TO_MIRROR: usize = 8192;
+
+/// Writes T's pattern. The values of `sorted` are T's columns, and its extras receive the entries'
+/// `words`, or else their positions in A.
+///
+/// A square matrix is first tried as one with a symmetric pattern. Only the device learns whether
+/// that worked, so the sort's kernels are launched all the same, and then do nothing.
+pub fn transpose(
+    stream: &Stream,
+    a: Csr,
+    words: Option<Array>,
+    t: Csr,
+    sorted: Records,
+    sorter: Sorter,
+) -> Result {
+    let bits = bits_of(a.n.saturating_sub(1)).max(1);
+    let mut sort = Sort::start(stream, sorted, bits, sorter.table)?.of_entries(a, t.base);
+    let needed = if a.m == a.n && a.nnz() >= FEWEST_TO_MIRROR * stream.device.processors {
+        sort.make_conditional()
+    } else {
+        None
+    };
+    if let Some(gave_up) = needed {
+        let (i, j) = (a.offsets.ty(), a.columns.ty());
+        let kernel = kernel!(convert::mirror[i, j, sorted.extras.map_or(i, Array::ty)]);
+        let blocks = a.nnz().div_ceil(PER_LANE * BLOCK).min(4 * stream.device.processors);
+        stream.launch(kernel, blocks, BLOCK, (a, words, t, sorted.extras, gave_up))?;
+    }
+    let spare = sorter.spare.first(a.nnz(), sorted.extras.is_some());
+    let sides = if sort.ends_on_first_side() { [sorted, spare] } else { [spare, sorted] };
+    sort.run(stream, Records { keys: a.columns, extras: words, ..sorted }, sides)?;
+    indices_to_offsets_if(stream, (sorted.keys, a.base), (t.offsets, t.base), needed)
+}
+
+pub fn gather_blocks(
+    stream: &Stream,
+    from: Array,
+    permutation: Array,
+    area: usize,
+    to: Array,
+) -> Result {
+    let len = permutation.len() * area;
+    let kernel = kernel!(convert::gather_blocks[permutation.ty(), to.ty()]);
+    stream.for_each(kernel, len, (len, from, permutation, area, to))
+}

@@ -1,0 +1,195 @@
+use std::ops::Range;
+
+use num_complex::ComplexFloat;
+
+use super::elimination::{Blocks, Matcher, divided, reduced};
+use super::{Boost, Cholesky, Rules};
+use crate::schedule::cpu::{Pivot, Rows, SplitPattern};
+use crate::schedule::{Signals, Sweep};
+use crate::{Bsr, Diagonal, Field, Result, Type, schedule};
+
+pub fn ilu0(sweep: &Sweep, a: Bsr, rules: Rules, _signals: Signals) -> Result {
+    with_field!(a.blocks.values.ty(), T => {
+        let run = if rules.scalar { ilu0_rows::<T, true> } else { ilu0_rows::<T, false> };
+        Pivot::record(sweep, Diagonal::Stored, |pivot| run(sweep, a, rules, pivot))
+    })
+}
+
+pub fn ic0(sweep: &Sweep, a: Bsr, rules: Cholesky, _signals: Signals) -> Result {
+    with_field!(a.blocks.values.ty(), T => {
+        let run = if a.shape.height == 1 { ic0_rows::<T, true> } else { ic0_rows::<T, false> };
+        Pivot::record(sweep, Diagonal::Stored, |pivot| run(sweep, a, rules.flipped, pivot))
+    })
+}
+
+fn ilu0_rows<T: Field, const SCALAR: bool>(sweep: &Sweep, a: Bsr, rules: Rules, pivot: &Pivot) {
+    let blocks = Blocks::<T, SCALAR> { values: a.blocks.values.typed(), shape: a.shape };
+    let (m, nnz) = (a.blocks.m, a.blocks.nnz());
+    let a = SplitPattern::new(a.blocks, sweep.schedule.split());
+    let boost = rules.boost.map(|Boost { tolerance, value }| {
+        let narrow = tolerance.ty() == Type::F32;
+        (if narrow { tolerance.get::<f32>().into() } else { tolerance.get::<f64>() }, value.get())
+    });
+    let boosted = move |x: T| match boost {
+        Some((tolerance, value)) if x.magnitude().into() <= tolerance => value,
+        _ => x,
+    };
+    let divisor = move |row, x| {
+        let x = if rules.divisors_only { boosted(x) } else { x };
+        if x == T::ZERO {
+            pivot.report(row);
+        }
+        x
+    };
+    each_row::<SCALAR>(
+        sweep,
+        a,
+        (m, nnz),
+        #[inline(always)]
+        move |a, matcher, row| {
+            blocks.eliminate(a, matcher, row, blocks, divisor);
+            if let Some(diagonal) = a.diagonal(row).filter(|_| !rules.divisors_only)
+                && blocks.factor_diagonal(diagonal..a.pattern.row(row).end, boosted)
+            {
+                pivot.report(row);
+            }
+        },
+    );
+    if rules.divisors_only && boost.is_some() {
+        let lower = (0..m).flat_map(|row| a.dependencies(row));
+        for diagonal in lower.filter_map(|k| a.diagonal(a.pattern.column(k))) {
+            blocks.values.update(diagonal, boosted);
+        }
+    }
+}
+
+fn ic0_rows<T: Field, const SCALAR: bool>(sweep: &Sweep, a: Bsr, flipped: bool, pivot: &Pivot) {
+    let l = Blocks::<T, SCALAR> { values: a.blocks.values.typed(), shape: a.shape };
+    let (m, nnz) = (a.blocks.m, a.blocks.nnz());
+    let a = SplitPattern::new(a.blocks, sweep.schedule.split());
+    each_row::<SCALAR>(
+        sweep,
+        a,
+        (m, nnz),
+        #[inline(always)]
+        move |a, matcher, row| {
+            let lower = a.dependencies(row);
+            matcher.mark(lower.clone());
+            for k in lower.clone() {
+                let earlier = a.pattern.column(k);
+                let Some(diagonal) = a.diagonal(earlier) else { continue };
+                matcher.for_each(
+                    lower.start..k,
+                    a.dependencies(earlier),
+                    #[inline(always)]
+                    |own, other| l.subtract_adjoint(k, (own, other), flipped),
+                );
+                l.divide(k, |i, j| l.get(diagonal, j, i).conjugate());
+            }
+            let Some(diagonal) = a.diagonal(row) else { return };
+            for k in lower {
+                l.subtract_adjoint(diagonal, (k, k), flipped);
+            }
+            if l.factor_hermitian(diagonal) {
+                pivot.report(row);
+            }
+        },
+    );
+}
+
+/// Calls `work(a, matcher, row)` for each row of a pattern of these sizes, after those that it
+/// depends on. If `SCALAR`, the loop is compiled once more for 32-bit indices alone.
+fn each_row<const SCALAR: bool>(
+    sweep: &Sweep,
+    a: SplitPattern,
+    (m, nnz): (usize, usize),
+    work: impl Fn(SplitPattern, &mut Matcher, usize) + Copy + Sync,
+) {
+    fn run<const NARROW: bool>(
+        a: SplitPattern,
+        places: &mut [u32],
+        rows: Rows,
+        work: impl Fn(SplitPattern, &mut Matcher, usize) + Copy,
+    ) {
+        vectorized!({
+            // Copies of their own stay in registers, where no write to the values can reach them.
+            let (a, work) = (a, work);
+            assert!(!a.upper && (!NARROW || a.is_narrow()));
+            let mut matcher = Matcher::new(a.pattern, places);
+            for row in rows {
+                work(a, &mut matcher, row);
+            }
+        })
+    }
+    schedule::cpu::for_rows(sweep, &|rows| {
+        let places = &mut Matcher::places(m, nnz);
+        if SCALAR && a.is_narrow() {
+            run::<true>(a, places, rows, work)
+        } else {
+            run::<false>(a, places, rows, work)
+        }
+    });
+}
+
+impl<T: Field, const SCALAR: bool> Blocks<'_, T, SCALAR> {
+    /// Turns a row, from its diagonal block on, into U, with the unit triangle of L inside that
+    /// block. Returns whether a pivot is zero.
+    #[inline(always)]
+    fn factor_diagonal(self, upper: Range<usize>, boost: impl Fn(T) -> T) -> bool {
+        let (d, size, mut singular) = (upper.start, self.size(), false);
+        for i in 0..size {
+            for j in 0..size {
+                let factors = |t| (self.get(d, i, t), self.get(d, t, j));
+                let mut x = reduced(self.get(d, i, j), i.min(j), factors);
+                if j < i {
+                    x = divided(x, self.get(d, j, j));
+                } else if j == i {
+                    x = boost(x);
+                    singular |= x == T::ZERO;
+                }
+                self.set(d, i, j, x);
+            }
+        }
+        for i in 1..size {
+            for k in d + 1..upper.end {
+                for j in 0..size {
+                    let factors = |t| (self.get(d, i, t), self.get(k, t, j));
+                    self.set(k, i, j, reduced(self.get(k, i, j), i, factors));
+                }
+            }
+        }
+        singular
+    }
+
+    /// Block k loses the product of one block and the adjoint of another. If those are the same,
+    /// only its lower triangle changes.
+    #[inline(always)]
+    fn subtract_adjoint(self, k: usize, (own, other): (usize, usize), flipped: bool) {
+        for i in 0..self.size() {
+            for j in 0..if own == other { i + 1 } else { self.size() } {
+                self.subtract_products((k, i, j), |t| {
+                    let (a, b) = (self.get(own, i, t), self.get(other, j, t));
+                    (a.conjugate_if(flipped), b.conjugate_if(!flipped))
+                });
+            }
+        }
+    }
+
+    /// The Cholesky factor of block k. Returns whether a pivot is zero.
+    #[inline(always)]
+    fn factor_hermitian(self, k: usize) -> bool {
+        let remainder = |i, j| {
+            reduced(self.get(k, i, j), j, |t| (self.get(k, i, t), self.get(k, j, t).conjugate()))
+        };
+        let mut singular = false;
+        for i in 0..self.size() {
+            for j in 0..i {
+                self.set(k, i, j, divided(remainder(i, j), self.get(k, j, j)));
+            }
+            let pivot = T::from(remainder(i, i).magnitude().sqrt());
+            self.set(k, i, i, pivot);
+            singular |= pivot == T::ZERO;
+        }
+        singular
+    }
+}

@@ -1,0 +1,92 @@
+use super::{Boost, Cholesky, Rules};
+use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use crate::schedule::gpu::{Launch, Levels, Signal};
+use crate::schedule::{Signals, Sweep};
+use crate::trisolve::column;
+use crate::{Bsr, Csr, Result, Scalar, Type};
+
+const LEAST_LANES: usize = 4;
+/// A matrix is ragged if one side of a row has more entries than this many waves have lanes.
+const MOST_PASSES: usize = 2;
+/// The lanes of each processor that one level may take, while others load the next ones.
+const LEVEL_LANES: usize = 64;
+const SHORT_THREADS: usize = 128;
+
+impl Argument for Option<Boost<'_>> {
+    fn pack(&self, words: &mut Words) {
+        let unused = Scalar::zero(Type::F64);
+        let (tolerance, value) = self.map_or((unused, unused), |b| (b.tolerance, b.value));
+        (self.is_some(), tolerance.ty() == Type::F32, tolerance, value).pack(words);
+    }
+}
+
+/// The lanes for each row: one for each number on one side of the diagonal, as far as a wave goes.
+/// `longest` is the most blocks that any row has below it.
+pub fn lanes_for(stream: &Stream, a: Csr, longest: usize, area: usize) -> usize {
+    let blocks = longest.max(a.nnz() / a.m.max(1) / 2).max(1);
+    blocks.saturating_mul(area).clamp(LEAST_LANES, stream.device.wave).next_power_of_two()
+}
+
+fn in_blocks<'a>(stream: &Stream, sweep: &'a Sweep, a: Bsr, signals: Signals<'a>) -> Launch<'a> {
+    let lanes = lanes_for(stream, a.blocks, sweep.schedule.survey.longest, a.shape.area());
+    Launch::counted(sweep, signals, lanes)
+}
+
+/// Factorises CSR. `lu` and the rest are the `Factors` of `kernels/factor/scalar.hip`.
+fn in_scalars(
+    stream: &Stream,
+    sweep: &Sweep,
+    a: Csr,
+    (lu, boost, quirk): (bool, Option<Boost>, bool),
+    signals: Signals,
+) -> Result {
+    let ([i, j, t], survey, levels) = (types(a), sweep.schedule.survey, Levels::of(sweep));
+    let (wave, longest) = (stream.device.wave, if lu { survey.widest } else { survey.longest });
+    let (pivots, entries) = (signals.rows.first(a.m), signals.rows.slice(a.m..a.m + a.nnz()));
+    let factors = (a, pivots, entries, boost, quirk);
+    let signal = Signal::Values(column(signals.rows));
+    let launch = Launch { signal, ahead: 0, ..Launch::counted(sweep, signals, wave) };
+
+    if longest > MOST_PASSES * wave {
+        let (order, threads) = (levels.bundles(), if lu { 2 * BLOCK } else { BLOCK });
+        let count = if 2 * longest * threads < i32::MAX as usize { Type::I32 } else { Type::I64 };
+        let kernel =
+            kernel!(factor::ragged::factor_ragged[i, j, order.ty(), count, t, lu, threads]);
+        let tickets = order.count() * wave / (threads / wave);
+        return Launch { threads, ..launch }.run_tickets(stream, kernel, tickets, (order, factors));
+    }
+    // Where levels are narrow there are lanes to spare, and a wave is best kept to one level.
+    let spare = stream.device.processors * LEVEL_LANES * levels.depth / a.m.max(1);
+    let lanes = longest.max(spare).clamp(LEAST_LANES, wave).next_power_of_two();
+    let (passes, threads) = (longest.div_ceil(lanes).max(1), SHORT_THREADS);
+    let kernel = kernel!(factor::short::factor_short[i, j, t, lu, lanes, passes, threads]);
+    Launch { lanes, threads, ..launch }.run(stream, kernel, factors)
+}
+
+pub fn ilu0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Rules, signals: Signals) -> Result {
+    let (Rules { scalar, divisors_only, boost }, [i, j, t]) = (rules, types(a.blocks));
+    let launch = in_blocks(stream, sweep, a, signals);
+    if !scalar {
+        let kernel = kernel!(factor::ilu0[i, j, t, a.shape.height, launch.lanes]);
+        return launch.run(stream, kernel, (a, boost));
+    }
+    in_scalars(stream, sweep, a.blocks, (true, boost, divisors_only), signals)?;
+    if divisors_only && boost.is_some() {
+        let kernel = kernel!(factor::scalar::boost_divisors[i, j, t, launch.lanes]);
+        let arguments = (a.blocks, sweep.schedule.split(), boost);
+        stream.for_each(kernel, a.blocks.m * launch.lanes, arguments)?;
+    }
+    Ok(())
+}
+
+pub fn ic0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Cholesky, signals: Signals) -> Result {
+    if rules.scalar {
+        return in_scalars(stream, sweep, a.blocks, (false, None, rules.flipped), signals);
+    }
+    let (launch, [i, j, t]) = (in_blocks(stream, sweep, a, signals), types(a.blocks));
+    launch.run(stream, kernel!(factor::ic0[i, j, t, a.shape.height, launch.lanes]), a)
+}
+
+pub fn types(a: Csr) -> [Type; 3] {
+    [a.offsets.ty(), a.columns.ty(), a.values.ty()]
+}

@@ -1,0 +1,197 @@
+//! Incomplete LU and Cholesky factorisations without fill or pivoting, of CSR and BSR matrices.
+//!
+//! They work in place, on the lower triangle's [`schedule`]. A zero pivot counts as one and a row
+//! without a diagonal entry is passed over, so a factorisation always ends; the first such row is
+//! recorded for [`schedule::zero_pivot`].
+
+pub(crate) mod cpu;
+pub(crate) mod elimination;
+pub(crate) mod gpu;
+pub mod singular;
+
+use crate::schedule::{Signals, Sweep, Triangular, User};
+use crate::{
+    Analyses, Analysis, Array, Backend, BlockShape, Bsr, Buffer, Context, Csr, Order, Result,
+    Scalar, Storage, Transfer, Type, Workspace, same_type, schedule,
+};
+
+/// cuSPARSE reports a size as an `int`. A factorisation that needs more allocates it.
+const LARGEST_BUFFER: usize = i32::MAX as usize;
+
+/// A pivot whose magnitude is at most `tolerance` is replaced by `value`.
+#[derive(Clone, Copy)]
+pub(crate) struct Boost<'a> {
+    /// An `f32` or an `f64`, whatever the matrix holds.
+    pub tolerance: Scalar<'a>,
+    pub value: Scalar<'a>,
+}
+
+/// The pivots that [`ilu0`] boosts, or records if they are zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pivots {
+    All,
+    /// Those by which a later row divides, as in rocSPARSE's csrilu0. Only for CSR.
+    Divisors,
+}
+
+/// What the back ends need to know of an LU factorisation, beyond its matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules<'a> {
+    /// The matrix is CSR. Blocks, even of size 1, round their products before they subtract them.
+    pub scalar: bool,
+    pub divisors_only: bool,
+    pub boost: Option<Boost<'a>>,
+}
+
+/// And of a Cholesky factorisation.
+#[derive(Clone, Copy)]
+pub(crate) struct Cholesky {
+    /// The matrix is CSR.
+    pub scalar: bool,
+    /// See [`Conjugated::OwnRow`].
+    pub flipped: bool,
+}
+
+/// Where the caller keeps a [`Boost`].
+#[derive(Debug)]
+struct BoostPlaces(Array<'static>, Array<'static>);
+
+impl Analysis for BoostPlaces {}
+
+/// Turns the replacement of small pivots by [`ilu0`] on, with (tolerance, value), or off. Each
+/// factorisation reads the two anew, in the pointer mode that it finds.
+pub fn set_boost(info: &Analyses, boost: Option<(Array<'static>, Array<'static>)>) {
+    match boost {
+        Some((tolerance, value)) => drop(info.set(BoostPlaces(tolerance, value))),
+        None => info.remove::<BoostPlaces>(),
+    }
+}
+
+/// A copy of a [`Boost`], in the back end's memory.
+#[derive(Debug)]
+struct BoostCopy(Buffer, Buffer);
+
+impl Analysis for BoostCopy {}
+
+/// As [`set_boost`], but reads the two now. Blocks.
+pub fn copy_boost(ctx: &Context, info: &Analyses, boost: Option<(Scalar, Scalar)>) -> Result {
+    let keep = |scalar: Scalar| -> Result<Buffer> {
+        let copy = ctx.allocate(scalar.ty(), 1)?;
+        let transfer = match scalar {
+            Scalar::Host(_) => Transfer::ToDevice,
+            Scalar::Device(_) => Transfer::WithinDevice,
+        };
+        ctx.copy(scalar.array(), copy.array(), transfer)?;
+        Ok(copy)
+    };
+    match boost {
+        Some((tolerance, value)) => drop(info.set(BoostCopy(keep(tolerance)?, keep(value)?))),
+        None => info.remove::<BoostCopy>(),
+    }
+    ctx.synchronize()
+}
+
+/// Which factor of the products l_ik l_jk, that [`ic0`] takes from a_ij, is conjugated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Conjugated {
+    /// l_jk, which makes L Lᴴ = A on the pattern.
+    EarlierRow,
+    /// l_ik, as in rocSPARSE's csric0. That differs unless their sum is real. Not for blocks.
+    OwnRow,
+}
+
+/// The workspace of either factorisation.
+pub fn buffer_size(a: Storage) -> Result<usize> {
+    let (blocked, a) = (matches!(a, Storage::Bsr(_)), Triangular::lower(a).as_csr()?);
+    Ok(buffer_size_for(a.m, (!blocked).then(|| a.nnz()), a.values.ty()))
+}
+
+/// [`buffer_size`] for m rows and this many entries, or for m block rows.
+pub fn buffer_size_for(m: usize, entries: Option<usize>, ty: Type) -> usize {
+    let whole = schedule::buffer_size(m + entries.unwrap_or(0), ty);
+    if whole <= LARGEST_BUFFER { whole } else { schedule::buffer_size(m, ty) }
+}
+
+/// Runs a factorisation with its signals. On a GPU the rows of CSR send one another their entries.
+fn with_signals(
+    ctx: &Context,
+    (a, scalar): (Csr, bool),
+    mut workspace: Workspace,
+    factorise: impl FnOnce(Signals) -> Result,
+) -> Result {
+    let ty = a.values.ty();
+    let numbers = if scalar && ctx.backend() != Backend::Cpu { a.m + a.nnz() } else { a.m };
+    if numbers == a.m || schedule::buffer_size(numbers, ty) <= LARGEST_BUFFER {
+        return factorise(Signals::plan(&mut workspace, numbers, ty));
+    }
+    let memory = ctx.temporary_for(|space| Signals::plan(space, numbers, ty))?;
+    factorise(Signals::plan(&mut memory.workspace(), numbers, ty))
+}
+
+/// See [`schedule::analyse`]. Blocks.
+pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Storage, reuse: bool) -> Result {
+    schedule::analyse(ctx, info, user, Triangular::lower(a), reuse)?;
+    prepare(ctx, info, user, a).map(drop)
+}
+
+/// A = L U on the pattern. L has a unit diagonal, which is not stored.
+pub fn ilu0(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    a: Storage,
+    pivots: Pivots,
+    workspace: Workspace,
+) -> Result {
+    let (scalar, divisors_only) = (matches!(a, Storage::Csr(_)), pivots == Pivots::Divisors);
+    ensure!(scalar || !divisors_only, NotSupported, "every pivot of a block is looked at");
+    let (sweep, a) = prepare(ctx, info, user, a)?;
+    let ty = a.blocks.values.ty();
+    let copy = info.get::<BoostCopy>();
+    let copied = copy.as_ref().map(|copy| [copy.0.array(), copy.1.array()].map(Scalar::Device));
+    let placed = info.get::<BoostPlaces>().map(|at| [at.0, at.1].map(|array| ctx.scalar(array)));
+    let boost = copied.or(placed).map(|[tolerance, value]| Boost { tolerance, value });
+    same_type([ty, boost.map_or(ty, |boost| boost.value.ty())])?;
+    let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
+    with_signals(ctx, (a.blocks, scalar), workspace, |signals| {
+        dispatch!(ctx, ilu0(&sweep, a, Rules { scalar, divisors_only, boost }, signals))
+    })
+}
+
+/// A = L Lᴴ on the pattern of the lower triangle; the upper one is left as it is. A pivot is the
+/// square root of a magnitude, so an indefinite matrix gives no NaN.
+pub fn ic0(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    a: Storage,
+    conjugated: Conjugated,
+    workspace: Workspace,
+) -> Result {
+    let (scalar, flipped) = (matches!(a, Storage::Csr(_)), conjugated == Conjugated::OwnRow);
+    ensure!(scalar || !flipped, NotSupported, "blocks conjugate the earlier row");
+    let (sweep, a) = prepare(ctx, info, user, a)?;
+    let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
+    with_signals(ctx, (a.blocks, scalar), workspace, |signals| {
+        dispatch!(ctx, ic0(&sweep, a, Cholesky { scalar, flipped }, signals))
+    })
+}
+
+/// The user's analysis, and the matrix in blocks: of size 1 if it has none.
+fn prepare<'a>(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    storage: Storage<'a>,
+) -> Result<(Sweep, Bsr<'a>)> {
+    let a = match storage {
+        Storage::Csr(blocks) => Bsr { blocks, shape: BlockShape::square(1, Order::RowMajor) },
+        Storage::Bsr(a) if a.shape.height == a.shape.width => a,
+        _ => fail!(NotSupported, "a factorisation takes CSR, or BSR with square blocks"),
+    };
+    let ty = a.blocks.values.ty();
+    ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
+    let sweep = schedule::find(ctx, info, user, Triangular::lower(storage))?;
+    ensure!(sweep.schedule.sources().is_none(), RequiresSorted, "a row's columns are not sorted");
+    Ok((sweep, a))
+}

@@ -1,0 +1,125 @@
+//! HYB: the first entries of each row as ELL, and the tails of the rows as COO.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+
+use crate::spmv::{Matrix, Operands};
+use crate::{
+    Array, Base, Buffer, Context, Coo, Csr, Ell, Op, Result, Scalar, Storage, Type, Workspace, ell,
+    index_type, primitives, same_type, spmv,
+};
+
+/// Unlike other matrices, it owns its arrays, values included.
+#[derive(Debug)]
+pub struct Hyb {
+    m: usize,
+    n: usize,
+    nnz: usize,
+    width: usize,
+    base: Base,
+    ell_columns: Buffer,
+    ell_values: Buffer,
+    coo_rows: Buffer,
+    coo_columns: Buffer,
+    coo_values: Buffer,
+}
+
+impl Hyb {
+    /// Copies A, with `width` slots to a row. Blocks.
+    pub fn from_csr(ctx: &Context, a: Csr, width: usize) -> Result<Self> {
+        let (Csr { m, n, base, .. }, index, value) = (a, a.columns.ty(), a.values.ty());
+        index_type(a.offsets.ty())?;
+        let tails = ctx.temporary(a.offsets.ty(), m + 1)?;
+        let tails = tails.array();
+        dispatch!(ctx, count_tails(a.offsets.first(m + 1), width, tails))?;
+        let rest = primitives::counts_to_offsets_and_total(ctx, tails, Base::Zero)?;
+
+        let slots = m.saturating_mul(width);
+        let hyb = Self {
+            m,
+            n,
+            nnz: a.nnz(),
+            width,
+            base,
+            ell_columns: ctx.allocate(index, slots)?,
+            ell_values: ctx.allocate(value, slots)?,
+            coo_rows: ctx.allocate(index, rest)?,
+            coo_columns: ctx.allocate(index, rest)?,
+            coo_values: ctx.allocate(value, rest)?,
+        };
+        ell::from_csr(ctx, a, hyb.ell())?;
+        if rest > 0 {
+            primitives::offsets_to_indices(ctx, tails, Base::Zero, hyb.coo().rows, base)?;
+            dispatch!(ctx, move_tails(a, hyb.coo(), tails, true))?;
+        }
+        Ok(hyb)
+    }
+
+    /// The entries of both parts, without padding.
+    pub fn nnz(&self) -> usize {
+        self.nnz
+    }
+
+    pub fn ell(&self) -> Ell<'_> {
+        let Self { m, n, width, base, .. } = *self;
+        Ell {
+            m,
+            n,
+            width,
+            columns: self.ell_columns.array(),
+            values: self.ell_values.array(),
+            base,
+        }
+    }
+
+    /// Sorted by row.
+    pub fn coo(&self) -> Coo<'_> {
+        let (rows, columns) = (self.coo_rows.array(), self.coo_columns.array());
+        Coo::new(self.m, self.n, rows, columns, self.coo_values.array(), self.base)
+    }
+
+    /// A copy, which waits for the whole device.
+    pub fn duplicate(&self) -> Result<Self> {
+        Ok(Self {
+            ell_columns: self.ell_columns.duplicate()?,
+            ell_values: self.ell_values.duplicate()?,
+            coo_rows: self.coo_rows.duplicate()?,
+            coo_columns: self.coo_columns.duplicate()?,
+            coo_values: self.coo_values.duplicate()?,
+            ..*self
+        })
+    }
+
+    /// y = alpha op(A) x + beta y
+    pub fn multiply(&self, ctx: &Context, op: Op, v: Operands) -> Result {
+        spmv::multiply(ctx, op, Matrix::general(Storage::Ell(self.ell())), v)?;
+        let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
+        spmv::multiply(ctx, op, Matrix::general(Storage::Coo(self.coo())), v)
+    }
+
+    /// The room that [`Self::to_csr`] needs, for offsets of this type.
+    pub fn plan_to_csr<'a>(
+        &self,
+        workspace: &mut Workspace<'a>,
+        offsets: Type,
+    ) -> Option<Array<'a>> {
+        (self.coo().nnz > 0).then(|| workspace.take(offsets, self.m + 1))
+    }
+
+    /// Fills all three arrays of `to`. A graph may capture it.
+    pub fn to_csr(&self, ctx: &Context, to: Csr, mut workspace: Workspace) -> Result {
+        let (ell, coo, offsets) = (self.ell(), self.coo(), to.offsets.first(self.m + 1));
+        index_type(offsets.ty())?;
+        same_type([to.columns.ty(), ell.columns.ty()])?;
+        same_type([to.values.ty(), ell.values.ty()])?;
+
+        let tails = self.plan_to_csr(&mut workspace, offsets.ty());
+        if let Some(tails) = tails {
+            primitives::indices_to_offsets(ctx, coo.rows, coo.base, tails, Base::Zero)?;
+        }
+        dispatch!(ctx, ell::count(ell, tails, offsets))?;
+        primitives::counts_to_offsets(ctx, offsets, to.base)?;
+        ell::to_csr(ctx, ell, to)?;
+        tails.map_or(Ok(()), |tails| dispatch!(ctx, move_tails(to, coo, tails, false)))
+    }
+}

@@ -1,0 +1,116 @@
+//! A sparse vector x against a dense vector y.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+
+use crate::operands::DenseBatch;
+use crate::runtime::gpu::SCRATCH_BYTES;
+use crate::{
+    Array, Batch, Context, Result, Scalar, SparseVector, Type, Workspace, index_type, mixed,
+    primitives, same_type, spmm,
+};
+
+/// y = y + alpha x
+pub fn axpyi(ctx: &Context, alpha: Scalar, x: SparseVector, y: Array) -> Result {
+    axpby(ctx, alpha, x, Scalar::one(field(x, y)?), y)
+}
+
+/// y = alpha x + beta y. The scalars have the vectors' [`Type::wide`] type.
+pub fn axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Array) -> Result {
+    if rounded(x, y)?.is_narrow() {
+        return narrow_axpby(ctx, alpha, x, beta, y);
+    }
+    primitives::scale(ctx, beta, y)?;
+    if x.nnz() == 0 || alpha.is_known_zero() {
+        return Ok(());
+    }
+    dispatch!(ctx, axpyi(alpha, x, y))
+}
+
+/// Works out the elements where x has entries before y is scaled, so that each is rounded once.
+/// It allocates if they do not fit in the handle's scratch.
+fn narrow_axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Array) -> Result {
+    let work = |mut room: Workspace| {
+        let results = room.take(y.ty(), x.nnz());
+        dispatch!(ctx, combine(alpha, x, beta, y, results))?;
+        spmm::scale(ctx, beta, DenseBatch::of_arrays(y, Batch::SINGLE))?;
+        primitives::scatter(ctx, results, x.indices, x.base, y)
+    };
+    let size = Workspace::measure(|room| room.take(y.ty(), x.nnz()));
+    if size <= SCRATCH_BYTES {
+        ctx.with_scratch(work)
+    } else {
+        work(ctx.temporary(Type::U8, size)?.workspace())
+    }
+}
+
+/// result = Σ xᵢ yᵢ, or Σ conj(xᵢ) yᵢ. Blocks if the result is on the host.
+pub fn dot(ctx: &Context, x: SparseVector, conjugate: bool, y: Array, result: Scalar) -> Result {
+    check_mixed_dot(x, y, result.ty())?;
+    dispatch!(ctx, dot(x, conjugate, y, result))
+}
+
+/// Fails unless [`dot`] can sum these vectors in this type.
+pub fn check_mixed_dot(x: SparseVector, y: Array, sum: Type) -> Result {
+    let ty = common_type(x, y)?;
+    ensure!(
+        mixed::goes_together(ty, sum, sum),
+        NotSupported,
+        "products of {ty} cannot be summed in {sum}"
+    );
+    Ok(())
+}
+
+/// Fails unless the vectors and their sum have the same one of the four precisions.
+pub fn check_dot(x: SparseVector, y: Array, sum: Type) -> Result {
+    same_type([field(x, y)?, sum])
+}
+
+/// x = y, where x has entries.
+pub fn gather(ctx: &Context, y: Array, x: SparseVector) -> Result {
+    common_type(x, y)?;
+    primitives::gather(ctx, y, x.indices, x.base, x.values)
+}
+
+/// x = y, and then y = 0, where x has entries.
+pub fn gather_and_zero(ctx: &Context, y: Array, x: SparseVector) -> Result {
+    field(x, y)?;
+    dispatch!(ctx, gather_and_zero(y, x))
+}
+
+/// y = x, where x has entries.
+pub fn scatter(ctx: &Context, x: SparseVector, y: Array) -> Result {
+    common_type(x, y)?;
+    primitives::scatter(ctx, x.values, x.indices, x.base, y)
+}
+
+/// (x, y) = (c x + s y, c y - s x), where x has entries. c and s have the [`Type::wide`] type.
+pub fn rotate(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
+    rounded(x, y)?;
+    if x.nnz() == 0 {
+        return Ok(());
+    }
+    dispatch!(ctx, rotate(c, s, x, y))
+}
+
+/// [`rotate`] of real numbers, where both products are rounded before they are added.
+pub fn rotate_unfused(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
+    field(x, y)?;
+    dispatch!(ctx, rotate_unfused(c, s, x, y))
+}
+
+fn common_type(x: SparseVector, y: Array) -> Result<Type> {
+    index_type(x.indices.ty())?;
+    same_type([x.values.ty(), y.ty()]).map(|()| y.ty())
+}
+
+fn field(x: SparseVector, y: Array) -> Result<Type> {
+    let ty = common_type(x, y)?;
+    ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
+    Ok(ty)
+}
+
+/// One of the four precisions, or a type that is computed in one.
+fn rounded(x: SparseVector, y: Array) -> Result<Type> {
+    if y.ty().is_narrow() { common_type(x, y) } else { field(x, y) }
+}

@@ -1,0 +1,52 @@
+//! Sparse operations on HIP, CUDA and the CPU. Nothing here knows a C spelling.
+//!
+//! Each public module is a family of operations, written once for every back end, type and ABI. It
+//! takes views whose types are run-time tags, and hands each step to its `cpu` or its `gpu` module.
+//!
+//! Callers have checked pointers and signs. Operations check what only they know: that types and
+//! shapes fit together. Unless its comment says that it blocks, an operation only queues work.
+
+#[macro_use]
+mod core;
+#[macro_use]
+mod runtime;
+
+pub mod banded;
+pub mod bsrmv;
+pub mod check;
+pub mod color;
+pub mod convert;
+pub mod dense;
+pub mod ell;
+pub mod extract;
+pub mod factor;
+pub mod geam;
+pub mod gemvi;
+pub mod hyb;
+pub mod iterative;
+pub mod level1;
+mod mixed;
+mod narrow;
+pub mod operands;
+pub mod owned;
+pub mod primitives;
+pub mod prune;
+pub mod reblock;
+pub mod reformat;
+pub mod schedule;
+pub mod sddmm;
+mod sell;
+pub mod solver;
+pub mod sort;
+pub mod spgemm;
+pub mod spmm;
+pub mod spmm_op;
+pub mod spmv;
+pub mod triangle;
+pub mod trisolve;
+
+pub use self::core::*;
+pub use self::runtime::gpu::{prefer_hip_runtime, survey};
+pub use self::runtime::{
+    Analyses, Analysis, Backend, Buffer, Context, PointerMode, Transfer, reserve, settings,
+};

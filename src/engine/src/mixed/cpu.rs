@@ -1,0 +1,36 @@
+use crate::core::number::{Stored, Widen};
+use crate::operands::DenseBatch;
+use crate::operands::cpu::Matrix;
+use crate::runtime::cpu::parallel;
+use crate::{Element, Result, Type};
+
+/// Widens or rounds each element. Both batches are row-major.
+pub fn convert(from: DenseBatch, to: DenseBatch) -> Result {
+    match (from.first.values.ty(), to.first.values.ty()) {
+        (Type::I8, wide) => {
+            with_type!(wide, [I32: i32, F32: f32], T => map::<i8, T>(from, to, Widen::widen))
+        }
+        (_, narrow) if narrow.is_narrow() => with_narrow!(narrow, S => map(from, to, S::round)),
+        (narrow, _) => {
+            with_narrow!(narrow, S => map::<S, <S as Stored>::Wide>(from, to, Widen::widen))
+        }
+    }
+}
+
+fn map<A: Element, B: Element>(
+    from: DenseBatch,
+    to: DenseBatch,
+    change: impl Fn(A) -> B + Sync,
+) -> Result {
+    let (m, n) = (to.first.m, to.first.n);
+    parallel::for_ranges(to.batch.count * m * n, 1, |mut elements| {
+        while !elements.is_empty() {
+            let (line, j) = (elements.start / n, elements.start % n);
+            let len = elements.len().min(n - j);
+            let from = Matrix::<A>::new(from.member(line / m)).line(line % m, j, len);
+            let to = Matrix::<B>::new(to.member(line / m)).line(line % m, j, len);
+            (0..len).for_each(|k| to.set(k, change(from.get(k))));
+            elements.start += len;
+        }
+    })
+}

@@ -1,0 +1,10 @@
+use crate::Result;
+use crate::operands::DenseBatch;
+use crate::runtime::gpu::Stream;
+
+/// Widens or rounds each element. Both batches are row-major.
+pub fn convert(stream: &Stream, from: DenseBatch, to: DenseBatch) -> Result {
+    let kernel = kernel!(mixed::convert[from.first.values.ty(), to.first.values.ty()]);
+    let members = to.batch.count;
+    stream.for_each(kernel, to.first.m * to.first.n * members, (from, to, members))
+}

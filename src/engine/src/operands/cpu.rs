@@ -1,0 +1,144 @@
+//! Going through the operands of SpMM and SDDMM on the host.
+
+use std::ops::Range;
+
+use super::Format;
+use crate::runtime::cpu::{Slice, parallel};
+use crate::{BlockShape, Dense, Element, Result};
+
+/// A dense matrix whose type is known.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a, T> {
+    pub view: Dense<'a>,
+    values: Slice<'a, T>,
+}
+
+impl<'a, T: Element> Matrix<'a, T> {
+    pub fn new(view: Dense<'a>) -> Self {
+        Self { view, values: view.values.typed() }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, i: usize, j: usize) -> T {
+        self.values.get(self.view.position(i, j))
+    }
+
+    #[inline(always)]
+    pub fn set(&self, i: usize, j: usize, value: T) {
+        self.values.set(self.view.position(i, j), value);
+    }
+
+    /// `len` elements of row i from column j, if the matrix is row-major.
+    #[inline(always)]
+    pub fn line(&self, i: usize, j: usize, len: usize) -> Slice<'a, T> {
+        let start = i * self.view.ld + j;
+        self.values.part(start..start + len)
+    }
+}
+
+/// An index from the caller's arrays, which must be below `limit`.
+#[inline(always)]
+pub fn checked(index: usize, limit: usize) -> usize {
+    #[cold]
+    fn refuse(index: usize, limit: usize) -> ! {
+        error!(InvalidValue, "the index {} is not among {limit}", index.cast_signed()).raise()
+    }
+    if index < limit { index } else { refuse(index, limit) }
+}
+
+/// The (position, row, column) of the entries at some positions, without the padding.
+pub struct Entries<'a> {
+    format: Format<'a>,
+    positions: Range<usize>,
+    /// For CSR, the row of the last entry.
+    row: usize,
+}
+
+impl<'a> Entries<'a> {
+    pub fn new(format: Format<'a>, mut positions: Range<usize>) -> Self {
+        let mut row = 0;
+        if let Format::Csr(a) = format {
+            let offsets = a.pattern().offsets;
+            positions = positions.start.max(offsets.get(0))..positions.end.min(offsets.get(a.m));
+            row = parallel::partition_point(0..a.m, |i| offsets.get(i + 1) <= positions.start);
+        }
+        Self { format, positions, row }
+    }
+}
+
+impl Iterator for Entries<'_> {
+    type Item = (usize, usize, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let k = self.positions.next()?;
+            match &self.format {
+                Format::Csr(a) => {
+                    while a.pattern().offsets.get(self.row + 1) <= k {
+                        self.row += 1;
+                    }
+                    return Some((k, self.row, checked(a.pattern().column(k), a.n)));
+                }
+                Format::Coo(a) => {
+                    let (i, j) = a.entry(k);
+                    return Some((k, checked(i, a.m), checked(j, a.n)));
+                }
+                Format::EllRows(_) => unreachable!("only the row by row product takes this format"),
+                Format::Ell(a) => {
+                    let j = a.columns.indices(a.base).get(k);
+                    if j < a.n {
+                        return Some((k, k % a.m, j));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The (position, row, column) of each number in some blocks.
+pub struct Numbers<'a> {
+    blocks: Entries<'a>,
+    shape: BlockShape,
+    block: (usize, usize, usize),
+    /// The numbers of `block` that are still to come.
+    left: usize,
+}
+
+impl<'a> Numbers<'a> {
+    pub fn new(blocks: Entries<'a>, shape: BlockShape) -> Self {
+        Self { blocks, shape, block: (0, 0, 0), left: 0 }
+    }
+}
+
+impl Iterator for Numbers<'_> {
+    type Item = (usize, usize, usize);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let BlockShape { height, width, .. } = self.shape;
+        if self.left == 0 {
+            (self.block, self.left) = (self.blocks.next()?, height * width);
+        }
+        self.left -= 1;
+        let (i, j) = if self.left == 0 { (0, 0) } else { (self.left / width, self.left % width) };
+        let (k, row, column) = self.block;
+        Some((self.shape.position(k, i, j), row * height + i, column * width + j))
+    }
+}
+
+/// Runs `task(member, parts, part)` over a batch. Each member takes `work`, and is cut into at most
+/// `most_parts`.
+pub fn for_parts(
+    members: usize,
+    work: usize,
+    most_parts: usize,
+    task: &(dyn Fn(usize, usize, usize) + Sync),
+) -> Result {
+    let parts = parallel::small_tasks_for(work).min(most_parts);
+    if parts == 1 {
+        return parallel::for_each(members, work, |member| task(member, 1, 0));
+    }
+    parallel::run_in_place(members * parts, &|k| task(k / parts, parts, k % parts));
+    Ok(())
+}

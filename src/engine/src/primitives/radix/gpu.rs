@@ -1,0 +1,129 @@
+//! The stable radix sort of `kernels/primitives/sort.hip`.
+
+use crate::primitives::Records;
+use crate::runtime::gpu::{Argument, Stream, Words};
+use crate::{Array, Base, Csr, Result, Type};
+
+/// As in the kernels.
+const MOST_BITS: usize = 9;
+const MARK_SPAN: usize = 256;
+const THREADS: usize = 1 << MOST_BITS;
+const TILE: usize = 8 * THREADS;
+
+const MOST_PASSES: usize = (i64::BITS as usize - 1).div_ceil(MOST_BITS);
+/// With the two bits of their state, 32-bit counts hold this many records and a last tile's padding.
+const MOST_NARROW: usize = 1 << 28;
+
+/// The 64-bit counters that sorting `len` records takes.
+pub fn table_len(len: usize) -> usize {
+    if len > TILE { table_parts(len, MOST_PASSES, MOST_BITS).iter().sum() } else { 0 }
+}
+
+/// The lengths of the flag, the tickets, the totals, the states, and the marks.
+fn table_parts(len: usize, passes: usize, bits: usize) -> [usize; 5] {
+    [32, 32, passes << MOST_BITS, len.div_ceil(TILE) << bits, len.div_ceil(MARK_SPAN)]
+}
+
+/// Sorts by the low `bits` of the keys, back and forth, and returns the side that has the result.
+pub fn sort<'a>(
+    stream: &Stream,
+    records: Records<'a>,
+    spare: Records<'a>,
+    table: Array,
+    bits: usize,
+) -> Result<Records<'a>> {
+    let sort = Sort::start(stream, records, bits, table)?;
+    sort.run(stream, records, [spare, records])?;
+    Ok(if sort.ends_on_first_side() { spare } else { records })
+}
+
+impl Argument for Records<'_> {
+    fn pack(&self, words: &mut Words) {
+        (self.keys, self.values, self.extras).pack(words);
+    }
+}
+
+pub(crate) struct Sort<'a> {
+    len: usize,
+    /// In each pass.
+    bits: usize,
+    passes: usize,
+    /// The type of counts and places.
+    count: Type,
+    /// As in [`table_parts`]. A single tile needs none.
+    table: Option<[Array<'a>; 5]>,
+    /// The matrix whose entries are the records, and the base that their rows get.
+    matrix: Option<(Csr<'a>, Base)>,
+    needed: Option<Array<'a>>,
+}
+
+impl<'a> Sort<'a> {
+    /// Clears the table for records of this number and these types.
+    pub fn start(stream: &Stream, like: Records, bits: usize, table: Array<'a>) -> Result<Self> {
+        let (len, passes) = (like.keys.len(), bits.div_ceil(MOST_BITS));
+        let bits = bits.div_ceil(passes);
+        let is_narrow = len <= MOST_NARROW && like.values.ty() == Type::I32;
+        let count = if is_narrow { Type::I32 } else { Type::I64 };
+        let table = if len > TILE {
+            let (table, lens) = (table.cast(count), table_parts(len, passes, bits));
+            stream.fill_bytes(table.first(lens.iter().sum()), 0)?;
+            let mut end = 0;
+            Some(lens.map(|len| {
+                end += len;
+                table.slice(end - len..end)
+            }))
+        } else {
+            None
+        };
+        Ok(Self { len, bits, passes, count, table, matrix: None, needed: None })
+    }
+
+    /// The keys are to be A's columns, and the values their rows plus `to_base`.
+    pub fn of_entries(self, a: Csr<'a>, to_base: Base) -> Self {
+        Self { matrix: Some((a, to_base)), ..self }
+    }
+
+    /// A 32-bit flag at zero, which a kernel has to set for the sort to happen. The smallest sorts
+    /// have none.
+    pub fn make_conditional(&mut self) -> Option<Array<'a>> {
+        self.needed = self.table.map(|[flag, ..]| flag);
+        self.needed
+    }
+
+    pub fn ends_on_first_side(&self) -> bool {
+        self.passes % 2 == 1
+    }
+
+    /// Sends the records to each of the `sides` in turn.
+    pub fn run<'r>(
+        &self,
+        stream: &Stream,
+        mut from: Records<'r>,
+        sides: [Records<'r>; 2],
+    ) -> Result {
+        let Self { len, bits, passes, count, needed, .. } = *self;
+        let [_, tickets, totals, states, marks] = self.table.map_or([None; 5], |all| all.map(Some));
+        let (m, base, to_base, mut offsets) = match self.matrix {
+            Some((a, to_base)) => (a.m, a.base, to_base, Some(a.offsets)),
+            None => (0, Base::Zero, Base::Zero, None),
+        };
+        let sort = (len, base, bits, passes, tickets, totals, states, needed);
+        let (k, v) = (from.keys.ty(), from.values.ty());
+        let (x, i) = (sides[0].extras.map_or(v, Array::ty), offsets.map_or(v, Array::ty));
+        let blocks =
+            |per_processor| len.div_ceil(TILE).min(per_processor * stream.device.processors);
+
+        if totals.is_some() {
+            let kernel = kernel!(primitives::sort::count_digits[k, count, i, v]);
+            let rows = (m, base, to_base, offsets, marks);
+            stream.launch(kernel, blocks(3), THREADS, (sort, from.keys, rows))?;
+        }
+        for (pass, to) in (0..passes).zip(sides.into_iter().cycle()) {
+            let kernel = kernel!(primitives::sort::place_by_digit[k, v, x, count, i]);
+            let rows = (m, base, to_base, offsets.take(), marks);
+            stream.launch(kernel, blocks(16), THREADS, (sort, pass, from, rows, to))?;
+            from = to;
+        }
+        Ok(())
+    }
+}

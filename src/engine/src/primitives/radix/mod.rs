@@ -1,0 +1,4 @@
+//! A stable radix sort.
+
+pub mod cpu;
+pub mod gpu;

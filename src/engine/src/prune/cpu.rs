@@ -1,0 +1,137 @@
+use num_complex::ComplexFloat;
+
+use super::{Bound, DIGITS, MASK_BITS, Marks};
+use crate::core::number::{Stored, Widen};
+use crate::runtime::cpu::parallel;
+use crate::{Array, Base, Coo, Csr, Dense, Element, F16, Field, Result, Type, Value};
+
+/// Calls `visit(mask's position, row, first column)` for each mask, in the order of A's memory.
+fn for_masks(a: Dense, marks: Marks, visit: &(dyn Fn(usize, usize, usize) + Sync)) -> Result {
+    let (width, along_rows) = (marks.width, a.strides().1 == 1);
+    parallel::for_each(marks.masks.len(), MASK_BITS, |item| {
+        let (i, part) =
+            if along_rows { (item / width, item % width) } else { (item % a.m, item / a.m) };
+        visit(i * width + part, i, part * MASK_BITS);
+    })
+}
+
+pub fn mark(a: Dense, bound: Option<Bound>, marks: Marks) -> Result {
+    match a.values.ty() {
+        Type::I8 | Type::U8 => mark_as(a, bound, marks, |value: u8| f32::from(value)),
+        Type::I32 | Type::U32 => mark_as(a, bound, marks, |value: i32| f64::from(value)),
+        ty => {
+            with_stored!(ty, S => mark_as(a, bound, marks, <S as Widen<<S as Stored>::Wide>>::widen))
+        }
+    }
+}
+
+fn unfused_magnitude<T: Field>(z: T) -> T::Real {
+    let (a, b) = (z.real_part().magnitude(), z.imaginary_part().magnitude());
+    let (large, small) = if a > b { (a, b) } else { (b, a) };
+    let ratio = small / large;
+    let plain = large * (ratio * ratio + T::Real::ONE).sqrt();
+    // Zeros and infinities.
+    if plain.is_nan() { z.magnitude() } else { plain }
+}
+
+/// Integers are only compared with zero, so their sign does not matter.
+fn mark_as<S: Element, T: Field>(
+    a: Dense,
+    bound: Option<Bound>,
+    marks: Marks,
+    comparable: impl Fn(S) -> T + Sync,
+) -> Result {
+    let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.typed::<i64>());
+    let values = a.values.bits::<S>();
+    let fused = bound.is_none_or(|bound| bound.fused);
+    let magnitude = |value: T| if fused { value.magnitude() } else { unfused_magnitude(value) };
+    let bound = bound.map(|Bound { threshold, floor, .. }| {
+        let threshold: T::Real = match threshold.ty() {
+            Type::F16 => threshold.get::<F16>().to_f32().into(),
+            _ => threshold.get(),
+        };
+        let floor = T::Real::from(floor as f32);
+        if threshold < floor { floor } else { threshold }
+    });
+    for_masks(a, marks, &|at, i, first| {
+        let mask = (0..MASK_BITS.min(a.n - first)).fold(0u32, |mask, bit| {
+            let value = comparable(values.get(a.position(i, first + bit)));
+            let stays = bound.map_or(value != T::ZERO, |bound| magnitude(value) > bound);
+            mask | u32::from(stays) << bit
+        });
+        masks.set(at, mask);
+        ranks.set(at, mask.count_ones().into());
+    })
+}
+
+/// Offsets from `base`, or lengths if there is none.
+pub fn delimit(marks: Marks, pattern: Option<Csr>, to: Array, base: Option<Base>) -> Result {
+    let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.indices(Base::Zero));
+    let offsets = pattern.map(|a| a.pattern().offsets);
+    let start = |i: usize| {
+        let bit = offsets.map_or(i * marks.width * MASK_BITS, |offsets| offsets.get(i));
+        let (at, before) = (bit / MASK_BITS, (1 << (bit % MASK_BITS)) - 1);
+        ranks.get(at) + if before == 0 { 0 } else { (masks.get(at) & before).count_ones() as usize }
+    };
+    let to = to.indices(base.unwrap_or_default());
+    parallel::for_each(to.len(), 4, |i| {
+        to.set(i, if base.is_some() { start(i) } else { start(i + 1).wrapping_sub(start(i)) });
+    })
+}
+
+pub fn place(a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
+    let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.indices(Base::Zero));
+    let (rows, columns) = (c.rows.indices(c.base), c.columns.indices(c.base));
+    let pattern = pattern.map(|a| a.pattern());
+    with_bits!(c.values.ty(), T => {
+        let (from, to) = (a.values.bits::<T>(), c.values.bits::<T>());
+        for_masks(a, marks, &|at, i, first| {
+            let mut mask = masks.get(at);
+            for k in ranks.get(at)..ranks.get(at + 1).min(c.nnz) {
+                let j = first + mask.trailing_zeros() as usize;
+                mask &= mask - 1;
+                to.set(k, from.get(a.position(i, j)));
+                columns.set(k * c.stride, pattern.map_or(j, |pattern| pattern.column(j)));
+                if rows.len() > 0 {
+                    rows.set(k * c.stride, i);
+                }
+            }
+        })
+    })
+}
+
+/// One pass of the radix selection that `kernels/prune.hip` describes. A is row-major.
+pub fn settle_digit(a: Dense, rank: usize, shift: usize, search: Array) -> Result {
+    with_type!(a.values.ty(), [F16: u16, F32: i32, F64: i64], I => settle::<I>(a, rank, shift, search))
+}
+
+/// As integers of type `I`, real numbers lose their sign to a mask.
+fn settle<I: Element + Into<i64>>(a: Dense, rank: usize, shift: usize, search: Array) -> Result {
+    let unsigned = i64::MAX >> (64 - 8 * size_of::<I>());
+    let (values, search) = (a.values.bits::<I>(), search.indices(Base::Zero));
+    let (bits, mut below, len) = (search.get(0), search.get(1), a.m * a.n);
+
+    let tasks = parallel::tasks_for(len);
+    let counts = parallel::map(tasks, |task| {
+        let (mut counts, share) = (vec![0usize; DIGITS], parallel::share(len, tasks, task));
+        for i in share.start / a.n..share.end.div_ceil(a.n) {
+            for j in share.start.saturating_sub(i * a.n)..a.n.min(share.end - i * a.n) {
+                let magnitude = (values.get(a.position(i, j)).into() & unsigned) as usize;
+                if let Some(count) = counts.get_mut((magnitude ^ bits) >> shift) {
+                    *count += 1;
+                }
+            }
+        }
+        counts
+    });
+    for digit in 0..DIGITS {
+        let count: usize = counts.iter().map(|counts| counts[digit]).sum();
+        if rank < below + count {
+            search.set(0, bits | digit << shift);
+            search.set(1, below);
+            break;
+        }
+        below += count;
+    }
+    Ok(())
+}

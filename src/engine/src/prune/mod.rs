@@ -1,0 +1,213 @@
+//! Picks out the entries of a dense or CSR matrix by their values.
+//!
+//! One pass marks each entry that stays with a bit, and a scan ranks the bits. An entry's rank is
+//! its place in the result, and the rank of a row's start is its offset. CSR values are marked as
+//! one long dense row, so the work is even whatever the lengths of the rows.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+
+use crate::{
+    Array, Base, Buffer, Context, Coo, Csr, Dense, Order, Result, Scalar, Type, index_type,
+    primitives, same_type,
+};
+
+/// These three are as in `kernels/prune.hip`.
+pub(crate) const MASK_BITS: usize = 32;
+const DIGIT_BITS: usize = 11;
+pub(crate) const DIGITS: usize = 1 << DIGIT_BITS;
+
+/// Which entries stay.
+#[derive(Clone, Copy, Debug)]
+pub enum Keep<'a> {
+    /// All but zeros: NaN stays.
+    Nonzero,
+    /// Those whose magnitude is above this real number.
+    Above(Scalar<'a>),
+    /// The same, where a complex magnitude is worked out without a fused operation.
+    AboveUnfused(Scalar<'a>),
+    /// Those whose magnitude is above the ⌈count · percentage / 100⌉-th smallest, or above the
+    /// smallest for 0. Real values only.
+    AbovePercentile(f64),
+}
+
+/// A magnitude must exceed both of these.
+#[derive(Clone, Copy)]
+pub(crate) struct Bound<'a> {
+    pub threshold: Scalar<'a>,
+    pub floor: f64,
+    pub fused: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Marks<'a> {
+    /// The masks in a row.
+    pub width: usize,
+    pub masks: Array<'a>,
+    /// For each mask, and for the end: how many bits are set before it.
+    pub ranks: Array<'a>,
+}
+
+/// The entries that stay. It holds temporary memory, 12 bytes for every 32 entries of the source.
+pub struct Selection<'a> {
+    values: Dense<'a>,
+    /// `None` if the source is dense.
+    pattern: Option<Csr<'a>>,
+    masks: Buffer,
+    ranks: Buffer,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of_dense(ctx: &Context, a: Dense<'a>, keep: Keep) -> Result<Self> {
+        Self::new(ctx, a, None, keep, f64::NEG_INFINITY)
+    }
+
+    /// A test of magnitudes also drops those up to `floor`. The offsets say how many of the values
+    /// count, so this blocks.
+    pub fn of_csr(ctx: &Context, a: Csr<'a>, keep: Keep, floor: f64) -> Result<Self> {
+        index_type(a.offsets.ty())?;
+        let nnz = stored_entries(ctx, a.offsets, a.base)?;
+        ensure!(nnz <= a.values.len(), InvalidValue, "the offsets lead beyond the values");
+        Self::of_values(ctx, Csr { values: a.values.first(nnz), ..a }, keep, floor)
+    }
+
+    /// [`Self::of_csr`] for offsets that span all of the values. It does not block.
+    pub fn of_values(ctx: &Context, a: Csr<'a>, keep: Keep, floor: f64) -> Result<Self> {
+        index_type(a.offsets.ty()).and(index_type(a.columns.ty()))?;
+        let nnz = a.values.len();
+        let row = Dense { m: 1, n: nnz, ld: nnz, order: Order::RowMajor, values: a.values };
+        Self::new(ctx, row, Some(a), keep, floor)
+    }
+
+    fn new(
+        ctx: &Context,
+        a: Dense<'a>,
+        pattern: Option<Csr<'a>>,
+        keep: Keep,
+        floor: f64,
+    ) -> Result<Self> {
+        let ty = a.values.ty();
+        let comparable = matches!(keep, Keep::Nonzero) || ty.is_field() || ty == Type::F16;
+        ensure!(comparable, NotSupported, "pruning by magnitude does not take {ty}");
+        let search;
+        let threshold = match keep {
+            Keep::Nonzero => None,
+            Keep::Above(threshold) | Keep::AboveUnfused(threshold) => Some(threshold),
+            Keep::AbovePercentile(percentage) => {
+                search = percentile(ctx, a, percentage)?;
+                Some(Scalar::Device(search.array().cast(ty).first(1)))
+            }
+        };
+        same_type([threshold.map_or(ty.real(), Scalar::ty), ty.real()])?;
+        let fused = !matches!(keep, Keep::AboveUnfused(_));
+        let bound = threshold.map(|threshold| Bound { threshold, floor, fused });
+
+        let len = a.m.saturating_mul(a.n.div_ceil(MASK_BITS));
+        let (masks, ranks) = (ctx.temporary(Type::U32, len)?, ctx.temporary(Type::I64, len + 1)?);
+        let selection = Self { values: a, pattern, masks, ranks };
+        dispatch!(ctx, mark(a, bound, selection.marks()))?;
+        primitives::counts_to_offsets(ctx, selection.ranks.array(), Base::Zero)?;
+        Ok(selection)
+    }
+
+    fn marks(&self) -> Marks<'_> {
+        let width = self.values.n.div_ceil(MASK_BITS);
+        Marks { width, masks: self.masks.array(), ranks: self.ranks.array() }
+    }
+
+    fn rows(&self) -> usize {
+        self.pattern.map_or(self.values.m, |a| a.m)
+    }
+
+    /// How many entries stay. It blocks, and fails if offsets of this type and base cannot hold that.
+    pub fn count(&self, ctx: &Context, offset: Type, base: Base) -> Result<usize> {
+        let nnz = ctx.read_index(self.ranks.array(), self.masks.array().len())?;
+        let fits = offset == Type::I64 || i32::try_from(nnz + base as i64).is_ok();
+        ensure!(fits, InvalidSize, "{nnz} entries are too many for 32-bit offsets");
+        Ok(nnz as usize)
+    }
+
+    /// Hands the caller [`Self::count`]. It blocks only if the result is on the host, or might not fit.
+    pub fn deliver_count(&self, ctx: &Context, base: Base, result: Scalar) -> Result {
+        let (ranks, end) = (self.ranks.array(), self.masks.array().len());
+        match result {
+            Scalar::Device(to) if self.candidates() < i32::MAX as usize => {
+                primitives::convert_indices(
+                    ctx,
+                    ranks.slice(end..end + 1),
+                    Base::Zero,
+                    to,
+                    Base::Zero,
+                )
+            }
+            _ => {
+                primitives::deliver_integer(ctx, self.count(ctx, result.ty(), base)? as i64, result)
+            }
+        }
+    }
+
+    /// How many entries the source has.
+    pub fn candidates(&self) -> usize {
+        self.values.m.saturating_mul(self.values.n)
+    }
+
+    /// Stores how many entries stay in each row.
+    pub fn row_lengths(&self, ctx: &Context, lengths: Array) -> Result {
+        self.delimit(ctx, lengths.first(self.rows()), None)
+    }
+
+    /// Stores the m + 1 offsets of the result.
+    pub fn offsets(&self, ctx: &Context, offsets: Array, base: Base) -> Result {
+        self.delimit(ctx, offsets.first(self.rows() + 1), Some(base))
+    }
+
+    fn delimit(&self, ctx: &Context, to: Array, base: Option<Base>) -> Result {
+        index_type(to.ty())?;
+        let pattern = self.pattern.filter(|a| !a.offsets.is_empty());
+        dispatch!(ctx, delimit(self.marks(), pattern, to, base))
+    }
+
+    /// Stores the columns and values, as many as there is room for.
+    pub fn place(&self, ctx: &Context, columns: Array, values: Array, base: Base) -> Result {
+        let (m, n, rows) = (self.rows(), self.values.n, Array::empty(columns.ty()));
+        self.place_coo(
+            ctx,
+            Coo { m, n, nnz: columns.len(), stride: 1, rows, columns, values, base },
+        )
+    }
+
+    /// [`Self::place`], with the rows of a dense source too.
+    pub(crate) fn place_coo(&self, ctx: &Context, c: Coo) -> Result {
+        index_type(c.columns.ty())?;
+        same_type([self.values.values.ty(), c.values.ty()])?;
+        dispatch!(ctx, place(self.values, self.marks(), self.pattern, c))
+    }
+}
+
+/// Where the offsets end; 0 if there are none. It blocks.
+pub fn stored_entries(ctx: &Context, offsets: Array, base: Base) -> Result<usize> {
+    let Some(m) = offsets.len().checked_sub(1) else { return Ok(0) };
+    let last = ctx.read_index(offsets, m)?;
+    ensure!(last >= base as i64, InvalidValue, "the last offset is {last}, below the index base");
+    Ok(last as usize - base as usize)
+}
+
+/// The state of a radix selection, which starts with the magnitude that it found.
+fn percentile(ctx: &Context, a: Dense, percentage: f64) -> Result<Buffer> {
+    let (ty, len) = (a.values.ty(), a.m.saturating_mul(a.n));
+    // The precision decides the rank where the product is nearly whole.
+    let share = match ty {
+        Type::F16 | Type::F32 => f64::from(len as f32 * (percentage as f32 / 100.0)),
+        Type::F64 => len as f64 * (percentage / 100.0),
+        _ => fail!(NotSupported, "pruning by percentage does not take {ty}"),
+    };
+    let search = ctx.temporary(Type::I64, 2 + DIGITS)?;
+    primitives::zero(ctx, search.array())?;
+    if len > 0 {
+        let rank = (share.ceil() as usize).clamp(1, len) - 1;
+        for shift in (0..8 * ty.size() - 1).step_by(DIGIT_BITS).rev() {
+            dispatch!(ctx, settle_digit(a.by_lines(), rank, shift, search.array()))?;
+        }
+    }
+    Ok(search)
+}

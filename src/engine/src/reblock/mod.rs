@@ -1,0 +1,121 @@
+//! Changes the size of a matrix's blocks.
+//!
+//! There are two steps, [`to_csr`] and [`from_csr`]; from one block size to another takes both.
+//! Rows are sorted and free of duplicates. A block is stored if an entry is, even a zero.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+
+use crate::{
+    Array, Base, Bsr, Context, Csr, Result, Scalar, Type, Workspace, index_type, primitives,
+    same_type,
+};
+
+/// C = A, with every element of A's blocks an entry; without values in C, the pattern alone.
+///
+/// Only A's offsets say how many blocks there are: the other arrays may be longer than needed.
+pub fn to_csr(ctx: &Context, a: Bsr, c: Csr) -> Result {
+    check_types(a.blocks, c)?;
+    let (m, n) = (a.blocks.m * a.shape.height, a.blocks.n * a.shape.width);
+    ensure!((c.m, c.n) == (m, n), InvalidSize, "the result is not {m} by {n}");
+    ensure!(fits(c.columns.ty(), n), InvalidSize, "{n} columns are too many for 32-bit indices");
+    if m == 0 || n == 0 || a.blocks.nnz() == 0 {
+        return primitives::fill(ctx, c.offsets, c.base as i64);
+    }
+    dispatch!(ctx, to_csr(a, c))
+}
+
+/// Writes the offsets of C = A, and returns its number of blocks. Blocks.
+pub fn count_from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result<usize> {
+    check_blocking(a, c)?;
+    if a.nnz() == 0 {
+        return primitives::fill(ctx, c.blocks.offsets, c.blocks.base as i64).map(|()| 0);
+    }
+    dispatch!(ctx, count_blocks(a, c))?;
+    primitives::counts_to_offsets_and_total(ctx, c.blocks.offsets, c.blocks.base)
+}
+
+/// C = A, given the offsets from [`count_from_csr`]. Zeros fill the blocks. Allocates.
+pub fn from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result {
+    check_blocking(a, c)?;
+    if a.nnz() == 0 {
+        return Ok(());
+    }
+    dispatch!(ctx, from_csr(a, c))
+}
+
+/// [`count_from_csr`] for an A with blocks.
+pub fn count_from_bsr(ctx: &Context, a: Bsr, c: Bsr) -> Result<usize> {
+    let pattern = Csr { values: Array::empty(Type::U8), ..a.blocks };
+    with_csr(ctx, Bsr { blocks: pattern, ..a }, |a| count_from_csr(ctx, a, c))
+}
+
+/// [`from_csr`] for an A with blocks.
+pub fn from_bsr(ctx: &Context, a: Bsr, c: Bsr) -> Result {
+    with_csr(ctx, a, |a| from_csr(ctx, a, c))
+}
+
+/// Sets A(i, i) = `value` for the rows from m on, if the last diagonal block is stored. A has
+/// square blocks, which may be unsorted, and row m - 1 is in its last block row.
+pub fn pad_diagonal(ctx: &Context, a: Bsr, m: usize, value: Scalar) -> Result {
+    same_type([a.blocks.values.ty(), value.ty()])?;
+    match m % a.shape.height {
+        first if first > 0 && a.blocks.nnz() > 0 => {
+            dispatch!(ctx, pad_diagonal(a, first, value))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// How many entries the offsets span, for calls that do not say. Blocks.
+pub fn entries(ctx: &Context, offsets: Array, base: Base) -> Result<usize> {
+    let Some(m) = offsets.len().checked_sub(1) else { return Ok(0) };
+    let last = ctx.read_index(offsets, m)?;
+    let count = usize::try_from(last.wrapping_sub(base as i64));
+    count.map_err(|_| error!(InvalidValue, "the last offset is {last}, below the index base"))
+}
+
+/// Lends `work` a temporary CSR copy of A.
+fn with_csr<R>(ctx: &Context, a: Bsr, work: impl FnOnce(Csr) -> Result<R>) -> Result<R> {
+    let nnz = a.blocks.nnz().saturating_mul(a.shape.area());
+    ensure!(
+        fits(a.blocks.offsets.ty(), nnz),
+        InvalidSize,
+        "{nnz} entries are too many for 32-bit offsets"
+    );
+    let memory = ctx.temporary_for(|workspace| plan_csr(workspace, a, nnz))?;
+    let csr = plan_csr(&mut memory.workspace(), a, nnz);
+    to_csr(ctx, a, csr)?;
+    work(csr)
+}
+
+fn plan_csr<'a>(workspace: &mut Workspace<'a>, Bsr { blocks, shape }: Bsr, nnz: usize) -> Csr<'a> {
+    let (m, n) = (blocks.m * shape.height, blocks.n * shape.width);
+    Csr {
+        m,
+        n,
+        offsets: workspace.take(blocks.offsets.ty(), m + 1),
+        columns: workspace.take(blocks.columns.ty(), nnz),
+        values: workspace.take(blocks.values.ty(), nnz.min(blocks.values.len())),
+        base: Base::Zero,
+    }
+}
+
+/// Whether the type holds the number in either base.
+fn fits(ty: Type, number: usize) -> bool {
+    ty == Type::I64 || number < i32::MAX as usize
+}
+
+fn check_types(a: Csr, c: Csr) -> Result {
+    index_type(a.offsets.ty())?;
+    index_type(a.columns.ty())?;
+    same_type([a.offsets.ty(), c.offsets.ty()])?;
+    same_type([a.columns.ty(), c.columns.ty()])?;
+    if c.values.is_empty() { Ok(()) } else { same_type([a.values.ty(), c.values.ty()]) }
+}
+
+fn check_blocking(a: Csr, c: Bsr) -> Result {
+    let (mb, nb) = c.shape.covering(a.m, a.n);
+    ensure!((c.blocks.m, c.blocks.n) == (mb, nb), InvalidSize, "the result is not {mb} by {nb}");
+    check_types(a, c.blocks)
+}

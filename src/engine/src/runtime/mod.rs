@@ -1,0 +1,17 @@
+//! Where work runs: handles, memory, the CPU's threads and the GPUs' drivers.
+
+#[macro_use]
+mod context;
+#[macro_use]
+pub mod cpu;
+#[macro_use]
+pub mod gpu;
+
+mod analysis;
+mod buffer;
+pub mod reserve;
+pub mod settings;
+
+pub use analysis::{Analyses, Analysis};
+pub use buffer::Buffer;
+pub use context::{Backend, Context, PointerMode, Transfer};

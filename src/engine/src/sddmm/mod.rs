@@ -1,0 +1,109 @@
+//! A product of dense matrices, sampled where a sparse matrix has entries.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+
+use crate::mixed::WideCopy;
+use crate::operands::{Batched, DenseBatch, Sparse, check_batches};
+use crate::{Context, Dense, Op, Result, Scalar, Storage, mixed, same_type};
+
+/// C = alpha op(A) op(B) + beta C where C has entries, for each member of a batch.
+/// With beta = 0, C's values are not read.
+#[derive(Clone, Copy, Debug)]
+pub struct Product<'a> {
+    pub alpha: Scalar<'a>,
+    pub op_a: Op,
+    pub a: Batched<Dense<'a>>,
+    pub op_b: Op,
+    pub b: Batched<Dense<'a>>,
+    pub beta: Scalar<'a>,
+    pub c: Batched<Storage<'a>>,
+}
+
+/// A [`Product`] as dot products: the entry stored at (i, j) takes row i of X and row j of Y.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands<'a> {
+    pub alpha: Scalar<'a>,
+    pub x: DenseBatch<'a>,
+    pub y: DenseBatch<'a>,
+    /// x conj(y) is taken as conj(conj(x) y), so Y is never conjugated.
+    pub conjugate_x: bool,
+    pub conjugate_sum: bool,
+    pub beta: Scalar<'a>,
+    pub c: Sparse<'a>,
+}
+
+impl Product<'_> {
+    /// Fails unless all the types are one of the four precisions, and C has no blocks.
+    /// [`Self::run`] takes more.
+    pub fn check_uniform(&self) -> Result {
+        let ty = self.alpha.ty();
+        let (a, b, c) = (self.a.first.values, self.b.first.values, self.c.first.values());
+        same_type([ty, self.beta.ty(), a.ty(), b.ty(), c.ty()])?;
+        ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
+        ensure!(Sparse::new(self.c)?.blocks.is_none(), NotSupported, "C is in a blocked format");
+        Ok(())
+    }
+
+    /// Fails unless the types, C's format, the batches and the shapes go together.
+    pub fn check(&self) -> Result {
+        self.check_types()?;
+        let (a, b, c) = (self.a.oriented(self.op_a), self.b.oriented(self.op_b), self.c);
+        check_batches([a.batch, b.batch], c.batch)?;
+        ensure!(
+            c.batch.count == 1 || c.batch.stride >= Sparse::new(c)?.numbers(),
+            InvalidValue,
+            "the members of C overlap"
+        );
+        let (m, n) = c.first.shape();
+        a.check("op(A)", (m, a.first.n))?;
+        b.check("op(B)", (a.first.n, n))
+    }
+
+    fn check_types(&self) -> Result {
+        let (ty, inputs) = (self.alpha.ty(), [self.a, self.b].map(|x| x.first.values.ty()));
+        same_type([ty, self.beta.ty()])?;
+        mixed::check_types(inputs, self.c.first.values().ty(), ty)?;
+        ensure!(ty.wide().is_field(), NotSupported, "this operation does not take {ty}");
+        ensure!(
+            !matches!(self.c.first, Storage::BlockedEll(_)),
+            NotSupported,
+            "C is in blocked ELL"
+        );
+        Ok(())
+    }
+
+    /// Needs no workspace and no preparation, and gives the same bits on every run.
+    pub fn run(&self, ctx: &Context) -> Result {
+        self.check_types()?;
+        let (m, n) = self.c.first.shape();
+        if Sparse::new(self.c)?.numbers() == 0 || m == 0 || n == 0 {
+            return Ok(());
+        }
+        self.check()?;
+        mixed::with_wide_scalars(ctx, [self.alpha, self.beta], &|[alpha, beta]| {
+            let (product, ty) = (Product { alpha, beta, ..*self }, alpha.ty());
+            let Product { a, b, c, .. } = product;
+            if mixed::needs_copy(ctx, c.first.values().ty(), ty) {
+                let wide = WideCopy::of_values(ctx, c, ty)?;
+                Product { c: wide.sparse(c), ..product }.run(ctx)?;
+                wide.store(ctx)
+            } else if mixed::needs_copy(ctx, a.first.values.ty(), ty) {
+                let (wide_a, wide_b) = (WideCopy::of(ctx, a, ty)?, WideCopy::of(ctx, b, ty)?);
+                Product { a: wide_a.dense(a.batch), b: wide_b.dense(b.batch), ..product }.run(ctx)
+            } else {
+                product.sample(ctx)
+            }
+        })
+    }
+
+    fn sample(&self, ctx: &Context) -> Result {
+        let Self { alpha, op_a, op_b, beta, .. } = *self;
+        let (a, b, c) = (self.a.oriented(op_a), self.b.oriented(op_b), Sparse::new(self.c)?);
+        let (rows, columns) = ((a, op_a.conjugate), (b.transposed(), op_b.conjugate));
+        let ((x, conjugate_x), (y, conjugate_sum)) =
+            if c.transposed { (columns, rows) } else { (rows, columns) };
+        let conjugate_x = conjugate_x != conjugate_sum;
+        dispatch!(ctx, sample(&Operands { alpha, x, y, conjugate_x, conjugate_sum, beta, c }))
+    }
+}

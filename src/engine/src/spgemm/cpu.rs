@@ -1,0 +1,332 @@
+//! Gustavson's row-by-row product. One walk over a row's products finds its columns, and a second,
+//! from the cache, sums its values. The threads' tables together are no larger than the matrices.
+
+mod columns;
+
+use std::mem::replace;
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use self::columns::{Column, Places, Room, Row, Rows, Table, Terms, plus_product, with_room};
+use super::Operands;
+use crate::runtime::cpu::{Slice, parallel};
+use crate::{Array, Base, Bsr, Csr, Field, Result, Scalar, Value, Workspace};
+
+/// The work in a row is hard to foresee, so a thread takes many small shares in turn.
+const SHARES_PER_THREAD: usize = 16;
+
+pub fn count_products(a: Csr, b: Csr, _: Workspace) -> Result<usize> {
+    let (pattern, offsets, parts) =
+        (a.pattern(), b.pattern().offsets, parallel::tasks_for(a.nnz()));
+    let row_len = |k| offsets.range(crate::operands::cpu::checked(pattern.column(k), b.m)).len();
+    let sum = |part| parallel::share(a.nnz(), parts, part).map(row_len).sum::<usize>();
+    Ok(parallel::map(parts, sum).iter().sum())
+}
+
+/// Stores each row's length in `counts`.
+pub fn count(p: Operands, counts: Array, _: Workspace) -> Result {
+    with_index!(p.c.blocks.columns.ty(), J => count_as::<J>(&p, counts))
+}
+
+fn count_as<J: Column>(p: &Operands, counts: Array) -> Result {
+    let ([a, b, d, c], counts) = (matrices(p), counts.indices(Base::Zero));
+    let (terms, budget) = (terms::<J>(p), bytes(p.a) + bytes(p.b) + bytes(p.d));
+    let threads = threads_for(p, 1);
+    let mut room = Room { n: c.n, has_marks: true, longest: None };
+    if !affords(room.bytes::<J>(), threads, budget, c.n) {
+        let products = largest(c.m, |i| {
+            let mut products = 0usize;
+            terms.for_parts(i, |row| products = products.saturating_add(row.len()));
+            products
+        });
+        let longest = Some(products.min(c.n).min(b.nnz() + d.nnz()));
+        room = Room { has_marks: false, longest, ..room };
+    }
+    let threads = threads.min(budget / room.bytes::<J>().max(1));
+    for_rows(
+        if a.nnz() > 0 { a } else { d },
+        threads,
+        || Table::reserve(room),
+        |table, rows| {
+            table.start(room);
+            let (terms, mut count) = (terms, 0);
+            for i in rows.clone() {
+                if i == rows.start || !terms.repeat(i) {
+                    count = table.count(&terms, i);
+                }
+                counts.set(i, count);
+            }
+        },
+    )
+}
+
+/// Stores C's columns if asked, and its values if there are scalars.
+pub fn fill(p: Operands, columns: bool, scalars: Option<[Scalar; 2]>, _: Workspace) -> Result {
+    with_index!(p.c.blocks.columns.ty(), J => match scalars {
+        Some(scalars) => with_field!(p.c.blocks.values.ty(), T => {
+            fill_as::<J, T>(&p, columns, Some(scalars.map(Scalar::get)))
+        }),
+        None if columns => fill_as::<J, f32>(&p, true, None),
+        None => Ok(()),
+    })
+}
+
+fn fill_as<J: Column, T: Field>(p: &Operands, columns: bool, scalars: Option<[T; 2]>) -> Result {
+    let p = &Operands { c: trimmed(p.c), ..*p };
+    let (c, size, terms) = (p.c.blocks, p.c.shape.height, terms::<J>(p));
+    let in_c = Rows::<J>::of(c);
+    let longest = largest(c.m, |i| in_c.row(i).len());
+    let sums = scalars.map_or(0, |_| longest * size * size);
+
+    let budget = [p.a, p.b, p.d, p.c].map(bytes).iter().sum();
+    let threads = threads_for(p, scalars.map_or(1, |_| size.saturating_pow(3)));
+    let each = |room: Room| room.bytes::<J>() + sums * size_of::<T>();
+    let room = Room { n: c.n, has_marks: true, longest: columns.then_some(longest) };
+    let room = Room { has_marks: affords(each(room), threads, budget, c.n), ..room };
+    let threads = threads.min(budget / each(room).max(1));
+
+    let reserve = || Ok((Table::reserve(room)?, with_room::<T>(sums)?));
+    for_rows(c, threads, reserve, |(table, room_for_sums), rows| {
+        table.start(room);
+        room_for_sums.resize(sums, T::ZERO);
+        let sum = scalars.map(|scalars| Sum::new(p, terms, scalars));
+        vectorized!({
+            let (mut rows, terms, in_c) = (rows, terms, in_c);
+            while let Some(i) = rows.next() {
+                let row = in_c.row(i);
+                if columns {
+                    table.store(&terms, i, row);
+                }
+                let Some(sum) = &sum else { continue };
+                let (places, sums) =
+                    (table.places(row), &mut room_for_sums[..row.len() * size * size]);
+                if size > 1 {
+                    sum.blocks(i, row, places, sums);
+                    continue;
+                }
+                sum.entries(i, row, places, sums);
+                if columns {
+                    rows = sum.followers(rows, in_c, places, sums);
+                }
+            }
+        })
+    })
+}
+
+/// C with no more entries than its offsets give it. A legacy routine is not told how many it has,
+/// and leaves its arrays unbounded.
+fn trimmed(c: Bsr) -> Bsr {
+    let Csr { m, columns, values, .. } = c.blocks;
+    let nnz = c.blocks.pattern().offsets.get(m).min(columns.len());
+    let values = values.first(values.len().min(nnz.saturating_mul(c.shape.area())));
+    Bsr { blocks: Csr { columns: columns.first(nnz), values, ..c.blocks }, ..c }
+}
+
+fn matrices<'a>(p: &Operands<'a>) -> [Csr<'a>; 4] {
+    [p.a, p.b, p.d, p.c].map(|matrix| matrix.blocks)
+}
+
+fn terms<'a, J: Column>(p: &Operands<'a>) -> Terms<'a, J> {
+    let [a, b, d, _] = matrices(p).map(Rows::of);
+    Terms { a, b, d }
+}
+
+/// A lower bound on a matrix's size, for a step that may not know its values' type. It leaves out
+/// the offsets, which answer for a copy of C's in the caller's buffer.
+fn bytes(a: Bsr) -> usize {
+    let values = a.blocks.values.bytes().max(a.blocks.nnz().saturating_mul(size_of::<f32>()));
+    if a.blocks.nnz() == 0 { 0 } else { a.blocks.columns.bytes() + values }
+}
+
+/// The threads that the work deserves, where one product has the given cost.
+fn threads_for(p: &Operands, cost: usize) -> usize {
+    let [a, b, d, c] = matrices(p);
+    let products = a.nnz().saturating_mul(b.nnz().div_ceil(b.m.max(1)));
+    let work = products.saturating_add(d.nnz() + c.nnz() + c.m).saturating_mul(cost);
+    parallel::tasks_for(work).min(parallel::threads()).min(c.m)
+}
+
+/// Whether a mark for each of n columns is worth having. It is, even on a third of the threads.
+fn affords(bytes: usize, threads: usize, budget: usize, n: usize) -> bool {
+    n <= i32::MAX as usize && bytes.saturating_mul(threads.div_ceil(3)) <= budget
+}
+
+/// The largest of the m rows' sizes.
+fn largest(m: usize, size: impl Fn(usize) -> usize + Sync) -> usize {
+    let parts = parallel::tasks_for(m);
+    let of_part = |part| parallel::share(m, parts, part).map(&size).max();
+    parallel::map(parts, of_part).into_iter().flatten().max().unwrap_or(0)
+}
+
+/// Covers the rows, balanced by their entries in `guide`, with at least one thread. Each thread's
+/// memory is reserved before any work starts.
+fn for_rows<M: Send>(
+    guide: Csr,
+    threads: usize,
+    reserve: impl Fn() -> Result<M>,
+    body: impl Fn(&mut M, Range<usize>) + Sync,
+) -> Result {
+    let memories = (0..threads.max(1)).map(|_| reserve().map(|memory| Mutex::new(Some(memory))));
+    let memories = memories.collect::<Result<Vec<_>>>()?;
+    let shares = if threads > 1 { threads * SHARES_PER_THREAD } else { 1 };
+    let (offsets, next) = (guide.pattern().offsets, AtomicUsize::new(0));
+    parallel::run(memories.len(), &|thread| {
+        // Moved to the stack, since neighbours in the vector would share cache lines.
+        let Some(mut memory) = memories[thread].lock().take() else { return };
+        while let share = next.fetch_add(1, Relaxed)
+            && share < shares
+        {
+            body(&mut memory, parallel::share_of_rows(offsets, shares, share));
+        }
+    });
+    Ok(())
+}
+
+/// Sums a row apart from C, which may be D, and then stores it. A zero scalar's values are not read.
+struct Sum<'a, J, T> {
+    p: &'a Operands<'a>,
+    terms: Terms<'a, J>,
+    alpha: T,
+    beta: T,
+    /// Those of A, B, D and C.
+    values: [Slice<'a, T>; 4],
+}
+
+impl<'a, J: Column, T: Field> Sum<'a, J, T> {
+    fn new(p: &'a Operands, terms: Terms<'a, J>, [alpha, beta]: [T; 2]) -> Self {
+        Self { p, terms, alpha, beta, values: matrices(p).map(|matrix| matrix.values.typed()) }
+    }
+
+    #[inline(always)]
+    fn entries(&self, i: usize, in_c: Row<J>, places: Places<J>, sums: &mut [T]) {
+        let (Terms { a, b, d }, [a_values, b_values, d_values, _]) = (self.terms, self.values);
+        let (in_a, in_d) = (a.row(i), d.row(i));
+        if self.alpha != T::ZERO {
+            for k in 0..in_a.len() {
+                let x = self.alpha.times(a_values.get(in_a.first + k));
+                add_row(x, b.row(in_a.column(k)), b_values, places, sums);
+            }
+        }
+        if self.beta != T::ZERO && in_d.len() > 0 {
+            add_row(self.beta, in_d, d_values, places, sums);
+        }
+        self.store(in_c, sums);
+    }
+
+    /// Makes the first of these rows, for as long as they have the columns of the row before them
+    /// plus a constant, as most do on a mesh. Returns the rest.
+    ///
+    /// A guess at the constant is proved if the row is as long, and every product finds a place.
+    #[inline(always)]
+    fn followers(
+        &self,
+        rows: Range<usize>,
+        c: Rows<J>,
+        places: Places<J>,
+        sums: &mut [T],
+    ) -> Range<usize> {
+        let (Terms { a, b, .. }, [a_values, b_values, ..]) = (self.terms, self.values);
+        let (leader, known) = (rows.start - 1, c.row(rows.start - 1));
+        if known.len() == 0 || !places.are_marked() || self.alpha == T::ZERO {
+            return rows;
+        }
+        let room = self.p.c.blocks.n - known.column(known.len() - 1);
+        for i in rows.clone() {
+            let (in_a, in_c) = (a.row(i), c.row(i));
+            let shift = if in_c.len() == known.len() { self.terms.shift(leader, i) } else { None };
+            let Some(shift) = shift.filter(|shift| *shift < room) else { return i..rows.end };
+            for k in 0..in_a.len() {
+                let (x, in_b) =
+                    (self.alpha.times(a_values.get(in_a.first + k)), b.row(in_a.column(k)));
+                if places.add(x, in_b, shift, b_values, sums) < in_b.len() {
+                    sums.fill(T::ZERO);
+                    return i..rows.end;
+                }
+            }
+            for k in 0..known.len() {
+                in_c.set_column(k, J::new(known.column(k) + shift));
+            }
+            self.store(in_c, sums);
+        }
+        rows.end..rows.end
+    }
+
+    /// Moves the sums to C, and leaves zeros for the next row.
+    #[inline(always)]
+    fn store(&self, in_c: Row<J>, sums: &mut [T]) {
+        let result = self.values[3].part(in_c.first..in_c.first + sums.len());
+        for (k, sum) in sums.iter_mut().enumerate() {
+            result.set(k, replace(sum, T::ZERO));
+        }
+    }
+
+    /// The sums of a block are row-major.
+    #[inline(always)]
+    fn blocks(&self, i: usize, in_c: Row<J>, places: Places<J>, sums: &mut [T]) {
+        let (Terms { a, b, d }, [a_values, b_values, d_values, c_values]) =
+            (self.terms, self.values);
+        let (p, size, area) = (self.p, self.p.c.shape.height, self.p.c.shape.area());
+        let block = |k: usize| k * area..(k + 1) * area;
+        let sums_of = |column| Some(places.find(column)).filter(|k| *k < in_c.len()).map(block);
+        let at = |matrix: &Bsr, k, part| matrix.shape.position(k, part / size, part % size);
+        sums.fill(T::ZERO);
+
+        let (in_a, in_d) = (a.row(i), d.row(i));
+        for k in (0..in_a.len()).filter(|_| self.alpha != T::ZERO) {
+            let x = (a_values.part(block(in_a.first + k)), p.a.shape.strides());
+            let in_b = b.row(in_a.column(k));
+            for l in 0..in_b.len() {
+                let Some(range) = sums_of(in_b.column(l)) else { continue };
+                let y = (b_values.part(block(in_b.first + l)), p.b.shape.strides());
+                add_block_product(size, self.alpha, x, y, &mut sums[range]);
+            }
+        }
+        for k in (0..in_d.len()).filter(|_| self.beta != T::ZERO) {
+            let Some(range) = sums_of(in_d.column(k)) else { continue };
+            for (part, sum) in sums[range].iter_mut().enumerate() {
+                *sum =
+                    Value::mul_add(self.beta, d_values.get(at(&p.d, in_d.first + k, part)), *sum);
+            }
+        }
+        for (k, block) in (in_c.first..).zip(sums.chunks_exact(area)) {
+            block.iter().enumerate().for_each(|(part, sum)| c_values.set(at(&p.c, k, part), *sum));
+        }
+    }
+}
+
+/// sums += x row, but for columns that C does not have.
+#[inline(always)]
+fn add_row<J: Column, T: Field>(
+    x: T,
+    row: Row<J>,
+    values: Slice<T>,
+    places: Places<J>,
+    sums: &mut [T],
+) {
+    for k in places.add(x, row, 0, values, sums)..row.len() {
+        if let Some(sum) = sums.get_mut(places.find(row.column(k))) {
+            *sum = plus_product(*sum, x, values.get(row.first + k));
+        }
+    }
+}
+
+/// A block's values, and the distances to its next row and its next column.
+type Block<'a, T> = (Slice<'a, T>, (usize, usize));
+
+/// sums += alpha x y, where `sums` is row-major.
+#[inline(always)]
+fn add_block_product<T: Field>(size: usize, alpha: T, x: Block<T>, y: Block<T>, sums: &mut [T]) {
+    let entry = |(values, (down, across)): Block<T>, i, j| values.get(i * down + j * across);
+    for (i, row) in sums.chunks_exact_mut(size).enumerate() {
+        for (j, sum) in row.iter_mut().enumerate() {
+            let mut dot = T::ZERO;
+            for l in 0..size {
+                dot = Value::mul_add(entry(x, i, l), entry(y, l, j), dot);
+            }
+            *sum = Value::mul_add(alpha, dot, *sum);
+        }
+    }
+}

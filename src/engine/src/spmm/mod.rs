@@ -1,0 +1,236 @@
+//! A sparse matrix times a dense matrix.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+
+mod room;
+
+use once_cell::unsync::OnceCell;
+
+pub(crate) use self::room::Extras;
+use self::room::{Needs, Route};
+use crate::mixed::WideCopy;
+use crate::operands::{Batched, DenseBatch, Format, Sparse, check_batches};
+use crate::{
+    Analyses, Analysis, Context, Dense, Op, Result, Scalar, Storage, Workspace, mixed, same_type,
+};
+
+/// The order in which the terms of an element of C are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Summation {
+    /// The same on every run, unless A is read across its storage, or is COO out of row order.
+    Repeatable,
+    /// As `Repeatable`, and one term after another, however long a row is.
+    Sequential,
+    /// Any: for COO that is not expected to be sorted.
+    Unordered,
+}
+
+/// C = alpha op(A) op(B) + beta C, for each member of a batch. With beta = 0, C is not read.
+#[derive(Clone, Copy, Debug)]
+pub struct Product<'a> {
+    pub alpha: Scalar<'a>,
+    pub op_a: Op,
+    pub a: Batched<Storage<'a>>,
+    pub op_b: Op,
+    pub b: Batched<Dense<'a>>,
+    pub beta: Scalar<'a>,
+    pub c: Batched<Dense<'a>>,
+    pub summation: Summation,
+}
+
+/// A [`Product`] whose shapes fit, with the transposes moved into the views.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands<'a> {
+    pub alpha: Scalar<'a>,
+    pub a: Sparse<'a>,
+    pub conjugate_a: bool,
+    pub b: DenseBatch<'a>,
+    pub conjugate_b: bool,
+    pub beta: Scalar<'a>,
+    pub c: DenseBatch<'a>,
+    pub summation: Summation,
+}
+
+impl<'a> Product<'a> {
+    /// Fails unless all the types are one of the four precisions, and a batch of blocked matrices
+    /// shares its arrays. [`Self::run`] takes more.
+    pub fn check_uniform(&self) -> Result {
+        let ty = self.alpha.ty();
+        let (a, b, c) = (self.a.first.values(), self.b.first.values, self.c.first.values);
+        same_type([ty, self.beta.ty(), a.ty(), b.ty(), c.ty()])?;
+        ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
+        ensure!(
+            Sparse::new(self.a)?.blocks.is_none() || self.a.batch.stride == 0,
+            NotSupported,
+            "a batch of blocked matrices cannot have a stride"
+        );
+        Ok(())
+    }
+
+    /// Fails unless the types, the format, the batches and the shapes go together.
+    pub fn check(&self) -> Result {
+        self.check_types()?;
+        self.operands().map(drop)
+    }
+
+    /// Checks the product, and returns the bytes that [`Self::run_in`] wants. `info` is A's.
+    pub fn buffer_size(&self, ctx: &Context, info: &Analyses) -> Result<usize> {
+        self.check_types()?;
+        let bytes = self.operands()?.buffer_size(ctx);
+        if bytes > 0 || info.get::<Reported>().is_some() {
+            info.set(Reported(bytes));
+        }
+        Ok(bytes)
+    }
+
+    /// [`Self::run_in`] without a buffer.
+    pub fn run(&self, ctx: &Context) -> Result {
+        self.check_types()?;
+        self.operands()?.run(ctx, None)
+    }
+
+    /// Needs no preparation. Without a buffer it allocates what it must have, and does without the
+    /// rest. It does the same unless the last query on A asked for enough, since callers of these
+    /// interfaces reuse buffers that they take to be empty.
+    pub fn run_in(&self, ctx: &Context, buffer: Option<Workspace>, info: &Analyses) -> Result {
+        self.check_types()?;
+        let operands = self.operands()?;
+        let fits = |_: &Workspace| {
+            Route::of(ctx, &operands) == Route::Scatter
+                || info.get::<Reported>().is_some_and(|size| size.0 >= operands.buffer_size(ctx))
+        };
+        operands.run(ctx, buffer.filter(fits))
+    }
+
+    fn check_types(&self) -> Result {
+        let inputs = [self.a.first.values().ty(), self.b.first.values.ty()];
+        same_type([self.alpha.ty(), self.beta.ty()])?;
+        mixed::check_types(inputs, self.c.first.values.ty(), self.alpha.ty())
+    }
+
+    /// Fails unless the format, the batches and the shapes go together.
+    fn operands(&self) -> Result<Operands<'a>> {
+        let Self { alpha, op_a, op_b, beta, c, summation, .. } = *self;
+        let (mut a, b) = (Sparse::new(self.a)?, self.b.oriented(op_b));
+        a.transposed ^= op_a.transpose;
+        if let Format::Ell(_) = a.format {
+            // Only the code for blocks knows about padding.
+            a.blocks = Some(a.shape());
+        }
+        ensure!(
+            a.blocks.is_none() || !a.transposed,
+            NotSupported,
+            "this format cannot be transposed"
+        );
+
+        check_batches([a.batch, b.batch], c.batch)?;
+        let (rows, columns) = self.a.first.shape();
+        let ((m, k), n) = (op_a.shape(rows, columns), c.first.n);
+        b.check("op(B)", (k, n))?;
+        c.check("C", (m, n))?;
+        let (conjugate_a, conjugate_b) = (op_a.conjugate, op_b.conjugate);
+        Ok(Operands { alpha, a, conjugate_a, b, conjugate_b, beta, c, summation })
+    }
+}
+
+/// The answer to the last query for a buffer's size.
+#[derive(Debug)]
+struct Reported(usize);
+
+impl Analysis for Reported {}
+
+impl<'a> Operands<'a> {
+    fn buffer_size(&self, ctx: &Context) -> usize {
+        let route = Route::of(ctx, self);
+        Workspace::measure(|workspace| {
+            (Needs::plan(workspace, route, self), Extras::plan(workspace, ctx, route, self))
+        })
+    }
+
+    fn run(&self, ctx: &Context, buffer: Option<Workspace>) -> Result {
+        let Self { alpha, a, b, beta, c, .. } = *self;
+        if [c.first.m, c.first.n, b.first.m].contains(&0)
+            || a.format.values().is_empty()
+            || alpha.is_known_zero()
+        {
+            return mixed::with_wide_scalars(ctx, [alpha, beta], &|[_, beta]| scale(ctx, beta, c));
+        }
+        let (route, temporary) = (Route::of(ctx, self), OnceCell::new());
+        let mut workspace = match buffer {
+            Some(buffer) => buffer,
+            None => {
+                let allocate = || ctx.temporary_for(|memory| Needs::plan(memory, route, self));
+                temporary.get_or_try_init(allocate)?.workspace()
+            }
+        };
+        let Needs { wide_c, sorted } = Needs::plan(&mut workspace, route, self);
+        let extras = buffer.map(|_| Extras::plan(&mut workspace, ctx, route, self));
+        let extras = extras.unwrap_or_default();
+
+        let Some(sorted) = sorted else { return self.widen(ctx, route, wide_c.as_ref(), extras) };
+        let alone = |all: DenseBatch<'a>, member| Batched::single(all.member(member));
+        (0..a.batch.count).try_for_each(|member| {
+            let mut product = Operands { a: sorted.of(ctx, &a, member)?, ..*self };
+            let mut extras = extras;
+            if a.batch.count > 1 {
+                (product.b, product.c) = (alone(b, member), alone(c, member));
+                extras.b = extras.b.map(|copy| Batched::single(copy.first));
+            }
+            product.widen(ctx, Route::Gather, None, extras)
+        })
+    }
+
+    /// Replaces the scalars by wide ones, and other operands by wide copies where they have to be.
+    fn widen(
+        &self,
+        ctx: &Context,
+        route: Route,
+        wide_c: Option<&WideCopy>,
+        extras: Extras,
+    ) -> Result {
+        mixed::with_wide_scalars(ctx, [self.alpha, self.beta], &|[alpha, beta]| {
+            let (mut product, ty) = (Operands { alpha, beta, ..*self }, alpha.ty());
+            let Self { a, b, c, .. } = *self;
+            let inputs = mixed::needs_copy(ctx, b.first.values.ty(), ty).then(|| {
+                let values = DenseBatch::of_arrays(a.format.values(), a.batch);
+                Result::Ok((WideCopy::of(ctx, values, ty)?, WideCopy::of(ctx, b, ty)?))
+            });
+            let inputs = inputs.transpose()?;
+            if let Some((wide_a, wide_b)) = &inputs {
+                product.a = a.with_values(wide_a.dense(a.batch));
+                product.b = wide_b.dense(b.batch);
+            }
+            let copies = wide_c.is_none() && mixed::needs_copy(ctx, c.first.values.ty(), ty);
+            let temporary = copies.then(|| WideCopy::reserve(ctx, c, ty, None)).transpose()?;
+            let Some(wide_c) = wide_c.or(temporary.as_ref()) else {
+                return product.multiply(ctx, route, extras);
+            };
+            if !beta.is_known_zero() {
+                wide_c.load(ctx)?;
+            }
+            Operands { c: wide_c.dense(c.batch), ..product }.multiply(ctx, route, extras)?;
+            wide_c.store(ctx)
+        })
+    }
+
+    fn multiply(&self, ctx: &Context, route: Route, extras: Extras) -> Result {
+        match (route, ctx.start_work()?) {
+            (Route::Scatter, _) => {
+                scale(ctx, self.beta, self.c)?;
+                dispatch!(ctx, scatter(self))
+            }
+            (_, None) => cpu::gather(self),
+            (Route::Either, Some(stream)) => gpu::coo(&stream, self, extras),
+            (_, Some(stream)) => gpu::gather(&stream, self, extras),
+        }
+    }
+}
+
+/// C = beta C, where C is not read if beta is zero.
+pub fn scale(ctx: &Context, beta: Scalar, c: Batched<Dense>) -> Result {
+    if c.first.m == 0 || c.first.n == 0 || beta.is_known_one() {
+        return Ok(());
+    }
+    dispatch!(ctx, scale(beta, c))
+}

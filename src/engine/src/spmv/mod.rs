@@ -1,0 +1,286 @@
+//! y = alpha op(A) x + beta y
+//!
+//! A product needs no [`prepare`] step, and no workspace unless y is narrow. A graph may capture it.
+
+pub(crate) mod cpu;
+pub(crate) mod gpu;
+pub(crate) mod panel;
+pub(crate) mod repeatable;
+
+use self::repeatable::Slots;
+use crate::mixed::WideCopy;
+use crate::operands::{Batched, DenseBatch};
+use crate::runtime::settings;
+use crate::{
+    Analyses, Analysis, Array, Backend, Base, Batch, Buffer, Context, Coo, Csr, MatrixKind, Op,
+    Result, Scalar, SparseMatrix, Storage, Type, Workspace, index_type, mixed, primitives, sell,
+};
+
+/// A, as either a generic descriptor or a legacy routine gives it.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix<'a> {
+    pub storage: Storage<'a>,
+    /// A symmetric matrix stores one triangle. A triangular one is multiplied as it is stored.
+    pub kind: MatrixKind,
+    /// Where [`prepare`] keeps its [`Plan`].
+    pub analyses: Option<&'a Analyses>,
+}
+
+impl<'a> Matrix<'a> {
+    /// A general matrix with no analysis.
+    pub fn general(storage: Storage<'a>) -> Self {
+        Self { storage, kind: MatrixKind::General, analyses: None }
+    }
+}
+
+impl<'a> From<&'a SparseMatrix> for Matrix<'a> {
+    fn from(a: &'a SparseMatrix) -> Self {
+        Self { storage: a.storage, kind: a.traits.kind, analyses: Some(&a.analyses) }
+    }
+}
+
+/// The rest of a product. It is computed in the type of `alpha`.
+#[derive(Clone, Copy, Debug)]
+pub struct Operands<'a> {
+    pub alpha: Scalar<'a>,
+    pub x: Array<'a>,
+    pub beta: Scalar<'a>,
+    pub y: Array<'a>,
+}
+
+/// What [`prepare`] keeps. It holds no values, and changes no bit of a product.
+#[derive(Debug)]
+pub struct Plan {
+    subject: Subject,
+    survey: Option<Survey>,
+}
+
+impl Analysis for Plan {}
+
+/// What a plan was made for.
+#[derive(Debug, PartialEq)]
+struct Subject {
+    backend: Backend,
+    transpose: bool,
+    base: Base,
+    sizes: [usize; 3],
+    addresses: [usize; 2],
+}
+
+/// What a pass over the pattern of a CSR matrix found.
+#[derive(Debug)]
+pub(crate) struct Survey {
+    /// The most entries in the rows that one wave of a GPU takes.
+    pub heaviest_bundle: usize,
+    /// Which rows can read their columns from another's: see `kernels/spmv/twins.hip` for a GPU,
+    /// and `cpu/spmv/kin.rs`.
+    pub twins: Option<Buffer>,
+}
+
+impl Subject {
+    fn of(ctx: &Context, op: Op, a: Csr) -> Self {
+        Self {
+            backend: ctx.backend(),
+            transpose: op.transpose,
+            base: a.base,
+            sizes: [a.m, a.n, a.nnz()],
+            addresses: [a.offsets, a.columns].map(|array| array.address().addr()),
+        }
+    }
+}
+
+impl Plan {
+    /// (m, n, nnz) of the matrix that it was made for.
+    pub fn sizes(&self) -> [usize; 3] {
+        self.subject.sizes
+    }
+
+    /// Fails unless this plan is for that product. [`multiply`] ignores a plan that is not.
+    pub fn check(&self, ctx: &Context, op: Op, a: Csr) -> Result {
+        let (planned, given) = (&self.subject, Subject::of(ctx, op, a));
+        ensure!(
+            planned.transpose == given.transpose,
+            InvalidValue,
+            "the analysis was for another operation"
+        );
+        ensure!(
+            planned.sizes == given.sizes,
+            InvalidSize,
+            "the analysis was for (m, n, nnz) = {:?}",
+            planned.sizes
+        );
+        ensure!(
+            planned.base == given.base,
+            InvalidValue,
+            "the analysis was for another index base"
+        );
+        ensure!(*planned == given, InvalidPointer, "the analysis was for other index arrays");
+        Ok(())
+    }
+}
+
+/// Fails unless [`multiply`] takes these types and shapes.
+pub fn check(op: Op, a: Matrix, x: Array, y: Array, compute: Type) -> Result {
+    check_types(a.storage.values().ty(), x.ty(), y.ty(), compute)?;
+    let (rows, columns) = a.storage.indices();
+    index_type(rows.ty())?;
+    index_type(columns.ty())?;
+    ensure!(
+        rows.ty().size() >= columns.ty().size(),
+        NotSupported,
+        "offsets are narrower than indices"
+    );
+
+    let (m, n) = a.storage.shape();
+    let (m, n) = op.shape(m, n);
+    ensure!(x.len() >= n, InvalidSize, "x has {} elements, and op(A) has {n} columns", x.len());
+    ensure!(y.len() >= m, InvalidSize, "y has {} elements, and op(A) has {m} rows", y.len());
+    Ok(())
+}
+
+/// Beside the mixed types of every product, the matrix may be narrower than the vectors.
+fn check_types(a: Type, x: Type, y: Type, compute: Type) -> Result {
+    use Type::{C32, C64, F32, F64};
+    let fits = match (a, x, y) {
+        (F32, F64, F64) | (F32, C32, C32) | (F64 | C32, C64, C64) => compute == y,
+        _ => a == x && mixed::goes_together(a, y, compute),
+    };
+    ensure!(
+        fits,
+        NotSupported,
+        "a matrix of {a} times a vector of {x} cannot be summed in {compute} and stored as {y}"
+    );
+    Ok(())
+}
+
+fn check_kind(a: Matrix) -> Result {
+    if a.kind != MatrixKind::General {
+        let ((m, n), kind) = (a.storage.shape(), a.kind);
+        let compressed = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_));
+        ensure!(m == n || !compressed, InvalidSize, "a {kind:?} matrix cannot be {m} by {n}");
+        ensure!(
+            compressed && kind != MatrixKind::Hermitian,
+            NotSupported,
+            "SpMV does not take a {kind:?} matrix in this format"
+        );
+    }
+    Ok(())
+}
+
+/// Studies the pattern, to speed up products until it changes. Blocks, unless A is small or a
+/// graph is capturing.
+pub fn prepare(ctx: &Context, op: Op, a: Matrix) -> Result {
+    check_kind(a)?;
+    let (op, csr) = match a.storage {
+        Storage::Csr(csr) => (op, csr),
+        Storage::Csc(csr) => (op.of_transpose(), csr),
+        _ => return Ok(()),
+    };
+    let Some(analyses) = a.analyses else { return Ok(()) };
+    let worthwhile = csr.m > 0 && csr.nnz() > 0 && gathers(op, a.kind);
+    let survey = if worthwhile { dispatch!(ctx, survey(csr))? } else { None };
+    analyses.set(Plan { subject: Subject::of(ctx, op, csr), survey });
+    Ok(())
+}
+
+/// The bytes that [`multiply_in`] wants, for a wide copy of a narrow y.
+pub fn buffer_size(y: Array) -> usize {
+    if y.ty().is_narrow() {
+        WideCopy::size(DenseBatch::of_arrays(y, Batch::SINGLE), y.ty().wide())
+    } else {
+        0
+    }
+}
+
+/// [`multiply_in`] without a buffer.
+pub fn multiply(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
+    multiply_in(ctx, op, a, v, None)
+}
+
+/// y = alpha op(A) x + beta y. If it wants a buffer and has none, it allocates.
+pub fn multiply_in(
+    ctx: &Context,
+    op: Op,
+    a: Matrix,
+    v: Operands,
+    buffer: Option<Workspace>,
+) -> Result {
+    check(op, a, v.x, v.y, v.alpha.ty())?;
+    check_kind(a)?;
+    let (m, n) = a.storage.shape();
+    let (m, n) = op.shape(m, n);
+    let v = Operands { x: v.x.first(n), y: v.y.first(m), ..v };
+    let ty = v.alpha.ty();
+    if v.y.ty().is_narrow() {
+        let y = WideCopy::reserve(ctx, DenseBatch::of_arrays(v.y, Batch::SINGLE), ty, buffer)?;
+        if !v.beta.is_known_zero() {
+            y.load(ctx)?;
+        }
+        multiply(ctx, op, a, Operands { y: y.array(), ..v })?;
+        return y.store(ctx);
+    }
+    if v.x.ty().is_narrow() && mixed::needs_copy(ctx, v.x.ty(), ty) {
+        let stored = Batched::single(a.storage);
+        let (values, x) =
+            (WideCopy::of_values(ctx, stored, ty)?, WideCopy::of_array(ctx, v.x, ty)?);
+        let a = Matrix { storage: values.sparse(stored).first, ..a };
+        return multiply(ctx, op, a, Operands { x: x.array(), ..v });
+    }
+    if m == 0 || n == 0 || a.storage.values().is_empty() || v.alpha.is_known_zero() {
+        return primitives::scale(ctx, v.beta, v.y);
+    }
+    if must_repeat(ctx)
+        && a.kind != MatrixKind::Symmetric
+        && let Some(slots) = Slots::scattered(op, a.storage)
+    {
+        return slots.multiply(ctx, op.conjugate, v);
+    }
+    match a.storage {
+        Storage::Csr(csr) => multiply_csr(ctx, op, csr, a, v),
+        Storage::Csc(csr) => multiply_csr(ctx, op.of_transpose(), csr, a, v),
+        Storage::Coo(coo) => multiply_coo(ctx, op, coo, v),
+        Storage::Ell(ell) => crate::ell::product(ctx, op, ell, v),
+        Storage::Bsr(bsr) => crate::bsrmv::product(ctx, op, bsr, v),
+        Storage::SlicedEll(sell) => {
+            if op.transpose {
+                primitives::scale(ctx, v.beta, v.y)?;
+            }
+            dispatch!(ctx, sell::multiply(sell, op, v))
+        }
+        Storage::BlockedEll(_) => fail!(NotSupported, "SpMV does not take this format"),
+    }
+}
+
+/// Whether atomic sums are ruled out. The CPU has none.
+fn must_repeat(ctx: &Context) -> bool {
+    settings::deterministic() && ctx.backend() != Backend::Cpu
+}
+
+/// Whether the product takes each stored row's dot product with x.
+fn gathers(op: Op, kind: MatrixKind) -> bool {
+    !op.transpose || kind == MatrixKind::Symmetric
+}
+
+fn multiply_csr(ctx: &Context, op: Op, csr: Csr, a: Matrix, v: Operands) -> Result {
+    if gathers(op, a.kind) {
+        let plan = a.analyses.and_then(Analyses::get::<Plan>);
+        let plan = plan.filter(|plan| plan.subject == Subject::of(ctx, op, csr));
+        let survey = plan.as_ref().and_then(|plan| plan.survey.as_ref());
+        dispatch!(ctx, gather(csr, op.conjugate, v, survey))?;
+    } else {
+        primitives::scale(ctx, v.beta, v.y)?;
+    }
+    let mirror = a.kind == MatrixKind::Symmetric;
+    if mirror && must_repeat(ctx) {
+        let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
+        Slots { mirror, ..Slots::of_transposed(csr) }.multiply(ctx, op.conjugate, v)?;
+    } else if op.transpose || mirror {
+        dispatch!(ctx, scatter(csr, op.conjugate, v, mirror))?;
+    }
+    Ok(())
+}
+
+fn multiply_coo(ctx: &Context, op: Op, coo: Coo, v: Operands) -> Result {
+    let coo = if op.transpose { coo.transposed() } else { coo };
+    dispatch!(ctx, coo(coo, op.conjugate, v))
+}
