@@ -10,7 +10,7 @@
 #endif
 
 // A kernel's parameters are pointers, 8-byte numbers, and structs of those, so that the host packs
-// them as plain words (gpu/launch.rs). Flags and small counts travel as i64 too.
+// them as plain words. Flags and small counts travel as i64 too.
 #define KERNEL(threads) __global__ void __launch_bounds__(threads)
 #define DEVICE __device__ __forceinline__
 

@@ -2,7 +2,7 @@
 //
 // Rows send one another their finished numbers, and wait only for those that they use.
 #pragma once
-#include "elimination.hip"
+#include "factor/elimination.hip"
 #include "factor/boost.hip"
 
 // `divided`, with what does not depend on the dividend done beforehand. A product with the rounded

@@ -1,4 +1,4 @@
-// The kernels' side of engine/views.rs. gpu/launch.rs packs the fields in this order.
+// The kernels' side of the engine's views.
 // Accessors take and return zero-based indices; the arrays hold them plus `base`.
 #pragma once
 

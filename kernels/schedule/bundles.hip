@@ -2,7 +2,7 @@
 //
 // The rows of a bundle have one level and take equally many lanes, so none waits for another.
 #pragma once
-#include "schedule.hip"
+#include "schedule/schedule.hip"
 
 // The dependencies that a lane takes at a time.
 constexpr int TERMS = 4;

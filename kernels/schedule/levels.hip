@@ -3,7 +3,7 @@
 // A wave takes a range of steps, with a lane for each. It goes round in step: each lane takes in
 // what has been published, and publishes when it can, so none waits for another of the same wave.
 // A chain of lanes, in which each depends on the one before, is settled at once by a scan.
-#include "schedule.hip"
+#include "schedule/schedule.hip"
 
 // Cuts the steps into `count` ranges of equal weight. An entry weighs 1, and a row so much that no
 // range has more than WAVE.

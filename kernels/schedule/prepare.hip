@@ -1,5 +1,5 @@
 // Analyses a pattern, and resets the signals before a sweep.
-#include "schedule.hip"
+#include "schedule/schedule.hip"
 
 // Sets `count` words in each of `lines` lines, which start `stride` words apart.
 template <class W>

@@ -11,6 +11,12 @@ mod core;
 #[macro_use]
 mod runtime;
 
+/// What the files under `kernels/` declare, which the build script reads from them.
+#[allow(unused, clippy::all, reason = "generated")]
+mod kernels {
+    include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+}
+
 pub mod banded;
 pub mod bsrmv;
 pub mod check;

@@ -1,4 +1,4 @@
-//! Gaussian elimination down the band, as `sweep` in `kernels/banded.hip`. It is always in
+//! Gaussian elimination down the band, as `sweep` in `kernels/banded/banded.hip`. It is always in
 //! double precision, which costs a CPU little.
 
 use std::ops::Range;

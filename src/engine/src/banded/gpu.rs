@@ -6,7 +6,7 @@ use crate::{Array, Result, Type, Workspace};
 const ENOUGH_TO_SWEEP: usize = 2048;
 /// Systems this short leave nothing to share among threads.
 const TOO_SHORT_TO_MERGE: usize = 16;
-/// The numbers in a `Link` of `kernels/banded.hip`.
+/// The numbers in a `Link` of `kernels/banded/banded.hip`.
 const LINK: usize = 10;
 
 /// The arrays that the method for a shape needs.
@@ -75,8 +75,8 @@ pub fn solve(stream: &Stream, systems: Systems, mut workspace: Workspace) -> Res
     let work = working_type(shape);
     let levels = match Plan::new(&mut workspace, shape) {
         Plan::Sweep { upper } => {
-            return stream.for_each(
-                kernel!(banded::sweep[ty, work, shape.reach]),
+            return stream.old_for_each(
+                old_kernel!(banded::sweep[ty, work, shape.reach]),
                 count,
                 (systems, upper),
             );
@@ -86,8 +86,8 @@ pub fn solve(stream: &Stream, systems: Systems, mut workspace: Workspace) -> Res
     let launch = |solve: bool, pair: &[Level]| {
         let (level, above) = (pair[0], pair[1]);
         let (each, first) = (links_per_thread(work), level.links.is_none());
-        let kernel = kernel!(banded::merge_tiles[ty, work, each, first, solve]);
-        stream.for_each(kernel, count * above.len * level.team, (systems, level, above))
+        let kernel = old_kernel!(banded::merge_tiles[ty, work, each, first, solve]);
+        stream.old_for_each(kernel, count * above.len * level.team, (systems, level, above))
     };
     levels[..levels.len() - 1].windows(2).try_for_each(|pair| launch(false, pair))?;
     levels.windows(2).rev().try_for_each(|pair| launch(true, pair))

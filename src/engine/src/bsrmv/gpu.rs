@@ -23,9 +23,9 @@ pub fn multiply(
     let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
 
     let (i, j) = (blocks.offsets.ty(), blocks.columns.ty());
-    let kernel = kernel!(bsrmv::multiply[i, j, blocks.values.ty(), v.x.ty(), v.y.ty(), lanes]);
+    let kernel = old_kernel!(bsrmv::multiply[i, j, blocks.values.ty(), v.x.ty(), v.y.ty(), lanes]);
     let arguments = (a, (count, chosen.mask, chosen.ends), (v, conjugate), span, limit);
-    stream.for_each(kernel, count * a.shape.height * lanes, arguments)
+    stream.old_for_each(kernel, count * a.shape.height * lanes, arguments)
 }
 
 /// Enough lanes to take a row of this many `terms` in two steps, but so few that a wave still spans the

@@ -39,7 +39,7 @@ pub enum Role {
     Undescribed,
 }
 
-/// What a search holds the numbers to. As in `kernels/check.hip`.
+/// What a search holds the numbers to. As in `kernels/check/check.hip`.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub least: i64,

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// From the mildest up, since one bad number often brings milder faults with it. The numbers are as
-/// in `kernels/check.hip`.
+/// in `kernels/check/check.hip`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     Duplicate = 1,

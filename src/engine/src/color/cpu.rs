@@ -5,7 +5,7 @@ use super::Round;
 use crate::runtime::cpu::parallel;
 use crate::{Array, Base, Csr, Result};
 
-/// One to one, and as in `kernels/color.hip`.
+/// One to one, and as in `kernels/color/color.hip`.
 fn rank(vertex: usize) -> u64 {
     let mixed = (vertex as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed ^ (mixed >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15)

@@ -29,9 +29,9 @@ pub fn transpose(
     };
     if let Some(gave_up) = needed {
         let (i, j) = (a.offsets.ty(), a.columns.ty());
-        let kernel = kernel!(convert::mirror[i, j, sorted.extras.map_or(i, Array::ty)]);
+        let kernel = old_kernel!(convert::mirror[i, j, sorted.extras.map_or(i, Array::ty)]);
         let blocks = a.nnz().div_ceil(PER_LANE * BLOCK).min(4 * stream.device.processors);
-        stream.launch(kernel, blocks, BLOCK, (a, words, t, sorted.extras, gave_up))?;
+        stream.old_launch(kernel, blocks, BLOCK, (a, words, t, sorted.extras, gave_up))?;
     }
     let spare = sorter.spare.first(a.nnz(), sorted.extras.is_some());
     let sides = if sort.ends_on_first_side() { [sorted, spare] } else { [spare, sorted] };
@@ -47,6 +47,6 @@ pub fn gather_blocks(
     to: Array,
 ) -> Result {
     let len = permutation.len() * area;
-    let kernel = kernel!(convert::gather_blocks[permutation.ty(), to.ty()]);
-    stream.for_each(kernel, len, (len, from, permutation, area, to))
+    let kernel = old_kernel!(convert::gather_blocks[permutation.ty(), to.ty()]);
+    stream.old_for_each(kernel, len, (len, from, permutation, area, to))
 }

@@ -1,4 +1,4 @@
-//! The steps of an incomplete factorisation on one block row, as in `kernels/elimination.hip`.
+//! The steps of an incomplete factorisation on one block row, as in `kernels/factor/elimination.hip`.
 
 use std::ops::Range;
 

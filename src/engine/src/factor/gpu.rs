@@ -51,7 +51,7 @@ fn in_scalars(
         let (order, threads) = (levels.bundles(), if lu { 2 * BLOCK } else { BLOCK });
         let count = if 2 * longest * threads < i32::MAX as usize { Type::I32 } else { Type::I64 };
         let kernel =
-            kernel!(factor::ragged::factor_ragged[i, j, order.ty(), count, t, lu, threads]);
+            old_kernel!(factor::ragged::factor_ragged[i, j, order.ty(), count, t, lu, threads]);
         let tickets = order.count() * wave / (threads / wave);
         return Launch { threads, ..launch }.run_tickets(stream, kernel, tickets, (order, factors));
     }
@@ -59,7 +59,7 @@ fn in_scalars(
     let spare = stream.device.processors * LEVEL_LANES * levels.depth / a.m.max(1);
     let lanes = longest.max(spare).clamp(LEAST_LANES, wave).next_power_of_two();
     let (passes, threads) = (longest.div_ceil(lanes).max(1), SHORT_THREADS);
-    let kernel = kernel!(factor::short::factor_short[i, j, t, lu, lanes, passes, threads]);
+    let kernel = old_kernel!(factor::short::factor_short[i, j, t, lu, lanes, passes, threads]);
     Launch { lanes, threads, ..launch }.run(stream, kernel, factors)
 }
 
@@ -67,14 +67,14 @@ pub fn ilu0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Rules, signals: Signa
     let (Rules { scalar, divisors_only, boost }, [i, j, t]) = (rules, types(a.blocks));
     let launch = in_blocks(stream, sweep, a, signals);
     if !scalar {
-        let kernel = kernel!(factor::ilu0[i, j, t, a.shape.height, launch.lanes]);
+        let kernel = old_kernel!(factor::ilu0[i, j, t, a.shape.height, launch.lanes]);
         return launch.run(stream, kernel, (a, boost));
     }
     in_scalars(stream, sweep, a.blocks, (true, boost, divisors_only), signals)?;
     if divisors_only && boost.is_some() {
-        let kernel = kernel!(factor::scalar::boost_divisors[i, j, t, launch.lanes]);
+        let kernel = old_kernel!(factor::scalar::boost_divisors[i, j, t, launch.lanes]);
         let arguments = (a.blocks, sweep.schedule.split(), boost);
-        stream.for_each(kernel, a.blocks.m * launch.lanes, arguments)?;
+        stream.old_for_each(kernel, a.blocks.m * launch.lanes, arguments)?;
     }
     Ok(())
 }
@@ -84,7 +84,7 @@ pub fn ic0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Cholesky, signals: Sig
         return in_scalars(stream, sweep, a.blocks, (false, None, rules.flipped), signals);
     }
     let (launch, [i, j, t]) = (in_blocks(stream, sweep, a, signals), types(a.blocks));
-    launch.run(stream, kernel!(factor::ic0[i, j, t, a.shape.height, launch.lanes]), a)
+    launch.run(stream, old_kernel!(factor::ic0[i, j, t, a.shape.height, launch.lanes]), a)
 }
 
 pub fn types(a: Csr) -> [Type; 3] {

@@ -10,8 +10,8 @@ const AMPLE: usize = 4096;
 
 pub fn count(stream: &Stream, a: Csr, b: Csr, counts: Array) -> Result {
     let (lanes, blocks, part_len) = shape(stream, a, b, 1);
-    let kernel = kernel!(geam::count[counts.ty(), a.columns.ty(), lanes]);
-    stream.launch(kernel, blocks, BLOCK, (a, b, part_len, counts))
+    let kernel = old_kernel!(geam::count[counts.ty(), a.columns.ty(), lanes]);
+    stream.old_launch(kernel, blocks, BLOCK, (a, b, part_len, counts))
 }
 
 pub fn add(
@@ -22,8 +22,9 @@ pub fn add(
     area: usize,
 ) -> Result {
     let (lanes, blocks, part_len) = shape(stream, a, b, area);
-    let kernel = kernel!(geam::add[c.offsets.ty(), c.columns.ty(), c.values.ty(), lanes, area > 1]);
-    stream.launch(kernel, blocks, BLOCK, (alpha, a, beta, b, c, part_len, area))
+    let kernel =
+        old_kernel!(geam::add[c.offsets.ty(), c.columns.ty(), c.values.ty(), lanes, area > 1]);
+    stream.old_launch(kernel, blocks, BLOCK, (alpha, a, beta, b, c, part_len, area))
 }
 
 /// The lanes that take a row of average length in one step, the blocks, and a block's share of the

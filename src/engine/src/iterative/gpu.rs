@@ -29,19 +29,23 @@ pub fn relax(
 ) -> Result {
     let (a, [i, j, t]) = (jacobi.a, types(jacobi.a));
     let lanes = (a.nnz() / a.m / ENTRIES_PER_LANE).clamp(1, stream.device.wave).next_power_of_two();
-    let kernel = kernel!(iterative::relax[i, j, t, lanes]);
-    stream.for_each(kernel, a.m * lanes, (jacobi, x, next, pivot, residual))
+    let kernel = old_kernel!(iterative::relax[i, j, t, lanes]);
+    stream.old_for_each(kernel, a.m * lanes, (jacobi, x, next, pivot, residual))
 }
 
 pub fn start(stream: &Stream, f: Factorable, guess: Array, norm: Array) -> Result {
     let (lanes, [i, j, t]) = (lanes_for(stream, f.a, f.longest, 1), types(f.a));
-    stream.for_each(kernel!(iterative::start[i, j, t, lanes]), f.a.m * lanes, (f, guess, norm))
+    stream.old_for_each(
+        old_kernel!(iterative::start[i, j, t, lanes]),
+        f.a.m * lanes,
+        (f, guess, norm),
+    )
 }
 
 pub fn refine(stream: &Stream, f: Factorable, last: Array, next: Array, norm: Array) -> Result {
     let (lanes, [i, j, t]) = (lanes_for(stream, f.a, f.longest, 1), types(f.a));
-    let kernel = kernel!(iterative::refine[i, j, t, lanes]);
-    stream.for_each(kernel, f.a.m * lanes, (f, last, next, norm))
+    let kernel = old_kernel!(iterative::refine[i, j, t, lanes]);
+    stream.old_for_each(kernel, f.a.m * lanes, (f, last, next, norm))
 }
 
 pub fn residual(
@@ -52,11 +56,15 @@ pub fn residual(
     norm: Array,
 ) -> Result {
     let (lanes, [i, j, t]) = (lanes_for(stream, f.a, f.longest, 1), types(f.a));
-    let kernel = kernel!(iterative::residual[i, j, t, lanes]);
-    stream.for_each(kernel, f.a.m * lanes, (f, factors, spare, norm))
+    let kernel = old_kernel!(iterative::residual[i, j, t, lanes]);
+    stream.old_for_each(kernel, f.a.m * lanes, (f, factors, spare, norm))
 }
 
 pub fn rows_from_breakdown(stream: &Stream, f: Factorable, factors: Array, count: Array) -> Result {
     let [i, j, t] = types(f.a);
-    stream.for_each(kernel!(iterative::rows_from_breakdown[i, j, t]), f.a.m, (f, factors, count))
+    stream.old_for_each(
+        old_kernel!(iterative::rows_from_breakdown[i, j, t]),
+        f.a.m,
+        (f, factors, count),
+    )
 }

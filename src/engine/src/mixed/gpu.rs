@@ -4,7 +4,7 @@ use crate::runtime::gpu::Stream;
 
 /// Widens or rounds each element. Both batches are row-major.
 pub fn convert(stream: &Stream, from: DenseBatch, to: DenseBatch) -> Result {
-    let kernel = kernel!(mixed::convert[from.first.values.ty(), to.first.values.ty()]);
+    let kernel = old_kernel!(mixed::convert[from.first.values.ty(), to.first.values.ty()]);
     let members = to.batch.count;
-    stream.for_each(kernel, to.first.m * to.first.n * members, (from, to, members))
+    stream.old_for_each(kernel, to.first.m * to.first.n * members, (from, to, members))
 }

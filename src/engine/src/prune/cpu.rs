@@ -100,7 +100,7 @@ pub fn place(a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
     })
 }
 
-/// One pass of the radix selection that `kernels/prune.hip` describes. A is row-major.
+/// One pass of the radix selection that `kernels/prune/prune.hip` describes. A is row-major.
 pub fn settle_digit(a: Dense, rank: usize, shift: usize, search: Array) -> Result {
     with_type!(a.values.ty(), [F16: u16, F32: i32, F64: i64], I => settle::<I>(a, rank, shift, search))
 }

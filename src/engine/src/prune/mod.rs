@@ -12,7 +12,7 @@ use crate::{
     primitives, same_type,
 };
 
-/// These three are as in `kernels/prune.hip`.
+/// These three are as in `kernels/prune/prune.hip`.
 pub(crate) const MASK_BITS: usize = 32;
 const DIGIT_BITS: usize = 11;
 pub(crate) const DIGITS: usize = 1 << DIGIT_BITS;

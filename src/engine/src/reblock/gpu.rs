@@ -9,29 +9,29 @@ pub fn to_csr(stream: &Stream, a: Bsr, c: Csr) -> Result {
     let most = a.blocks.nnz().min(a.blocks.m.saturating_mul(a.blocks.n));
     let threads = most.saturating_mul(a.shape.area()).max(c.m + 1);
     let threads = threads.min(stream.device.processors * THREADS_PER_PROCESSOR);
-    let kernel = kernel!(reblock::to_csr[c.offsets.ty(), c.columns.ty(), a.blocks.values.ty()]);
-    stream.for_each(kernel, threads, (a, c, !c.values.is_empty()))
+    let kernel = old_kernel!(reblock::to_csr[c.offsets.ty(), c.columns.ty(), a.blocks.values.ty()]);
+    stream.old_for_each(kernel, threads, (a, c, !c.values.is_empty()))
 }
 
 pub fn count_blocks(stream: &Stream, a: Csr, c: Bsr) -> Result {
     primitives::gpu::zero(stream, c.blocks.offsets)?;
-    let kernel = kernel!(reblock::count_blocks[a.offsets.ty(), a.columns.ty()]);
-    stream.for_each(kernel, a.nnz(), (a, c))
+    let kernel = old_kernel!(reblock::count_blocks[a.offsets.ty(), a.columns.ty()]);
+    stream.old_for_each(kernel, a.nnz(), (a, c))
 }
 
 pub fn from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result {
     let (i, j) = (a.offsets.ty(), a.columns.ty());
     let memory = Buffer::temporary(stream, i, a.nnz() + 1)?;
     let leaders = memory.array();
-    stream.for_each(kernel!(reblock::mark_leaders[i, j]), a.nnz(), (a, c, leaders))?;
+    stream.old_for_each(old_kernel!(reblock::mark_leaders[i, j]), a.nnz(), (a, c, leaders))?;
     primitives::gpu::counts_to_offsets(stream, leaders, Base::Zero, None)?;
-    stream.for_each(kernel!(reblock::place_columns[i, j]), a.nnz(), (a, c, leaders))?;
+    stream.old_for_each(old_kernel!(reblock::place_columns[i, j]), a.nnz(), (a, c, leaders))?;
     primitives::gpu::zero(stream, c.blocks.values)?;
-    stream.for_each(kernel!(reblock::place_values[i, j, a.values.ty()]), a.nnz(), (a, c))
+    stream.old_for_each(old_kernel!(reblock::place_values[i, j, a.values.ty()]), a.nnz(), (a, c))
 }
 
 pub fn pad_diagonal(stream: &Stream, a: Bsr, first: usize, value: Scalar) -> Result {
     let Csr { offsets, columns, values, .. } = a.blocks;
-    let kernel = kernel!(reblock::pad_diagonal[offsets.ty(), columns.ty(), values.ty()]);
-    stream.for_each(kernel, a.blocks.nnz().min(a.blocks.n), (a, first, value))
+    let kernel = old_kernel!(reblock::pad_diagonal[offsets.ty(), columns.ty(), values.ty()]);
+    stream.old_for_each(kernel, a.blocks.nnz().min(a.blocks.n), (a, first, value))
 }

@@ -35,7 +35,7 @@ fn gather_figures<const N: usize>(
     let mut figures = [0i64; N];
     stream.with_partials(Type::I64, N, |words| {
         stream.fill_bytes(words, 0)?;
-        stream.launch(kernel, blocks, BLOCK, (arguments, words))?;
+        stream.old_launch(kernel, blocks, BLOCK, (arguments, words))?;
         stream.copy(words, Array::of(&mut figures), Transfer::ToHost)
     })?;
     Ok(figures.map(|figure| figure as usize))
@@ -47,7 +47,7 @@ pub fn ticket_blocks(stream: &Stream, tickets: usize, threads: usize) -> usize {
 }
 
 pub fn survey(stream: &Stream, a: Csr, split: Split) -> Result<Survey> {
-    let kernel = kernel!(schedule::prepare::survey[a.offsets.ty(), a.columns.ty()]);
+    let kernel = old_kernel!(schedule::prepare::survey[a.offsets.ty(), a.columns.ty()]);
     let blocks = Stream::reduction_blocks(8 * a.m + a.nnz());
     let [broken, descents, wide, entries, longest, widest, chained, rows_from_missing] =
         gather_figures(stream, kernel, blocks, (a, split))?;
@@ -159,26 +159,30 @@ impl Levels {
         let (edges, sorter) = layout.plan_scratch(&mut scratch);
 
         let ranges = (shift, count, edges);
-        let kernel = kernel!(schedule::levels::cut[offset, index]);
-        stream.for_each(kernel, m + 1, (a, split.upper, ranges, levels))?;
+        let kernel = old_kernel!(schedule::levels::cut[offset, index]);
+        stream.old_for_each(kernel, m + 1, (a, split.upper, ranges, levels))?;
         let follow = FOLLOWED_LENGTHS.contains(&(m / (m - survey.chained).max(1)))
             && survey.longest <= FOLLOWED_DEPENDENCIES
             && m > 2 * stream.device.processors * THREADS_PER_PROCESSOR;
-        let kernel = kernel!(schedule::levels::find_levels[offset, index, follow]);
+        let kernel = old_kernel!(schedule::levels::find_levels[offset, index, follow]);
         let blocks = ticket_blocks(stream, (count * wave).div_ceil(BLOCK), BLOCK);
         let [_tickets, deepest] =
             gather_figures(stream, kernel, blocks, (a, split, ranges, levels))?;
         let depth = deepest + 1;
 
-        let kernel = kernel!(schedule::bundles::classify[offset, index, number]);
-        stream.for_each(kernel, m, (a, split, levels, keys, rows))?;
+        let kernel = old_kernel!(schedule::bundles::classify[offset, index, number]);
+        stream.old_for_each(kernel, m, (a, split, levels, keys, rows))?;
         sorter.sort(ctx, keys, rows, depth * CLASSES - 1)?;
-        stream.for_each(kernel!(schedule::bundles::mark_bundles[number]), m, (m, keys, before))?;
+        stream.old_for_each(
+            old_kernel!(schedule::bundles::mark_bundles[number]),
+            m,
+            (m, keys, before),
+        )?;
         let count = primitives::counts_to_offsets_and_total(ctx, before, Base::Zero)?;
         let bundles = ctx.allocate(number, 4 * count)?;
         let out = Bundles { bundles: bundles.array(), tasks };
-        let kernel = kernel!(schedule::bundles::fill_bundles[offset, index, number]);
-        stream.for_each(kernel, m, (a, split, keys, rows, before, levels, out))?;
+        let kernel = old_kernel!(schedule::bundles::fill_bundles[offset, index, number]);
+        stream.old_for_each(kernel, m, (a, split, keys, rows, before, levels, out))?;
         Ok(Self { layout, memory, bundles, depth })
     }
 
@@ -229,8 +233,8 @@ pub fn reset(
     };
     let pivot = (sweep.pivot(), sweep.structural_pivot(diagonal));
     let arguments = (lines, count, stride, words, word, signals.counters, pivot);
-    let kernel = kernel!(schedule::prepare::reset[words.ty()]);
-    stream.for_each(kernel, (lines * count / 4).max(1), arguments)
+    let kernel = old_kernel!(schedule::prepare::reset[words.ty()]);
+    stream.old_for_each(kernel, (lines * count / 4).max(1), arguments)
 }
 
 /// One launch of a kernel that calls `each_row`.
@@ -280,7 +284,7 @@ impl<'a> Launch<'a> {
             (rows.len(), self.parts, self.ahead, rows, levels),
             (signals.counters, signals.rows, sweep.pivot()),
         );
-        stream.launch(
+        stream.old_launch(
             kernel,
             ticket_blocks(stream, tickets, threads),
             threads,

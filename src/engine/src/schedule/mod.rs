@@ -2,7 +2,7 @@
 //!
 //! In the lower triangle, row i depends on each row j < i for which it has an entry (i, j); in the
 //! upper one, on each such j > i. A [`Schedule`] lets either back end run every row after those it
-//! depends on: see `cpu::for_rows`, and `each_row` in `kernels/schedule.hip`.
+//! depends on: see `cpu::for_rows`, and `each_row` in `kernels/schedule/schedule.hip`.
 //!
 //! A routine calls [`analyse`] once, [`find`] before each computation, and [`zero_pivot`] after it.
 
@@ -303,7 +303,7 @@ impl Analysis for Sweeps {
 /// The memory in which the rows of a GPU sweep signal to one another.
 #[derive(Clone, Copy)]
 pub(crate) struct Signals<'a> {
-    /// The next ticket first, and the highest level reached last, as in `kernels/schedule.hip`.
+    /// The next ticket first, and the highest level reached last, as in `kernels/schedule/schedule.hip`.
     pub counters: Array<'a>,
     /// At least one value, or one `i32`, for each row.
     pub rows: Array<'a>,

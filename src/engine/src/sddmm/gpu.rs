@@ -34,9 +34,9 @@ fn by_rows(stream: &Stream, operands: &Operands) -> Option<Result> {
     let (strides, schedule) = ((row_bytes(&x)?, row_bytes(&y)?), Schedule::of(a, work)?);
 
     let (_, i, j, c_type) = parameters(&c);
-    let kernel = kernel!(sddmm::csr::sample[i, j, ty, c_type, alpha.ty(), lanes, each, at_once, members > 1]);
+    let kernel = old_kernel!(sddmm::csr::sample[i, j, ty, c_type, alpha.ty(), lanes, each, at_once, members > 1]);
     let product = (alpha, beta, x, y, c, conjugate_x, conjugate_sum, strides);
-    Some(stream.launch(kernel, schedule.blocks(), BLOCK, (product, &schedule)))
+    Some(stream.old_launch(kernel, schedule.blocks(), BLOCK, (product, &schedule)))
 }
 
 fn by_entries(stream: &Stream, operands: &Operands) -> Result {
@@ -54,8 +54,8 @@ fn by_entries(stream: &Stream, operands: &Operands) -> Result {
     let (blocked, shape) =
         (c.blocks.is_some(), (c.shape().height, c.shape().width, c.block_strides()));
     let spans = spans(stream, &c, members);
-    stream.for_each(
-        kernel!(sddmm::entries::sample[
+    stream.old_for_each(
+        old_kernel!(sddmm::entries::sample[
             format, i, j, x_type, y_type, c_type, alpha.ty(), lanes, width, blocked
         ]),
         spans.0 * members * stream.device.wave,

@@ -12,16 +12,16 @@ impl Argument for SlicedEll<'_> {
 /// y = alpha A x + beta y, or if `op` transposes, y += alpha Aᵀ x.
 pub fn multiply(stream: &Stream, a: SlicedEll, op: Op, v: Operands) -> Result {
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    let kernel = kernel!(sell::multiply[i, j, a.values.ty(), v.x.ty(), v.y.ty(), op.transpose]);
-    stream.for_each(kernel, a.m, (a, (v, op.conjugate)))
+    let kernel = old_kernel!(sell::multiply[i, j, a.values.ty(), v.x.ty(), v.y.ty(), op.transpose]);
+    stream.old_for_each(kernel, a.m, (a, (v, op.conjugate)))
 }
 
 pub fn count_entries(stream: &Stream, a: SlicedEll, counts: Array) -> Result {
-    let kernel = kernel!(sell::count_entries[a.offsets.ty(), a.columns.ty()]);
-    stream.for_each(kernel, a.m, (a, counts))
+    let kernel = old_kernel!(sell::count_entries[a.offsets.ty(), a.columns.ty()]);
+    stream.old_for_each(kernel, a.m, (a, counts))
 }
 
 pub fn list_entries(stream: &Stream, a: SlicedEll, offsets: Array, slots: Array) -> Result {
-    let kernel = kernel!(sell::list_entries[a.offsets.ty(), a.columns.ty()]);
-    stream.for_each(kernel, a.m, (a, offsets, slots))
+    let kernel = old_kernel!(sell::list_entries[a.offsets.ty(), a.columns.ty()]);
+    stream.old_for_each(kernel, a.m, (a, offsets, slots))
 }

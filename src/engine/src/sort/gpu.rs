@@ -2,7 +2,7 @@ use super::Pairs;
 use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
 use crate::{Array, Result, Transfer, Type};
 
-/// The entries that a block sorts at a time, as in `kernels/sort.hip`.
+/// The entries that a block sorts at a time, as in `kernels/sort/sort.hip`.
 const TILE: usize = 4 * BLOCK;
 /// The blocks that merge, for each processor. Each of them adds to the wait between two steps.
 const MERGERS: usize = 4;
@@ -21,11 +21,11 @@ pub fn within_rows(stream: &Stream, rows: Array, pairs: Pairs, spare: Pairs) -> 
     }
     stream.with_partials(Type::I32, 3, |progress| {
         stream.fill_bytes(progress, 0)?;
-        let kernel = kernel!(sort::sort_short_rows[k, v]);
-        stream.for_each(kernel, tiles * BLOCK, (len, rows, pairs, progress))?;
+        let kernel = old_kernel!(sort::sort_short_rows[k, v]);
+        stream.old_for_each(kernel, tiles * BLOCK, (len, rows, pairs, progress))?;
         let blocks = tiles.min(MERGERS * stream.device.processors);
-        let kernel = kernel!(sort::sort_long_rows[k, v]);
-        stream.launch(kernel, blocks, BLOCK, (len, rows, pairs, spare, progress))
+        let kernel = old_kernel!(sort::sort_long_rows[k, v]);
+        stream.old_launch(kernel, blocks, BLOCK, (len, rows, pairs, spare, progress))
     })
 }
 
@@ -44,8 +44,8 @@ pub fn try_order(
     let mut fails = [0i32];
     stream.with_partials(Type::I32, 1, |flag| {
         stream.fill_bytes(flag, 0)?;
-        let kernel = kernel!(sort::try_order[keys.ty(), order.ty()]);
-        stream.for_each(kernel, rows.len(), (rows.len(), rows, keys, order, to, flag))?;
+        let kernel = old_kernel!(sort::try_order[keys.ty(), order.ty()]);
+        stream.old_for_each(kernel, rows.len(), (rows.len(), rows, keys, order, to, flag))?;
         stream.copy(flag, Array::of(&mut fails), Transfer::ToHost)
     })?;
     Ok(fails == [0])

@@ -78,8 +78,8 @@ impl Argument for Operands<'_> {
 pub fn count_products(stream: &Stream, a: Csr, b: Csr, _: Workspace) -> Result<usize> {
     let mut parts = vec![0i64; Stream::reduction_blocks(a.nnz())];
     stream.with_partials(Type::I64, parts.len(), |partials| {
-        let kernel = kernel!(spgemm::survey::count_products[a.offsets.ty(), a.columns.ty()]);
-        stream.launch(kernel, partials.len(), BLOCK, (a, b, partials))?;
+        let kernel = old_kernel!(spgemm::survey::count_products[a.offsets.ty(), a.columns.ty()]);
+        stream.old_launch(kernel, partials.len(), BLOCK, (a, b, partials))?;
         stream.copy(partials, Array::of(&mut parts), Transfer::ToHost)
     })?;
     Ok(parts.iter().sum::<i64>() as usize)
@@ -89,13 +89,13 @@ pub fn count_products(stream: &Stream, a: Csr, b: Csr, _: Workspace) -> Result<u
 pub fn count(stream: &Stream, p: Operands, counts: Array, workspace: Workspace) -> Result {
     let c = Csr { offsets: counts, columns: p.c.blocks.columns.first(0), ..p.c.blocks };
     let (i, j, plan) = (counts.ty(), c.columns.ty(), Plan::start(stream, p, workspace)?);
-    let kernel = kernel!(spgemm::merge::count_merged[i, j, THREADS, lists(p)]);
-    stream.launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, (p, counts, plan))?;
+    let kernel = old_kernel!(spgemm::merge::count_merged[i, j, THREADS, lists(p)]);
+    stream.old_launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, (p, counts, plan))?;
     // Launching these for no rows costs less than asking whether there are any, at least with
     // the few blocks that they get where most rows are likely to be merged.
-    let kernel = kernel!(spgemm::hash::count_hashed[i, j, THREADS]);
+    let kernel = old_kernel!(spgemm::hash::count_hashed[i, j, THREADS]);
     let per_processor = if p.a.blocks.nnz() > lists(p) * c.m { 64 } else { 10 };
-    stream.launch(
+    stream.old_launch(
         kernel,
         blocks(stream, c.m, THREADS / TEAM, per_processor),
         THREADS,
@@ -133,21 +133,26 @@ fn fill_entries(
     let plan = Plan::start(stream, p, workspace)?;
     let arguments = (alpha, beta, p, c, columns, plan);
 
-    let kernel = kernel!(spgemm::merge::fill_merged[i, j, t, sums, THREADS, lists(p)]);
-    stream.launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, arguments)?;
+    let kernel = old_kernel!(spgemm::merge::fill_merged[i, j, t, sums, THREADS, lists(p)]);
+    stream.old_launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, arguments)?;
     let (tables, has_long_rows) = plan.kinds(stream)?;
 
     if has_long_rows && columns {
         long_pattern(stream, p, c, plan)?;
     }
     if has_long_rows && sums {
-        let kernel = kernel!(spgemm::survey::count_descents[i, j]);
+        let kernel = old_kernel!(spgemm::survey::count_descents[i, j]);
         let entries = p.b.blocks.nnz().max(p.d.blocks.nnz());
-        stream.launch(kernel, blocks(stream, entries, 4 * BLOCK, 8), BLOCK, (p, plan.counters))?;
+        stream.old_launch(
+            kernel,
+            blocks(stream, entries, 4 * BLOCK, 8),
+            BLOCK,
+            (p, plan.counters),
+        )?;
         let window = if t.size() + j.size() > 12 { 1024 } else { 2048 };
-        let kernel = kernel!(spgemm::values::long_values[i, j, t, THREADS, window]);
+        let kernel = old_kernel!(spgemm::values::long_values[i, j, t, THREADS, window]);
         let grid = blocks(stream, c.nnz(), SMALLEST_TABLE, 8);
-        stream.launch(kernel, grid, THREADS, (alpha, beta, p, c, plan))?;
+        stream.old_launch(kernel, grid, THREADS, (alpha, beta, p, c, plan))?;
     }
     // A launch lasts as long as its longest row, so a few rows all go to the largest table.
     let are_few = c.m <= FEW_ROWS * stream.device.processors && !stream.is_capturing()?;
@@ -156,9 +161,9 @@ fn fill_entries(
         // For each entry, two slots with their sums and a place in a list, or a share of the dealer.
         let bytes = (SMALLEST_TABLE << (bin - 1)) * (3 * j.size() + 2 * t.size()) + 1024;
         let teams = (SHARED_BYTES / bytes).min(THREADS / TEAM);
-        let kernel = kernel!(spgemm::hash::fill_hashed[i, j, t, sums, teams * TEAM, bin]);
+        let kernel = old_kernel!(spgemm::hash::fill_hashed[i, j, t, sums, teams * TEAM, bin]);
         let (grid, lowest) = (blocks(stream, c.m, teams, 256), if are_few { 1 } else { bin });
-        stream.launch(kernel, grid, teams * TEAM, (arguments, lowest))?;
+        stream.old_launch(kernel, grid, teams * TEAM, (arguments, lowest))?;
     }
     Ok(())
 }
@@ -167,8 +172,8 @@ fn long_pattern(stream: &Stream, p: Operands, c: Csr, plan: Plan) -> Result {
     // A smaller bitmap lets more blocks share a processor.
     let bytes = if c.n <= 8 * 16 * 1024 { 16 * 1024 } else { 32 * 1024 };
     let (i, j, hashes) = (c.offsets.ty(), c.columns.ty(), c.n > 8 * bytes);
-    let kernel = kernel!(spgemm::pattern::long_pattern[i, j, THREADS, bytes, hashes]);
-    stream.launch(kernel, blocks(stream, c.m, 1, 10), THREADS, (p, c, plan))
+    let kernel = old_kernel!(spgemm::pattern::long_pattern[i, j, THREADS, bytes, hashes]);
+    stream.old_launch(kernel, blocks(stream, c.m, 1, 10), THREADS, (p, c, plan))
 }
 
 fn sum_blocks(stream: &Stream, p: Operands, [alpha, beta]: [Scalar; 2]) -> Result {
@@ -178,9 +183,9 @@ fn sum_blocks(stream: &Stream, p: Operands, [alpha, beta]: [Scalar; 2]) -> Resul
     for [threads, lanes, capacity] in BLOCK_SHAPES {
         let (area, most) = (p.c.shape.area(), if capacity == 0 { usize::MAX } else { capacity });
         if area <= most && c.nnz().min(c.n).saturating_mul(area) > least {
-            let kernel = kernel!(spgemm::blocks::sum_blocks[i, j, t, threads, lanes, capacity]);
+            let kernel = old_kernel!(spgemm::blocks::sum_blocks[i, j, t, threads, lanes, capacity]);
             let grid = blocks(stream, c.m, threads / lanes, 64);
-            stream.launch(kernel, grid, threads, (alpha, p.a, p.b, beta, p.d, p.c, least))?;
+            stream.old_launch(kernel, grid, threads, (alpha, p.a, p.b, beta, p.d, p.c, least))?;
         }
         least = capacity;
     }

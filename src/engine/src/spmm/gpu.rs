@@ -83,8 +83,8 @@ pub fn gather(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
         let members = if room.batch.stride == 0 { 1 } else { room.batch.count };
         let Dense { m, n, values, .. } = room.first;
         let threads = m.div_ceil(COPY_TILE.0) * n.div_ceil(COPY_TILE.1) * members * BLOCK;
-        let kernel = kernel!(spmm::prepare::copy_by_rows[values.ty()]);
-        stream.for_each(kernel, threads, (operands.b, room, members))?;
+        let kernel = old_kernel!(spmm::prepare::copy_by_rows[values.ty()]);
+        stream.old_for_each(kernel, threads, (operands.b, room, members))?;
     }
     match launch {
         Some(launch) => launch.run(stream, &by_rows),
@@ -116,8 +116,8 @@ fn multiply_tiles(stream: &Stream, operands: &Operands) -> Result {
     let sharers = 1usize << (TEAMS / items).min(blocks_each / 2).clamp(1, BLOCK / 32).ilog2();
 
     let (format, i, j, a_type) = parameters(&a);
-    stream.for_each(
-        kernel!(spmm::tiles::multiply[format, i, j, a_type, c.first.values.ty()]),
+    stream.old_for_each(
+        old_kernel!(spmm::tiles::multiply[format, i, j, a_type, c.first.values.ty()]),
         (items * sharers).saturating_mul(32),
         (alpha, beta, a, (shape.height, shape.width, a.block_strides()), b, c, members, sharers),
     )
@@ -150,10 +150,10 @@ pub fn coo(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
         scratch.take(Type::U8, WIDE_SCALARS_BYTES);
         let alphas = scratch.take(alpha.ty(), 2);
         let kernel =
-            kernel!(spmm::prepare::survey_order[coo.rows.ty(), coo.values.ty(), alpha.ty()]);
+            old_kernel!(spmm::prepare::survey_order[coo.rows.ty(), coo.values.ty(), alpha.ty()]);
         let work = (coo.nnz + 8 * coo.m).saturating_mul(a.patterns());
         let arguments = (a, a.patterns(), extras.offsets, alpha, alphas, tickets);
-        stream.launch(kernel, Stream::reduction_blocks(work), BLOCK, arguments)?;
+        stream.old_launch(kernel, Stream::reduction_blocks(work), BLOCK, arguments)?;
 
         let [sorted, unsorted] = [0, 1].map(|k| Scalar::Device(alphas.slice(k..k + 1)));
         let mut rows = a;
@@ -178,8 +178,8 @@ pub fn list_entries(
     [rows, columns, positions]: [Array; 3],
 ) -> Result {
     let ((format, i, j, ty), spans) = (parameters(a), spans(stream, a, 1));
-    stream.for_each(
-        kernel!(spmm::prepare::list_entries[format, i, j, ty]),
+    stream.old_for_each(
+        old_kernel!(spmm::prepare::list_entries[format, i, j, ty]),
         spans.0 * stream.device.wave,
         (a, member, a.transposed, m, spans, rows, columns, positions),
     )
@@ -215,8 +215,8 @@ fn gather_in_place(stream: &Stream, operands: &Operands) -> Result {
     let flags = (conjugate_a != conjugate_b, conjugate_b, is_packed(&c, width));
     let product = (alpha, beta, a, (shape.height, shape.width, a.block_strides()), b, c, flags);
     let ty = alpha.ty();
-    stream.for_each(
-        kernel!(spmm::gather::gather[
+    stream.old_for_each(
+        old_kernel!(spmm::gather::gather[
             format, i, j, a_type, b_type, c_type, ty, lanes, width, packed, blocked, height
         ]),
         (hunters + blocks).saturating_mul(BLOCK),
@@ -238,15 +238,15 @@ pub fn scatter(stream: &Stream, operands: &Operands) -> Result {
 
     let (format, i, j, a_type) = parameters(&a);
     let (b_type, c_type) = (b.first.values.ty(), c.first.values.ty());
-    stream.for_each(
-        kernel!(spmm::scatter::scatter[format, i, j, a_type, b_type, c_type, alpha.ty(), lanes, width]),
+    stream.old_for_each(
+        old_kernel!(spmm::scatter::scatter[format, i, j, a_type, b_type, c_type, alpha.ty(), lanes, width]),
         (spans.0 * stream.device.wave).saturating_mul(passes),
         (alpha, a, b, c, (a.transposed, conjugate_a, conjugate_b), spans, tile_width, members),
     )
 }
 
 pub fn scale(stream: &Stream, beta: Scalar, c: DenseBatch) -> Result {
-    let kernel = kernel!(spmm::scatter::scale[c.first.values.ty(), beta.ty()]);
+    let kernel = old_kernel!(spmm::scatter::scale[c.first.values.ty(), beta.ty()]);
     let members = c.batch.count;
-    stream.for_each(kernel, c.first.m * c.first.n * members, (beta, c.by_lines(), members))
+    stream.old_for_each(kernel, c.first.m * c.first.n * members, (beta, c.by_lines(), members))
 }

@@ -9,7 +9,7 @@ pub fn link(
     operators: &[&[u8]],
 ) -> Result<Function> {
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    let kernel = kernel!(spmm::custom::multiply[i, j, a.values.ty(), c.values.ty(), compute]);
+    let kernel = old_kernel!(spmm::custom::multiply[i, j, a.values.ty(), c.values.ty(), compute]);
     stream.device.linked_function(&kernel, operators)
 }
 

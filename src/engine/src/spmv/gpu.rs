@@ -76,14 +76,15 @@ fn walk_rows(
 
     let (i, j, x, t) = (a.offsets.ty(), a.columns.ty(), v.0.x.ty(), v.0.y.ty());
     let (mode, depth, large) = (mode as usize, in_flight(a), is_large(a));
-    let kernel = kernel!(spmv::csr::multiply[i, j, a.values.ty(), x, t, lanes, depth, mode, large]);
+    let kernel =
+        old_kernel!(spmv::csr::multiply[i, j, a.values.ty(), x, t, lanes, depth, mode, large]);
     stream.with_tickets(|mut scratch, tickets| {
         let shared = (piece.ilog2() as usize, scratch.take(t, helpers), tickets);
         // A loop in the kernel would cost registers, so only a huge matrix pays, with more launches.
         (0..row_blocks).step_by(MOST_BLOCKS).try_for_each(|first| {
             let helping = if first == 0 { helper_blocks } else { 0 };
             let blocks = helping + MOST_BLOCKS.min(row_blocks - first);
-            stream.launch(kernel, blocks, BLOCK, (a, v, (helping, first, shared), twins))
+            stream.old_launch(kernel, blocks, BLOCK, (a, v, (helping, first, shared), twins))
         })
     })
 }
@@ -121,15 +122,15 @@ pub fn survey(stream: &Stream, a: Csr) -> Result<Option<Survey>> {
     let (twins, slots) = (Buffer::lasting(stream, i, 2 * a.m)?, Buffer::temporary(stream, j, a.m)?);
     let arguments = (a, limit, slots.array(), twins.array());
     stream.fill_bytes(slots.array(), 0xff)?;
-    stream.for_each(kernel!(spmv::twins::enter[i, j, lanes]), a.m * lanes, arguments)?;
+    stream.old_for_each(old_kernel!(spmv::twins::enter[i, j, lanes]), a.m * lanes, arguments)?;
 
     let mut census = [0i64; 2];
     stream.with_scratch(|mut scratch| {
         let counters = scratch.take(Type::I64, census.len());
         stream.fill_bytes(counters, 0)?;
         let blocks = Stream::reduction_blocks(a.nnz());
-        stream.launch(
-            kernel!(spmv::twins::compare[i, j, lanes]),
+        stream.old_launch(
+            old_kernel!(spmv::twins::compare[i, j, lanes]),
             blocks,
             BLOCK,
             (arguments, counters),
@@ -161,10 +162,10 @@ pub fn coo(stream: &Stream, a: Coo, conjugate: bool, v: Operands) -> Result {
     } else if large && !v.beta.is_known_one() {
         primitives::gpu::scale(stream, v.beta, v.y)?;
     }
-    let kernel = kernel!(spmv::coo::multiply[j, a.values.ty(), x, t, a.stride, packed, large]);
+    let kernel = old_kernel!(spmv::coo::multiply[j, a.values.ty(), x, t, a.stride, packed, large]);
     stream.with_tickets(|mut scratch, tickets| {
         let plan = (scalers, share, scratch.take(t, 2 * blocks), tickets);
-        stream.launch(kernel, scalers + blocks, BLOCK, (a, (v, conjugate), plan))
+        stream.old_launch(kernel, scalers + blocks, BLOCK, (a, (v, conjugate), plan))
     })
 }
 
@@ -174,5 +175,5 @@ pub fn list(stream: &Stream, a: Slots, targets: Array, sources: Array) -> Result
     let (i, groups) = a.offsets.map_or((j, 0), |offsets| (offsets.ty(), offsets.len() - 1));
     let sizes = (count, a.stride, a.base, a.m, a.n, a.height, groups, a.mirror);
     let arguments = (sizes, a.targets, a.sources, a.offsets, targets, sources);
-    stream.for_each(kernel!(spmv::repeatable::list[i, j]), count, arguments)
+    stream.old_for_each(old_kernel!(spmv::repeatable::list[i, j]), count, arguments)
 }

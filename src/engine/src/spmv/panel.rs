@@ -21,5 +21,5 @@ pub fn launch(
 ) -> Result {
     // A block keeps enough rows to use all of each memory sector that it reads.
     let parts = parts(m, width).min(BLOCK / m.min(8).next_power_of_two());
-    stream.for_each(kernel, m * parts, ((m, n, width, parts), arguments))
+    stream.old_for_each(kernel, m * parts, ((m, n, width, parts), arguments))
 }

@@ -2,7 +2,7 @@ use super::Reading;
 use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
 use crate::{Array, Csr, Dense, Result, Scalar, Type};
 
-/// As in `kernels/triangle.hip`.
+/// As in `kernels/triangle/triangle.hip`.
 const ROW_LANES: usize = 8;
 
 impl Argument for Reading {
@@ -21,21 +21,21 @@ pub fn add_product(
     b: Dense,
     c: Dense,
 ) -> Result {
-    let kernel = kernel!(triangle::add_product[a.offsets.ty(), a.columns.ty(), alpha.ty()]);
-    stream.for_each(kernel, c.m * c.n * ROW_LANES, (alpha, a, reading, b, c))
+    let kernel = old_kernel!(triangle::add_product[a.offsets.ty(), a.columns.ty(), alpha.ty()]);
+    stream.old_for_each(kernel, c.m * c.n * ROW_LANES, (alpha, a, reading, b, c))
 }
 
 pub fn conjugate_all(stream: &Stream, values: Array) -> Result {
-    let kernel = kernel!(triangle::conjugate_all[values.ty()]);
-    stream.for_each(kernel, values.len(), (values.len(), values))
+    let kernel = old_kernel!(triangle::conjugate_all[values.ty()]);
+    stream.old_for_each(kernel, values.len(), (values.len(), values))
 }
 
 pub fn find_depths(stream: &Stream, a: Csr, upper: bool, depths: Array) -> Result {
-    let kernel = kernel!(triangle::find_depths[a.offsets.ty(), a.columns.ty()]);
+    let kernel = old_kernel!(triangle::find_depths[a.offsets.ty(), a.columns.ty()]);
     stream.fill_bytes(depths, 0)?;
     stream.with_partials(Type::I64, 1, |tickets| {
         stream.fill_bytes(tickets, 0)?;
         let blocks = a.m.div_ceil(BLOCK).min(stream.device.processors);
-        stream.launch(kernel, blocks, BLOCK, (a, upper, depths, tickets))
+        stream.old_launch(kernel, blocks, BLOCK, (a, upper, depths, tickets))
     })
 }

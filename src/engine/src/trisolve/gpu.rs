@@ -36,7 +36,7 @@ pub fn solve(stream: &Stream, sweep: &Sweep, system: Reduced, signals: Signals) 
 
     // The order of levels leaps from row to row, so each should be in one piece.
     let reorder = |from: Dense, to: Dense| {
-        stream.for_each(kernel!(trisolve::bundled::reorder[x.values.ty()]), x.m, (from, to))
+        stream.old_for_each(old_kernel!(trisolve::bundled::reorder[x.values.ty()]), x.m, (from, to))
     };
     let mut system = Reduced { x: panel, ..system };
     if b.order == Order::ColumnMajor && !in_place && x.ld == x.m {
@@ -60,11 +60,12 @@ fn by_values(
     let columns = sent.n.min(MOST_COLUMNS).next_power_of_two();
     let team = columns * stream.device.wave;
     let threads = if columns == 1 { BLOCK } else { team };
-    let kernel = kernel!(trisolve::bundled::solve_bundles[i, j, order.ty(), t, columns, threads]);
+    let kernel =
+        old_kernel!(trisolve::bundled::solve_bundles[i, j, order.ty(), t, columns, threads]);
     let tickets = (order.count() * sent.n.div_ceil(columns)).div_ceil(threads / team);
     let (upper, sources) = (sweep.schedule.split().upper, sweep.schedule.sources());
     let arguments = (order, upper, signals.counters, sweep.pivot(), sources, system, sent);
-    stream.launch(
+    stream.old_launch(
         kernel,
         schedule::gpu::ticket_blocks(stream, tickets, threads),
         threads,
@@ -94,7 +95,7 @@ fn by_groups(
         parts: system.x.n.div_ceil(columns),
         ..Launch::counted(sweep, signals, shares * rows * columns)
     };
-    let kernel = kernel!(trisolve::solve_matrix[i, j, t, shares, rows, columns, in_place]);
+    let kernel = old_kernel!(trisolve::solve_matrix[i, j, t, shares, rows, columns, in_place]);
     launch.run(stream, kernel, system)
 }
 
@@ -105,7 +106,7 @@ pub fn set_diagonal(
     sources: Option<Array>,
     values: Array,
 ) -> Result {
-    let kernel = kernel!(trisolve::set_diagonal[places.ty(), values.ty()]);
+    let kernel = old_kernel!(trisolve::set_diagonal[places.ty(), values.ty()]);
     let sources = sources.unwrap_or(Array::empty(places.ty()));
-    stream.for_each(kernel, places.len(), (places.len(), from, places, sources, values))
+    stream.old_for_each(kernel, places.len(), (places.len(), from, places, sources, values))
 }

@@ -114,14 +114,14 @@ impl<'a> Sort<'a> {
             |per_processor| len.div_ceil(TILE).min(per_processor * stream.device.processors);
 
         if totals.is_some() {
-            let kernel = kernel!(primitives::sort::count_digits[k, count, i, v]);
+            let kernel = old_kernel!(primitives::sort::count_digits[k, count, i, v]);
             let rows = (m, base, to_base, offsets, marks);
-            stream.launch(kernel, blocks(3), THREADS, (sort, from.keys, rows))?;
+            stream.old_launch(kernel, blocks(3), THREADS, (sort, from.keys, rows))?;
         }
         for (pass, to) in (0..passes).zip(sides.into_iter().cycle()) {
-            let kernel = kernel!(primitives::sort::place_by_digit[k, v, x, count, i]);
+            let kernel = old_kernel!(primitives::sort::place_by_digit[k, v, x, count, i]);
             let rows = (m, base, to_base, offsets.take(), marks);
-            stream.launch(kernel, blocks(16), THREADS, (sort, pass, from, rows, to))?;
+            stream.old_launch(kernel, blocks(16), THREADS, (sort, pass, from, rows, to))?;
             from = to;
         }
         Ok(())

@@ -10,13 +10,35 @@ use crate::{Result, Type};
 const MAX_PARAMETERS: usize = 12;
 
 /// Every file under `kernels/`, by its path there.
-const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
 
-/// `kernel!(level1::axpyi[i, t])` is `axpyi<I, T>` of `kernels/level1.hip`. The parameters are
-/// [`Type`]s, `usize`s and `bool`s.
+/// A kernel with its template parameters and its arguments, all by the names that its file gives
+/// them: `kernel!(level1::axpyi[i, t: y.ty()](scalar: alpha, x, y))`. Without the arguments it is
+/// only the [`Kernel`].
 macro_rules! kernel {
+    ($($path:ident)::+[$($template:tt)*]) => {
+        $crate::kernels::$($path)::+::Template { $($template)* }.kernel()
+    };
+    ($($path:ident)::+[$($template:tt)*]($($arguments:tt)*)) => {
+        $crate::runtime::gpu::Launch::new(
+            kernel!($($path)::+[$($template)*]),
+            &argument!($($path)::+::Arguments { $($arguments)* }),
+        )
+    };
+}
+
+/// A struct of a kernel file, from whatever converts to its members.
+macro_rules! argument {
+    ($($path:ident)::+ { $($name:ident $(: $value:expr)?),* $(,)? }) => {
+        $crate::kernels::$($path)::+ { $($name: argument!(@ $name $($value)?).into()),* }
+    };
+    (@ $name:ident) => { $name };
+    (@ $name:ident $value:expr) => { $value };
+}
+
+macro_rules! old_kernel {
     ($($path:ident)::+[$($parameter:expr),* $(,)?]) => {
-        $crate::runtime::gpu::Kernel::new(
+        $crate::runtime::gpu::Kernel::old(
             concat!($("/", stringify!($path)),+),
             [$($crate::runtime::gpu::Parameter::from($parameter)),*],
         )
@@ -28,6 +50,8 @@ pub enum Parameter {
     Type(Type),
     Number(u32),
     Flag(bool),
+    /// A member of an enum.
+    Name(&'static &'static str),
 }
 
 impl From<Type> for Parameter {
@@ -50,8 +74,8 @@ impl From<bool> for Parameter {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Kernel {
-    /// `/file/name`.
-    path: &'static str,
+    file: &'static str,
+    name: &'static str,
     parameters: [Option<Parameter>; MAX_PARAMETERS],
 }
 
@@ -63,17 +87,26 @@ pub struct Source {
 
 impl Kernel {
     #[inline]
-    pub fn new<const N: usize>(path: &'static str, given: [Parameter; N]) -> Self {
+    pub fn new<const N: usize>(
+        file: &'static str,
+        name: &'static str,
+        given: [Parameter; N],
+    ) -> Self {
         const { assert!(N <= MAX_PARAMETERS) };
-        Self { path, parameters: std::array::from_fn(|k| given.get(k).copied()) }
+        Self { file, name, parameters: std::array::from_fn(|k| given.get(k).copied()) }
     }
 
-    fn file_and_name(&self) -> (&'static str, &'static str) {
-        self.path.trim_start_matches('/').rsplit_once('/').unwrap_or_default()
+    pub fn old<const N: usize>(path: &'static str, given: [Parameter; N]) -> Self {
+        let (stem, name) = path[1..].rsplit_once('/').unwrap_or_default();
+        let is_it = |file: &&str| {
+            let file = file.trim_end_matches(".hip");
+            file == stem || file.split_once('/') == Some((stem, stem))
+        };
+        Self::new(FILES.iter().map(|file| file.0).find(is_it).unwrap_or(stem), name, given)
     }
 
     pub fn source(&self) -> Result<Source> {
-        let main = find(&format!("{}.hip", self.file_and_name().0))?;
+        let main = find(self.file)?;
         let mut headers = Vec::new();
         add_includes(main.1, &mut headers)?;
         Ok(Source { main, headers })
@@ -83,13 +116,14 @@ impl Kernel {
 /// The C++ name expression.
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.file_and_name().1)?;
+        f.write_str(self.name)?;
         for (k, parameter) in self.parameters.iter().flatten().enumerate() {
             f.write_str(if k == 0 { "<" } else { ", " })?;
             match parameter {
                 Parameter::Type(ty) => ty.fmt(f),
                 Parameter::Number(number) => number.fmt(f),
                 Parameter::Flag(flag) => flag.fmt(f),
+                Parameter::Name(name) => name.fmt(f),
             }?;
         }
         f.write_str(if self.parameters[0].is_some() { ">" } else { "" })
@@ -129,10 +163,10 @@ mod tests {
 
     #[test]
     fn a_kernel_is_spelled_as_cpp_and_brings_its_includes() {
-        let kernel = kernel!(level1::dot[Type::I32, Type::C64, 8, true]);
-        assert_eq!(kernel.to_string(), "dot<i32, c64, 8, true>");
+        let kernel = kernel!(level1::dot[t: Type::C64, i: Type::I32, s: Type::C16]);
+        assert_eq!(kernel.to_string(), "dot<i32, c16, c64>");
         let source = kernel.source().unwrap();
-        assert_eq!(source.main.0, "level1.hip");
+        assert_eq!(source.main.0, "level1/level1.hip");
         assert!(source.headers.iter().any(|(name, _)| *name == "prelude/lanes.hip"));
     }
 }

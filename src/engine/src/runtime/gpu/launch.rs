@@ -1,11 +1,26 @@
 //! Packs a kernel's arguments.
 //!
 //! Every argument is made of 8-byte words, so the layout is the same for every compiler and there
-//! is no integer width to get wrong. Views follow `kernels/prelude/views.hip`.
+//! is no integer width to get wrong. The build script takes their order from the kernel's source.
 
+pub use super::kernel::{Kernel, Parameter};
+use crate::kernels::prelude::views;
+use crate::runtime::cpu;
 use crate::{Array, Base, Bsr, Coo, Csr, Dense, Ell, Scalar, SparseVector};
 
 const MAX_WORDS: usize = 96;
+
+/// What `kernel!` gives.
+pub struct Launch {
+    pub kernel: Kernel,
+    pub words: Words,
+}
+
+impl Launch {
+    pub fn new(kernel: Kernel, arguments: &dyn Argument) -> Self {
+        Self { kernel, words: Words::of(arguments) }
+    }
+}
 
 pub struct Words {
     words: [u64; MAX_WORDS],
@@ -23,28 +38,35 @@ impl Words {
         &self.words[..self.len]
     }
 
-    fn push(&mut self, word: u64) {
+    pub(super) fn push(&mut self, word: u64) {
         self.words[self.len] = word;
         self.len += 1;
     }
 }
 
-/// A tuple is its members in order, which also spells a struct of the kernel's own.
 pub trait Argument {
     fn pack(&self, words: &mut Words);
 }
 
-macro_rules! integer_arguments {
-    ($($ty:ty),+) => {$(
-        /// An `i64`.
-        impl Argument for $ty {
-            fn pack(&self, words: &mut Words) {
-                words.push(*self as u64);
-            }
-        }
-    )+};
+/// An `i64`.
+#[derive(Clone, Copy)]
+pub struct Word(u64);
+
+/// `None` converts to a null one.
+#[derive(Clone, Copy)]
+pub struct Pointer(Word);
+
+impl Argument for Word {
+    fn pack(&self, words: &mut Words) {
+        words.push(self.0);
+    }
 }
-integer_arguments!(usize, i64, bool, Base);
+
+impl Argument for Pointer {
+    fn pack(&self, words: &mut Words) {
+        self.0.pack(words);
+    }
+}
 
 impl Argument for f64 {
     fn pack(&self, words: &mut Words) {
@@ -52,101 +74,74 @@ impl Argument for f64 {
     }
 }
 
-/// A pointer.
-impl Argument for Array<'_> {
+impl<A: Argument, const N: usize> Argument for [A; N] {
     fn pack(&self, words: &mut Words) {
-        words.push(self.address().addr() as u64);
+        self.iter().for_each(|element| element.pack(words));
     }
 }
 
-/// A pointer that may be null.
-impl Argument for Option<Array<'_>> {
-    fn pack(&self, words: &mut Words) {
-        words.push(self.map_or(0, |array| array.address().addr() as u64));
-    }
-}
-
-impl Argument for Scalar<'_> {
-    fn pack(&self, words: &mut Words) {
-        let mut value = [0i64; 2];
-        let on_device = match *self {
-            Self::Host(array) => {
-                crate::runtime::cpu::copy(array.first(1), Array::of(&mut value));
-                None
-            }
-            Self::Device(array) => Some(array),
-        };
-        (on_device, value[0], value[1]).pack(words);
-    }
-}
-
-impl Argument for SparseVector<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.nnz(), self.base, self.indices, self.values).pack(words);
-    }
-}
-
-impl Argument for Dense<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.m, self.n, self.strides(), self.values).pack(words);
-    }
-}
-
-impl Argument for Csr<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.m, self.n, self.nnz(), self.base, self.offsets, self.columns, self.values)
-            .pack(words);
-    }
-}
-
-impl Argument for Coo<'_> {
-    fn pack(&self, words: &mut Words) {
-        let Self { m, n, nnz, base, stride, rows, columns, values } = *self;
-        (m, n, nnz, base, stride, rows, columns, values).pack(words);
-    }
-}
-
-impl Argument for Bsr<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.blocks, self.shape.height, self.shape.width, self.shape.strides()).pack(words);
-    }
-}
-
-impl Argument for Ell<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.m, self.n, self.width, self.base, self.columns, self.values).pack(words);
-    }
-}
-
-impl<A: Argument> Argument for &A {
-    fn pack(&self, words: &mut Words) {
-        (**self).pack(words);
-    }
-}
-
-macro_rules! tuple_arguments {
-    () => {};
-    ($first:ident $($rest:ident)*) => {
-        #[allow(non_snake_case, reason = "each member is named after its type")]
-        impl<$first: Argument, $($rest: Argument),*> Argument for ($first, $($rest),*) {
-            fn pack(&self, words: &mut Words) {
-                let ($first, $($rest),*) = self;
-                $first.pack(words);
-                $($rest.pack(words);)*
-            }
+/// `conversions! { |x: A| -> B { ... } }` implements `From<A>` for `B`.
+macro_rules! conversions {
+    ($(|$it:tt: $from:ty| -> $to:ty $body:block)+) => {$(
+        impl From<$from> for $to {
+            fn from($it: $from) -> Self $body
         }
-        tuple_arguments!($($rest)*);
-    };
+    )+};
 }
-tuple_arguments!(A B C D E F G H I J K L M N);
+
+conversions! {
+    |number: usize| -> Word { Self(number as u64) }
+    |number: i64| -> Word { Self(number as u64) }
+    |number: i32| -> Word { Self(number as u64) }
+    |flag: bool| -> Word { Self(flag.into()) }
+    |base: Base| -> Word { Self(base as u64) }
+    |array: Array<'_>| -> Pointer { Self(array.address().addr().into()) }
+    |array: Option<Array<'_>>| -> Pointer { array.map_or(Self(Word(0)), Self::from) }
+
+    |scalar: Scalar<'_>| -> views::Scalar {
+        let (mut value, mut on_device) = ([0i64; 2], None);
+        match scalar {
+            Scalar::Host(array) => cpu::copy(array.first(1), Array::of(&mut value)),
+            Scalar::Device(array) => on_device = Some(array),
+        }
+        argument!(prelude::views::Scalar { on_device, words: value.map(Word::from) })
+    }
+    |x: SparseVector<'_>| -> views::SparseVector {
+        let SparseVector { indices, values, base } = x;
+        argument!(prelude::views::SparseVector { nnz: x.nnz(), base, indices, values })
+    }
+    |a: Dense<'_>| -> views::Dense {
+        let (Dense { m, n, values, .. }, (row_stride, column_stride)) = (a, a.strides());
+        argument!(prelude::views::Dense { m, n, row_stride, column_stride, values })
+    }
+    |a: Csr<'_>| -> views::Csr {
+        let Csr { m, n, offsets, columns, values, base } = a;
+        argument!(prelude::views::Csr { m, n, nnz: a.nnz(), base, offsets, columns, values })
+    }
+    |a: Coo<'_>| -> views::Coo {
+        let Coo { m, n, nnz, base, stride, rows, columns, values } = a;
+        argument!(prelude::views::Coo { m, n, nnz, base, stride, rows, columns, values })
+    }
+    |a: Bsr<'_>| -> views::Bsr {
+        let (Bsr { blocks, shape }, (row_stride, column_stride)) = (a, a.shape.strides());
+        let (height, width) = (shape.height, shape.width);
+        argument!(prelude::views::Bsr { blocks, height, width, row_stride, column_stride })
+    }
+    |a: Ell<'_>| -> views::Ell {
+        let Ell { m, n, width, columns, values, base } = a;
+        argument!(prelude::views::Ell { m, n, width, base, columns, values })
+    }
+}
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Type::F64;
 
     #[test]
-    fn a_host_scalar_travels_by_value_after_a_null_pointer() {
-        let words = Words::of(&(7usize, Scalar::of(&1.5f64), -1i64));
-        assert_eq!(words.as_slice(), [7, 0, 1.5f64.to_bits(), 0, u64::MAX]);
+    fn arguments_are_packed_in_the_kernels_order_and_a_host_scalar_by_value() {
+        let launch =
+            kernel!(primitives::map::scale[t: F64](y: None, scalar: Scalar::of(&1.5), len: 7));
+        assert_eq!(launch.words.as_slice(), [7, 0, 1.5f64.to_bits(), 0, 0]);
     }
 }

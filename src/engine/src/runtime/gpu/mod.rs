@@ -1,19 +1,19 @@
-//! The GPU engine, for HIP and CUDA alike: one module per family, each launching the kernels of
-//! the file of the same name under `kernels/`.
+//! Runs kernels, on HIP and CUDA alike.
 
 #[macro_use]
 mod kernel;
 
-mod launch;
+#[macro_use]
+pub mod launch;
+mod old;
 mod scratch;
 mod stream;
 mod vendor;
 
 pub use kernel::{Kernel, Parameter};
-pub use launch::{Argument, Words};
+pub use launch::{Argument, Launch, Words};
 pub use scratch::{SCRATCH_BYTES, ScratchPool, TICKETS};
 pub use stream::{Stream, StreamId};
 pub use vendor::{Device, Function, Runtime, Vendor, prefer_hip_runtime, survey};
 
-/// The threads in a block of [`Stream::for_each`], as in `kernels/prelude.hip`.
-pub const BLOCK: usize = 256;
+pub use crate::kernels::prelude::BLOCK;

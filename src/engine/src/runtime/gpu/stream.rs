@@ -1,7 +1,7 @@
 //! Queues work on the caller's stream.
 
-use super::launch::{Argument, Words};
-use super::{BLOCK, Device, Function, Kernel, ScratchPool};
+use super::launch::{Argument, Launch, Words};
+use super::{BLOCK, Device, Function, ScratchPool};
 use crate::{Array, Result, Transfer, Type, Workspace};
 
 /// More blocks than this to a processor gain nothing, since `my_share` loops.
@@ -31,8 +31,8 @@ impl<'a> Stream<'a> {
 
     /// Launches a `KERNEL(BLOCK)` that loops over `my_share` of some items. `threads` is the number
     /// of items times the lanes for each.
-    pub fn for_each(&self, kernel: Kernel, threads: usize, arguments: impl Argument) -> Result {
-        self.launch_packed(&kernel, self.blocks_for(threads), BLOCK, &arguments)
+    pub fn for_each(&self, threads: usize, launch: Launch) -> Result {
+        self.launch(self.blocks_for(threads), BLOCK, launch)
     }
 
     /// [`Self::for_each`] for a kernel that is loaded already.
@@ -56,20 +56,9 @@ impl<'a> Stream<'a> {
     /// Launches exactly this grid, if it is not empty. HIP allows fewer than 2³² threads in all.
     pub fn launch(
         &self,
-        kernel: Kernel,
         blocks: usize,
         threads: usize,
-        arguments: impl Argument,
-    ) -> Result {
-        self.launch_packed(&kernel, blocks, threads, &arguments)
-    }
-
-    fn launch_packed(
-        &self,
-        kernel: &Kernel,
-        blocks: usize,
-        threads: usize,
-        arguments: &dyn Argument,
+        Launch { kernel, words }: Launch,
     ) -> Result {
         if blocks == 0 {
             return Ok(());
@@ -77,7 +66,7 @@ impl<'a> Stream<'a> {
         let (Ok(blocks), Ok(threads)) = (blocks.try_into(), threads.try_into()) else {
             fail!(InvalidSize, "{kernel} would need {blocks} blocks")
         };
-        let (function, words) = (self.device.function(kernel)?, Words::of(arguments));
+        let function = self.device.function(&kernel)?;
         self.device.driver().launch(function, blocks, threads, words.as_slice(), self.id)
     }
 

@@ -84,7 +84,7 @@ impl<'a> Launch<'a> {
         let Self { a, lanes, width, tiles, b_row_bytes, ref schedule, room } = *self;
         let (i, j, ty) = (a.offsets.ty(), a.columns.ty(), alpha.ty());
         let (by_columns, batched) = (c.first.order == Order::ColumnMajor, c.batch.count > 1);
-        let kernel = kernel!(spmm::csr::multiply[
+        let kernel = old_kernel!(spmm::csr::multiply[
             i, j, a.values.ty(), c.first.values.ty(), ty, lanes, width, by_columns, batched
         ]);
         // a conj(b) is taken as conj(conj(a) b), so that B is never conjugated.
@@ -94,7 +94,12 @@ impl<'a> Launch<'a> {
             scratch.take(Type::U8, SCALARS_BYTES);
             let len = parts * tiles * c.batch.count * lanes * width;
             let sums = room.map_or_else(|| scratch.take(ty, len), |room| room.first(len));
-            stream.launch(kernel, schedule.blocks(), BLOCK, (product, schedule, (sums, tickets)))
+            stream.old_launch(
+                kernel,
+                schedule.blocks(),
+                BLOCK,
+                (product, schedule, (sums, tickets)),
+            )
         })
     }
 }

@@ -1,6 +1,6 @@
 // Jacobi sweeps towards a triangular solve and towards an incomplete LU factorisation.
 // Each kernel also finds the largest of some magnitudes.
-#include "elimination.hip"
+#include "factor/elimination.hip"
 
 // The bits of magnitudes are ordered as they are, with NaN above all, so none is ever lost.
 struct Largest {

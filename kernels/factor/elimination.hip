@@ -1,7 +1,7 @@
 // The steps of an incomplete factorisation on one block row, taken by a group of LANES.
 // Blocks are SIZE by SIZE, and a CSR matrix has blocks of size 1.
 #pragma once
-#include "schedule.hip"
+#include "schedule/schedule.hip"
 
 // x / pivot, where a zero pivot counts as one.
 template <class T> DEVICE T divided(T x, T pivot) { return pivot == T(0) ? x : x / pivot; }

@@ -1,5 +1,5 @@
 // Incomplete LU and Cholesky factorisations of BSR matrices, without fill and in place.
-#include "elimination.hip"
+#include "factor/elimination.hip"
 #include "factor/boost.hip"
 
 // Turns a row, from its diagonal block on, into U, with the unit triangle of L inside that block.

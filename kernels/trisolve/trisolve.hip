@@ -1,5 +1,5 @@
 // Triangular solves with a group of lanes for each row: with blocks, or in place with many right-hand sides.
-#include "schedule.hip"
+#include "schedule/schedule.hip"
 #include "trisolve/system.hip"
 
 // A group takes COLUMNS right-hand sides of one block row, ROWS rows at a time; ROWS is 1 only for
