@@ -3,7 +3,7 @@
 // memory, and learns where its records go from the counts that earlier tiles publish.
 #include "primitives/search.hip"
 
-#include "prelude/alike.hip"
+#include "prelude/match.hip"
 
 // As in gpu/radix.rs.
 constexpr int MOST_BITS = 9, MARK_SPAN = 256, ITEMS = 8;
@@ -94,10 +94,10 @@ template <class I, class J> struct Rows {
 
 // How many earlier lanes, and earlier calls of this wave, had this digit.
 DEVICE int rank_in_wave(u16* counts, int digit) {
-    const u64 alike = lanes_alike<MOST_BITS>(digit);
-    const int rank = counts[digit] + Wave::rank(alike);
+    const u64 peers = match_any<MOST_BITS>(digit);
+    const int rank = counts[digit] + Wave::rank(peers);
     Wave::sync();
-    if (alike >> Wave::lane() >> 1 == 0) counts[digit] = u16(rank + 1);
+    if (peers >> Wave::lane() >> 1 == 0) counts[digit] = u16(rank + 1);
     Wave::sync();
     return rank;
 }
