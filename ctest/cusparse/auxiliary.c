@@ -288,7 +288,7 @@ CU_TEST(a_bsr_matrix_counts_numbers_not_blocks) {
 #define BLOCKS(Const, const)                                                                       \
     cusparse##Const##SpMatDescr_t a;                                                               \
     void* p = array(0);                                                                            \
-    REFUSED(API(Create##Const##Bsr)(&a, 2, 3, 7, 2, 2, p, p, p, I32, I32, ONE, 0, 2));             \
+    REFUSED(API(Create##Const##Bsr)(&a, 0, 3, 7, 2, 2, p, p, p, I32, I32, ONE, 0, 2));             \
     REFUSED(API(Create##Const##Bsr)(&a, 2, 3, 4, 0, 0, p, p, p, I32, I32, ONE, 0, 2));             \
     CU(API(Create##Const##Bsr)(&a, 2, 3, 4, 2, 2, p, p, p, I32, I32, ONE, 0, 2));                  \
     REFUSED(API(BsrSetStridedBatch)((cusparseSpMatDescr_t)a, 2, 3, 4, 4));                         \

@@ -36,7 +36,7 @@ CU_TEST_UNTIL(11, coo_aos_is_described_and_multiplied) {
         void *indices = upload_ints(pairs, 2 * a.nnz, base), *values = upload(p, a.values, a.nnz);
         cusparseSpMatDescr_t descr;
         CU_EXPECT(INVALID_VALUE,
-                  API(CreateCooAoS)(&descr, 2, 2, 5, indices, values, I32, 0, cu_type(p)));
+                  API(CreateCooAoS)(&descr, 2, 0, 5, indices, values, I32, 0, cu_type(p)));
         CU(API(CreateCooAoS)(&descr, M, N, a.nnz, indices, values, I32, base, cu_type(p)));
         defer(cu_destroy_matrix, descr);
 

@@ -46,13 +46,6 @@ impl<T: Into<i64>> Arg<T> {
     }
 }
 
-/// The rows, columns and entries of a sparse matrix descriptor.
-pub fn matrix_sizes(m: Arg<i64>, n: Arg<i64>, nnz: Arg<i64>) -> Result<(usize, usize, usize)> {
-    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
-    ensure!(nnz <= m.saturating_mul(n), InvalidSize, "{nnz} entries are too many for {m} by {n}");
-    Ok((m, n, nnz))
-}
-
 /// `*const T` and `*mut T`.
 pub trait Pointer: Copy {
     type Target;

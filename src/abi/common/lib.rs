@@ -13,7 +13,7 @@ pub mod sort;
 mod trace;
 
 pub use abi_macros::entry;
-pub use arg::{Arg, Pointer, matrix_sizes};
+pub use arg::{Arg, Pointer};
 pub use banded::Bands;
 pub use boundary::{guard, last_error};
 pub use enums::{CEnum, Enum};

@@ -377,7 +377,9 @@ pub(super) fn sizes(
     offset: Type,
     index: Type,
 ) -> Result<(usize, usize, usize)> {
-    let (m, n, nnz) = abi::matrix_sizes(m, n, nnz)?;
+    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
+    // Duplicates add, so there may be more entries than places.
+    ensure!(nnz == 0 || m.min(n) > 0, InvalidSize, "nnz is {nnz}, in a matrix of {m} by {n}");
     ensure!(
         offset.size() >= index.size(),
         NotSupported,

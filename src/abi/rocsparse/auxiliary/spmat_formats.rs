@@ -1,7 +1,5 @@
 //! Creating, reading and repointing sparse matrix descriptors, format by format.
 
-use abi::matrix_sizes as sizes;
-
 use super::moved;
 use crate::prelude::*;
 
@@ -495,4 +493,11 @@ fn repoint_compressed(
         };
         Ok(())
     })
+}
+
+/// The rows, columns and entries of a sparse matrix descriptor.
+fn sizes(m: Arg<i64>, n: Arg<i64>, nnz: Arg<i64>) -> Result<(usize, usize, usize)> {
+    let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
+    ensure!(nnz <= m.saturating_mul(n), InvalidSize, "{nnz} entries are too many for {m} by {n}");
+    Ok((m, n, nnz))
 }
