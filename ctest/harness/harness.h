@@ -32,6 +32,9 @@ extern rocsparse_handle handle;
 #define EXPECT(status, call) check_status(__FILE__, __LINE__, #call, rocsparse_status_##status, call)
 #define OK(call) check_status(__FILE__, __LINE__, #call, rocsparse_status_success, call)
 
+/* Ends a test that cannot run here, which then counts as skipped. */
+#define SKIP_UNLESS(condition) ((condition) ? (void)0 : skip("needs " #condition))
+
 /* Says which case of a loop is running, should a check fail. */
 void context(const char* format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -41,6 +44,7 @@ bool is_slow_device(void);
 void register_test(const char* file, const char* name, void (*body)(void));
 void fail(const char* file, int line, const char* format, ...)
     __attribute__((noreturn, format(printf, 3, 4)));
+void skip(const char* reason) __attribute__((noreturn));
 void check_status(const char* file, int line, const char* call, rocsparse_status expected,
                   rocsparse_status got);
 

@@ -1,5 +1,6 @@
 /* Runs the tests whose "^file/name" contains one of the arguments, or all of them. CTEST_PART=K/N
- * takes every Nth of those, from the Kth on, and names each as it starts. */
+ * takes every Nth of those, from the Kth on, and names each as it starts. CTEST_SKIP lists, with
+ * spaces between, the whole names of tests to leave out. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -20,6 +21,8 @@ typedef struct deferred {
     void* object;
     struct deferred* next;
 } deferred;
+
+typedef enum { PASSED, FAILED, SKIPPED } outcome;
 
 rocsparse_handle handle;
 
@@ -82,7 +85,12 @@ void fail(const char* file, int line, const char* format, ...) {
     vprintf(format, arguments);
     va_end(arguments);
     printf(*current_case ? "\n    in the case %s\n" : "\n", current_case);
-    longjmp(test_end, 1);
+    longjmp(test_end, FAILED);
+}
+
+void skip(const char* reason) {
+    context("%s", reason);
+    longjmp(test_end, SKIPPED);
 }
 
 void check_status(const char* file, int line, const char* call, rocsparse_status expected,
@@ -92,17 +100,28 @@ void check_status(const char* file, int line, const char* call, rocsparse_status
              got == rocsparse_status_success ? "" : rocsparse_ext_last_error());
 }
 
-static bool passes(const test* test) {
+static bool is_listed(const char* name, const char* list) {
+    size_t len = strlen(name);
+    for (const char* at = list; at && (at = strstr(at, name)); at += len)
+        if ((at == list || at[-1] == ' ') && (!at[len] || at[len] == ' ')) return true;
+    return false;
+}
+
+static outcome run(const test* test) {
     *current_case = 0;
     char stem[sizeof test->name];
     snprintf(stem, sizeof stem, "%.*s", (int)strcspn(test->name, "@"), test->name);
     seed_random(stem); /* the same for NAME and NAME@peer */
-    if (setjmp(test_end)) return false;
+    switch (setjmp(test_end)) {
+    case FAILED: return FAILED;
+    case SKIPPED: return SKIPPED;
+    }
+    if (is_listed(stem, getenv("CTEST_SKIP"))) skip("CTEST_SKIP lists it");
     OK(rocsparse_create_handle(&handle));
     test->body();
     OK(rocsparse_ext_synchronize(handle));
     for (deferred* check = last_checks; check; check = check->next) check->release(check->object);
-    return true;
+    return PASSED;
 }
 
 static void clean_up(void) {
@@ -134,7 +153,7 @@ int main(int argc, char** argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!announce_backend()) return EXIT_FAILURE;
 
-    int passed = 0, failed = 0, seen = 0, part = 1, parts = 1;
+    int counts[3] = {0}, seen = 0, part = 1, parts = 1;
     const char* division = getenv("CTEST_PART");
     if (division && (sscanf(division, "%d/%d", &part, &parts) != 2 || part < 1 || part > parts)) {
         printf("CTEST_PART is %s, not K/N with K from 1 to N\n", division);
@@ -148,12 +167,12 @@ int main(int argc, char** argv) {
         if (!wanted || seen++ % parts != part - 1) continue;
         if (division) printf("running %s\n", test->name);
 
-        bool ok = passes(test);
+        outcome result = run(test);
         clean_up();
-        if (!ok) printf("FAILED %s\n", test->name);
-        passed += ok;
-        failed += !ok;
+        if (result == FAILED) printf("FAILED %s\n", test->name);
+        if (result == SKIPPED) printf("skipped %s: %s\n", test->name, current_case);
+        counts[result]++;
     }
-    printf("%d passed, %d failed\n", passed, failed);
-    return passed > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("%d passed, %d failed, %d skipped\n", counts[PASSED], counts[FAILED], counts[SKIPPED]);
+    return counts[PASSED] > 0 && counts[FAILED] == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -270,7 +270,7 @@ CU_TEST_BEYOND(f29_spmm_gives_the_same_bits_on_every_run) {
 
 /* On a GPU the promise needs the switch, which `make ctest-deterministic` sets. */
 CU_TEST_BEYOND(f30_so_does_transposed_spmm_on_every_run) {
-    if (has_gpu() && !getenv("ROCSPARSE_DETERMINISTIC")) return;
+    SKIP_UNLESS(!has_gpu() || getenv("ROCSPARSE_DETERMINISTIC"));
     check_repeats(CUSPARSE_OPERATION_TRANSPOSE,
                   random_matrix(F32, is_slow_device() ? 5000 : 100000, 4, 4), 2);
 }

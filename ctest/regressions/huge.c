@@ -8,11 +8,12 @@
 #define REAL rocsparse_datatype_f32_r
 
 #define HUGE_TEST(name)                                                                            \
-    static void name(void);                                                                        \
-    __attribute__((constructor)) static void register_##name(void) {                               \
-        if (getenv("CTEST_HUGE")) register_test(__FILE__, #name, name);                            \
+    static void name##_body(void);                                                                 \
+    TEST(name) {                                                                                   \
+        SKIP_UNLESS(getenv("CTEST_HUGE"));                                                         \
+        name##_body();                                                                             \
     }                                                                                              \
-    static void name(void)
+    static void name##_body(void)
 
 static const float ONE = 1, ZERO = 0;
 

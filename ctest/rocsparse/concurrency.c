@@ -77,7 +77,7 @@ static void* captured(void* stream, const sums* work) {
 }
 
 TEST(graphs_of_one_stream_replay_at_once_and_beside_that_stream) {
-    if (!has_gpu()) return;
+    SKIP_UNLESS(has_gpu());
     sums work[RIVALS];
     void *streams[RIVALS], *graphs[RIVALS];
     for (int k = 0; k < RIVALS; k++) work[k] = new_sums(length(), k + 1), streams[k] = gpu_stream();
@@ -93,7 +93,7 @@ TEST(graphs_of_one_stream_replay_at_once_and_beside_that_stream) {
 }
 
 TEST(graphs_destroyed_in_flight_finish_while_others_are_captured) {
-    if (!has_gpu()) return;
+    SKIP_UNLESS(has_gpu());
     sums work[RIVALS];
     void *streams[RIVALS], *capturing = gpu_stream();
     for (int k = 0; k < RIVALS; k++) work[k] = new_sums(length(), k + 1), streams[k] = gpu_stream();
@@ -120,7 +120,7 @@ static void* scratch_of_a_cuda_graph(void* stream, const sums* work) {
 }
 
 TEST(on_cuda_a_destroyed_graph_hands_its_scratch_on) {
-    if (!has_cuda()) return;
+    SKIP_UNLESS(has_cuda());
     sums work = new_sums(length(), 1);
     void *stream = gpu_stream(), *earlier[500];
     OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
@@ -135,7 +135,7 @@ TEST(on_cuda_a_destroyed_graph_hands_its_scratch_on) {
 }
 
 TEST(f41_a_solve_and_a_factorisation_outlive_the_graph_of_their_first_use) {
-    if (!has_gpu()) return;
+    SKIP_UNLESS(has_gpu());
     const rocsparse_operation none = rocsparse_operation_none;
     device_matrix a = upload_matrix(F64, from_dense(2, 2, (number[]){2, 0, 4, 8}), 0);
     double *b = upload(F64, (number[]){2, 10}, 2), *x = device_memory(16), one = 1;

@@ -302,7 +302,7 @@ TEST(f30_a_transposed_product_is_the_same_on_every_run) {
     rocsparse_ext_backend backend;
     OK(rocsparse_ext_get_backend(handle, &backend));
     bool on_cpu = backend == rocsparse_ext_backend_cpu;
-    if (!on_cpu && !getenv("ROCSPARSE_DETERMINISTIC")) return;
+    SKIP_UNLESS(on_cpu || getenv("ROCSPARSE_DETERMINISTIC"));
 
     matrix a = random_matrix(F32, 100000, 4, 4);
     for (int k = 0; k < a.nnz; k++) a.values[k] = rounded(F32, a.values[k] * exp(k % 19 - 9));

@@ -50,10 +50,6 @@ class RunnerError(Exception):
     """The run cannot go on; the text says why."""
 
 
-class Unobtainable(RunnerError):
-    """The test programs cannot be had."""
-
-
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
@@ -89,7 +85,7 @@ class Suites:
                 note(f"unpacking Debian's test programs in {folder}")
                 command: list[Path | str] = [HERE / "get-suites", "--release", release.name, folder]
                 if subprocess.run([*command, *([debs] if debs else [])], check=False).returncode:
-                    raise Unobtainable(f"Debian's {release.name} test programs cannot be had")
+                    raise RunnerError(f"Debian's {release.name} test programs cannot be had")
         suites = cls(release, folder.resolve() / "root")
         if not suites.case_file.exists():
             raise RunnerError(f"{folder} does not hold the programs of {release.name}")
