@@ -4,9 +4,16 @@ use crate::operands::cpu::Matrix;
 use crate::runtime::cpu::parallel;
 use crate::{Element, Result, Type};
 
-/// Widens or rounds each element. Both batches are row-major.
+/// Widens, rounds or copies each element. Both batches are row-major.
 pub fn convert(from: DenseBatch, to: DenseBatch) -> Result {
     match (from.first.values.ty(), to.first.values.ty()) {
+        (ty, same) if ty == same => with_bits!(ty, T => {
+            let [from, to] = [from, to].map(|mut matrices| {
+                matrices.first.values = matrices.first.values.cast(T::TYPE);
+                matrices
+            });
+            map::<T, T>(from, to, |element| element)
+        }),
         (Type::I8, wide) => {
             with_type!(wide, [I32: i32, F32: f32], T => map::<i8, T>(from, to, Widen::widen))
         }

@@ -74,6 +74,20 @@ pub(crate) fn needs_copy(ctx: &Context, stored: Type, compute: Type) -> bool {
     stored != compute && ctx.backend() == Backend::Cpu
 }
 
+/// Runs `work` on the inputs, or on copies of those that writing to `output` could change.
+pub(crate) fn apart_from(
+    ctx: &Context,
+    output: DenseBatch,
+    inputs: [DenseBatch; 2],
+    work: &dyn Fn([DenseBatch; 2]) -> Result,
+) -> Result {
+    let [first, second] = inputs.map(|input| {
+        input.may_overlap(&output).then(|| WideCopy::of(ctx, input, input.first.values.ty()))
+    });
+    let copies = [first.transpose()?, second.transpose()?];
+    work([0, 1].map(|k| copies[k].as_ref().map_or(inputs[k], |copy| copy.dense(inputs[k].batch))))
+}
+
 /// A wide copy of a batch, without its gaps.
 pub(crate) struct WideCopy<'a> {
     original: DenseBatch<'a>,

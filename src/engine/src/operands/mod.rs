@@ -3,6 +3,7 @@
 pub(crate) mod chunks;
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod overlap;
 
 use crate::{
     Array, Batch, BlockShape, Bsr, Coo, Csr, Dense, DenseMatrix, Ell, Op, Order, Result,

@@ -104,6 +104,16 @@ impl Product<'_> {
         let ((x, conjugate_x), (y, conjugate_sum)) =
             if c.transposed { (columns, rows) } else { (rows, columns) };
         let conjugate_x = conjugate_x != conjugate_sum;
-        dispatch!(ctx, sample(&Operands { alpha, x, y, conjugate_x, conjugate_sum, beta, c }))
+        mixed::apart_from(
+            ctx,
+            DenseBatch::of_arrays(c.format.values(), c.batch),
+            [x, y],
+            &|[x, y]| {
+                dispatch!(
+                    ctx,
+                    sample(&Operands { alpha, x, y, conjugate_x, conjugate_sum, beta, c })
+                )
+            },
+        )
     }
 }

@@ -27,6 +27,7 @@ pub enum Summation {
 }
 
 /// C = alpha op(A) op(B) + beta C, for each member of a batch. With beta = 0, C is not read.
+/// C may overlap B or A's values, at the cost of a temporary copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Product<'a> {
     pub alpha: Scalar<'a>,
@@ -129,6 +130,8 @@ impl<'a> Product<'a> {
         let ((m, k), n) = (op_a.shape(rows, columns), c.first.n);
         b.check("op(B)", (k, n))?;
         c.check("C", (m, n))?;
+        let is_apart = c.batch.count == 1 || c.batch.stride > 0 || m == 0 || n == 0;
+        ensure!(is_apart, InvalidValue, "the members of C overlap");
         let (conjugate_a, conjugate_b) = (op_a.conjugate, op_b.conjugate);
         Ok(Operands { alpha, a, conjugate_a, b, conjugate_b, beta, c, summation })
     }
@@ -156,6 +159,14 @@ impl<'a> Operands<'a> {
         {
             return mixed::with_wide_scalars(ctx, [alpha, beta], &|[_, beta]| scale(ctx, beta, c));
         }
+        let values = DenseBatch::of_arrays(a.format.values(), a.batch);
+        mixed::apart_from(ctx, c, [values, b], &|[values, b]| {
+            Operands { a: a.with_values(values), b, ..*self }.run_apart(ctx, buffer)
+        })
+    }
+
+    fn run_apart(&self, ctx: &Context, buffer: Option<Workspace>) -> Result {
+        let Self { a, b, c, .. } = *self;
         let (route, temporary) = (Route::of(ctx, self), OnceCell::new());
         let mut workspace = match buffer {
             Some(buffer) => buffer,

@@ -4,7 +4,7 @@ pub(crate) mod gpu;
 
 use crate::operands::{Batched, DenseBatch};
 use crate::runtime::gpu::{Function, Stream};
-use crate::{Backend, Context, Csr, Dense, Op, Result, Storage, Type, index_type, mixed};
+use crate::{Backend, Batch, Context, Csr, Dense, Op, Result, Storage, Type, index_type, mixed};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Product<'a> {
@@ -30,7 +30,11 @@ impl<'a> Product<'a> {
     /// `kernel` must come from a product of the same types.
     pub fn run(&self, ctx: &Context, kernel: Linked) -> Result {
         let (a, b) = self.operands()?;
-        gpu::multiply(&cuda(ctx)?, kernel.0, a, (b.first, self.op_b.conjugate), self.c.first)
+        let inputs = [DenseBatch::of_arrays(a.values, Batch::SINGLE), b];
+        mixed::apart_from(ctx, self.c, inputs, &|[values, b]| {
+            let a = Csr { values: values.first.values, ..a };
+            gpu::multiply(&cuda(ctx)?, kernel.0, a, (b.first, self.op_b.conjugate), self.c.first)
+        })
     }
 
     fn operands(&self) -> Result<(Csr<'a>, DenseBatch<'a>)> {

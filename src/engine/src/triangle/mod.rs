@@ -3,11 +3,11 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::operands::Batched;
+use crate::operands::{Batched, DenseBatch};
 use crate::primitives::Sorter;
 use crate::{
-    Base, Buffer, Context, Csr, Dense, Diagonal, MatrixKind, Op, Result, Scalar, Traits, Triangle,
-    primitives, same_type, spmm,
+    Base, Batch, Buffer, Context, Csr, Dense, Diagonal, MatrixKind, Op, Result, Scalar, Traits,
+    Triangle, mixed, primitives, same_type, spmm,
 };
 
 /// What the stored entries stand for in op(A).
@@ -38,9 +38,9 @@ pub fn multiply(
     ensure!(ty.is_field(), NotSupported, "a {kind:?} matrix cannot hold {ty}");
     ensure!(m == n, InvalidSize, "a {kind:?} matrix cannot be {m} by {n}");
     ensure!((b.m, c.m, b.n) == (m, m, c.n), InvalidSize, "B and C are not both {m} by {}", c.n);
-    spmm::scale(ctx, beta, Batched::single(c))?;
+    let output = Batched::single(c);
     if m == 0 || c.n == 0 || alpha.is_known_zero() {
-        return Ok(());
+        return spmm::scale(ctx, beta, output);
     }
     let (both, hermitian) = (kind != MatrixKind::Triangular, kind == MatrixKind::Hermitian);
     let reading = Reading {
@@ -53,7 +53,12 @@ pub fn multiply(
         conjugate_diagonal: op.conjugate,
         conjugate_b,
     };
-    dispatch!(ctx, add_product(alpha, a, reading, b, c))
+    let inputs = [DenseBatch::of_arrays(a.values, Batch::SINGLE), Batched::single(b)];
+    mixed::apart_from(ctx, output, inputs, &|[values, b]| {
+        spmm::scale(ctx, beta, output)?;
+        let a = Csr { values: values.first.values, ..a };
+        dispatch!(ctx, add_product(alpha, a, reading, b.first, c))
+    })
 }
 
 /// The rows of a triangle, by level: a row's is one more than the highest that it depends on.

@@ -1,0 +1,73 @@
+//! Whether batches of dense matrices share memory.
+
+use super::DenseBatch;
+use crate::Dense;
+
+/// The bytes of a batch lie in `start..end`, in lines that begin a multiple of `pitch` apart.
+struct Footprint {
+    start: usize,
+    end: usize,
+    line: usize,
+    pitch: usize,
+}
+
+impl Footprint {
+    fn of(matrices: &DenseBatch) -> Option<Self> {
+        let (Dense { m, n, ld, values, .. }, batch) = (matrices.by_lines().first, matrices.batch);
+        let bytes = |elements: usize| elements.saturating_mul(values.ty().size());
+        let last_line = m.checked_sub(1)?.saturating_mul(ld);
+        let last_member = batch.count.checked_sub(1)?.saturating_mul(batch.stride);
+        let start = values.address().addr();
+        let end =
+            [last_member, last_line, n].map(bytes).into_iter().fold(start, usize::saturating_add);
+        let pitch = bytes(gcd(if m > 1 { ld } else { 0 }, batch.stride));
+        (n > 0).then_some(Self { start, end, line: bytes(n), pitch })
+    }
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+impl DenseBatch<'_> {
+    /// False only if the two share no byte. It is false for different columns of one array.
+    pub(crate) fn may_overlap(&self, other: &DenseBatch) -> bool {
+        let (Some(a), Some(b)) = (Footprint::of(self), Footprint::of(other)) else { return false };
+        let (a, b) = if a.start <= b.start { (a, b) } else { (b, a) };
+        b.start < a.end && {
+            let pitch = gcd(a.pitch, b.pitch);
+            let shift = (b.start - a.start).checked_rem(pitch);
+            shift.is_none_or(|shift| shift < a.line || b.line > pitch - shift)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operands::Batched;
+    use crate::{Array, Order};
+
+    fn batch(all: Array, start: usize) -> DenseBatch {
+        let first = Dense {
+            m: 3,
+            n: 2,
+            ld: 5,
+            order: Order::RowMajor,
+            values: all.slice(start..all.len()),
+        };
+        Batched::single(first)
+    }
+
+    #[test]
+    fn matrices_of_one_pitch_overlap_exactly_if_they_share_an_element() {
+        let mut memory = [0f32; 64];
+        let all = Array::of(&mut memory);
+        let elements = |start| (0..3).flat_map(move |i| [0, 1].map(|j| start + 5 * i + j));
+        for shift in 0..20 {
+            let shares = elements(0).any(|k| elements(shift).any(|l| k == l));
+            let [a, b] = [0, shift].map(|start| batch(all, start));
+            assert_eq!([a.may_overlap(&b), b.may_overlap(&a)], [shares; 2], "{shift}");
+        }
+    }
+}
