@@ -1,5 +1,5 @@
 // Copies between a narrow type and the one that it is computed in.
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 // The rows of both are their contiguous lines.
 template <class From, class To>

@@ -3,7 +3,7 @@
 // LANES lanes share a batch of a row's entries, and each takes PACKS packs of every dot product at a
 // time. If those are all that there are, they are taken AT_ONCE, and X's stay in registers.
 #include "sddmm/sums.hip"
-#include "spmm/chunks.hip"
+#include "operands/chunks.hip"
 
 template <class I, class J, class X, class C, class T, int LANES, int PACKS, bool AT_ONCE, bool BATCHED>
 struct Product {

@@ -1,6 +1,6 @@
 // C = alpha X Y^T + beta C where the sparse C has entries, for every format and layout.
 #include "sddmm/sums.hip"
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 // Each lane finds one entry. LANES lanes then work on their LANES entries at once, each taking
 // WIDTH neighbouring terms of every dot product at a time. A WIDTH above 1 needs packed rows.

@@ -3,7 +3,7 @@
 // A pass is one tile of the columns of one member. LANES lanes share a run of a row of A, and each
 // sums WIDTH columns of C in registers. If C is stored BY_COLUMNS, a block's rows are held in shared
 // memory and written together.
-#include "spmm/chunks.hip"
+#include "operands/chunks.hip"
 
 #include "prelude/prefetch.hip"
 

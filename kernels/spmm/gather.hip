@@ -5,7 +5,7 @@
 // `longest` entries are left to the first `hunters` blocks, which find them and take each as a
 // whole block. If A is BLOCKED, a thread sums a strip of HEIGHT rows of its blocks, so that those
 // share the loads of B.
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 // A long row is cut into narrower tiles, so that more blocks and more threads share its entries.
 constexpr int LONG_ROW_LANES = 4;

@@ -1,5 +1,5 @@
 // What may have to come before a product: surveys and copies of its operands.
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 // Copies a column-major batch into a row-major one, whose further columns get zeros.
 template <class B> KERNEL(BLOCK) copy_by_rows(DenseBatch<B> from, DenseBatch<B> to, i64 members) {

@@ -1,5 +1,5 @@
 // C = alpha A B + beta C, entry by entry: for transposed products, and entries in any order.
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 // C = beta C, where C is not read if beta is zero. Its rows are the contiguous lines.
 template <class C, class T> KERNEL(BLOCK) scale(Scalar<T> scalar, DenseBatch<C> c, i64 members) {

@@ -2,7 +2,7 @@
 //
 // An item is 16 rows by 64 columns of C. It goes to `sharers` teams of 32 lanes, which take its
 // blocks in turn. Their sums meet in shared memory, in a fixed order.
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 #include "prelude/tiles.hip"
 

@@ -1,6 +1,6 @@
 //! The product of a sparse matrix and a dense matrix, with the caller's operators.
 
-use engine::spmm_op::{Linked, Product};
+use engine::spmm::custom::{Linked, Product};
 
 use crate::prelude::*;
 

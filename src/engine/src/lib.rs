@@ -46,7 +46,6 @@ pub mod solver;
 pub mod sort;
 pub mod spgemm;
 pub mod spmm;
-pub mod spmm_op;
 pub mod spmv;
 pub mod triangle;
 pub mod trisolve;

@@ -1,4 +1,4 @@
-//! The host's side of `kernels/spmm/chunks.hip`.
+//! The host's side of `kernels/operands/chunks.hip`.
 //!
 //! A schedule decides how sums round, so nothing in it depends on the device.
 

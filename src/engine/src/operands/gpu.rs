@@ -1,4 +1,4 @@
-//! The host's side of `kernels/spmm/operands.hip`.
+//! The host's side of `kernels/operands/operands.hip`.
 
 use super::{DenseBatch, Format, Sparse};
 use crate::runtime::gpu::{Argument, Stream, Words};

@@ -1,4 +1,5 @@
 mod csr;
+pub mod custom;
 
 pub use self::csr::plan_parts;
 use super::{Extras, Operands, Summation};

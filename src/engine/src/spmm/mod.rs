@@ -3,12 +3,13 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-mod room;
+pub mod custom;
+mod plan;
 
 use once_cell::unsync::OnceCell;
 
-pub(crate) use self::room::Extras;
-use self::room::{Needs, Route};
+pub(crate) use self::plan::Extras;
+use self::plan::{Needs, Route};
 use crate::mixed::WideCopy;
 use crate::operands::{Batched, DenseBatch, Format, Sparse, check_batches};
 use crate::{

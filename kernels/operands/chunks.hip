@@ -5,7 +5,7 @@
 // a piece is left to helpers: blocks that search for the chunks around some multiples of the piece
 // size, and take a piece of each. Which lane gets what depends on the pattern alone.
 #pragma once
-#include "spmm/operands.hip"
+#include "operands/operands.hip"
 
 // The entries of a batch, whose loads are in flight together.
 constexpr int DEPTH = 4;

@@ -1,7 +1,6 @@
 //! C(i, j) = epilogue(⊕ₖ A(i, k) ⊗ op(B)(k, j), C(i, j)), with the caller's operators. For CUDA only.
 
-pub(crate) mod gpu;
-
+use super::gpu::custom as gpu;
 use crate::operands::{Batched, DenseBatch};
 use crate::runtime::gpu::{Function, Stream};
 use crate::{Backend, Batch, Context, Csr, Dense, Op, Result, Storage, Type, index_type, mixed};
