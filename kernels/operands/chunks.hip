@@ -12,13 +12,16 @@ constexpr int DEPTH = 4;
 constexpr int MOST_PROBES_EACH = 8;
 
 // An argument that fits in 32 bits. Cut from an i64, it would still be multiplied as one.
-struct alignas(8) Small {
-    u32 low, high;
+struct Small {
+    union {
+        u32 low;
+        u64 word;
+    };
 
     DEVICE operator u32() const { return low; }
 };
 
-// As gpu/chunks.rs packs it. The grid is every pass's helpers, then every pass's chunks.
+// The grid is every pass's helpers, then every pass's chunks.
 struct Schedule {
     Small chunk_rows, chunks, piece, helpers, probes_each, passes;
     // A row is split only if it is longer than a part, which is a whole number of pieces.

@@ -1,4 +1,4 @@
-// The operands of SpMM and SDDMM, as gpu/operands.rs packs them, and walks over their entries.
+// The operands of SpMM and SDDMM, and walks over their entries.
 #pragma once
 #include "prelude.hip"
 
@@ -74,88 +74,52 @@ struct Entry {
     i64 row, column;
 };
 
-// A batch of sparse matrices. Every format gives:
-//   member(index)       one matrix of the batch
-//   positions()         how many values it stores
-//   row(i)              the positions of row i
-//   locate(k, near)     the entry at position k; `near` is a row at or before it, or -1
-constexpr int CSR = 0, COO = 1, ELL = 2, ELL_ROWS = 3;
-template <int FORMAT, class I, class J, class T> struct Sparse;
+// ELL_ROWS is ELL in row-major arrays, which is only ever taken row by row.
+enum Format { CSR, COO, ELL, ELL_ROWS };
 
-template <class I, class J, class T> struct Sparse<CSR, I, J, T> {
-    Csr<I, J, T> view;
-    i64 offsets_stride, indices_stride, stride;
-
-    DEVICE Sparse member(i64 index) const {
-        Sparse a = *this;
-        a.view.offsets += index * offsets_stride;
-        a.view.columns += index * indices_stride;
-        a.view.values += index * stride;
-        return a;
-    }
-
-    DEVICE i64 positions() const { return view.nnz; }
-    DEVICE Steps row(i64 i) const { return {view.begin(i), view.end(i), 1}; }
-
-    DEVICE Entry locate(i64 k, i64 near) const {
-        auto before = [&](i64 i) { return view.end(i) <= k; };
-        i64 i = near < 0 ? partition_point(0, view.m, before) : gallop(near, view.m, before);
-        if (i == view.m || k < view.begin(i)) return {false, 0, 0};
-        return {true, i, view.column(k)};
-    }
-};
-
-// Only `row` needs the entries to be sorted by row.
-template <class I, class J, class T> struct Sparse<COO, I, J, T> {
-    Coo<J, T> view;
-    i64 offsets_stride, indices_stride, stride;
+// The first of a batch of sparse matrices, each of which stores so many `positions`.
+template <Format FORMAT, class I, class J, class T> struct Sparse {
+    i64 m, n, positions, base;
+    // The slots in a row of ELL, and the distance from one of COO's indices to the next.
+    i64 slots, step;
+    // CSR's offsets, or COO's rows.
+    I* rows;
+    J* columns;
+    T* values;
+    i64 rows_stride, columns_stride, values_stride;
 
     DEVICE Sparse member(i64 index) const {
         Sparse a = *this;
-        a.view.rows += index * indices_stride * view.stride;
-        a.view.columns += index * indices_stride * view.stride;
-        a.view.values += index * stride;
+        a.rows += index * rows_stride;
+        a.columns += index * columns_stride;
+        a.values += index * values_stride;
         return a;
     }
 
-    DEVICE i64 positions() const { return view.nnz; }
+    DEVICE Csr<I, J, T> csr() const { return {m, n, positions, base, rows, columns, values}; }
+    DEVICE i64 row_at(i64 k) const { return rows[k * step] - base; }
+    DEVICE i64 column(i64 k) const { return columns[FORMAT == COO ? k * step : k] - base; }
 
+    // The positions of row i. COO must be sorted by row.
     DEVICE Steps row(i64 i) const {
-        i64 first = partition_point(0, view.nnz, [&](i64 k) { return view.row(k) < i; });
-        return {first, gallop(first, view.nnz, [&](i64 k) { return view.row(k) == i; }), 1};
+        if (FORMAT == CSR) return {csr().begin(i), csr().end(i), 1};
+        if (FORMAT == ELL) return {i, positions, m};
+        if (FORMAT == ELL_ROWS) return {i * slots, (i + 1) * slots, 1};
+        i64 first = partition_point(0, positions, [&](i64 k) { return row_at(k) < i; });
+        return {first, gallop(first, positions, [&](i64 k) { return row_at(k) == i; }), 1};
     }
 
-    DEVICE Entry locate(i64 k, i64) const {
-        if (k >= view.nnz) return {false, 0, 0};
-        return {true, view.row(k), view.column(k)};
+    // The entry at position k. `near` is a row at or before it, or -1.
+    DEVICE Entry locate(i64 k, i64 near) const {
+        if (FORMAT == CSR) {
+            auto before = [&](i64 i) { return csr().end(i) <= k; };
+            i64 i = near < 0 ? partition_point(0, m, before) : gallop(near, m, before);
+            return i == m || k < csr().begin(i) ? Entry{} : Entry{true, i, column(k)};
+        }
+        if (k >= positions) return {};
+        if (FORMAT == COO) return {true, row_at(k), column(k)};
+        return u64(column(k)) < u64(n) ? Entry{true, k % m, column(k)} : Entry{};
     }
-};
-
-template <class I, class J, class T> struct Sparse<ELL, I, J, T> {
-    Ell<J, T> view;
-    i64 offsets_stride, indices_stride, stride;
-
-    DEVICE Sparse member(i64 index) const {
-        Sparse a = *this;
-        a.view.columns += index * indices_stride;
-        a.view.values += index * stride;
-        return a;
-    }
-
-    DEVICE i64 positions() const { return view.m * view.width; }
-    DEVICE Steps row(i64 i) const { return {i, positions(), view.m}; }
-
-    DEVICE Entry locate(i64 k, i64) const {
-        i64 column = k < positions() ? view.column(k) : -1;
-        if (column < 0 || column >= view.n) return {false, 0, 0};
-        return {true, k % view.m, column};
-    }
-};
-
-// ELL in row-major arrays, which is only ever taken row by row.
-template <class I, class J, class T> struct Sparse<ELL_ROWS, I, J, T> : Sparse<ELL, I, J, T> {
-    DEVICE Sparse member(i64 index) const { return {Sparse<ELL, I, J, T>::member(index)}; }
-    DEVICE Steps row(i64 i) const { return {i * this->view.width, (i + 1) * this->view.width, 1}; }
 };
 
 struct BlockShape {
@@ -163,19 +127,18 @@ struct BlockShape {
 };
 
 // The values of the block at position k, in a row whose first position is `first`.
-template <int FORMAT, class I, class J, class T>
+template <Format FORMAT, class I, class J, class T>
 DEVICE const T* block_at(const Sparse<FORMAT, I, J, T>& a, BlockShape shape, i64 first, i64 k) {
     // In ELL_ROWS a row's blocks stand side by side.
     i64 lines = FORMAT == ELL_ROWS ? first * shape.height + (k - first) : k * shape.height;
-    return a.view.values + lines * shape.width;
+    return a.values + lines * shape.width;
 }
 
 // A matrix of whole blocks, seen number by number.
 template <class Matrix> struct Unblocked {
     Matrix blocks;
     BlockShape shape;
-
-    DEVICE i64 positions() const { return blocks.positions() * shape.height * shape.width; }
+    i64 positions = blocks.positions * shape.height * shape.width;
 
     DEVICE Entry locate(i64 k, i64 near) const {
         i64 within = take_digit(k, shape.height * shape.width);
@@ -192,7 +155,7 @@ struct Spans {
     // The whole wave calls `visit(k, entry)`, each lane with the next position of the span.
     template <class Matrix, class Visit>
     DEVICE void walk(const Matrix& a, i64 span, Visit visit) const {
-        i64 first = span * rounds * WAVE, last = smaller(first + rounds * WAVE, a.positions());
+        i64 first = span * rounds * WAVE, last = smaller(first + rounds * WAVE, a.positions);
         for (i64 near = -1; first < last; first += WAVE) {
             i64 k = first + Wave::lane();
             Entry entry = a.locate(k, near);

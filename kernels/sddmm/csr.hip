@@ -73,7 +73,7 @@ struct Product {
     DEVICE void run(const Schedule& schedule) const {
         Task task(schedule);
         u32 member = BATCHED ? task.pass : 0;
-        Csr<I, J, C> c = cs.member(member).view;
+        Csr<I, J, C> c = cs.member(member).csr();
         int group = threadIdx.x / LANES;
         const char* y = precomputed((const char*)ys.member(member).values + 16 * (threadIdx.x % LANES) -
                                     u64(u32(c.base)) * y_row_bytes);

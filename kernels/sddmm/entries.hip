@@ -4,7 +4,7 @@
 
 // Each lane finds one entry. LANES lanes then work on their LANES entries at once, each taking
 // WIDTH neighbouring terms of every dot product at a time. A WIDTH above 1 needs packed rows.
-template <int FORMAT, class I, class J, class X, class Y, class C, class T, int LANES, int WIDTH,
+template <Format FORMAT, class I, class J, class X, class Y, class C, class T, int LANES, int WIDTH,
           bool BLOCKED>
 RESIDENT_KERNEL(BLOCK, 2)
 sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
@@ -47,7 +47,7 @@ sample(Scalar<T> alpha, DenseBatch<X> xs, DenseBatch<Y> ys, Scalar<T> beta,
             }
 
             T sum = conjugate_if(conjugate_sum, sum_across<LANES>(partial));
-            if (entry.present) update(c.view.values[k], alpha.get(), sum, beta.get());
+            if (entry.present) update(c.values[k], alpha.get(), sum, beta.get());
         };
         if constexpr (BLOCKED)
             spans.walk(Unblocked<decltype(c)>{c, shape}, span, visit);

@@ -7,6 +7,9 @@
 
 #include "prelude/prefetch.hip"
 
+// The shared memory for rows of a column-major C.
+constexpr int HELD_BYTES = 16 << 10;
+
 // Where the helpers of a split row meet. Each part has a tile of sums and a ticket counter.
 template <class T> struct Meeting {
     T* sums;
@@ -26,9 +29,8 @@ template <class I, class J, class A, class C, class T> struct Operands {
 template <class I, class J, class A, class C, class T, int LANES, int WIDTH, bool BY_COLUMNS>
 struct Pass {
     static constexpr int GROUPS = BLOCK / LANES, TILE = LANES * WIDTH;
-    // HELD_BYTES in gpu/spmm/csr.rs.
-    static constexpr int ROOM = (16 << 10) / (TILE * sizeof(T));
-    static constexpr int HELD_ROWS = ROOM < BLOCK ? ROOM : BLOCK;
+    static constexpr int FITTING = HELD_BYTES / (TILE * sizeof(T));
+    static constexpr int HELD_ROWS = FITTING < BLOCK ? FITTING : BLOCK;
     using Sums = Pack<T, WIDTH>;
     using Lanes = Group<LANES>;
     using Whole = Group<WAVE, true>;
@@ -43,7 +45,7 @@ struct Pass {
     const char* b;
 
     DEVICE Pass(const Operands<I, J, A, C, T>& all, u32 member, u32 tile)
-        : all(all), a(all.a.member(member).view), c(all.c.member(member)), left(tile * TILE),
+        : all(all), a(all.a.member(member).csr()), c(all.c.member(member)), left(tile * TILE),
           j(left + Lanes::lane() * WIDTH) {
         // Lanes past the edge repeat the first's loads, and store nothing.
         const A* first = all.b.member(member).values + (j < u32(c.n) ? j : left);

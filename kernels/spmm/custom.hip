@@ -16,12 +16,12 @@ template <> struct Public<c64> {
 #define OPERATORS(T)                                                                               \
     extern __device__ T add_op(T, T);                                                              \
     extern __device__ T mul_op(T, T);                                                              \
-    extern __device__ T epilogue(T, T);
-OPERATORS(int)
-OPERATORS(float)
-OPERATORS(double)
-OPERATORS(float2)
-OPERATORS(double2)
+    extern __device__ T epilogue(T, T)
+OPERATORS(int);
+OPERATORS(float);
+OPERATORS(double);
+OPERATORS(float2);
+OPERATORS(double2);
 
 // A thread takes an element of C. Since add_op's identity is unknown, a sum starts from its first
 // term, and only an empty one is zero.

@@ -43,7 +43,7 @@ template <int LANES, int WIDTH, bool PACKED> struct Columns {
     }
 };
 
-template <int FORMAT, class I, class J, class A, class B, class C, class T, int WIDTH, bool PACKED,
+template <Format FORMAT, class I, class J, class A, class B, class C, class T, int WIDTH, bool PACKED,
           bool BLOCKED, int HEIGHT>
 struct Product {
     Scalar<T> alpha, beta;
@@ -66,9 +66,9 @@ struct Product {
     DEVICE void add_entries(Sums& sums, const Matrix& a, const Dense<B>& b, Steps run,
                             Mine mine) const {
         constexpr int DEPTH = 4; // the entries whose loads are in flight together
-        Column<B> column(b, mine.first, a.view.base);
-        const J* indices = precomputed(a.view.columns + run.first);
-        const A* values = precomputed(a.view.values + run.first);
+        Column<B> column(b, mine.first, a.base);
+        const J* indices = precomputed(a.columns + run.first);
+        const A* values = precomputed(a.values + run.first);
 #pragma unroll 1
         for (i64 left = ceil_div(run.last - run.first, run.step); left > 0; left -= DEPTH) {
             int count = int(smaller(left, i64(DEPTH)));
@@ -97,7 +97,7 @@ struct Product {
         constexpr int DEPTH = sizeof(T) * WIDTH <= 16 ? 4 : PACKED ? 2 : 1;
         Column<B> column(b, mine.first);
         for (i64 k : run) {
-            i64 left = a.view.column(k) * shape.width;
+            i64 left = a.column(k) * shape.width;
             if (FORMAT >= ELL && left < 0) continue;
             const A* lines[HEIGHT];
 #pragma unroll
@@ -178,14 +178,14 @@ struct Product {
     // Blocks take neighbouring rows, and one tile after another, so that B stays in the caches.
     template <int LANES> DEVICE void short_rows(Schedule schedule) const {
         using Mine = Columns<LANES, WIDTH, PACKED>;
-        i64 chunks = ceil_div(a.view.m * strips(), BLOCK / LANES), tiles = Mine::tiles(c.first.n);
+        i64 chunks = ceil_div(a.m * strips(), BLOCK / LANES), tiles = Mine::tiles(c.first.n);
         i64 items = chunks * tiles * schedule.members;
         for (i64 item : Steps{blockIdx.x - schedule.hunters, items, gridDim.x - schedule.hunters}) {
             i64 member = item;
             i64 row = take_digit(member, chunks) * (BLOCK / LANES) + threadIdx.x / LANES;
             Mine mine(take_digit(member, tiles));
             i64 strip = BLOCKED ? take_digit(row, strips()) : 0;
-            if (row >= a.view.m || mine.first >= c.first.n) continue;
+            if (row >= a.m || mine.first >= c.first.n) continue;
 
             Steps run = has_rows() ? a.member(member).row(row) : Steps{0, 0, 1};
             if (FORMAT < ELL && run.last - run.first > schedule.longest) continue;
@@ -199,7 +199,7 @@ struct Product {
     template <int LANES> DEVICE void long_rows(Schedule schedule) const {
         using Mine = Columns<LANES, WIDTH, PACKED>;
         __shared__ i64 found_items[BLOCK], found_rows[BLOCK];
-        i64 probes = ceil_div(a.positions(), schedule.longest), tiles = Mine::tiles(c.first.n);
+        i64 probes = ceil_div(a.positions, schedule.longest), tiles = Mine::tiles(c.first.n);
         i64 parts = tiles * strips(), items = parts * probes * schedule.members;
 
         if (!has_rows()) return;
@@ -225,10 +225,10 @@ struct Product {
     // ELL's rows are all long, or none is.
     template <int LANES> DEVICE void all_rows(Schedule schedule) const {
         using Mine = Columns<LANES, WIDTH, PACKED>;
-        i64 tiles = Mine::tiles(c.first.n), items = tiles * strips() * a.view.m * schedule.members;
+        i64 tiles = Mine::tiles(c.first.n), items = tiles * strips() * a.m * schedule.members;
         for (i64 rest : Steps{blockIdx.x, items, gridDim.x}) {
             Mine mine(take_digit(rest, tiles));
-            i64 strip = take_digit(rest, strips()), row = take_digit(rest, a.view.m);
+            i64 strip = take_digit(rest, strips()), row = take_digit(rest, a.m);
             long_row<LANES>(rest, row, strip, mine);
         }
     }
@@ -271,7 +271,7 @@ struct Product {
     }
 };
 
-template <int FORMAT, class I, class J, class A, class B, class C, class T, int LANES, int WIDTH,
+template <Format FORMAT, class I, class J, class A, class B, class C, class T, int LANES, int WIDTH,
           bool PACKED, bool BLOCKED, int HEIGHT>
 RESIDENT_KERNEL(BLOCK, BLOCKED ? 2 : PACKED && sizeof(T) == sizeof(Real<T>) ? 5 : 3)
 gather(Product<FORMAT, I, J, A, B, C, T, WIDTH, PACKED, BLOCKED, HEIGHT> product,

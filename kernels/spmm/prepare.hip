@@ -1,9 +1,12 @@
-// What may have to come before a product: surveys and copies of its operands.
+// What may have to come before a product: checks and copies of its operands.
 #include "operands/operands.hip"
+
+// What a block of `copy_by_rows` takes at a time.
+constexpr int COPY_ROWS = 128, COPY_COLUMNS = 32;
 
 // Copies a column-major batch into a row-major one, whose further columns get zeros.
 template <class B> KERNEL(BLOCK) copy_by_rows(DenseBatch<B> from, DenseBatch<B> to, i64 members) {
-    constexpr int WIDE = 32, TALL = sizeof(B) > 8 ? 64 : 128, EACH = WIDE * TALL / BLOCK;
+    constexpr int WIDE = COPY_COLUMNS, TALL = COPY_ROWS / (sizeof(B) > 8 ? 2 : 1), EACH = WIDE * TALL / BLOCK;
     __shared__ B tile[WIDE][TALL + 1];
     i64 m = to.first.m, down = ceil_div(m, TALL), across = ceil_div(to.first.n, WIDE);
     for (i64 member : Steps{blockIdx.x, down * across * members, gridDim.x}) {
@@ -34,21 +37,21 @@ template <class B> KERNEL(BLOCK) copy_by_rows(DenseBatch<B> from, DenseBatch<B> 
 // Sets `alphas` to (alpha, 0) if every pattern's rows are in order, and otherwise to (0, alpha).
 // Also writes row offsets, if there is room. Whatever the order, those never fall.
 template <class J, class A, class T>
-KERNEL(BLOCK) survey_order(Sparse<COO, J, J, A> as, i64 patterns, J* offsets, Scalar<T> alpha,
+KERNEL(BLOCK) check_order(Sparse<COO, J, J, A> matrices, i64 patterns, J* offsets, Scalar<T> alpha,
                            T* alphas, i32* ticket) {
     constexpr i32 DISORDER = 1 << 16; // more than the blocks that the ticket counts
-    i64 m = as.view.m, nnz = as.view.nnz;
+    i64 m = matrices.m, nnz = matrices.positions;
     for (i64 item : my_share(offsets ? (m + 1) * patterns : 0)) {
         i64 member = item, row = take_digit(member, m + 1);
-        Coo<J, A> a = as.member(member).view;
-        offsets[item] = J(partition_point(0, nnz, [&](i64 k) { return a.row(k) < row; }) + a.base);
+        auto a = matrices.member(member);
+        offsets[item] = J(partition_point(0, nnz, [&](i64 k) { return a.row_at(k) < row; }) + a.base);
     }
     bool falls = false;
 #pragma unroll 4
     for (i64 member : my_share(nnz * patterns)) {
         i64 k = patterns == 1 ? member : take_digit(member, nnz);
-        Coo<J, A> a = as.member(patterns == 1 ? 0 : member).view;
-        falls |= a.row(larger(k - 1, 0ll)) > a.row(k);
+        auto a = matrices.member(patterns == 1 ? 0 : member);
+        falls |= a.row_at(larger(k - 1, 0ll)) > a.row_at(k);
     }
     i32 report = __syncthreads_or(falls) ? DISORDER + 1 : 1;
     if (threadIdx.x > 0) return;
@@ -57,13 +60,13 @@ KERNEL(BLOCK) survey_order(Sparse<COO, J, J, A> as, i64 patterns, J* offsets, Sc
     alphas[all >= DISORDER] = alpha.get(), alphas[all < DISORDER] = T(0), *ticket = 0;
 }
 
-template <int FORMAT, class I, class J, class A>
-KERNEL(BLOCK) list_entries(Sparse<FORMAT, I, J, A> as, i64 member, i64 transposed, i64 m,
+template <Format FORMAT, class I, class J, class A>
+KERNEL(BLOCK) list_entries(Sparse<FORMAT, I, J, A> matrices, i64 member, i64 transposed, i64 m,
                            Spans spans, J* rows, J* columns, I* positions) {
-    auto a = as.member(member);
+    auto a = matrices.member(member);
     for (i64 span : my_share<WAVE>(spans.count)) {
         spans.walk(a, span, [&](i64 k, Entry entry) {
-            if (k >= a.positions()) return;
+            if (k >= a.positions) return;
             rows[k] = J(!entry.present ? m : transposed ? entry.column : entry.row);
             columns[k] = J(transposed ? entry.row : entry.column), positions[k] = I(k);
         });

@@ -1,21 +1,10 @@
 // C = alpha A B + beta C, entry by entry: for transposed products, and entries in any order.
 #include "operands/operands.hip"
 
-// C = beta C, where C is not read if beta is zero. Its rows are the contiguous lines.
-template <class C, class T> KERNEL(BLOCK) scale(Scalar<T> scalar, DenseBatch<C> c, i64 members) {
-    T beta = scalar.get();
-    if (beta == T(1)) return;
-    for (i64 rest : my_share(c.first.m * c.first.n * members)) {
-        i64 j = take_digit(rest, c.first.n), i = take_digit(rest, c.first.m);
-        C& y = c.member(rest)(i, j);
-        y = C(beta == T(0) ? T(0) : beta * T(y));
-    }
-}
-
 // C += alpha A B. Each lane finds one entry, and LANES lanes add it across a tile of C's columns,
 // WIDTH neighbouring ones at a time. A WIDTH above 1 needs packed rows.
-template <int FORMAT, class I, class J, class A, class B, class C, class T, int LANES, int WIDTH>
-KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B> bs,
+template <Format FORMAT, class I, class J, class A, class B, class C, class T, int LANES, int WIDTH>
+KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> matrices, DenseBatch<B> bs,
                       DenseBatch<C> cs, i64 transposed, i64 conjugate_a, i64 conjugate_b,
                       Spans spans, i64 tile_width, i64 members) {
     using Lanes = Group<LANES, true>;
@@ -24,7 +13,7 @@ KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B
     i64 n = cs.first.n, tiles = ceil_div(n, tile_width);
     for (i64 member : my_share<WAVE>(spans.count * tiles * members)) {
         i64 span = take_digit(member, spans.count), left = take_digit(member, tiles) * tile_width;
-        auto a = as.member(member);
+        auto a = matrices.member(member);
         Dense<B> b = bs.member(member);
         Dense<C> c = cs.member(member);
         i64 first = left + Lanes::lane() * WIDTH;
@@ -32,7 +21,7 @@ KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> as, DenseBatch<B
         i64 in_step = LANES * WIDTH * b.column_stride, out_step = LANES * WIDTH * c.column_stride;
 
         spans.walk(a, span, [&](i64 k, Entry entry) {
-            T value = entry.present ? alpha * conjugate_if(conjugate_a, T(a.view.values[k])) : T(0);
+            T value = entry.present ? alpha * conjugate_if(conjugate_a, T(a.values[k])) : T(0);
             J my_target = entry.present ? J(transposed ? entry.column : entry.row) : J(-1);
             J my_source = J(transposed ? entry.row : entry.column);
             for (int from = 0; from < LANES; from++) {

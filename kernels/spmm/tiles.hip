@@ -6,22 +6,22 @@
 
 #include "prelude/tiles.hip"
 
-template <int FORMAT, class I, class J, class A, class C>
+template <Format FORMAT, class I, class J, class A, class C>
 RESIDENT_KERNEL(BLOCK, 2)
-multiply(Scalar<f32> alpha, Scalar<f32> beta, Sparse<FORMAT, I, J, A> as, BlockShape shape,
+multiply(Scalar<f32> alpha, Scalar<f32> beta, Sparse<FORMAT, I, J, A> matrices, BlockShape shape,
          DenseBatch<A> bs, DenseBatch<C> cs, i64 members, i64 sharers) {
     constexpr int TEAMS = BLOCK / 32;
     __shared__ f32 held[TEAMS][16][65];
     int team = threadIdx.x / 32, lane = threadIdx.x % 32, at_once = TEAMS / int(sharers);
     i64 strips = shape.height / 16, tiles = ceil_div(cs.first.n, 64), across = bs.first.m / shape.width;
-    i64 items = strips * tiles * as.view.m * members;
+    i64 items = strips * tiles * matrices.m * members;
 
     struct Item {
         i64 member, row, top, left;
     };
     auto decode = [&](i64 rest) {
         i64 strip = take_digit(rest, strips), tile = take_digit(rest, tiles);
-        i64 row = take_digit(rest, as.view.m);
+        i64 row = take_digit(rest, matrices.m);
         return Item{rest, row, 16 * strip, 64 * tile};
     };
     for (i64 first : Steps{i64(blockIdx.x) * at_once, items, i64(gridDim.x) * at_once}) {
@@ -31,12 +31,12 @@ multiply(Scalar<f32> alpha, Scalar<f32> beta, Sparse<FORMAT, I, J, A> as, BlockS
         int width = int(smaller(cs.first.n - item.left, 64ll));
         TileSums sums = {};
         if (mine < items) {
-            auto a = as.member(item.member);
+            auto a = matrices.member(item.member);
             Dense<A> b = bs.member(item.member);
             Steps run = a.row(item.row);
 #pragma unroll 1
             for (i64 k : Steps{run.first + turn * run.step, run.last, sharers * run.step}) {
-                i64 column = a.view.column(k);
+                i64 column = a.column(k);
                 if (u64(column) >= u64(across)) continue;
                 const A* left = block_at(a, shape, run.first, k) + item.top * shape.row_stride;
                 const A* right = &b(column * shape.width, item.left);

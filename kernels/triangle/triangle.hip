@@ -3,7 +3,6 @@
 
 constexpr int ROW_LANES = 8;
 
-// As in ops/triangle.rs.
 struct Reading {
     i64 upper, unit, direct, mirrored, conjugate_direct, conjugate_mirrored, conjugate_diagonal;
     i64 conjugate_b;

@@ -7,7 +7,7 @@ use crate::operands::DenseBatch;
 use crate::runtime::gpu::SCRATCH_BYTES;
 use crate::{
     Array, Batch, Context, Result, Scalar, SparseVector, Type, Workspace, index_type, mixed,
-    primitives, same_type, spmm,
+    primitives, same_type,
 };
 
 /// y = y + alpha x
@@ -33,7 +33,7 @@ fn narrow_axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: 
     let work = |mut room: Workspace| {
         let results = room.take(y.ty(), x.nnz());
         dispatch!(ctx, combine(alpha, x, beta, y, results))?;
-        spmm::scale(ctx, beta, DenseBatch::of_arrays(y, Batch::SINGLE))?;
+        mixed::scale(ctx, beta, DenseBatch::of_arrays(y, Batch::SINGLE))?;
         primitives::scatter(ctx, results, x.indices, x.base, y)
     };
     let size = Workspace::measure(|room| room.take(y.ty(), x.nnz()));

@@ -2,7 +2,7 @@ use crate::core::number::{Stored, Widen};
 use crate::operands::DenseBatch;
 use crate::operands::cpu::Matrix;
 use crate::runtime::cpu::parallel;
-use crate::{Element, Result, Type};
+use crate::{Element, Result, Scalar, Type, Value};
 
 /// Widens, rounds or copies each element. Both batches are row-major.
 pub fn convert(from: DenseBatch, to: DenseBatch) -> Result {
@@ -39,5 +39,26 @@ fn map<A: Element, B: Element>(
             (0..len).for_each(|k| to.set(k, change(from.get(k))));
             elements.start += len;
         }
+    })
+}
+
+pub fn scale(beta: Scalar, c: DenseBatch) -> Result {
+    match c.first.values.ty() {
+        Type::I32 => scale_lines::<i32>(beta.get(), c.by_lines()),
+        ty => with_stored!(ty, S => scale_lines::<S>(beta.get(), c.by_lines())),
+    }
+}
+
+fn scale_lines<S: Stored>(beta: S::Wide, c: DenseBatch) -> Result {
+    let (m, n, zero) = (c.first.m, c.first.n, S::Wide::ZERO);
+    parallel::for_ranges(c.batch.count * m, n, |lines| {
+        vectorized!(for line in lines {
+            let line = Matrix::<S>::new(c.member(line / m)).line(line % m, 0, n);
+            for j in 0..n {
+                line.update(j, |y| {
+                    S::round(if beta == zero { zero } else { beta.times(y.widen()) })
+                });
+            }
+        })
     })
 }

@@ -1,10 +1,16 @@
-use crate::Result;
 use crate::operands::DenseBatch;
 use crate::runtime::gpu::Stream;
+use crate::{Result, Scalar};
 
 /// Widens, rounds or copies each element. Both batches are row-major.
 pub fn convert(stream: &Stream, from: DenseBatch, to: DenseBatch) -> Result {
-    let kernel = old_kernel!(mixed::convert[from.first.values.ty(), to.first.values.ty()]);
     let members = to.batch.count;
-    stream.old_for_each(kernel, to.first.m * to.first.n * members, (from, to, members))
+    let convert = kernel!(mixed::convert[from: from.ty(), to: to.ty()](from, to, members));
+    stream.for_each(to.first.m * to.first.n * members, convert)
+}
+
+pub fn scale(stream: &Stream, beta: Scalar, c: DenseBatch) -> Result {
+    let (c, members) = (c.by_lines(), c.batch.count);
+    let scale = kernel!(mixed::scale[c: c.ty(), t: beta.ty()](scalar: beta, c, members));
+    stream.for_each(c.first.m * c.first.n * members, scale)
 }

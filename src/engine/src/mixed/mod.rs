@@ -30,6 +30,14 @@ pub(crate) fn check_types([a, b]: [Type; 2], c: Type, scalars: Type) -> Result {
     Ok(())
 }
 
+/// C = beta C, where C is not read if beta is zero.
+pub fn scale(ctx: &Context, beta: Scalar, c: Batched<Dense>) -> Result {
+    if c.first.m == 0 || c.first.n == 0 || beta.is_known_one() {
+        return Ok(());
+    }
+    dispatch!(ctx, scale(beta, c))
+}
+
 fn convert(ctx: &Context, from: DenseBatch, to: DenseBatch) -> Result {
     dispatch!(ctx, convert(from.by_lines(), to.by_lines()))
 }

@@ -2,9 +2,10 @@
 //!
 //! A schedule decides how sums round, so nothing in it depends on the device.
 
-use super::DenseBatch;
+use super::views::DenseBatch;
 use crate::Csr;
-use crate::runtime::gpu::{Argument, BLOCK, Words};
+use crate::kernels::operands::chunks::{self, MOST_PROBES_EACH};
+use crate::runtime::gpu::BLOCK;
 
 /// The bytes of dense rows that a block reads for an ordinary chunk.
 const CHUNK_BYTES: usize = 128 << 10;
@@ -18,9 +19,6 @@ const LONGEST_USUAL_ROW: usize = 100;
 const LEAST_SHARE: usize = 12;
 /// The fewest entries that repay a helper's search.
 pub const LEAST_PIECE: usize = 896;
-/// As in the kernels.
-pub const DEPTH: usize = 4;
-const MOST_PROBES_EACH: usize = 8;
 
 /// What a kernel makes of a matrix.
 pub struct Work {
@@ -89,10 +87,13 @@ fn chunk_rows(a: Csr, work: &Work, entries: usize) -> usize {
     if rows > groups { rows / groups * groups } else { 1 << rows.ilog2() }
 }
 
-impl Argument for Schedule {
-    fn pack(&self, words: &mut Words) {
-        let Self { chunk_rows, chunks, piece, helpers, probes_each, passes, part } = *self;
-        (chunk_rows, chunks, piece, helpers, probes_each, passes, part).pack(words);
+conversions! {
+    |word: usize| -> chunks::Small { argument!(operands::chunks::Small { word }) }
+    |it: &Schedule| -> chunks::Schedule {
+        let Schedule { chunk_rows, chunks, piece, helpers, probes_each, passes, part } = *it;
+        argument!(operands::chunks::Schedule {
+            chunk_rows, chunks, piece, helpers, probes_each, passes, part
+        })
     }
 }
 

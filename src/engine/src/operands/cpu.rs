@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Format;
+use super::views::Format;
 use crate::runtime::cpu::{Slice, parallel};
 use crate::{BlockShape, Dense, Element, Result};
 

@@ -1,7 +1,8 @@
 //! The host's side of `kernels/operands/operands.hip`.
 
-use super::{DenseBatch, Format, Sparse};
-use crate::runtime::gpu::{Argument, Stream, Words};
+use super::views::{DenseBatch, Format, Sparse};
+use crate::kernels::operands as device;
+use crate::runtime::gpu::Stream;
 use crate::{Array, Order, Type};
 
 /// The widest load that a thread can make.
@@ -11,31 +12,41 @@ pub const PACK_BYTES: usize = 16;
 const MOST_ROUNDS: usize = 8;
 const WAVES_PER_PROCESSOR: usize = 256;
 
-impl Argument for DenseBatch<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.first, self.batch.stride).pack(words);
+conversions! {
+    |a: DenseBatch<'_>| -> device::DenseBatch {
+        argument!(operands::DenseBatch { first: a.first, stride: a.batch.stride })
     }
-}
-
-impl Argument for Sparse<'_> {
-    fn pack(&self, words: &mut Words) {
-        match self.format {
-            Format::Csr(a) => a.pack(words),
-            Format::Coo(a) => a.pack(words),
-            Format::Ell(a) | Format::EllRows(a) => a.pack(words),
-        }
-        (self.batch.offsets_stride, self.batch.indices_stride, self.batch.stride).pack(words);
+    |a: Sparse<'_>| -> device::Sparse {
+        let (n, base, slots, step, rows, columns) = match a.format {
+            Format::Csr(a) => (a.n, a.base, 0, 1, Some(a.offsets), a.columns),
+            Format::Coo(a) => (a.n, a.base, 0, a.stride, Some(a.rows), a.columns),
+            Format::Ell(a) | Format::EllRows(a) => (a.n, a.base, a.width, 1, None, a.columns),
+        };
+        let columns_stride = a.batch.indices_stride * step;
+        let is_csr = matches!(a.format, Format::Csr(_));
+        argument!(operands::Sparse {
+            m: a.format.rows(), n, positions: a.format.positions(), base, slots, step,
+            rows, columns, values: a.format.values(),
+            rows_stride: if is_csr { a.batch.offsets_stride } else { columns_stride },
+            columns_stride, values_stride: a.batch.stride,
+        })
+    }
+    |a: Sparse<'_>| -> device::BlockShape {
+        let (height, width) = (a.shape().height, a.shape().width);
+        let (row_stride, column_stride) = a.block_strides();
+        argument!(operands::BlockShape { height, width, row_stride, column_stride })
     }
 }
 
 /// The FORMAT, I, J and T of the kernels' `Sparse`.
-pub fn parameters(a: &Sparse) -> (usize, Type, Type, Type) {
-    match a.format {
-        Format::Csr(a) => (0, a.offsets.ty(), a.columns.ty(), a.values.ty()),
-        Format::Coo(a) => (1, a.columns.ty(), a.columns.ty(), a.values.ty()),
-        Format::Ell(a) => (2, a.columns.ty(), a.columns.ty(), a.values.ty()),
-        Format::EllRows(a) => (3, a.columns.ty(), a.columns.ty(), a.values.ty()),
-    }
+pub fn parameters(a: &Sparse) -> (device::Format, Type, Type, Type) {
+    let (format, rows, columns) = match a.format {
+        Format::Csr(a) => (device::Format::Csr, a.offsets, a.columns),
+        Format::Coo(a) => (device::Format::Coo, a.columns, a.columns),
+        Format::Ell(a) => (device::Format::Ell, a.columns, a.columns),
+        Format::EllRows(a) => (device::Format::EllRows, a.columns, a.columns),
+    };
+    (format, rows.ty(), columns.ty(), a.format.values().ty())
 }
 
 /// Whether the widest loads can start at this array's first element.
@@ -52,10 +63,12 @@ pub fn is_packed(matrix: &DenseBatch, width: usize) -> bool {
         && [first.n, first.ld, stride].iter().all(|count| count.is_multiple_of(width))
 }
 
-/// The kernels' `Spans`, as (count, rounds), for going through `a` this many times.
-pub fn spans(stream: &Stream, a: &Sparse, passes: usize) -> (usize, usize) {
+/// The threads for going through `a` this many times, and their shares of each pass.
+pub fn spans(stream: &Stream, a: &Sparse, passes: usize) -> (usize, device::Spans) {
     let waves = a.numbers().div_ceil(stream.device.wave);
     let wanted = stream.device.processors * WAVES_PER_PROCESSOR;
     let rounds = (waves.saturating_mul(passes) / wanted).clamp(1, MOST_ROUNDS);
-    (waves.div_ceil(rounds), rounds)
+    let count = waves.div_ceil(rounds);
+    let threads = (count * stream.device.wave).saturating_mul(passes);
+    (threads, argument!(operands::Spans { count, rounds }))
 }

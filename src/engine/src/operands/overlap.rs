@@ -1,6 +1,6 @@
 //! Whether batches of dense matrices share memory.
 
-use super::DenseBatch;
+use super::views::DenseBatch;
 use crate::Dense;
 
 /// The bytes of a batch lie in `start..end`, in lines that begin a multiple of `pitch` apart.

@@ -1,6 +1,6 @@
 use std::array;
 
-use super::Operands;
+use super::plan::Operands;
 use crate::operands::cpu::{Entries, Matrix, Numbers, for_parts};
 use crate::runtime::cpu::{Slice, parallel};
 use crate::{Order, Result, Value};

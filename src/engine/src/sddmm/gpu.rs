@@ -1,6 +1,7 @@
-use super::Operands;
+use super::plan::Operands;
+use crate::kernels::operands::chunks::DEPTH;
 use crate::operands::Format;
-use crate::operands::chunks::{DEPTH, Schedule, Work, row_bytes};
+use crate::operands::chunks::{Schedule, Work, row_bytes};
 use crate::operands::gpu::{PACK_BYTES, is_packed, parameters, spans};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Order, Result};
@@ -31,12 +32,23 @@ fn by_rows(stream: &Stream, operands: &Operands) -> Option<Result> {
     let entry_bytes = packs * PACK_BYTES;
     let work =
         Work { lanes, entry_bytes, passes: members, most_rows: BLOCK, most_parts: usize::MAX };
-    let (strides, schedule) = ((row_bytes(&x)?, row_bytes(&y)?), Schedule::of(a, work)?);
-
-    let (_, i, j, c_type) = parameters(&c);
-    let kernel = old_kernel!(sddmm::csr::sample[i, j, ty, c_type, alpha.ty(), lanes, each, at_once, members > 1]);
-    let product = (alpha, beta, x, y, c, conjugate_x, conjugate_sum, strides);
-    Some(stream.old_launch(kernel, schedule.blocks(), BLOCK, (product, &schedule)))
+    let schedule = &Schedule::of(a, work)?;
+    let product = argument!(sddmm::csr::Product {
+        alpha,
+        beta,
+        xs: x,
+        ys: y,
+        cs: c,
+        conjugate_x,
+        conjugate_sum,
+        x_row_bytes: row_bytes(&x)?,
+        y_row_bytes: row_bytes(&y)?,
+    });
+    let (_, i, j, c) = parameters(&c);
+    let sample = kernel!(sddmm::csr::sample[
+        i, j, x: ty, c, t: alpha.ty(), lanes, packs: each, at_once, batched: members > 1
+    ](product, schedule));
+    Some(stream.launch(schedule.blocks(), BLOCK, sample))
 }
 
 fn by_entries(stream: &Stream, operands: &Operands) -> Result {
@@ -51,14 +63,9 @@ fn by_entries(stream: &Stream, operands: &Operands) -> Result {
     };
 
     let ((format, i, j, c_type), members) = (parameters(&c), c.batch.count);
-    let (blocked, shape) =
-        (c.blocks.is_some(), (c.shape().height, c.shape().width, c.block_strides()));
-    let spans = spans(stream, &c, members);
-    stream.old_for_each(
-        old_kernel!(sddmm::entries::sample[
-            format, i, j, x_type, y_type, c_type, alpha.ty(), lanes, width, blocked
-        ]),
-        spans.0 * members * stream.device.wave,
-        (alpha, x, y, beta, c, shape, conjugate_x, conjugate_sum, spans, members),
-    )
+    let ((threads, spans), blocked) = (spans(stream, &c, members), c.blocks.is_some());
+    let sample = kernel!(sddmm::entries::sample[
+        format, i, j, x: x_type, y: y_type, c: c_type, t: alpha.ty(), lanes, width, blocked
+    ](alpha, xs: x, ys: y, beta, cs: c, shape: c, conjugate_x, conjugate_sum, spans, members));
+    stream.for_each(threads, sample)
 }

@@ -2,7 +2,9 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
 
+use self::plan::Operands;
 use crate::mixed::WideCopy;
 use crate::operands::{Batched, DenseBatch, Sparse, check_batches};
 use crate::{Context, Dense, Op, Result, Scalar, Storage, mixed, same_type};
@@ -18,19 +20,6 @@ pub struct Product<'a> {
     pub b: Batched<Dense<'a>>,
     pub beta: Scalar<'a>,
     pub c: Batched<Storage<'a>>,
-}
-
-/// A [`Product`] as dot products: the entry stored at (i, j) takes row i of X and row j of Y.
-#[derive(Clone, Copy)]
-pub(crate) struct Operands<'a> {
-    pub alpha: Scalar<'a>,
-    pub x: DenseBatch<'a>,
-    pub y: DenseBatch<'a>,
-    /// x conj(y) is taken as conj(conj(x) y), so Y is never conjugated.
-    pub conjugate_x: bool,
-    pub conjugate_sum: bool,
-    pub beta: Scalar<'a>,
-    pub c: Sparse<'a>,
 }
 
 impl Product<'_> {

@@ -3,23 +3,22 @@ mod lines;
 use std::ops::Range;
 
 use self::lines::Panel;
-use super::Operands;
-use crate::core::number::Stored;
+use super::plan::{Extras, Operands};
+use crate::operands::Format;
 use crate::operands::cpu::{Entries, Matrix, checked, for_parts};
-use crate::operands::{DenseBatch, Format};
 use crate::runtime::cpu::cache::Streamer;
 use crate::runtime::cpu::{Indices, Slice, parallel};
-use crate::{BlockShape, Element, Order, Result, Scalar, Type, Value};
+use crate::{BlockShape, Element, Order, Result, Type, Value, mixed};
 
 /// The rows of A that go through all the columns of a row-major B while they are in the cache.
 const ROWS_AT_A_TIME: usize = 16;
 
-pub fn gather(operands: &Operands) -> Result {
+pub fn gather(operands: &Operands, _: Extras) -> Result {
     let Operands { a, beta, c, .. } = *operands;
     let rows = a.format.rows();
     if let Format::Coo(_) = a.format {
         // Here that too is repeatable, and it spares the search for each row.
-        scale(beta, c)?;
+        mixed::cpu::scale(beta, c)?;
         return scatter(operands);
     }
     let (members, work) = (c.batch.count, work(operands));
@@ -285,25 +284,4 @@ pub fn scatter(operands: &Operands) -> Result {
             }
         })
     }))
-}
-
-pub fn scale(beta: Scalar, c: DenseBatch) -> Result {
-    match c.first.values.ty() {
-        Type::I32 => scale_lines::<i32>(beta.get(), c.by_lines()),
-        ty => with_stored!(ty, S => scale_lines::<S>(beta.get(), c.by_lines())),
-    }
-}
-
-fn scale_lines<S: Stored>(beta: S::Wide, c: DenseBatch) -> Result {
-    let (m, n, zero) = (c.first.m, c.first.n, S::Wide::ZERO);
-    parallel::for_ranges(c.batch.count * m, n, |lines| {
-        vectorized!(for line in lines {
-            let line = Matrix::<S>::new(c.member(line / m)).line(line % m, 0, n);
-            for j in 0..n {
-                line.update(j, |y| {
-                    S::round(if beta == zero { zero } else { beta.times(y.widen()) })
-                });
-            }
-        })
-    })
 }

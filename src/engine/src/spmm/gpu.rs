@@ -1,25 +1,15 @@
 mod csr;
 pub mod custom;
 
-pub use self::csr::plan_parts;
-use super::{Extras, Operands, Summation};
+use super::plan::{Extras, Operands, SortedCopy, Summation};
+use super::tuning::{HUNTERS_PER_PROCESSOR, MOST_HEIGHT, MOST_LANES, SCATTER_STEPS};
+use crate::kernels::spmm::gather::LONG_ROW_LANES;
+use crate::kernels::spmm::prepare::{COPY_COLUMNS, COPY_ROWS};
 use crate::mixed::WIDE_SCALARS_BYTES;
 use crate::operands::gpu::{PACK_BYTES, is_aligned, is_packed, parameters, spans};
 use crate::operands::{Batched, DenseBatch, Format, Sparse};
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::{Array, Coo, Csr, Dense, Order, Result, Scalar, Type, Workspace};
-
-/// The rows and columns that a block of `copy_by_rows` takes at a time.
-const COPY_TILE: (usize, usize) = (128, 32);
-/// The most threads that share a row of A.
-const MOST_LANES: usize = 32;
-/// The most rows of a block that one thread sums.
-const MOST_HEIGHT: usize = 4;
-/// As in `kernels/spmm/gather.hip`.
-const LONG_ROW_LANES: usize = 4;
-const HUNTERS_PER_PROCESSOR: usize = 4;
-/// The additions that one lane of `scatter` makes for each entry.
-const SCATTER_STEPS: usize = 16;
+use crate::{Base, Context, Coo, Csr, Dense, Order, Result, Scalar, Storage, Type, primitives};
 
 /// How `gather` deals out the columns of B and C.
 struct Tile {
@@ -70,22 +60,28 @@ fn longest_row(operands: &Operands, threads_per_row: usize) -> usize {
     unusual.max(a.positions().saturating_mul(threads_per_row) / THREADS)
 }
 
-/// C = alpha A B + beta C, row by row.
+/// C = alpha A B + beta C, for an untransposed A.
 pub fn gather(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
-    let room = extras.b;
+    match operands.a.format {
+        Format::Coo(a) => coo(stream, a, operands, extras),
+        _ => row_by_row(stream, operands, extras),
+    }
+}
+
+fn row_by_row(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
     let operands =
         &Operands { b: operands.b.thin_as_rows(), c: operands.c.thin_as_rows(), ..*operands };
-    let by_rows = Operands { b: room.unwrap_or(operands.b), ..*operands };
+    let by_rows = Operands { b: extras.b.unwrap_or(operands.b), ..*operands };
     let launch = csr::Launch::of(&by_rows, extras.parts);
     if launch.is_none() && operands.a.blocks.is_none() {
         return gather_in_place(stream, operands);
     }
-    if let Some(room) = room {
-        let members = if room.batch.stride == 0 { 1 } else { room.batch.count };
-        let Dense { m, n, values, .. } = room.first;
-        let threads = m.div_ceil(COPY_TILE.0) * n.div_ceil(COPY_TILE.1) * members * BLOCK;
-        let kernel = old_kernel!(spmm::prepare::copy_by_rows[values.ty()]);
-        stream.old_for_each(kernel, threads, (operands.b, room, members))?;
+    if let Some(to) = extras.b {
+        let members = if to.batch.stride == 0 { 1 } else { to.batch.count };
+        let Dense { m, n, .. } = to.first;
+        let threads = m.div_ceil(COPY_ROWS) * n.div_ceil(COPY_COLUMNS) * members * BLOCK;
+        let copy = kernel!(spmm::prepare::copy_by_rows[b: to.ty()](from: operands.b, to, members));
+        stream.for_each(threads, copy)?;
     }
     match launch {
         Some(launch) => launch.run(stream, &by_rows),
@@ -111,50 +107,31 @@ fn multiply_tiles(stream: &Stream, operands: &Operands) -> Result {
     /// About the teams that a large GPU runs at once, twice over.
     const TEAMS: usize = 1 << 13;
     let Operands { alpha, a, b, beta, c, .. } = *operands;
-    let (shape, members) = (a.shape(), c.batch.count);
+    let members = c.batch.count;
     let items = c.first.m / 16 * c.first.n.div_ceil(64) * members;
     let blocks_each = a.format.positions() / a.format.rows();
     let sharers = 1usize << (TEAMS / items).min(blocks_each / 2).clamp(1, BLOCK / 32).ilog2();
 
     let (format, i, j, a_type) = parameters(&a);
-    stream.old_for_each(
-        old_kernel!(spmm::tiles::multiply[format, i, j, a_type, c.first.values.ty()]),
-        (items * sharers).saturating_mul(32),
-        (alpha, beta, a, (shape.height, shape.width, a.block_strides()), b, c, members, sharers),
-    )
-}
-
-/// Room for B in rows of whole packs, if it is column-major and has rows that are read twice.
-pub fn plan_copy_of_b<'a>(
-    workspace: &mut Workspace<'a>,
-    Operands { a, b, c, .. }: &Operands,
-) -> Option<DenseBatch<'a>> {
-    let (Dense { m, n, order, values, .. }, mut batch) = (b.first, b.batch);
-    let members = if batch.stride == 0 { 1 } else { batch.count };
-    let reads = (a.format.positions() * a.shape().width).saturating_mul(c.batch.count);
-    (order == Order::ColumnMajor && n > 1 && reads >= m.saturating_mul(members)).then(|| {
-        let n = n.next_multiple_of(n.next_power_of_two().min(PACK_BYTES / values.ty().size()));
-        let len = m.saturating_mul(n);
-        let values = workspace.take(values.ty(), len.saturating_mul(members));
-        batch.stride = if members > 1 { len } else { 0 };
-        Batched { first: Dense { m, n, ld: n, order: Order::RowMajor, values }, batch }
-    })
+    let multiply = kernel!(spmm::tiles::multiply[format, i, j, a: a_type, c: c.ty()](
+        alpha, beta, matrices: a, shape: a, bs: b, cs: c, members, sharers
+    ));
+    stream.for_each((items * sharers).saturating_mul(32), multiply)
 }
 
 /// C = alpha A B + beta C for COO. A first kernel finds whether its rows are in order, and hands
 /// alpha to the product that suits. The other gets zero.
-pub fn coo(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
-    let (Operands { alpha, a, .. }, Format::Coo(coo)) = (*operands, operands.a.format) else {
-        unreachable!("only COO's order is in doubt")
-    };
+fn coo(stream: &Stream, coo: Coo, operands: &Operands, extras: Extras) -> Result {
+    let Operands { alpha, a, .. } = *operands;
     stream.with_tickets(|mut scratch, tickets| {
         scratch.take(Type::U8, WIDE_SCALARS_BYTES);
         let alphas = scratch.take(alpha.ty(), 2);
-        let kernel =
-            old_kernel!(spmm::prepare::survey_order[coo.rows.ty(), coo.values.ty(), alpha.ty()]);
-        let work = (coo.nnz + 8 * coo.m).saturating_mul(a.patterns());
-        let arguments = (a, a.patterns(), extras.offsets, alpha, alphas, tickets);
-        stream.old_launch(kernel, Stream::reduction_blocks(work), BLOCK, arguments)?;
+        let (patterns, offsets) = (a.patterns(), extras.offsets);
+        let check = kernel!(spmm::prepare::check_order[
+            j: coo.rows.ty(), a: coo.values.ty(), t: alpha.ty()
+        ](matrices: a, patterns, offsets, alpha, alphas, ticket: tickets));
+        let work = (coo.nnz + 8 * coo.m).saturating_mul(patterns);
+        stream.launch(Stream::reduction_blocks(work), BLOCK, check)?;
 
         let [sorted, unsorted] = [0, 1].map(|k| Scalar::Device(alphas.slice(k..k + 1)));
         let mut rows = a;
@@ -164,26 +141,30 @@ pub fn coo(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
             rows.format = Format::Csr(Csr { m, n, offsets, columns, values, base });
             rows.batch.offsets_stride = if a.patterns() > 1 { m + 1 } else { 0 };
         }
-        gather(stream, &Operands { alpha: sorted, a: rows, ..*operands }, extras)?;
+        row_by_row(stream, &Operands { alpha: sorted, a: rows, ..*operands }, extras)?;
         scatter(stream, &Operands { alpha: unsorted, ..*operands })
     })
 }
 
-/// Writes the row and column in op(A) of each position of a member, and the position itself. One
-/// that holds no entry gets row `m`.
-pub fn list_entries(
-    stream: &Stream,
+/// One member of op(A) in CSR. The sort is stable, so a row's entries keep their stored order.
+pub fn sorted_copy<'a>(
+    ctx: &Context,
+    SortedCopy { a: copy, columns, order, sorter }: SortedCopy<'a>,
     a: &Sparse,
     member: usize,
-    m: usize,
-    [rows, columns, positions]: [Array; 3],
-) -> Result {
-    let ((format, i, j, ty), spans) = (parameters(a), spans(stream, a, 1));
-    stream.old_for_each(
-        old_kernel!(spmm::prepare::list_entries[format, i, j, ty]),
-        spans.0 * stream.device.wave,
-        (a, member, a.transposed, m, spans, rows, columns, positions),
-    )
+) -> Result<Sparse<'a>> {
+    let (stream, rows) = (ctx.start_work()?.expect("only a GPU sorts"), copy.columns);
+    let ((format, i, j, ty), (threads, spans)) = (parameters(a), spans(&stream, a, 1));
+    let list = kernel!(spmm::prepare::list_entries[format, i, j, a: ty](
+        matrices: *a, member, transposed: a.transposed, m: copy.m, spans, rows, columns,
+        positions: order
+    ));
+    stream.for_each(threads, list)?;
+    sorter.sort(ctx, rows, order, copy.m)?;
+    primitives::indices_to_offsets(ctx, rows, Base::Zero, copy.offsets, Base::Zero)?;
+    primitives::gather(ctx, columns, order, Base::Zero, copy.columns)?;
+    primitives::gather(ctx, a.member(member).values(), order, Base::Zero, copy.values)?;
+    Sparse::new(Batched::single(Storage::Csr(copy)))
 }
 
 /// For every format and layout.
@@ -211,18 +192,23 @@ fn gather_in_place(stream: &Stream, operands: &Operands) -> Result {
     };
 
     let (format, i, j, a_type) = parameters(&a);
-    let (b_type, c_type, blocked) = (b.first.values.ty(), c.first.values.ty(), a.blocks.is_some());
     // a conj(b) is taken as conj(conj(a) b), so that B is never conjugated.
-    let flags = (conjugate_a != conjugate_b, conjugate_b, is_packed(&c, width));
-    let product = (alpha, beta, a, (shape.height, shape.width, a.block_strides()), b, c, flags);
-    let ty = alpha.ty();
-    stream.old_for_each(
-        old_kernel!(spmm::gather::gather[
-            format, i, j, a_type, b_type, c_type, ty, lanes, width, packed, blocked, height
-        ]),
-        (hunters + blocks).saturating_mul(BLOCK),
-        (product, (members, hunters, longest)),
-    )
+    let product = argument!(spmm::gather::Product {
+        alpha,
+        beta,
+        a,
+        shape: a,
+        b,
+        c,
+        conjugate_a: conjugate_a != conjugate_b,
+        conjugate_sum: conjugate_b,
+        c_is_packed: is_packed(&c, width),
+    });
+    let gather = kernel!(spmm::gather::gather[
+        format, i, j, a: a_type, b: b.ty(), c: c.ty(), t: alpha.ty(), lanes, width, packed,
+        blocked: a.blocks.is_some(), height
+    ](product, schedule: argument!(spmm::gather::Schedule { members, hunters, longest })));
+    stream.for_each((hunters + blocks).saturating_mul(BLOCK), gather)
 }
 
 pub fn scatter(stream: &Stream, operands: &Operands) -> Result {
@@ -235,19 +221,12 @@ pub fn scatter(stream: &Stream, operands: &Operands) -> Result {
     };
     let (tile_width, members) = (lanes * width * SCATTER_STEPS, c.batch.count);
     let passes = c.first.n.div_ceil(tile_width) * members;
-    let spans = spans(stream, &a, passes);
-
-    let (format, i, j, a_type) = parameters(&a);
-    let (b_type, c_type) = (b.first.values.ty(), c.first.values.ty());
-    stream.old_for_each(
-        old_kernel!(spmm::scatter::scatter[format, i, j, a_type, b_type, c_type, alpha.ty(), lanes, width]),
-        (spans.0 * stream.device.wave).saturating_mul(passes),
-        (alpha, a, b, c, (a.transposed, conjugate_a, conjugate_b), spans, tile_width, members),
-    )
-}
-
-pub fn scale(stream: &Stream, beta: Scalar, c: DenseBatch) -> Result {
-    let kernel = old_kernel!(spmm::scatter::scale[c.first.values.ty(), beta.ty()]);
-    let members = c.batch.count;
-    stream.old_for_each(kernel, c.first.m * c.first.n * members, (beta, c.by_lines(), members))
+    let ((format, i, j, a_type), (threads, spans)) = (parameters(&a), spans(stream, &a, passes));
+    let scatter = kernel!(spmm::scatter::scatter[
+        format, i, j, a: a_type, b: b.ty(), c: c.ty(), t: alpha.ty(), lanes, width
+    ](
+        scalar: alpha, matrices: a, bs: b, cs: c, transposed: a.transposed, conjugate_a,
+        conjugate_b, spans, tile_width, members
+    ));
+    stream.for_each(threads, scatter)
 }

@@ -5,27 +5,18 @@ pub(crate) mod gpu;
 
 pub mod custom;
 mod plan;
+mod tuning;
 
 use once_cell::unsync::OnceCell;
 
-pub(crate) use self::plan::Extras;
-use self::plan::{Needs, Route};
+pub use self::plan::Summation;
+use self::plan::{Extras, Needs, Operands, Route};
 use crate::mixed::WideCopy;
+pub use crate::mixed::scale;
 use crate::operands::{Batched, DenseBatch, Format, Sparse, check_batches};
 use crate::{
     Analyses, Analysis, Context, Dense, Op, Result, Scalar, Storage, Workspace, mixed, same_type,
 };
-
-/// The order in which the terms of an element of C are added.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Summation {
-    /// The same on every run, unless A is read across its storage, or is COO out of row order.
-    Repeatable,
-    /// As `Repeatable`, and one term after another, however long a row is.
-    Sequential,
-    /// Any: for COO that is not expected to be sorted.
-    Unordered,
-}
 
 /// C = alpha op(A) op(B) + beta C, for each member of a batch. With beta = 0, C is not read.
 /// C may overlap B or A's values, at the cost of a temporary copy.
@@ -38,19 +29,6 @@ pub struct Product<'a> {
     pub b: Batched<Dense<'a>>,
     pub beta: Scalar<'a>,
     pub c: Batched<Dense<'a>>,
-    pub summation: Summation,
-}
-
-/// A [`Product`] whose shapes fit, with the transposes moved into the views.
-#[derive(Clone, Copy)]
-pub(crate) struct Operands<'a> {
-    pub alpha: Scalar<'a>,
-    pub a: Sparse<'a>,
-    pub conjugate_a: bool,
-    pub b: DenseBatch<'a>,
-    pub conjugate_b: bool,
-    pub beta: Scalar<'a>,
-    pub c: DenseBatch<'a>,
     pub summation: Summation,
 }
 
@@ -183,7 +161,7 @@ impl<'a> Operands<'a> {
         let Some(sorted) = sorted else { return self.widen(ctx, route, wide_c.as_ref(), extras) };
         let alone = |all: DenseBatch<'a>, member| Batched::single(all.member(member));
         (0..a.batch.count).try_for_each(|member| {
-            let mut product = Operands { a: sorted.of(ctx, &a, member)?, ..*self };
+            let mut product = Operands { a: gpu::sorted_copy(ctx, sorted, &a, member)?, ..*self };
             let mut extras = extras;
             if a.batch.count > 1 {
                 (product.b, product.c) = (alone(b, member), alone(c, member));
@@ -227,22 +205,10 @@ impl<'a> Operands<'a> {
     }
 
     fn multiply(&self, ctx: &Context, route: Route, extras: Extras) -> Result {
-        match (route, ctx.start_work()?) {
-            (Route::Scatter, _) => {
-                scale(ctx, self.beta, self.c)?;
-                dispatch!(ctx, scatter(self))
-            }
-            (_, None) => cpu::gather(self),
-            (Route::Either, Some(stream)) => gpu::coo(&stream, self, extras),
-            (_, Some(stream)) => gpu::gather(&stream, self, extras),
+        if route != Route::Scatter {
+            return dispatch!(ctx, gather(self, extras));
         }
+        scale(ctx, self.beta, self.c)?;
+        dispatch!(ctx, scatter(self))
     }
-}
-
-/// C = beta C, where C is not read if beta is zero.
-pub fn scale(ctx: &Context, beta: Scalar, c: Batched<Dense>) -> Result {
-    if c.first.m == 0 || c.first.n == 0 || beta.is_known_one() {
-        return Ok(());
-    }
-    dispatch!(ctx, scale(beta, c))
 }

@@ -1,11 +1,37 @@
 //! The ways that a product can take, and the memory that they use.
 
-use super::{Operands, Summation};
 use crate::mixed::WideCopy;
+use crate::operands::chunks::LEAST_PIECE;
+use crate::operands::gpu::PACK_BYTES;
 use crate::operands::{Batched, DenseBatch, Format, Sparse};
 use crate::primitives::Sorter;
+use crate::runtime::gpu::SCRATCH_BYTES;
 use crate::runtime::settings;
-use crate::{Array, Backend, Base, Context, Csr, Result, Workspace, primitives};
+use crate::{Array, Backend, Base, Context, Csr, Dense, Order, Scalar, Workspace};
+
+/// The order in which the terms of an element of C are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Summation {
+    /// The same on every run, unless A is read across its storage, or is COO out of row order.
+    Repeatable,
+    /// As `Repeatable`, and one term after another, however long a row is.
+    Sequential,
+    /// Any: for COO that is not expected to be sorted.
+    Unordered,
+}
+
+/// A product whose shapes fit, with the transposes moved into the views.
+#[derive(Clone, Copy)]
+pub(crate) struct Operands<'a> {
+    pub alpha: Scalar<'a>,
+    pub a: Sparse<'a>,
+    pub conjugate_a: bool,
+    pub b: DenseBatch<'a>,
+    pub conjugate_b: bool,
+    pub beta: Scalar<'a>,
+    pub c: DenseBatch<'a>,
+    pub summation: Summation,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
@@ -79,19 +105,49 @@ impl<'a> Extras<'a> {
             }
             _ => None,
         };
-        let b = crate::spmm::gpu::plan_copy_of_b(workspace, operands);
-        Self { b, offsets, parts: crate::spmm::gpu::plan_parts(workspace, operands) }
+        let b = plan_copy_of_b(workspace, operands);
+        Self { b, offsets, parts: plan_parts(workspace, operands) }
     }
+}
+
+/// Room for B in rows of whole packs, if it is column-major and has rows that are read twice.
+fn plan_copy_of_b<'a>(
+    workspace: &mut Workspace<'a>,
+    Operands { a, b, c, .. }: &Operands,
+) -> Option<DenseBatch<'a>> {
+    let (Dense { m, n, order, values, .. }, mut batch) = (b.first, b.batch);
+    let members = if batch.stride == 0 { 1 } else { batch.count };
+    let reads = (a.format.positions() * a.shape().width).saturating_mul(c.batch.count);
+    (order == Order::ColumnMajor && n > 1 && reads >= m.saturating_mul(members)).then(|| {
+        let n = n.next_multiple_of(n.next_power_of_two().min(PACK_BYTES / values.ty().size()));
+        let len = m.saturating_mul(n);
+        let values = workspace.take(values.ty(), len.saturating_mul(members));
+        batch.stride = if members > 1 { len } else { 0 };
+        Batched { first: Dense { m, n, ld: n, order: Order::RowMajor, values }, batch }
+    })
+}
+
+/// With this much for their sums, the parts of long rows no longer outlast the rest of a launch.
+const MOST_PARTS_BYTES: usize = 1 << 20;
+
+/// Room for a row of sums to each piece of A, if that is much more than the scratch holds.
+fn plan_parts<'a>(workspace: &mut Workspace<'a>, operands: &Operands) -> Option<Array<'a>> {
+    let Operands { alpha, a, c, .. } = operands;
+    let (ty, pieces) = (alpha.ty().wide(), a.format.positions() / LEAST_PIECE);
+    let sums = pieces.saturating_mul(c.first.n).saturating_mul(c.batch.count);
+    let splits = matches!((a.format, a.blocks), (Format::Csr(_) | Format::Coo(_), None));
+    (splits && sums > 2 * SCRATCH_BYTES / ty.size())
+        .then(|| workspace.take(ty, MOST_PARTS_BYTES / ty.size()))
 }
 
 /// One member of op(A), but for the conjugation, in CSR.
 #[derive(Clone, Copy)]
-pub(super) struct SortedCopy<'a> {
-    a: Csr<'a>,
+pub(crate) struct SortedCopy<'a> {
+    pub a: Csr<'a>,
     /// Each entry's column, and the entries in order of their rows.
-    columns: Array<'a>,
-    order: Array<'a>,
-    sorter: Sorter<'a>,
+    pub columns: Array<'a>,
+    pub order: Array<'a>,
+    pub sorter: Sorter<'a>,
 }
 
 impl<'a> SortedCopy<'a> {
@@ -106,17 +162,5 @@ impl<'a> SortedCopy<'a> {
             order,
             sorter: Sorter::plan(workspace, nnz, j, i),
         }
-    }
-
-    /// The sort is stable, so a row's entries keep the order that they are stored in.
-    pub fn of(&self, ctx: &Context, a: &Sparse, member: usize) -> Result<Sparse<'a>> {
-        let (Self { columns, order, .. }, rows) = (*self, self.a.columns);
-        let stream = ctx.start_work()?.expect("only a GPU sorts");
-        crate::spmm::gpu::list_entries(&stream, a, member, self.a.m, [rows, columns, order])?;
-        self.sorter.sort(ctx, rows, order, self.a.m)?;
-        primitives::indices_to_offsets(ctx, rows, Base::Zero, self.a.offsets, Base::Zero)?;
-        primitives::gather(ctx, columns, order, Base::Zero, self.a.columns)?;
-        primitives::gather(ctx, a.member(member).values(), order, Base::Zero, self.a.values)?;
-        Sparse::new(Batched::single(crate::Storage::Csr(self.a)))
     }
 }

@@ -1,4 +1,4 @@
-use super::Reading;
+use super::plan::Reading;
 use crate::runtime::cpu::parallel;
 use crate::{Array, Base, Csr, Dense, Result, Scalar, Value};
 

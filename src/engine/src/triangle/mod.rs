@@ -2,28 +2,15 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
 
+use self::plan::Reading;
 use crate::operands::{Batched, DenseBatch};
 use crate::primitives::Sorter;
 use crate::{
     Base, Batch, Buffer, Context, Csr, Dense, Diagonal, MatrixKind, Op, Result, Scalar, Traits,
-    Triangle, mixed, primitives, same_type, spmm,
+    Triangle, mixed, primitives, same_type,
 };
-
-/// What the stored entries stand for in op(A).
-#[derive(Clone, Copy)]
-pub(crate) struct Reading {
-    pub upper: bool,
-    pub unit: bool,
-    /// Whether an entry at (i, j), off the diagonal, counts there.
-    pub direct: bool,
-    /// Whether it counts at (j, i).
-    pub mirrored: bool,
-    pub conjugate_direct: bool,
-    pub conjugate_mirrored: bool,
-    pub conjugate_diagonal: bool,
-    pub conjugate_b: bool,
-}
 
 /// C = alpha op(A) B + beta C, where B may be conjugated. With beta = 0, C is not read.
 pub fn multiply(
@@ -40,7 +27,7 @@ pub fn multiply(
     ensure!((b.m, c.m, b.n) == (m, m, c.n), InvalidSize, "B and C are not both {m} by {}", c.n);
     let output = Batched::single(c);
     if m == 0 || c.n == 0 || alpha.is_known_zero() {
-        return spmm::scale(ctx, beta, output);
+        return mixed::scale(ctx, beta, output);
     }
     let (both, hermitian) = (kind != MatrixKind::Triangular, kind == MatrixKind::Hermitian);
     let reading = Reading {
@@ -55,7 +42,7 @@ pub fn multiply(
     };
     let inputs = [DenseBatch::of_arrays(a.values, Batch::SINGLE), Batched::single(b)];
     mixed::apart_from(ctx, output, inputs, &|[values, b]| {
-        spmm::scale(ctx, beta, output)?;
+        mixed::scale(ctx, beta, output)?;
         let a = Csr { values: values.first.values, ..a };
         dispatch!(ctx, add_product(alpha, a, reading, b.first, c))
     })

@@ -1,32 +1,19 @@
 //! The host's side of `kernels/spmm/csr.hip`.
 
-use super::MOST_LANES;
+use crate::kernels::spmm::csr::HELD_BYTES;
 use crate::mixed::WIDE_SCALARS_BYTES;
 use crate::operands::Format;
-use crate::operands::chunks::{LEAST_PIECE, Schedule, Work, row_bytes};
+use crate::operands::chunks::{Schedule, Work, row_bytes};
 use crate::operands::gpu::{PACK_BYTES, is_packed};
 use crate::runtime::gpu::{BLOCK, SCRATCH_BYTES, Stream, TICKETS};
-use crate::spmm::{Operands, Summation};
-use crate::{Array, Csr, Order, Result, Type, Workspace};
+use crate::spmm::plan::{Operands, Summation};
+use crate::spmm::tuning::MOST_LANES;
+use crate::{Array, Csr, Order, Result, Type};
 
 /// The start of the scratch, where the scalars of a product may be.
 const SCALARS_BYTES: usize = 2 * WIDE_SCALARS_BYTES;
-/// As in the kernel: the shared memory for rows of a column-major C.
-const HELD_BYTES: usize = 16 << 10;
 /// Several times any GPU's last cache.
 const LARGE_B_BYTES: usize = 256 << 20;
-/// With this much for their sums, the parts of long rows no longer outlast the rest of a launch.
-const MOST_PARTS_BYTES: usize = 1 << 20;
-
-/// Room for a row of sums to each piece of A, if that is much more than the scratch holds.
-pub fn plan_parts<'a>(workspace: &mut Workspace<'a>, operands: &Operands) -> Option<Array<'a>> {
-    let Operands { alpha, a, c, .. } = operands;
-    let (ty, pieces) = (alpha.ty().wide(), a.format.positions() / LEAST_PIECE);
-    let sums = pieces.saturating_mul(c.first.n).saturating_mul(c.batch.count);
-    let splits = matches!((a.format, a.blocks), (Format::Csr(_) | Format::Coo(_), None));
-    (splits && sums > 2 * SCRATCH_BYTES / ty.size())
-        .then(|| workspace.take(ty, MOST_PARTS_BYTES / ty.size()))
-}
 
 pub struct Launch<'a> {
     a: Csr<'a>,
@@ -35,12 +22,12 @@ pub struct Launch<'a> {
     tiles: usize,
     b_row_bytes: usize,
     schedule: Schedule,
-    room: Option<Array<'a>>,
+    buffer: Option<Array<'a>>,
 }
 
 impl<'a> Launch<'a> {
-    /// There is none if the kernel does not take these operands. `room` comes from [`plan_parts`].
-    pub fn of(operands: &Operands<'a>, room: Option<Array<'a>>) -> Option<Self> {
+    /// There is none if the kernel does not take these operands.
+    pub fn of(operands: &Operands<'a>, buffer: Option<Array<'a>>) -> Option<Self> {
         let Operands { alpha, a, b, c, summation, .. } = operands;
         let (Format::Csr(a), None, Order::RowMajor) = (a.format, a.blocks, b.first.order) else {
             return None;
@@ -67,7 +54,7 @@ impl<'a> Launch<'a> {
         let lanes = n.div_ceil(width).next_power_of_two().min(most_lanes);
         let (tiles, tile_bytes) = (n.div_ceil(lanes * width), lanes * width * sum_bytes);
         let passes = tiles.saturating_mul(c.batch.count);
-        let parts_bytes = room.map_or(SCRATCH_BYTES - SCALARS_BYTES, Array::bytes);
+        let parts_bytes = buffer.map_or(SCRATCH_BYTES - SCALARS_BYTES, Array::bytes);
         let work = Work {
             lanes,
             entry_bytes: lanes * width * b_bytes,
@@ -76,30 +63,36 @@ impl<'a> Launch<'a> {
             most_parts: (parts_bytes / tile_bytes).min(TICKETS) / passes,
         };
         let (b_row_bytes, schedule) = (row_bytes(b)?, Schedule::of(a, work)?);
-        Some(Self { a, lanes, width, tiles, b_row_bytes, schedule, room })
+        Some(Self { a, lanes, width, tiles, b_row_bytes, schedule, buffer })
     }
 
     pub fn run(&self, stream: &Stream, operands: &Operands) -> Result {
         let Operands { alpha, a: batch, conjugate_a, b, conjugate_b, beta, c, .. } = *operands;
-        let Self { a, lanes, width, tiles, b_row_bytes, ref schedule, room } = *self;
+        let Self { a, lanes, width, tiles, b_row_bytes, ref schedule, buffer } = *self;
         let (i, j, ty) = (a.offsets.ty(), a.columns.ty(), alpha.ty());
         let (by_columns, batched) = (c.first.order == Order::ColumnMajor, c.batch.count > 1);
-        let kernel = old_kernel!(spmm::csr::multiply[
-            i, j, a.values.ty(), c.first.values.ty(), ty, lanes, width, by_columns, batched
-        ]);
+        let parts = schedule.parts(a);
         // a conj(b) is taken as conj(conj(a) b), so that B is never conjugated.
-        let (conjugates, parts) = ((conjugate_a != conjugate_b, conjugate_b), schedule.parts(a));
-        let product = (alpha, beta, batch, b, c, conjugates, b_row_bytes, tiles, parts);
+        let operands = argument!(spmm::csr::Operands {
+            alpha,
+            beta,
+            a: batch,
+            b,
+            c,
+            conjugate_a: conjugate_a != conjugate_b,
+            conjugate_sum: conjugate_b,
+            b_row_bytes,
+            tiles,
+            parts_each_pass: parts,
+        });
         stream.with_tickets(|mut scratch, tickets| {
             scratch.take(Type::U8, SCALARS_BYTES);
             let len = parts * tiles * c.batch.count * lanes * width;
-            let sums = room.map_or_else(|| scratch.take(ty, len), |room| room.first(len));
-            stream.old_launch(
-                kernel,
-                schedule.blocks(),
-                BLOCK,
-                (product, schedule, (sums, tickets)),
-            )
+            let sums = buffer.map_or_else(|| scratch.take(ty, len), |buffer| buffer.first(len));
+            let multiply = kernel!(spmm::csr::multiply[
+                i, j, a: a.values.ty(), c: c.ty(), t: ty, lanes, width, by_columns, batched
+            ](operands, schedule, meeting: argument!(spmm::csr::Meeting { sums, tickets })));
+            stream.launch(schedule.blocks(), BLOCK, multiply)
         })
     }
 }

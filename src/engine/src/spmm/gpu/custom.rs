@@ -9,7 +9,8 @@ pub fn link(
     operators: &[&[u8]],
 ) -> Result<Function> {
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    let kernel = old_kernel!(spmm::custom::multiply[i, j, a.values.ty(), c.values.ty(), compute]);
+    let kernel =
+        kernel!(spmm::custom::multiply[i, j, a: a.values.ty(), c: c.values.ty(), t: compute]);
     stream.device.linked_function(&kernel, operators)
 }
 
@@ -20,5 +21,6 @@ pub fn multiply(
     (b, conjugate_b): (Dense, bool),
     c: Dense,
 ) -> Result {
-    stream.for_each_of(function, c.m * c.n, (a, b, conjugate_b, c))
+    let arguments = argument!(spmm::custom::multiply::Arguments { a, b, conjugate_b, c });
+    stream.for_each_of(function, c.m * c.n, arguments)
 }
