@@ -40,7 +40,7 @@ impl Display for Chart<'_> {
             r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">
 <style>{STYLE}</style><rect width="100%" height="100%" fill="#fff"/>
 <text x="10" y="18">The time of {peer} over ours, on {device}.</text>
-<text x="10" y="34">A dot is a matrix, filled if it has over 10 M entries. A bar is the geometric mean.</text>"##
+<text x="10" y="34">A dot is a matrix, filled if it has over 4 M entries. A bar is the geometric mean.</text>"##
         )?;
         for ratio in (POWERS[0]..=POWERS[1]).map(|power| 2f64.powi(power)) {
             let (x, class) = (x_of(ratio), if ratio == 1.0 { "even" } else { "" });
@@ -54,7 +54,12 @@ impl Display for Chart<'_> {
         }
         for (k, (table, summary)) in lines.into_iter().enumerate() {
             writeln!(f, r#"<g transform="translate(0 {})">"#, TOP + LINE * k)?;
-            write!(f, r#"<text class="label" x="{}" y="4">{}</text>"#, LEFT - 10.0, table.label())?;
+            write!(
+                f,
+                r#"<text class="label" x="{}" y="4">{}</text>"#,
+                LEFT - 10.0,
+                table.operation
+            )?;
             for (row, ratio) in table.matrices.iter().filter_map(|row| Some((row, row.ratio?))) {
                 let side = if ratio < 1.0 { "loss" } else { "win" };
                 let size = if row.shape.entries > LARGE_ENTRIES { " large" } else { "" };

@@ -4,19 +4,21 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValue, PossibleValuesParser};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 
+use crate::api::Environment;
+use crate::case::{self, Case};
+use crate::device::Backend;
 use crate::generate;
-use crate::ops::{self, Operation};
-use crate::real::Precision;
+use crate::value::Type;
 
 /// Times sparse operations in our library and in a peer, and checks both results.
 ///
 /// The peer is NVIDIA's cuSPARSE on CUDA, MKL on the CPU and AMD's rocSPARSE on HIP. If none is
 /// found, ours is timed alone. A ratio is the peer's time over ours: above 1, ours is faster.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_long_help = case::help())]
 pub struct Cli {
     #[arg(value_name = "MATRIX", default_value = "all", help = inputs_help())]
     pub inputs: Vec<PathBuf>,
@@ -25,14 +27,21 @@ pub struct Cli {
     #[arg(long, value_name = "DIR")]
     pub matrices: Option<PathBuf>,
 
-    /// What to time, separated by commas
+    /// The seed of the generated matrices
+    #[arg(long, default_value = "1")]
+    pub seed: u64,
+
+    /// What to time, separated by commas: see the lists in --help
+    ///
+    /// Each is a preset or an operation, then any parameters, as in spmm:n=47:type=f16. Values
+    /// joined by slashes are timed in turn. "wide" stands for the presets of that set, PREFIX* for
+    /// some of them, and "all" for every preset.
     #[arg(long, value_delimiter = ',', default_value = "spmv,spmv-prepared")]
-    #[arg(value_parser = operation_names())]
     op: Vec<String>,
 
-    /// The value types, separated by commas [default: f32 for SpMM and SDDMM, both for CSR SpMV, else f64]
+    /// The value types, separated by commas, for the operations that would take f32 or f64
     #[arg(long, value_delimiter = ',')]
-    precision: Vec<Precision>,
+    precision: Vec<Type>,
 
     /// Where to run [default: cuda if there is such a GPU, else hip if there is one, else cpu]
     #[arg(long, env = "ROCSPARSE_BACKEND", ignore_case = true)]
@@ -56,6 +65,18 @@ pub struct Cli {
     /// Time ours alone
     #[arg(long, conflicts_with = "peer")]
     pub no_peer: bool,
+
+    /// Also time a copy of our library under these variables; lib=FILE names another build
+    #[arg(long, value_name = "NAME:VARIABLE=VALUE,...", value_parser = variant)]
+    pub variant: Vec<Variant>,
+
+    /// Only fill the kernel cache: make each call once, with no peer, check or report
+    #[arg(long)]
+    pub warm: bool,
+
+    /// Compare all of a result of up to this many elements, and 128 windows of a larger one
+    #[arg(long, value_name = "ELEMENTS", default_value = "4000000")]
+    pub check: usize,
 
     /// CPU threads, for both libraries [default: all]
     #[arg(long, env = "OMP_NUM_THREADS")]
@@ -86,24 +107,6 @@ pub struct Cli {
     pub chart: Option<PathBuf>,
 }
 
-/// Where the operands live and the products run.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Backend {
-    Cuda,
-    Hip,
-    Cpu,
-}
-
-impl Backend {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cuda => "cuda",
-            Self::Hip => "hip",
-            Self::Cpu => "cpu",
-        }
-    }
-}
-
 /// One of our two C interfaces.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Abi {
@@ -116,30 +119,42 @@ impl Cli {
         self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
     }
 
-    /// Each chosen operation in each chosen precision.
-    pub fn cases(&self) -> Vec<(&'static Operation, Precision)> {
-        ops::all()
-            .filter(|op| self.op.iter().any(|name| name == op.name || name == "all"))
-            .flat_map(|op| {
-                let precisions = if self.precision.is_empty() { op.usual } else { &self.precision };
-                precisions.iter().map(move |&precision| (op, precision))
-            })
-            .collect()
+    pub fn cases(&self) -> Result<Vec<Case>> {
+        case::parse(&self.op, &self.precision)
     }
 }
 
-fn seconds(text: &str) -> anyhow::Result<Duration> {
+/// Another copy of our library.
+#[derive(Clone)]
+pub struct Variant {
+    pub name: String,
+    pub file: Option<PathBuf>,
+    pub environment: Environment,
+}
+
+fn variant(text: &str) -> Result<Variant> {
+    let (name, settings) = text.split_once(':').unwrap_or((text, ""));
+    ensure!(!name.contains('='), "it starts with a name and a colon");
+    let mut variant =
+        Variant { name: name.into(), file: None, environment: Environment::default() };
+    for setting in settings.split_terminator(',') {
+        let pair = setting.split_once('=').filter(|pair| !pair.0.is_empty());
+        match pair.with_context(|| format!("\"{setting}\" is not VARIABLE=VALUE"))? {
+            ("lib", file) => variant.file = Some(file.into()),
+            (variable, value) => variant.environment.0.push((variable.into(), value.into())),
+        }
+    }
+    Ok(variant)
+}
+
+fn seconds(text: &str) -> Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
 }
 
 fn inputs_help() -> String {
     format!(
-        "Matrix Market files (.mtx, .gz, .xz), generated matrices ({}), or \"all\" of those",
+        "Matrix Market files (.mtx, .gz, .xz), whose patterns are used, or generated matrices, as \
+         in mesh:size=50000,seed=2. The sets and their kinds are {}",
         generate::names()
     )
-}
-
-fn operation_names() -> PossibleValuesParser {
-    let each = ops::all().map(|op| PossibleValue::new(op.name).help(op.about));
-    PossibleValuesParser::new(each.chain([PossibleValue::new("all").help("Every operation")]))
 }

@@ -34,6 +34,11 @@ impl Dylib {
         Ok(*symbol.with_context(|| format!("cannot find {name}"))?)
     }
 
+    pub fn has(self, name: &str) -> bool {
+        // SAFETY: the address is only looked up.
+        unsafe { self.function::<Ptr>(name) }.is_ok()
+    }
+
     /// The file that really supplies `name`, whatever path the loader was asked for.
     pub fn file_of(self, name: &str) -> Result<PathBuf> {
         let mut info = MaybeUninit::<libc::Dl_info>::uninit();
@@ -63,8 +68,7 @@ impl Dylib {
 
 /// Declares a table of C functions that return a status, zero for success.
 ///
-/// The table's `load` looks them up; `load_as` respells the names first, for functions that
-/// share a signature. Each becomes an unsafe method that returns a `Result`.
+/// The table's `load` looks them up. Each becomes an unsafe method that returns a `Result`.
 macro_rules! c_functions {
     ($vis:vis struct $table:ident { $(fn $name:ident($($arg:ident: $type:ty),* $(,)?);)* }) => {
         #[allow(non_snake_case)]
@@ -76,17 +80,9 @@ macro_rules! c_functions {
 
         #[allow(non_snake_case, clippy::too_many_arguments)]
         impl $table {
-            #[allow(dead_code, reason = "a table uses one of the two ways to load")]
             $vis fn load(dylib: $crate::dylib::Dylib) -> anyhow::Result<Self> {
-                Self::load_as(dylib, str::to_owned)
-            }
-
-            fn load_as(
-                dylib: $crate::dylib::Dylib,
-                spell: impl Fn(&str) -> String,
-            ) -> anyhow::Result<Self> {
                 // SAFETY: each declaration follows the vendor's header.
-                unsafe { Ok(Self { dylib, $($name: dylib.function(&spell(stringify!($name)))?,)* }) }
+                unsafe { Ok(Self { dylib, $($name: dylib.function(stringify!($name))?,)* }) }
             }
 
             $($vis unsafe fn $name(&self, $($arg: $type),*) -> anyhow::Result<()> {

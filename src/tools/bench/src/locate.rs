@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::cli::{Abi, Backend};
+use crate::cli::Abi;
+use crate::device::Backend;
 
 /// Our library for `abi`, in a build folder or an installed prefix.
 pub fn ours(abi: Abi, lib_dir: Option<&Path>) -> Result<PathBuf> {

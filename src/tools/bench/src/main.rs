@@ -6,20 +6,29 @@
 
 mod api;
 mod bench;
+mod call;
+mod case;
 mod chart;
+mod check;
 mod cli;
 mod device;
 mod dylib;
 mod generate;
 mod locate;
 mod matrix;
+mod operand;
 mod ops;
+mod outcome;
 mod overview;
+mod params;
 mod peak;
-mod real;
+mod random;
 mod report;
+mod skip;
+mod source;
 mod supervisor;
 mod timing;
+mod value;
 mod worker;
 
 use std::process::ExitCode;

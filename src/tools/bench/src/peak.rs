@@ -7,8 +7,7 @@ use std::{ptr, thread};
 
 use anyhow::Result;
 
-use crate::cli::Backend;
-use crate::device::Device;
+use crate::device::{Backend, Device};
 use crate::dylib::{Dylib, Ptr, c_functions};
 
 /// `CU_MEMPOOL_ATTR_USED_MEM_HIGH`.
@@ -25,7 +24,7 @@ c_functions! {
 }
 
 /// The most bytes that `work` holds at once, or `None` where that cannot be seen.
-pub fn during(device: &dyn Device, work: impl FnOnce() -> Result<()>) -> Result<Option<usize>> {
+pub fn during(device: Device, work: impl FnOnce() -> Result<()>) -> Result<Option<usize>> {
     match device.backend() {
         Backend::Cpu => on_heap(work).map(Some),
         Backend::Cuda => on_cuda(device, work).map(Some),
@@ -60,7 +59,7 @@ fn on_heap(work: impl FnOnce() -> Result<()>) -> Result<usize> {
 }
 
 /// The peak of the stream-ordered pool, and whatever else the device has lost by the end.
-fn on_cuda(device: &dyn Device, work: impl FnOnce() -> Result<()>) -> Result<usize> {
+fn on_cuda(device: Device, work: impl FnOnce() -> Result<()>) -> Result<usize> {
     let driver = Driver::load(Dylib::open(Path::new("libcuda.so.1"))?)?;
     let (mut ordinal, mut pool) = (0, ptr::null_mut());
     let [mut high, mut free_before, mut free_after, mut total] = [0; 4];

@@ -2,15 +2,15 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::matrix::Shape;
-use crate::ops::{Operation, Outcome, Timing, Verdict};
+use crate::case::Case;
+use crate::outcome::{Outcome, Setup, Shape, Timing, Verdict};
 use crate::overview::Overview;
-use crate::real::Precision;
+use crate::value::Type;
 
 /// Above this many entries a matrix fits no cache, and the cost of a launch is negligible.
-pub const LARGE_ENTRIES: usize = 10_000_000;
+pub const LARGE_ENTRIES: usize = 4_000_000;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -21,23 +21,14 @@ pub struct Report {
     pub tables: Vec<Table>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Setup {
-    pub backend: String,
-    pub budget_seconds: f64,
-    pub device: String,
-    pub threads: Option<usize>,
-    pub copy_gb_per_s: f64,
-    pub ours: String,
-    pub peer: Option<String>,
-}
-
-/// One operation in one precision, on every matrix.
+/// One case, on every matrix.
 #[derive(Serialize)]
 pub struct Table {
-    operation: &'static str,
-    about: &'static str,
-    precision: Precision,
+    pub operation: String,
+    about: String,
+    precision: Type,
+    /// The means to reach against cuSPARSE, on large matrices and on small.
+    pub floors: Option<[f64; 2]>,
     #[serde(skip)]
     pub has_own_matrix: bool,
     pub matrices: Vec<Row>,
@@ -45,6 +36,7 @@ pub struct Table {
     notes: Vec<String>,
     pub summary: Option<Summary>,
     pub summary_of_large: Option<Summary>,
+    pub summary_of_small: Option<Summary>,
 }
 
 #[derive(Serialize)]
@@ -53,13 +45,14 @@ pub struct Row {
     pub shape: Shape,
     pub ours: Speed,
     peer: Option<Speed>,
+    pub variants: Vec<(String, Speed)>,
     /// The peer's time over ours.
     pub ratio: Option<f64>,
 }
 
 #[derive(Serialize)]
 pub struct Speed {
-    microseconds: f64,
+    pub microseconds: f64,
     pub gb_per_s: f64,
     /// The time to preprocess, in calls of the same library.
     preprocess_calls: Option<f64>,
@@ -77,51 +70,49 @@ pub struct Summary {
 }
 
 impl Table {
-    pub fn new(op: &Operation, precision: Precision) -> Self {
+    pub fn new(case: &Case) -> Self {
         Self {
-            operation: op.name,
-            about: op.about,
-            precision,
-            has_own_matrix: op.matrix.is_some(),
+            operation: case.label.clone(),
+            about: case.definition.clone(),
+            precision: case.params.ty,
+            floors: case.floors,
+            has_own_matrix: case.operation.matrix.is_some(),
             matrices: Vec::new(),
             notes: Vec::new(),
             summary: None,
             summary_of_large: None,
+            summary_of_small: None,
         }
-    }
-
-    /// Its name in an overview.
-    pub fn label(&self) -> String {
-        let (name, precision) = (self.operation, self.precision);
-        if name.ends_with("f16") { name.into() } else { format!("{name} {precision}") }
     }
 
     /// Adds a result, and returns it as one line.
     pub fn push(&mut self, shape: Shape, verdict: Verdict) -> String {
         let name = shape.name.clone();
         let mut parts = Vec::new();
-        let note = match verdict {
-            Verdict::Skipped(reason) => Some(format!("skipped: {reason}")),
-            Verdict::Failed(reason) => Some(format!("FAILED: {reason}")),
-            Verdict::Measured(Outcome { bytes, ours, peer, note }) => {
+        let notes = match verdict {
+            Verdict::Skipped(reason) => vec![format!("skipped: {reason}")],
+            Verdict::Failed(reason) => vec![format!("FAILED: {reason}")],
+            Verdict::Measured(Outcome { bytes, ours, peer, variants, mut notes, failures }) => {
                 let ratio = peer.as_ref().map(|peer| peer.call / ours.call);
-                let (ours, peer) = (Speed::new(ours, bytes), peer.map(|t| Speed::new(t, bytes)));
-                let row = Row { shape, ours, peer, ratio };
-                parts.extend(row.cells()[2..].iter().map(|(name, cell)| format!("{name} {cell}")));
+                let speed = |timing| Speed::new(timing, bytes);
+                let variants = variants.into_iter().map(|(name, t)| (name, speed(t))).collect();
+                let row = Row { shape, ours: speed(ours), peer: peer.map(speed), variants, ratio };
+                parts = row.in_brief();
                 self.add(row);
-                note
+                notes.extend(failures.iter().map(|failure| format!("FAILED: {failure}")));
+                notes
             }
         };
-        self.notes.extend(note.iter().map(|note| format!("{name}: {note}")));
-        parts.extend(note);
-        format!("{} {} on {name}: {}", self.operation, self.precision, parts.join(", "))
+        self.notes.extend(notes.iter().map(|note| format!("{name}: {note}")));
+        parts.extend(notes);
+        format!("{} on {name}: {}", self.operation, parts.join("; "))
     }
 
     fn add(&mut self, row: Row) {
         self.matrices.push(row);
         self.summary = Summary::of(self.matrices.iter());
-        self.summary_of_large =
-            Summary::of(self.matrices.iter().filter(|row| row.shape.entries > LARGE_ENTRIES));
+        self.summary_of_large = Summary::of(self.matrices.iter().filter(|row| row.is_large()));
+        self.summary_of_small = Summary::of(self.matrices.iter().filter(|row| !row.is_large()));
     }
 }
 
@@ -137,8 +128,16 @@ impl Speed {
     }
 }
 
+impl Display for Speed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.1}", self.microseconds)?;
+        self.algorithm.iter().try_for_each(|name| write!(f, " [{name}]"))?;
+        self.preprocess_calls.iter().try_for_each(|calls| write!(f, " [prep {calls:.1}]"))
+    }
+}
+
 impl Summary {
-    fn of<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Self> {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Self> {
         let ratios: Vec<_> = rows.filter_map(|row| Some((row.ratio?, &row.shape.name))).collect();
         let &(minimum, name) = ratios.iter().min_by(|a, b| a.0.total_cmp(&b.0))?;
         let log_sum: f64 = ratios.iter().map(|(ratio, _)| ratio.ln()).sum();
@@ -148,10 +147,33 @@ impl Summary {
 }
 
 impl Row {
+    pub fn is_large(&self) -> bool {
+        self.shape.entries > LARGE_ENTRIES
+    }
+
+    /// The peer's time, or else ours, over that of `variant`.
+    pub fn ratio_of(&self, variant: &Speed) -> f64 {
+        self.peer.as_ref().unwrap_or(&self.ours).microseconds / variant.microseconds
+    }
+
+    fn in_brief(&self) -> Vec<String> {
+        let peer = self.ratio.zip(self.peer.as_ref());
+        let peer = peer.map(|(ratio, peer)| format!("{ratio:.2} = peer {peer} / "));
+        let ours = format!(
+            "{}ours {} µs, {:.0} GB/s",
+            peer.unwrap_or_default(),
+            self.ours,
+            self.ours.gb_per_s
+        );
+        let variants =
+            self.variants.iter().map(|(name, v)| format!("{name} {v} ({:.2})", self.ratio_of(v)));
+        [ours].into_iter().chain(variants).collect()
+    }
+
     /// Each cell, after its column's heading.
     fn cells(&self) -> Vec<(String, String)> {
         let mut cells = vec![
-            ("matrix".into(), self.shape.name.replace('|', "\\|")),
+            ("matrix".into(), self.shape.name.clone()),
             ("entries".into(), self.shape.entries.to_string()),
         ];
         for (who, speed) in [("ours", Some(&self.ours)), ("peer", self.peer.as_ref())] {
@@ -165,6 +187,10 @@ impl Row {
             cells.extend(speed.algorithm.clone().map(|name| (format!("{who} best"), name)));
         }
         cells.extend(self.ratio.map(|ratio| ("ratio".into(), format!("{ratio:.2}"))));
+        for (name, variant) in &self.variants {
+            cells.push((format!("{name} µs"), format!("{:.1}", variant.microseconds)));
+            cells.push((format!("{name} ratio"), format!("{:.2}", self.ratio_of(variant))));
+        }
         cells
     }
 }
@@ -176,10 +202,13 @@ impl Display for Report {
         let threads = threads.map(|n| format!("; threads: {n}")).unwrap_or_default();
         writeln!(f, "- Device: {device}; back end: {backend}{threads}")?;
         writeln!(f, "- Bandwidth: {copy_gb_per_s:.0} GB/s, read plus written, in a large copy")?;
-        writeln!(f, "- Ours: {ours}")?;
-        writeln!(f, "- Peer: {}", peer.as_deref().unwrap_or("none"))?;
+        writeln!(f, "- Ours: {}", escaped(ours))?;
+        writeln!(f, "- Peer: {}", escaped(peer.as_deref().unwrap_or("none")))?;
         writeln!(f, "- Times are medians of up to five drained batches, in {budget_seconds} s.")?;
-        writeln!(f, "- Every result was checked, unless a note says otherwise.")?;
+        writeln!(
+            f,
+            "- Every result was checked, a large one in part, unless a note says otherwise."
+        )?;
         writeln!(f, "- MiB is the workspace: as asked for, and in ours also what it allocates.")?;
         writeln!(f, "- GB/s counts each operand once; prep is the time to preprocess, in calls.")?;
         if peer.is_some() {
@@ -195,7 +224,7 @@ impl Display for Report {
 
 impl Display for Table {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "### {} ({})\n", self.about, self.precision)?;
+        writeln!(f, "### {} (`{}`)\n", self.operation, self.about)?;
         write_grid(f, &self.matrices.iter().map(Row::cells).collect::<Vec<_>>())?;
         if let Some(summary) = &self.summary {
             writeln!(f, "\n- All matrices {summary}")?;
@@ -203,28 +232,49 @@ impl Display for Table {
         if let Some(summary) = &self.summary_of_large {
             writeln!(f, "- Those of over {} M entries {summary}", LARGE_ENTRIES / 1_000_000)?;
         }
-        self.notes.iter().try_for_each(|note| writeln!(f, "- {note}"))
+        self.notes.iter().try_for_each(|note| writeln!(f, "- {}", escaped(note)))
     }
 }
 
 impl Display for Summary {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { count, geometric_mean: mean, minimum, minimum_on } = self;
-        write!(f, "({count}): geometric mean {mean:.2}, minimum {minimum:.2} on {minimum_on}")
+        write!(
+            f,
+            "({count}): geometric mean {mean:.2}, minimum {minimum:.2} on {}",
+            escaped(minimum_on)
+        )
     }
+}
+
+/// `text`, with nothing that Markdown would take for markup. An underscore within a word is not.
+pub fn escaped(text: &str) -> String {
+    let (mut escaped, chars) = (String::new(), text.chars().collect::<Vec<_>>());
+    let is_word = |k: usize| chars.get(k).is_some_and(|c| c.is_alphanumeric());
+    for (k, &c) in chars.iter().enumerate() {
+        if "\\`*[]<>|&~$#".contains(c)
+            || c == '_' && !(is_word(k.wrapping_sub(1)) && is_word(k + 1))
+        {
+            escaped.push('\\');
+        }
+        escaped.push(if c.is_control() { ' ' } else { c });
+    }
+    escaped
 }
 
 /// Writes a Markdown table that is aligned as plain text too: names left, numbers right.
 pub fn write_grid(f: &mut Formatter<'_>, rows: &[Vec<(String, String)>]) -> fmt::Result {
-    // A row that lacks the peer lacks only the last cells.
     let Some(widest) = rows.iter().max_by_key(|row| row.len()) else { return Ok(()) };
     let mut lines = vec![String::from("|"); rows.len() + 2];
-    for (column, (heading, _)) in widest.iter().enumerate() {
-        let cells = rows.iter().map(|row| row.get(column).map_or("", |cell| &cell.1));
-        let width =
-            cells.clone().chain([&**heading]).fold(0, |w, cell| w.max(cell.chars().count()));
+    for (column, (key, _)) in widest.iter().enumerate() {
+        let find = |row: &Vec<(String, String)>| {
+            let cell = row.get(column).into_iter().chain(row).find(|cell| cell.0 == *key);
+            cell.map_or_else(String::new, |cell| escaped(&cell.1))
+        };
+        let (heading, cells) = (escaped(key), rows.iter().map(find).collect::<Vec<_>>());
+        let width = cells.iter().chain([&heading]).fold(2, |w, cell| w.max(cell.chars().count()));
         let rule = "-".repeat(width - 1) + if column == 0 { "-" } else { ":" };
-        for (line, cell) in lines.iter_mut().zip([&**heading, &rule].into_iter().chain(cells)) {
+        for (line, cell) in lines.iter_mut().zip([heading, rule].into_iter().chain(cells)) {
             *line += &match column {
                 0 => format!(" {cell:<width$} |"),
                 _ => format!(" {cell:>width$} |"),
@@ -239,21 +289,25 @@ mod tests {
     use super::*;
 
     #[test]
+    fn markup_in_a_name_is_escaped() {
+        assert_eq!(escaped("<b>a|b_c _d_ [e]*\n&"), r"\<b\>a\|b_c \_d\_ \[e\]\* \&");
+    }
+
+    #[test]
     fn a_table_shows_ratios_and_summarises_the_large_matrices_apart() {
-        let spmv = crate::ops::all().find(|op| op.name == "spmv").unwrap();
-        let mut table = Table::new(spmv, Precision::F32);
+        let mut table = Table::new(&crate::case::parse(&["spmv32".into()], &[]).unwrap()[0]);
         let shape = |name: &str, entries| Shape { name: name.into(), rows: 1, cols: 1, entries };
-        let large = LARGE_ENTRIES + 1;
+        let large = 10_000_001;
         for (name, entries, peer) in
             [("alone", 7, None), ("small", 5, Some(1e-6)), ("large", large, Some(16e-6))]
         {
             let (ours, peer) = (Timing::new(2e-6), peer.map(Timing::new));
-            let outcome = Outcome { bytes: 32_000, ours, peer, note: None };
+            let outcome = Outcome { bytes: 32_000, ours, peer, ..Outcome::default() };
             table.push(shape(name, entries), Verdict::Measured(outcome));
         }
         table.push(shape("wide", 9), Verdict::Skipped("not square".into()));
         let expected = "\
-### CSR SpMV, one-shot: never preprocessed (f32)
+### spmv32 (`spmv:type=f32:prepare=yes`)
 
 | matrix |  entries | ours µs | ours GB/s | peer µs | peer GB/s | ratio |
 | ------ | -------: | ------: | --------: | ------: | --------: | ----: |
@@ -262,7 +316,7 @@ mod tests {
 | large  | 10000001 |     2.0 |      16.0 |    16.0 |       2.0 |  8.00 |
 
 - All matrices (2): geometric mean 2.00, minimum 0.50 on small
-- Those of over 10 M entries (1): geometric mean 8.00, minimum 8.00 on large
+- Those of over 4 M entries (1): geometric mean 8.00, minimum 8.00 on large
 - wide: skipped: not square
 ";
         assert_eq!(table.to_string(), expected);

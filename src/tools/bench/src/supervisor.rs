@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 
 use crate::chart::Chart;
 use crate::cli::Cli;
-use crate::ops::Verdict;
-use crate::report::{Report, Setup, Table};
+use crate::outcome::{Setup, Verdict};
+use crate::report::{Report, Table};
 use crate::worker::{Message, Step};
 
 struct Supervisor<'a> {
@@ -25,7 +25,7 @@ struct Supervisor<'a> {
 
 /// Prints the report, and then fails if any step did.
 pub fn run(cli: &Cli) -> Result<()> {
-    let tables = cli.cases().iter().map(|&(op, precision)| Table::new(op, precision)).collect();
+    let tables = cli.cases()?.iter().map(Table::new).collect();
     let start = Instant::now();
     let mut run = Supervisor { cli, start, setup: None, tables, failures: 0, cut_short: false };
     let mut next = Ok(Some(0));
@@ -33,7 +33,7 @@ pub fn run(cli: &Cli) -> Result<()> {
         next = run.worker(first);
     }
     let Supervisor { setup, tables, failures, cut_short, .. } = run;
-    if let Some(setup) = setup {
+    if let Some(setup) = setup.filter(|_| !cli.warm) {
         let report = Report { setup, cut_short: cut_short || next.is_err(), tables };
         let text =
             if cli.json { serde_json::to_string_pretty(&report)? } else { report.to_string() };
@@ -43,7 +43,7 @@ pub fn run(cli: &Cli) -> Result<()> {
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
     } else {
-        ensure!(!cut_short, "the time limit came before the first measurement");
+        ensure!(!cut_short, "the time limit came first");
     }
     next?;
     ensure!(failures == 0, "failed measurements: {failures}");
@@ -111,7 +111,11 @@ impl Supervisor<'_> {
     }
 
     fn record(&mut self, Step { case, shape, .. }: Step, verdict: Verdict) {
-        self.failures += usize::from(matches!(verdict, Verdict::Failed(_)));
+        self.failures += match &verdict {
+            Verdict::Measured(outcome) => outcome.failures.len(),
+            Verdict::Skipped(_) => 0,
+            Verdict::Failed(_) => 1,
+        };
         let line = self.tables[case].push(shape, verdict);
         eprintln!("[{:5.1} s] {line}", self.start.elapsed().as_secs_f64());
     }

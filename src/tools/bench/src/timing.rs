@@ -5,33 +5,44 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::cli::Backend;
-use crate::device::{Buffer, Device};
+use crate::device::{Backend, Buffer, Device};
 
 const SAMPLES: usize = 5;
 
-/// Compiling kernels explains little of a first call this long, so it is not repeated.
-const LONG_SECONDS: f64 = 5.0;
-
 #[derive(Clone, Copy)]
-pub struct Clock<'a> {
-    pub device: &'a dyn Device,
+pub struct Clock {
+    pub device: Device,
     /// The seconds after which a measurement takes no further sample.
     pub budget: f64,
+    /// Whether to make each call only once.
+    pub only_warms: bool,
+    /// Whether the library compiles its kernels on first use.
+    pub compiles: bool,
 }
 
-impl Clock<'_> {
+impl Clock {
+    /// Whether a first call took so long that loading or compiling kernels explains little of it.
+    fn suffices(self, first: f64) -> bool {
+        self.only_warms || first > self.budget.max(if self.compiles { 5.0 } else { 1.0 })
+    }
+
+    pub fn await_idle_threads(self) {
+        if self.device.backend() == Backend::Cpu && !self.only_warms {
+            await_idle_threads();
+        }
+    }
+
     /// The seconds that one `call` takes, once warm.
     pub fn per_call(self, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
         // A CPU shares its cores with other programs, so it needs longer to average out.
         let usual: f64 = if self.device.backend() == Backend::Cpu { 0.04 } else { 0.01 };
         let batch_seconds = usual.min(self.budget / (2 * SAMPLES) as f64);
-        await_idle_threads(self.device);
+        self.await_idle_threads();
         let mut batch = |calls: u32| self.once(|| (0..calls).try_for_each(|_| call()));
 
         // The first call may compile a kernel. Finding the batch size completes the warm-up.
         let first = batch(1)?;
-        if first > LONG_SECONDS.max(self.budget) {
+        if self.suffices(first) {
             return Ok(first);
         }
         let (mut calls, mut seconds) = (1, batch(1)?);
@@ -48,9 +59,9 @@ impl Clock<'_> {
     /// For work that needs untimed preparation: the median of the seconds that `sample` reports,
     /// once warm, and the last thing that it made.
     pub fn median<S>(self, mut sample: impl FnMut() -> Result<(f64, S)>) -> Result<(f64, S)> {
-        await_idle_threads(self.device);
+        self.await_idle_threads();
         let first = sample()?;
-        if first.0 > LONG_SECONDS.max(self.budget) {
+        if self.suffices(first.0) {
             return Ok(first);
         }
         drop(first);
@@ -97,12 +108,9 @@ fn sample_within<S>(budget: f64, mut sample: impl FnMut() -> Result<(f64, S)>) -
 ///
 /// A thread pool spins after its last job (MKL's for 200 ms), on the cores that the other
 /// library is about to be timed on.
-pub fn await_idle_threads(device: &dyn Device) {
+fn await_idle_threads() {
     const NAP: Duration = Duration::from_millis(20);
     const MAX_NAPS: usize = 100;
-    if device.backend() != Backend::Cpu {
-        return;
-    }
     let is_idle = |_| {
         let before = process_cpu_time();
         thread::sleep(NAP);

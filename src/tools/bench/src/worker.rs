@@ -1,15 +1,16 @@
 //! The process that loads the libraries and measures. It reports in lines of JSON.
 
 use std::io::{self, Write};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::bench::Bench;
 use crate::cli::Cli;
-use crate::matrix::{self, Shape, Source};
-use crate::ops::Verdict;
-use crate::report::Setup;
+use crate::operand::Input;
+use crate::outcome::{Setup, Shape, Verdict};
+use crate::source::{self, Source};
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
@@ -32,26 +33,34 @@ pub struct Step {
 pub fn run(cli: &Cli, first: usize) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.threads()).build_global()?;
     let bench = Bench::open(cli)?;
-    let sources = matrix::sources(&cli.inputs, cli.matrices.as_deref())?;
+    let sources = source::all(&cli.inputs, cli.matrices.as_deref(), cli.seed)?;
     if first == 0 {
         send(&Message::Ready(bench.describe()?))?;
     }
 
-    let cases = cli.cases();
-    let own = cases.iter().enumerate();
-    let own = own.filter_map(|(case, (op, _))| Some((Source::Generated(op.matrix?), vec![case])));
-    let general: Vec<_> = (0..cases.len()).filter(|&case| cases[case].0.matrix.is_none()).collect();
+    let (cases, mut own, mut general) = (cli.cases()?, Vec::new(), Vec::new());
+    for (number, case) in cases.iter().enumerate() {
+        match case.operation.matrix {
+            Some(name) => {
+                own.push((Source::named(name.as_ref(), cli.seed)?.remove(0), vec![number]))
+            }
+            None => general.push(number),
+        }
+    }
     let mut numbers = 0..;
-    for (source, todo) in own.chain(sources.into_iter().map(|source| (source, general.clone()))) {
+    for (source, todo) in
+        own.into_iter().chain(sources.into_iter().map(|source| (source, general.clone())))
+    {
         let steps: Vec<_> = todo.into_iter().zip(&mut numbers).filter(|s| s.1 >= first).collect();
         if steps.is_empty() {
             continue;
         }
-        let a = source.into_matrix();
+        let (name, a) = source.build()?;
+        let shape = Shape { name, rows: a.rows(), cols: a.cols, entries: a.nnz() };
+        let input = Rc::new(Input::new(bench.device, a));
         for (case, number) in steps {
-            send(&Message::Started(Step { number, case, shape: a.shape() }))?;
-            let (op, precision) = cases[case];
-            let verdict = op.run(&bench, &a, precision);
+            send(&Message::Started(Step { number, case, shape: shape.clone() }))?;
+            let verdict = cases[case].operation.run(&bench, &input, &cases[case].params);
             if let Verdict::Failed(reason) = &verdict {
                 // After a fault in a kernel, every call in the process fails.
                 bench.device.synchronize().with_context(|| reason.clone())?;

@@ -1,252 +1,224 @@
-//! The generic interfaces of cuSPARSE and rocSPARSE, whose descriptors differ only in spelling.
+//! The interfaces of cuSPARSE and rocSPARSE, whose descriptors differ only in spelling.
 
 use std::ffi::c_int;
-use std::ptr::null_mut;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
-use crate::device::{Buffer, Format, Sparse};
-use crate::dylib::{Dylib, Owned, Ptr, c_functions};
-use crate::real::{Precision, Real};
+use crate::call::{Args, Call, NULL, args};
+use crate::device::Buffer;
+use crate::dylib::{Dylib, Owned, Ptr};
+use crate::operand::Sparse;
+use crate::params::{Format, Index, Layout, Triangle};
+use crate::skip::{Skip, require};
+use crate::value::Type;
 
-const INDEX_I32: c_int = 2;
-const BASE_ZERO: c_int = 0;
+pub const BASE_ZERO: c_int = 0;
+/// The default algorithm of each generic routine.
+pub const DEFAULT: c_int = 0;
+/// The direction of blocks that are stored by rows.
+pub const BY_ROWS: c_int = 0;
 
-type CreateObject = unsafe extern "C" fn(*mut Ptr) -> c_int;
-type CreateVector = unsafe extern "C" fn(*mut Ptr, i64, Ptr, c_int) -> c_int;
-type CreateDense = unsafe extern "C" fn(*mut Ptr, i64, i64, i64, Ptr, c_int, c_int) -> c_int;
-type CreateCoo =
-    unsafe extern "C" fn(*mut Ptr, i64, i64, i64, Ptr, Ptr, Ptr, c_int, c_int, c_int) -> c_int;
-#[rustfmt::skip]
-type CreateCsr = unsafe extern "C" fn(
-    *mut Ptr, i64, i64, i64, Ptr, Ptr, Ptr, c_int, c_int, c_int, c_int,
-) -> c_int;
-#[rustfmt::skip]
-type CreateBsr = unsafe extern "C" fn(
-    *mut Ptr, i64, i64, i64, i64, i64, Ptr, Ptr, Ptr, c_int, c_int, c_int, c_int, c_int,
-) -> c_int;
-
-/// One vendor's names, as `[create, destroy]`, and constants.
-struct Spelling {
-    handle: [&'static str; 2],
-    csr: [&'static str; 2],
-    coo: [&'static str; 2],
-    vector: [&'static str; 2],
-    f32: c_int,
-    f64: c_int,
-    plain: c_int,
-    transposed: c_int,
-}
-
-const CUSPARSE: Spelling = Spelling {
-    handle: ["cusparseCreate", "cusparseDestroy"],
-    csr: ["cusparseCreateCsr", "cusparseDestroySpMat"],
-    coo: ["cusparseCreateCoo", "cusparseDestroySpMat"],
-    vector: ["cusparseCreateDnVec", "cusparseDestroyDnVec"],
-    f32: 0,
-    f64: 1,
-    plain: 0,
-    transposed: 1,
-};
-
-const ROCSPARSE: Spelling = Spelling {
-    handle: ["rocsparse_create_handle", "rocsparse_destroy_handle"],
-    csr: ["rocsparse_create_csr_descr", "rocsparse_destroy_spmat_descr"],
-    coo: ["rocsparse_create_coo_descr", "rocsparse_destroy_spmat_descr"],
-    vector: ["rocsparse_create_dnvec_descr", "rocsparse_destroy_dnvec_descr"],
-    f32: 151,
-    f64: 152,
-    plain: 111,
-    transposed: 112,
-};
-
-c_functions! {
-    struct CusparseVersion {
-        fn cusparseGetProperty(property: c_int, value: *mut c_int);
-    }
-}
-
-c_functions! {
-    struct RocsparseVersion {
-        fn rocsparse_get_version(handle: Ptr, version: *mut c_int);
-    }
-}
-
-c_functions! {
-    struct CusparseAttributes {
-        fn cusparseSpMatSetAttribute(matrix: Ptr, attribute: c_int, data: *mut c_int, bytes: usize);
-    }
-}
-
-/// With the values of `cusparseOrder_t`.
-#[derive(Clone, Copy)]
-pub enum Order {
-    Column = 1,
-    Row = 2,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Vendor {
+    Nvidia,
+    Amd,
 }
 
 /// A handle on the default stream, with scalars on the host.
 pub struct Generic {
-    dylib: Dylib,
-    spelling: &'static Spelling,
-    handle: Owned,
+    pub vendor: Vendor,
+    pub dylib: Dylib,
+    pub handle: Owned,
 }
 
 impl Generic {
-    /// A cuSPARSE handle, and the library's version.
-    pub fn cusparse(dylib: Dylib) -> Result<(Self, String)> {
-        let mut parts = [0; 3];
-        for (property, part) in (0..).zip(&mut parts) {
-            // SAFETY: properties 0 to 2 are the major, minor and patch numbers.
-            unsafe { CusparseVersion::load(dylib)?.cusparseGetProperty(property, part)? };
+    /// A handle, and the library's version.
+    pub fn open(dylib: Dylib, vendor: Vendor) -> Result<(Self, String)> {
+        let names = match vendor {
+            Vendor::Nvidia => ["cusparseCreate", "cusparseDestroy"],
+            Vendor::Amd => ["rocsparse_create_handle", "rocsparse_destroy_handle"],
+        };
+        let [mut major, mut minor, mut patch]: [c_int; 3] = [0; 3];
+        // SAFETY: the calls follow the headers, and the outputs are valid.
+        unsafe {
+            let api = Self { vendor, dylib, handle: create(dylib, names, Args::default())? };
+            if vendor == Vendor::Amd {
+                api.call("rocsparse_get_version", args![api.handle, &raw mut patch])?;
+                (major, minor, patch) = (patch / 100_000, patch / 100 % 1000, patch % 100);
+            } else {
+                for (property, part) in (0..3).zip([&raw mut major, &raw mut minor, &raw mut patch])
+                {
+                    api.call("cusparseGetProperty", args![property, part])?;
+                }
+            }
+            let name = api.pick("cuSPARSE", "rocSPARSE");
+            Ok((api, format!("{name} API {major}.{minor}.{patch}")))
         }
-        let [major, minor, patch] = parts;
-        Ok((Self::open(dylib, &CUSPARSE)?, format!("cuSPARSE API {major}.{minor}.{patch}")))
     }
 
-    /// A rocSPARSE handle, and the library's version.
-    pub fn rocsparse(dylib: Dylib) -> Result<(Self, String)> {
-        let api = Self::open(dylib, &ROCSPARSE)?;
-        let mut n = 0;
-        // SAFETY: the handle is live.
-        unsafe { RocsparseVersion::load(dylib)?.rocsparse_get_version(api.handle(), &raw mut n)? };
-        Ok((api, format!("rocSPARSE API {}.{}.{}", n / 100_000, n / 100 % 1000, n % 100)))
+    pub fn pick<T>(&self, nvidia: T, amd: T) -> T {
+        if self.vendor == Vendor::Nvidia { nvidia } else { amd }
     }
 
-    fn open(dylib: Dylib, spelling: &'static Spelling) -> Result<Self> {
-        // SAFETY: the signature is that of both headers.
-        let handle = unsafe { create(dylib, spelling.handle, |f: CreateObject, out| f(out))? };
-        Ok(Self { dylib, spelling, handle })
+    /// The name of a legacy routine in `ty`.
+    pub fn typed(&self, ty: Type, routine: &str) -> Result<String> {
+        let letter = ty.letter().context(Skip("it has no 16-bit form".into()))?;
+        let capital = letter.to_ascii_uppercase();
+        Ok(self.pick(format!("cusparse{capital}{routine}"), format!("rocsparse_{letter}{routine}")))
     }
 
-    pub fn handle(&self) -> Ptr {
-        self.handle.ptr()
+    /// # Safety
+    /// As for [`Call::new`].
+    pub unsafe fn bind(&self, name: &str, args: Args) -> Result<Call> {
+        // SAFETY: the caller's contract.
+        unsafe { Call::new(self.dylib, name, args) }
     }
 
-    pub fn data_type(&self, precision: Precision) -> c_int {
-        match precision {
-            Precision::F32 => self.spelling.f32,
-            Precision::F64 => self.spelling.f64,
-        }
+    /// # Safety
+    /// `args` must suit the function `name`.
+    pub unsafe fn call(&self, name: &str, args: Args) -> Result<()> {
+        // SAFETY: the caller's contract.
+        unsafe { self.bind(name, args) }?.run()
+    }
+
+    pub fn data_type(&self, ty: Type) -> Result<c_int> {
+        require(self.vendor == Vendor::Nvidia || ty.bytes() > 2, "rocSPARSE has no 16-bit floats")?;
+        Ok(match ty {
+            Type::F32 => self.pick(0, 151),
+            Type::F64 => self.pick(1, 152),
+            Type::C32 => self.pick(4, 154),
+            Type::C64 => self.pick(5, 155),
+            Type::F16 => 2,
+            Type::Bf16 => 14,
+        })
     }
 
     pub fn operation(&self, transposed: bool) -> c_int {
-        if transposed { self.spelling.transposed } else { self.spelling.plain }
+        self.pick(0, 111) + c_int::from(transposed)
     }
 
     /// A new descriptor of `a`.
     pub fn matrix(&self, a: &Sparse) -> Result<Owned> {
-        let [m, n, nnz] = [a.rows, a.cols, a.nnz].map(i64::from);
-        let [rows, cols, values] = a.arrays();
-        let [cols, values] = if nnz == 0 { [null_mut(); 2] } else { [cols, values] };
-        let data_type = self.data_type(a.precision);
-        // SAFETY: the signatures are those of both headers, and the arrays have these sizes.
-        unsafe {
-            match a.format {
-                Format::Csr => create(self.dylib, self.spelling.csr, |f: CreateCsr, out| {
-                    f(
-                        out, m, n, nnz, rows, cols, values, INDEX_I32, INDEX_I32, BASE_ZERO,
-                        data_type,
-                    )
-                }),
-                Format::Coo => create(self.dylib, self.spelling.coo, |f: CreateCoo, out| {
-                    f(out, m, n, nnz, rows, cols, values, INDEX_I32, BASE_ZERO, data_type)
-                }),
+        let index: c_int = if a.index == Index::I32 { 2 } else { 3 };
+        let [rows, columns, values] = a.arrays();
+        let arrays = if a.nnz == 0 { [rows, NULL, NULL] } else { [rows, columns, values] };
+        let (sizes, side) = ([a.rows, a.cols, a.nnz], a.block);
+        let rest = args![arrays, index, index, BASE_ZERO, self.data_type(a.ty)?];
+        let (name, args) = match (a.format, self.vendor) {
+            (Format::Csr, _) => {
+                (self.pick("cusparseCreateCsr", "rocsparse_create_csr_descr"), args![sizes, rest])
             }
-        }
+            (Format::Coo, _) => (
+                self.pick("cusparseCreateCoo", "rocsparse_create_coo_descr"),
+                args![sizes, arrays, index, BASE_ZERO, self.data_type(a.ty)?],
+            ),
+            (Format::Bsr, Vendor::Nvidia) => {
+                ("cusparseCreateBsr", args![sizes, side, side, rest, self.order(Layout::Row)])
+            }
+            (Format::Bsr, Vendor::Amd) => {
+                ("rocsparse_create_bsr_descr", args![sizes, BY_ROWS, side, rest])
+            }
+            (Format::Sell, vendor) => {
+                require(vendor == Vendor::Nvidia, "rocSPARSE has no sliced ELL")?;
+                let stored = a.values.bytes() / a.ty.bytes();
+                ("cusparseCreateSlicedEll", args![sizes, stored, side, rest])
+            }
+        };
+        let destroy = self.pick("cusparseDestroySpMat", "rocsparse_destroy_spmat_descr");
+        // SAFETY: the arguments follow the headers, and the arrays have these sizes.
+        unsafe { create(self.dylib, [name, destroy], args) }
+    }
+
+    /// A new descriptor of one triangle of `a`, with its stored diagonal.
+    pub fn triangle(&self, a: &Sparse, triangle: Triangle) -> Result<Owned> {
+        const FILL_MODE: c_int = 0;
+        let (a, mut mode) = (self.matrix(a)?, triangle as c_int);
+        let name = self.pick("cusparseSpMatSetAttribute", "rocsparse_spmat_set_attribute");
+        // SAFETY: the descriptor is live, and the attribute is an enum.
+        unsafe { self.call(name, args![a, FILL_MODE, &raw mut mode, size_of::<c_int>()])? };
+        Ok(a)
     }
 
     /// A new descriptor of the dense vector that fills `values`.
-    pub fn vector(&self, values: &Buffer, precision: Precision) -> Result<Owned> {
-        let size = (values.bytes() / precision.bytes()) as i64;
-        // SAFETY: the signature is that of both headers, and the buffer has this size.
-        unsafe {
-            create(self.dylib, self.spelling.vector, |f: CreateVector, out| {
-                f(out, size, values.ptr(), self.data_type(precision))
-            })
-        }
+    pub fn vector(&self, values: &Buffer, ty: Type) -> Result<Owned> {
+        let names = self.pick(
+            ["cusparseCreateDnVec", "cusparseDestroyDnVec"],
+            ["rocsparse_create_dnvec_descr", "rocsparse_destroy_dnvec_descr"],
+        );
+        let args = args![values.bytes() / ty.bytes(), values, self.data_type(ty)?];
+        // SAFETY: the arguments follow the headers, and the buffer has this size.
+        unsafe { create(self.dylib, names, args) }
     }
-}
 
-/// What only cuSPARSE is asked for.
-impl Generic {
     /// A new descriptor of the dense matrix that fills `values`.
-    pub fn dense<T: Real>(
+    pub fn dense(
         &self,
         values: &Buffer,
+        ty: Type,
         shape: [usize; 2],
-        order: Order,
+        layout: Layout,
     ) -> Result<Owned> {
-        assert_eq!(values.bytes(), shape[0] * shape[1] * size_of::<T>());
-        let [m, n] = shape.map(|size| size as i64);
-        let ld = match order {
-            Order::Column => m,
-            Order::Row => n,
-        };
-        let names = ["cusparseCreateDnMat", "cusparseDestroyDnMat"];
-        // SAFETY: the signature is that of the header, and the buffer has this size.
-        unsafe {
-            create(self.dylib, names, |f: CreateDense, out| {
-                f(out, m, n, ld, values.ptr(), self.data_type(T::PRECISION), order as c_int)
-            })
-        }
+        ensure!(
+            values.bytes() == shape[0] * shape[1] * ty.bytes(),
+            "an operand has the wrong size"
+        );
+        let names = self.pick(
+            ["cusparseCreateDnMat", "cusparseDestroyDnMat"],
+            ["rocsparse_create_dnmat_descr", "rocsparse_destroy_dnmat_descr"],
+        );
+        let ld = shape[usize::from(layout == Layout::Row)];
+        let args = args![shape, ld, values, self.data_type(ty)?, self.order(layout)];
+        // SAFETY: the arguments follow the headers, and the buffer has this size.
+        unsafe { create(self.dylib, names, args) }
     }
 
-    /// A new descriptor of a BSR matrix, whose square blocks are stored by rows.
-    pub fn blocks<T: Real>(&self, sizes: [c_int; 4], arrays: &[Buffer; 3]) -> Result<Owned> {
-        let [mb, nb, nnzb, side] = sizes.map(i64::from);
-        let [offsets, columns, values] = arrays.each_ref().map(Buffer::ptr);
-        let (ty, order) = (self.data_type(T::PRECISION), Order::Row as c_int);
-        // SAFETY: the signature is that of the header, and nothing is read yet.
-        unsafe {
-            create(
-                self.dylib,
-                ["cusparseCreateBsr", "cusparseDestroySpMat"],
-                |f: CreateBsr, out| {
-                    f(
-                        out, mb, nb, nnzb, side, side, offsets, columns, values, INDEX_I32,
-                        INDEX_I32, BASE_ZERO, ty, order,
-                    )
-                },
-            )
-        }
+    /// A legacy descriptor of a general, zero-based matrix.
+    pub fn general(&self) -> Result<Owned> {
+        let names = self.pick(
+            ["cusparseCreateMatDescr", "cusparseDestroyMatDescr"],
+            ["rocsparse_create_mat_descr", "rocsparse_destroy_mat_descr"],
+        );
+        // SAFETY: the constructor takes only its output.
+        unsafe { create(self.dylib, names, Args::default()) }
     }
 
-    /// A new descriptor of `l`, marked as lower triangular with a stored diagonal.
-    pub fn lower_triangle(&self, l: &Sparse) -> Result<Owned> {
-        const FILL_MODE_LOWER: (c_int, c_int) = (0, 0);
-        const DIAG_TYPE_NON_UNIT: (c_int, c_int) = (1, 0);
-        let (calls, l) = (CusparseAttributes::load(self.dylib)?, self.matrix(l)?);
-        for (attribute, mut value) in [FILL_MODE_LOWER, DIAG_TYPE_NON_UNIT] {
-            let bytes = size_of_val(&value);
-            // SAFETY: the descriptor is live, and both attributes are enums.
-            unsafe { calls.cusparseSpMatSetAttribute(l.ptr(), attribute, &raw mut value, bytes)? };
-        }
-        Ok(l)
+    /// What a legacy routine keeps its analysis in. cuSPARSE has a `kind` for each routine.
+    pub fn info(&self, kind: &str) -> Result<Owned> {
+        let names = ["create", "destroy"].map(|verb| {
+            let capital = verb[..1].to_uppercase() + &verb[1..];
+            self.pick(format!("cusparse{capital}{kind}Info"), format!("rocsparse_{verb}_mat_info"))
+        });
+        // SAFETY: the constructor takes only its output.
+        unsafe { create(self.dylib, [&names[0], &names[1]], Args::default()) }
     }
 
-    /// A new opaque object.
-    ///
-    /// # Safety
-    /// `names` must be a constructor that takes only its output, and the matching destructor.
-    pub unsafe fn object(&self, names: [&str; 2]) -> Result<Owned> {
-        // SAFETY: the caller's contract.
-        unsafe { create(self.dylib, names, |f: CreateObject, out| f(out)) }
+    /// cuSPARSE's descriptor of a `routine`: SpSV, SpSM or SpGEMM.
+    pub fn plan(&self, routine: &str) -> Result<Owned> {
+        let names = ["create", "destroy"].map(|verb| format!("cusparse{routine}_{verb}Descr"));
+        // SAFETY: the constructor takes only its output.
+        unsafe { create(self.dylib, [&names[0], &names[1]], Args::default()) }
+    }
+
+    fn order(&self, layout: Layout) -> c_int {
+        if layout == Layout::Row { self.pick(2, 0) } else { 1 }
     }
 }
 
-/// Makes an object by having `call` invoke its constructor.
-///
 /// # Safety
-/// `F` must be the constructor's type.
-unsafe fn create<F: Copy>(
-    dylib: Dylib,
-    [create, destroy]: [&str; 2],
-    call: impl FnOnce(F, *mut Ptr) -> c_int,
-) -> Result<Owned> {
-    // SAFETY: the caller vouches for `F`, and a `Spelling` pairs the two names.
-    unsafe {
-        let function = dylib.function(create)?;
-        Owned::new(dylib, destroy, |out| dylib.check(create, call(function, out)))
-    }
+/// The constructor must take its output and then `args`, and go with the destructor.
+unsafe fn create(dylib: Dylib, [create, destroy]: [&str; 2], args: Args) -> Result<Owned> {
+    // SAFETY: the caller's contract.
+    unsafe { Owned::new(dylib, destroy, |out| Call::new(dylib, create, args![out, args])?.run()) }
+}
+
+/// The addresses of one and of zero, on the host.
+pub fn scalars(ty: Type) -> [Ptr; 2] {
+    // A complex one is a real one followed by a zero.
+    #[repr(align(16))]
+    struct Aligned<T>([T; 4]);
+    static SINGLE: Aligned<f32> = Aligned([1.0, 0.0, 0.0, 0.0]);
+    static DOUBLE: Aligned<f64> = Aligned([1.0, 0.0, 0.0, 0.0]);
+    let is_double = matches!(ty, Type::F64 | Type::C64);
+    let one = if is_double { DOUBLE.0.as_ptr() as Ptr } else { SINGLE.0.as_ptr() as Ptr };
+    [one, DOUBLE.0[2..].as_ptr() as Ptr]
 }

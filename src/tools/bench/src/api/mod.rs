@@ -2,6 +2,7 @@
 //!
 //! The calls of an operation itself are in its file under [`crate::ops`].
 
+mod environment;
 mod generic;
 pub mod mkl;
 
@@ -12,20 +13,28 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use crate::dylib::Dylib;
-pub use generic::{Generic, Order};
+pub use environment::Environment;
+pub use generic::{BASE_ZERO, BY_ROWS, DEFAULT, Generic, Vendor, scalars};
 pub use mkl::Mkl;
 
 /// The interface that a library offers.
 pub enum Api {
-    Cusparse(Generic),
-    Rocsparse(Generic),
+    Generic(Generic),
     Mkl(Mkl),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Ours,
+    Variant,
+    Peer,
 }
 
 /// A library that is ready for calls.
 pub struct Library {
     pub api: Api,
-    pub dylib: Dylib,
+    pub role: Role,
+    pub environment: Environment,
     pub file: PathBuf,
     /// The time to load it and make a handle.
     pub opened_in: Duration,
@@ -34,22 +43,29 @@ pub struct Library {
 
 impl Library {
     /// Loads `path`, and tells its interface by what it exports.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, role: Role, environment: Environment) -> Result<Self> {
+        let _entered = environment.enter();
         let start = Instant::now();
         let dylib = Dylib::open(path)?;
-        let (api, version, file) = if let Ok(file) = dylib.file_of("cusparseCreate") {
-            let (api, version) = Generic::cusparse(dylib)?;
-            (Api::Cusparse(api), version, file)
+        let generic =
+            |vendor| Generic::open(dylib, vendor).map(|(api, text)| (Api::Generic(api), text));
+        let ((api, version), file) = if let Ok(file) = dylib.file_of("cusparseCreate") {
+            (generic(Vendor::Nvidia)?, file)
         } else if let Ok(file) = dylib.file_of("rocsparse_create_handle") {
-            let (api, version) = Generic::rocsparse(dylib)?;
-            (Api::Rocsparse(api), version, file)
+            (generic(Vendor::Amd)?, file)
         } else if let Ok(file) = dylib.file_of("mkl_sparse_optimize") {
-            let (api, version) = Mkl::open(dylib)?;
-            (Api::Mkl(api), version, file)
+            (Mkl::open(dylib, start).map(|(api, text)| (Api::Mkl(api), text))?, file)
         } else {
             bail!("{} is not cuSPARSE, rocSPARSE or MKL", path.display());
         };
-        Ok(Self { api, dylib, file, opened_in: start.elapsed(), version })
+        Ok(Self { api, role, environment, file, opened_in: start.elapsed(), version })
+    }
+
+    pub fn vendor(&self) -> Option<Vendor> {
+        match &self.api {
+            Api::Generic(api) => Some(api.vendor),
+            Api::Mkl(_) => None,
+        }
     }
 }
 

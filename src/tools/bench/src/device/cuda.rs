@@ -5,8 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Device, Direction};
-use crate::cli::Backend;
+use super::{Backend, Direction, Memory};
 use crate::dylib::{Dylib, Ptr, c_functions, c_text};
 
 /// `CUdeviceptr`.
@@ -50,7 +49,7 @@ impl Cuda {
     }
 }
 
-impl Device for Cuda {
+impl Memory for Cuda {
     fn backend(&self) -> Backend {
         Backend::Cuda
     }

@@ -4,8 +4,7 @@ use std::ffi::{c_char, c_int};
 
 use anyhow::{Result, bail};
 
-use super::{Device, Direction};
-use crate::cli::Backend;
+use super::{Backend, Direction, Memory};
 use crate::dylib::{Dylib, Owned, Ptr, c_functions, c_text};
 
 c_functions! {
@@ -47,7 +46,7 @@ impl Ext {
     }
 }
 
-impl Device for Ext {
+impl Memory for Ext {
     fn backend(&self) -> Backend {
         self.backend
     }

@@ -1,77 +1,52 @@
 //! Solves tridiagonal systems with a dominant diagonal.
 
-use std::ffi::c_int;
+use std::rc::Rc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use super::race::{self, Answer, Runner};
-use super::{Operation, Outcome, Timing, operation};
+use super::contest::{Answer, Contest, Turn};
 use crate::bench::Bench;
+use crate::call::args;
 use crate::device::Buffer;
-use crate::dylib::{Ptr, c_functions};
-use crate::generate::{self, VECTOR_SEED};
-use crate::matrix::{Matrix, Part};
-use crate::real::Real;
-
-pub const OPERATIONS: &[Operation] = &[
-    Operation {
-        matrix: Some(&generate::TRIDIAGONAL_BATCH),
-        ..operation!("gtsv-batch", "gtsv2StridedBatch", F64, run(generate::BATCH_SYSTEMS))
-    },
-    Operation { matrix: Some(&generate::TRIDIAGONAL), ..operation!("gtsv", "gtsv2", F64, run(1)) },
-];
+use crate::operand::Input;
+use crate::outcome::{Outcome, Timing};
+use crate::params::Params;
+use crate::value::{Series, Value};
 
 /// Allows for the several rounds of elimination that a parallel solver makes.
 const TERMS: usize = 256;
+const ROWS_IN_A_BATCH: usize = 128;
 
-c_functions! {
-    struct Calls {
-        fn cusparseTgtsv2_bufferSizeExt(
-            handle: Ptr, m: c_int, n: c_int, dl: Ptr, d: Ptr, du: Ptr, b: Ptr, ldb: c_int,
-            bytes: *mut usize,
-        );
-        fn cusparseTgtsv2(
-            handle: Ptr, m: c_int, n: c_int, dl: Ptr, d: Ptr, du: Ptr, b: Ptr, ldb: c_int,
-            workspace: Ptr,
-        );
-        fn cusparseTgtsv2StridedBatch_bufferSizeExt(
-            handle: Ptr, m: c_int, dl: Ptr, d: Ptr, du: Ptr, x: Ptr, count: c_int, stride: c_int,
-            bytes: *mut usize,
-        );
-        fn cusparseTgtsv2StridedBatch(
-            handle: Ptr, m: c_int, dl: Ptr, d: Ptr, du: Ptr, x: Ptr, count: c_int, stride: c_int,
-            workspace: Ptr,
-        );
-    }
-}
-
-fn run<T: Real>(bench: &Bench, a: &Matrix, systems: c_int) -> Result<Outcome> {
-    let (device, a) = (&*bench.device, a.dominant(Part::Whole)?);
-    let diagonal = |offset: i32| {
-        let value = |i| T::nearest(a.find(i, i as i32 + offset).map_or(0.0, |k| a.values[k]));
-        Buffer::upload(device, &(0..a.rows()).into_par_iter().map(value).collect::<Vec<_>>())
+/// A single system has as many rows as `input`.
+pub fn run(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
+    let m = if p.n == 1 { input.host.rows() } else { ROWS_IN_A_BATCH };
+    let diagonal = |value: &(dyn Fn(usize) -> Value + Sync)| {
+        Buffer::upload(bench.device, &p.ty.array(m * p.n, value))
     };
-    let diagonals = [diagonal(-1)?, diagonal(0)?, diagonal(1)?];
-    let [dl, d, du] = diagonals.each_ref().map(Buffer::ptr);
-    let b = Buffer::positive::<T>(device, a.rows(), VECTOR_SEED)?;
-    let m = c_int::try_from(a.rows())? / systems;
+    let beside = |series: Series, end| {
+        diagonal(&|i| if i % m == end { Value::ZERO } else { (-4.0 * series.at(i).re).into() })
+    };
+    let diagonals =
+        [beside(Series::Matrix, 0)?, diagonal(&|_| 10.0.into())?, beside(Series::Left, m - 1)?];
+    let b = Buffer::series(bench.device, p.ty, m * p.n, Series::Right)?;
 
-    race::run::<T>(bench, 4 * b.bytes(), TERMS, |&Runner { api, dylib, .. }| {
-        let calls = Calls::load_as(dylib, |name| T::PRECISION.spell(name))?;
-        let result = b.duplicate()?;
-        let (h, x) = (api.handle(), result.ptr());
-        // SAFETY: each array holds all the systems, and the workspace is as asked.
-        let call = unsafe {
-            let work = race::workspace(device, |size| match systems {
-                1 => calls.cusparseTgtsv2_bufferSizeExt(h, m, 1, dl, d, du, x, m, size),
-                n => calls.cusparseTgtsv2StridedBatch_bufferSizeExt(h, m, dl, d, du, x, n, m, size),
-            })?;
-            bench.clock().in_place(&[(&result, &b)], || match systems {
-                1 => calls.cusparseTgtsv2(h, m, 1, dl, d, du, x, m, work.ptr()),
-                n => calls.cusparseTgtsv2StridedBatch(h, m, dl, d, du, x, n, m, work.ptr()),
-            })?
+    Contest::new(bench, p.ty, 4 * b.bytes(), TERMS).run(|turn @ &Turn { api, clock, .. }| {
+        let (h, x) = (&api.handle, b.duplicate()?);
+        let (routine, shared) = match p.n {
+            1 => (api.pick("gtsv2", "gtsv"), args![h, m, 1, diagonals, x, m]),
+            n => (
+                api.pick("gtsv2StridedBatch", "gtsv_no_pivot_strided_batch"),
+                args![h, m, diagonals, x, n, m],
+            ),
         };
-        Ok(Answer::dense(Timing::new(call), result))
+        let name = api.typed(p.ty, routine)?;
+        let query = name.clone() + api.pick("_bufferSizeExt", "_buffer_size");
+        // SAFETY: the arguments follow the headers, and outlive the calls.
+        let call = unsafe {
+            let work = turn.workspace(|size| api.call(&query, args![shared, size]))?;
+            let solve = api.bind(&name, args![shared, work])?;
+            clock.in_place(&[(&x, &b)], || solve.run())?
+        };
+        Ok(Answer::dense(Timing::new(call), x))
     })
 }

@@ -1,143 +1,108 @@
-//! What can be timed. A family of operations is one file, and one entry in [`all`].
+//! What can be timed. A family of operations is one file.
 
-mod bsrmv;
-mod coosort;
-mod csr2csc;
-mod csrgeam;
+mod contest;
+mod convert;
 mod factor;
 mod gtsv;
-mod race;
+mod product;
 mod sddmm;
+mod solve;
 mod spgemm;
 mod spmm;
 mod spmv;
-mod spsm;
-mod spsv;
 
-use std::error::Error;
-use std::fmt;
+use std::rc::Rc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::bench::Bench;
-use crate::generate::Recipe;
-use crate::matrix::Matrix;
-use crate::real::Precision;
+use crate::operand::Input;
+use crate::outcome::{Outcome, Verdict};
+use crate::params::Params;
+use crate::skip::Skip;
 
-pub fn all() -> impl Iterator<Item = &'static Operation> {
-    [
-        spmv::OPERATIONS,
-        bsrmv::OPERATIONS,
-        spmm::OPERATIONS,
-        sddmm::OPERATIONS,
-        csr2csc::OPERATIONS,
-        coosort::OPERATIONS,
-        csrgeam::OPERATIONS,
-        spgemm::OPERATIONS,
-        spsv::OPERATIONS,
-        spsm::OPERATIONS,
-        factor::OPERATIONS,
-        gtsv::OPERATIONS,
-    ]
-    .into_iter()
-    .flatten()
-}
-
-/// Times an operation in each library, and fails if a result is wrong.
-type Run = fn(&Bench, &Matrix) -> Result<Outcome>;
+/// Times an operation in each library, and compares the results.
+type Run = fn(&Bench, &Rc<Input>, &Params) -> Result<Outcome>;
 
 pub struct Operation {
-    /// Its name for `--op`.
     pub name: &'static str,
     pub about: &'static str,
-    /// Its precisions when `--precision` is not given.
-    pub usual: &'static [Precision],
-    /// Its own matrix, if it cannot take those of the command line.
-    pub matrix: Option<&'static Recipe>,
-    f64: Run,
-    f32: Run,
+    /// The keys of [`Params`] that it heeds.
+    pub parameters: &'static str,
+    /// Its own matrix, if it does not take those of the command line.
+    pub matrix: Option<&'static str>,
+    run: Run,
 }
 
-/// An [`Operation`] that calls `run::<T>(bench, matrix, arguments...)`.
-macro_rules! operation {
-    ($name:literal, $about:literal, $($usual:ident)|+, $run:ident($($argument:expr),*)) => {
-        Operation {
-            name: $name,
-            about: $about,
-            usual: &[$($crate::real::Precision::$usual),+],
-            matrix: None,
-            f64: |bench, a| $run::<f64>(bench, a, $($argument),*),
-            f32: |bench, a| $run::<f32>(bench, a, $($argument),*),
-        }
-    };
+const fn operation(
+    name: &'static str,
+    about: &'static str,
+    parameters: &'static str,
+    run: Run,
+) -> Operation {
+    Operation { name, about, parameters, matrix: None, run }
 }
-use operation;
+
+pub static ALL: &[Operation] = &[
+    Operation {
+        matrix: Some("5pt"),
+        ..operation("first-call", "Loading, a handle, and the first SpMV", "type", spmv::first)
+    },
+    operation("spmv", "SpMV", "type index format block transpose prepare alg", spmv::run),
+    operation("bsrmv", "The legacy BSR SpMV", "type block", spmv::bsrmv),
+    operation("spmm", "SpMM", "type index format block n layout transpose prepare alg", spmm::run),
+    operation("sddmm", "SDDMM", "type index n layout prepare", sddmm::run),
+    operation(
+        "spgemm",
+        "SpGEMM: every phase, or if prepared the values",
+        "type product prepare",
+        spgemm::run,
+    ),
+    operation(
+        "spsv",
+        "SpSV on a triangle of the matrix",
+        "type index triangle transpose stage",
+        solve::spsv,
+    ),
+    operation(
+        "spsm",
+        "SpSM, likewise",
+        "type index n layout triangle transpose stage",
+        solve::spsm,
+    ),
+    operation(
+        "bsrsv",
+        "The legacy BSR triangular solve",
+        "type block triangle transpose stage",
+        solve::bsrsv,
+    ),
+    operation("ilu0", "ILU0, after its analysis", "type format block", factor::ilu0),
+    operation(
+        "ic0",
+        "IC0 of the lower triangle, after its analysis",
+        "type format block",
+        factor::ic0,
+    ),
+    operation("csr2csc", "CSR to CSC", "type", convert::csr2csc),
+    operation("coosort", "coosort, from column order to row order", "type", convert::coosort),
+    operation(
+        "csrgeam",
+        "The count and the sum of A and A moved by a row",
+        "type",
+        convert::csrgeam,
+    ),
+    Operation {
+        matrix: Some("5pt:size=1048576"),
+        ..operation("gtsv", "One tridiagonal system of 2^20 rows, or n of 128", "type n", gtsv::run)
+    },
+];
 
 impl Operation {
-    pub fn run(&self, bench: &Bench, a: &Matrix, precision: Precision) -> Verdict {
-        let run = match precision {
-            Precision::F64 => self.f64,
-            Precision::F32 => self.f32,
-        };
-        match run(bench, a).map_err(anyhow::Error::downcast) {
+    pub fn run(&self, bench: &Bench, a: &Rc<Input>, params: &Params) -> Verdict {
+        match (self.run)(bench, a, params).map_err(anyhow::Error::downcast) {
             Ok(outcome) => Verdict::Measured(outcome),
             Err(Ok(Skip(reason))) => Verdict::Skipped(reason),
             Err(Err(error)) => Verdict::Failed(format!("{error:#}")),
         }
     }
-}
-
-/// What came of one operation on one matrix.
-#[derive(Serialize, Deserialize)]
-pub enum Verdict {
-    Measured(Outcome),
-    Skipped(String),
-    Failed(String),
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Outcome {
-    /// The size of the operands and the result, each counted once.
-    pub bytes: usize,
-    pub ours: Timing,
-    pub peer: Option<Timing>,
-    pub note: Option<String>,
-}
-
-/// One library's times, in seconds.
-#[derive(Serialize, Deserialize)]
-pub struct Timing {
-    pub call: f64,
-    pub preprocess: Option<f64>,
-    /// The bytes that the caller was asked for, and in our library the most that it allocated.
-    pub workspace: Option<usize>,
-    /// The fastest algorithm, where several were tried.
-    pub algorithm: Option<String>,
-}
-
-impl Timing {
-    pub fn new(call: f64) -> Self {
-        Self { call, preprocess: None, workspace: None, algorithm: None }
-    }
-}
-
-/// Why an operation does not apply.
-#[derive(Debug)]
-struct Skip(String);
-
-impl fmt::Display for Skip {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl Error for Skip {}
-
-fn require(condition: bool, otherwise: &str) -> Result<(), Skip> {
-    if condition { Ok(()) } else { Err(Skip(otherwise.into())) }
-}
-
-fn require_square(a: &Matrix) -> Result<(), Skip> {
-    require(a.rows() == a.cols, "not square")
 }

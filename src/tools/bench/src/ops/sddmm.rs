@@ -1,67 +1,58 @@
-//! C = A B on the pattern of C, with A and B dense and contiguous along their common dimension.
+//! C = A B on the pattern of C. A has the layout that is asked for and B the other, so that by
+//! rows both are contiguous along their common dimension.
 
-use std::ffi::c_int;
+use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::race::{self, Answer, DEFAULT, PLAIN, Runner};
-use super::{Operation, Outcome, Timing, operation};
-use crate::api::Order;
+use super::contest::{Answer, Contest, Turn};
+use crate::api::{self, DEFAULT};
 use crate::bench::Bench;
-use crate::device::{Buffer, Sparse};
-use crate::dylib::{Owned, Ptr, c_functions};
-use crate::generate::{MATRIX_SEED, VECTOR_SEED};
+use crate::call::args;
+use crate::check::Reference;
+use crate::device::Buffer;
 use crate::matrix::Matrix;
-use crate::real::Real;
+use crate::operand::Input;
+use crate::outcome::Outcome;
+use crate::params::{Layout, Params};
+use crate::value::Series;
 
-pub const OPERATIONS: &[Operation] =
-    &[operation!("sddmm", "SDDMM, preprocessed, k = 64", F32, run(64))];
+pub fn run(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
+    let (pattern, host, [one, zero]) = (input.positive(p)?, &input.host, api::scalars(p.ty));
+    let (m, n, k) = (pattern.rows, pattern.cols, p.n);
+    let left = Buffer::series(bench.device, p.ty, m * k, Series::Left)?;
+    let right = Buffer::series(bench.device, p.ty, k * n, Series::Right)?;
+    let other = if p.layout == Layout::Row { Layout::Col } else { Layout::Row };
+    let bytes = left.bytes() + right.bytes() + pattern.offsets.bytes() + pattern.columns.bytes();
 
-c_functions! {
-    struct Calls {
-        fn cusparseSDDMM_bufferSize(
-            handle: Ptr, op_a: c_int, op_b: c_int, alpha: Ptr, a: Ptr, b: Ptr, beta: Ptr, c: Ptr,
-            compute_type: c_int, algorithm: c_int, bytes: *mut usize,
-        );
-        fn cusparseSDDMM_preprocess(
-            handle: Ptr, op_a: c_int, op_b: c_int, alpha: Ptr, a: Ptr, b: Ptr, beta: Ptr, c: Ptr,
-            compute_type: c_int, algorithm: c_int, workspace: Ptr,
-        );
-        fn cusparseSDDMM(
-            handle: Ptr, op_a: c_int, op_b: c_int, alpha: Ptr, a: Ptr, b: Ptr, beta: Ptr, c: Ptr,
-            compute_type: c_int, algorithm: c_int, workspace: Ptr,
-        );
-    }
+    let contest = Contest {
+        focus: host.row(input.longest(false)?.1).start,
+        reference: Some(&|| reference(host, *p)),
+        ..Contest::new(bench, p.ty, bytes, k)
+    };
+    contest.run(|turn @ &Turn { api, .. }| {
+        let result = pattern.with_values(Buffer::junk(bench.device, p.ty, pattern.nnz)?);
+        let (plain, ty) = (api.operation(false), api.data_type(p.ty.compute())?);
+        let timing = turn.time(p.prepare, || {
+            let a = api.dense(&left, p.ty, [m, k], p.layout)?;
+            let (b, c) = (api.dense(&right, p.ty, [k, n], other)?, api.matrix(&result)?);
+            let shared = args![api.handle, plain, plain, one, a, b, zero, c, ty, DEFAULT];
+            // SAFETY: the arguments follow the headers, and the operands outlive the plan.
+            unsafe { turn.product(["cusparseSDDMM", "rocsparse_sddmm"], shared, vec![a, b, c]) }
+        })?;
+        Ok(Answer::dense(timing, result.values))
+    })
 }
 
-fn run<T: Real>(bench: &Bench, pattern: &Matrix, k: usize) -> Result<Outcome> {
-    let device = &*bench.device;
-    let (m, n) = (pattern.rows(), pattern.cols);
-    let a = Buffer::positive::<T>(device, m * k, MATRIX_SEED)?;
-    let b = Buffer::positive::<T>(device, k * n, VECTOR_SEED)?;
-    let scalars = [1.0, 0.0].map(T::nearest);
-    let [one, zero] = scalars.each_ref().map(race::scalar);
-
-    race::run::<T>(bench, a.bytes() + b.bytes(), k, |&Runner { api, dylib, .. }| {
-        let (calls, h, ty) = (Calls::load(dylib)?, api.handle(), api.data_type(T::PRECISION));
-        let result = Sparse::pattern::<T>(device, pattern)?;
-        let descriptors = [
-            api.dense::<T>(&a, [m, k], Order::Row)?,
-            api.dense::<T>(&b, [k, n], Order::Column)?,
-            api.matrix(&result)?,
-        ];
-        let ([a, b, c], alg) = (descriptors.each_ref().map(Owned::ptr), DEFAULT);
-        // SAFETY: the descriptors and their arrays are live, and the workspace is as asked.
-        let call = unsafe {
-            let workspace = race::workspace(device, |size| {
-                calls.cusparseSDDMM_bufferSize(h, PLAIN, PLAIN, one, a, b, zero, c, ty, alg, size)
-            })?;
-            let work = workspace.ptr();
-            calls.cusparseSDDMM_preprocess(h, PLAIN, PLAIN, one, a, b, zero, c, ty, alg, work)?;
-            bench.clock().per_call(|| {
-                calls.cusparseSDDMM(h, PLAIN, PLAIN, one, a, b, zero, c, ty, alg, work)
-            })?
+fn reference(c: &Matrix, p: Params) -> Reference<'_> {
+    let [left, right] = [Series::Left, Series::Right].map(|series| series.rounded(p.ty));
+    let rows = c.row_indices();
+    Box::new(move |entry| {
+        let place = |line: i32, lines: usize, k: usize| match p.layout {
+            Layout::Row => (line as usize * p.n + k) % Series::PERIOD,
+            Layout::Col => (k * lines + line as usize) % Series::PERIOD,
         };
-        Ok(Answer::sparse(Timing::new(call), result))
+        let (i, j) = (rows[entry], c.columns[entry]);
+        (0..p.n).map(|k| left[place(i, c.rows(), k)] * right[place(j, c.cols, k)]).sum()
     })
 }

@@ -1,189 +1,254 @@
-//! C = A A. The time is that of all the library's calls, without the caller's allocations. MKL
-//! allocates its own result, so on the CPU ours is also first touched within the time.
+//! C = A B, all sparse. The time is that of all the library's calls, without the caller's
+//! allocations. MKL allocates its own result, so on the CPU ours is also first touched within the
+//! time.
 
-use std::ffi::c_int;
-use std::{ptr, slice};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
-use super::race::{self, Answer, DEFAULT, PLAIN, Runner};
-use super::{Operation, Outcome, Timing, operation, require, require_square};
-use crate::api::{Mkl, mkl};
+use super::contest::{Answer, Contest, Turn};
+use crate::api::{self, DEFAULT, Mkl, Role, Vendor};
 use crate::bench::Bench;
-use crate::cli::Backend;
-use crate::device::{Buffer, Sparse};
-use crate::dylib::{Dylib, Owned, Ptr, c_functions};
+use crate::call::{Args, NULL, args};
+use crate::device::{Backend, Buffer};
+use crate::dylib::Owned;
 use crate::matrix::Matrix;
+use crate::operand::{Input, Sparse};
+use crate::outcome::{Outcome, Timing};
+use crate::params::{Params, Product};
 use crate::peak;
-use crate::real::{Precision, Real};
+use crate::skip::require;
+use crate::timing::Clock;
 
-pub const OPERATIONS: &[Operation] = &[operation!("spgemm", "SpGEMM A·A, all phases", F64, run())];
+/// Makes one of the library's calls, to time it or to watch its memory.
+type Observer<'a> = &'a mut dyn FnMut(&dyn Fn() -> Result<()>) -> Result<()>;
 
-c_functions! {
-    struct Calls {
-        fn cusparseSpGEMM_workEstimation(
-            handle: Ptr, op_a: c_int, op_b: c_int, alpha: Ptr, a: Ptr, b: Ptr, beta: Ptr, c: Ptr,
-            compute_type: c_int, algorithm: c_int, plan: Ptr, bytes: *mut usize, workspace: Ptr,
-        );
-        fn cusparseSpGEMM_compute(
-            handle: Ptr, op_a: c_int, op_b: c_int, alpha: Ptr, a: Ptr, b: Ptr, beta: Ptr, c: Ptr,
-            compute_type: c_int, algorithm: c_int, plan: Ptr, bytes: *mut usize, workspace: Ptr,
-        );
-        fn cusparseSpGEMM_copy(
-            handle: Ptr, op_a: c_int, op_b: c_int, alpha: Ptr, a: Ptr, b: Ptr, beta: Ptr, c: Ptr,
-            compute_type: c_int, algorithm: c_int, plan: Ptr,
-        );
-        fn cusparseSpMatGetSize(matrix: Ptr, rows: *mut i64, cols: *mut i64, nnz: *mut i64);
-        fn cusparseCsrSetPointers(matrix: Ptr, offsets: Ptr, columns: Ptr, values: Ptr);
+pub fn run(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
+    let a = &input.host;
+    require(p.product == Product::Ap || a.rows() == a.cols, "not square")?;
+    require(p.product != Product::Rap || !p.prepare, "R A P is not timed with reuse")?;
+    let right =
+        if p.product == Product::Aa { input.clone() } else { input.derive("P", prolongator)? };
+    let b = &right.host;
+    let products: usize = a.columns.par_iter().map(|&k| b.row(k as usize).len()).sum();
+    require(
+        i32::try_from(products).is_ok(),
+        &format!("its {products} products do not fit in 32 bits"),
+    )?;
+
+    // The last two are multiplied first.
+    let (mut factors, mut terms) =
+        (vec![input.positive(p)?, right.positive(p)?], input.longest(false)?.0);
+    if p.product == Product::Rap {
+        let restrictor = right.derive("transposed", |p| Ok(p.transposed()))?;
+        factors.insert(0, restrictor.positive(p)?);
+        terms += restrictor.longest(false)?.0;
     }
-}
-
-c_functions! {
-    struct MklCalls {
-        fn mkl_sparse_spmm(op: c_int, a: Ptr, b: Ptr, c: *mut Ptr);
-        fn mkl_sparse_order(c: Ptr);
-        fn mkl_sparse_T_export_csr(
-            c: Ptr, base: *mut c_int, m: *mut i32, n: *mut i32, starts: *mut *const i32,
-            ends: *mut *const i32, columns: *mut *const i32, values: *mut Ptr,
-        );
-    }
-}
-
-/// One of the library's calls.
-type Call<'a> = &'a mut dyn FnMut() -> Result<()>;
-
-fn run<T: Real>(bench: &Bench, a: &Matrix) -> Result<Outcome> {
-    require_square(a)?;
-    let products: usize = a.columns.par_iter().map(|&k| a.row(k as usize).len()).sum();
-    let fits = i32::try_from(products).is_ok();
-    require(fits, &format!("its {products} products do not fit in 32 bits"))?;
-    let terms = a.longest_row();
-    let a = Sparse::positive::<T>(&*bench.device, a)?;
-    let measure = |runner: &Runner| {
-        let (call, (c, mut workspace)) = bench.clock().median(|| {
+    let in_mkl = |api: &Mkl, clock: Clock| {
+        require(!p.prepare, "MKL is not called for this")?;
+        let (call, c) = clock.median(|| {
             let mut seconds = 0.0;
-            let mut time = |call: Call| bench.clock().once(call).map(|taken| seconds += taken);
-            let made = square::<T>(bench, runner, &a, &mut time)?;
-            Ok((seconds, made))
+            let c = chain(&factors, |a, b| api.spmm(clock, a, b, &mut seconds))?;
+            Ok((seconds, c))
         })?;
-        if runner.dylib.file_of("cusparseCreate")? == bench.ours.file {
-            workspace += allocated::<T>(bench, runner, &a)?;
-            // The slack is for the alignment of a tiny matrix's buffers.
-            let most = 2 * a.bytes() + c.bytes() + 4096;
-            ensure!(workspace <= most, "{workspace} bytes of workspace outweigh A, B and C");
-        }
-        Ok(Answer::sparse(Timing { workspace: Some(workspace), ..Timing::new(call) }, c))
+        Ok(Answer::sparse(Timing::new(call), c))
     };
-    let in_mkl = |api: &Mkl, dylib| square_in_mkl::<T>(bench, api, dylib, &a);
-    race::run_with_mkl::<T>(bench, a.bytes(), terms, measure, in_mkl)
+    let contest = Contest::new(bench, p.ty, factors.iter().map(Sparse::bytes).sum(), terms);
+    Contest { in_mkl: Some(&in_mkl), ..contest }.run(|turn| match &factors[..] {
+        [a, b] if p.prepare => Multiplication::new(turn, a, b)?.time_values(),
+        _ => every_phase(turn, &factors, p),
+    })
 }
 
-/// The most bytes that the library allocates in any phase.
-fn allocated<T: Real>(bench: &Bench, runner: &Runner, a: &Sparse) -> Result<usize> {
-    let mut most = 0;
-    let mut watch = |call: Call| {
-        peak::during(&*bench.device, call).map(|bytes| most = most.max(bytes.unwrap_or(0)))
+/// Interpolates each fine point from two of an eighth as many coarse ones.
+fn prolongator(a: &Matrix) -> Result<Matrix> {
+    let coarse = a.cols.div_ceil(8);
+    Matrix::from_rows([a.cols, coarse], |i, row| {
+        row.extend([i / 8, (i / 8 + 1) % coarse].map(|j| j as i32))
+    })
+}
+
+/// The product of `factors`, from the right.
+fn chain(
+    factors: &[Sparse],
+    mut multiply: impl FnMut(&Sparse, &Sparse) -> Result<Sparse>,
+) -> Result<Sparse> {
+    let last = factors.len() - 1;
+    factors[..last].iter().try_rfold(factors[last].clone(), |b, a| multiply(a, &b))
+}
+
+fn every_phase(turn: &Turn, factors: &[Sparse], p: &Params) -> Result<Answer> {
+    let mut workspace = 0;
+    let mut multiply = |observe: Observer| {
+        chain(factors, |a, b| {
+            let mut multiplication = Multiplication::new(turn, a, b)?;
+            workspace = multiplication.all_phases(observe)?.max(workspace);
+            Ok(multiplication.c)
+        })
     };
-    square::<T>(bench, runner, a, &mut watch)?;
-    Ok(most)
-}
-
-/// The product, and the bytes of workspace asked for. Every phase is made through `observe`.
-fn square<'a, T: Real>(
-    bench: &'a Bench,
-    &Runner { api, dylib, .. }: &Runner,
-    a: &Sparse,
-    observe: &mut dyn FnMut(Call) -> Result<()>,
-) -> Result<(Sparse<'a>, usize)> {
-    let device = &*bench.device;
-    let (calls, h, ty) = (Calls::load(dylib)?, api.handle(), api.data_type(T::PRECISION));
-    let scalars = [1.0, 0.0].map(T::nearest);
-    let [one, zero] = scalars.each_ref().map(race::scalar);
-    let mut result = Sparse::empty::<T>(device, a.rows, a.cols)?;
-    let descriptors = [api.matrix(a)?, api.matrix(a)?, api.matrix(&result)?];
-    let ([a, b, c], alg) = (descriptors.each_ref().map(Owned::ptr), DEFAULT);
-
-    let mut workspaces = Vec::new();
-    // SAFETY: the descriptors and their arrays are live, and each workspace is as asked and lasts
-    // until the copy is done.
-    unsafe {
-        let owner = api.object(["cusparseSpGEMM_createDescr", "cusparseSpGEMM_destroyDescr"])?;
-        let plan = owner.ptr();
-        for phase in [Calls::cusparseSpGEMM_workEstimation, Calls::cusparseSpGEMM_compute] {
-            let mut timed = |size, work| {
-                observe(&mut || {
-                    phase(&calls, h, PLAIN, PLAIN, one, a, b, zero, c, ty, alg, plan, size, work)
-                })
-            };
-            let workspace = race::workspace(device, |size| timed(size, ptr::null_mut()))?;
-            let mut bytes = workspace.bytes();
-            timed(&raw mut bytes, workspace.ptr())?;
-            workspaces.push(workspace);
-        }
-        let (mut rows, mut cols, mut nnz) = (0, 0, 0);
-        calls.cusparseSpMatGetSize(c, &raw mut rows, &raw mut cols, &raw mut nnz)?;
-        match device.backend() {
-            Backend::Cpu => result.reserve_entries::<T>(nnz.try_into()?)?,
-            _ => result.allocate_entries::<T>(nnz.try_into()?)?,
-        }
-        let [offsets, columns, values] = result.arrays();
-        calls.cusparseCsrSetPointers(c, offsets, columns, values)?;
-        observe(&mut || {
-            calls.cusparseSpGEMM_copy(h, PLAIN, PLAIN, one, a, b, zero, c, ty, alg, plan)
-        })?;
-    }
-    Ok((result, workspaces.iter().map(|workspace| workspace.bytes()).sum()))
-}
-
-/// With `mkl_sparse_order`, since our rows come out sorted.
-fn square_in_mkl<'a, T: Real>(
-    bench: &'a Bench,
-    api: &Mkl,
-    dylib: Dylib,
-    a: &Sparse,
-) -> Result<Answer<'a>> {
-    let letter = if matches!(T::PRECISION, Precision::F64) { "_d_" } else { "_s_" };
-    let (calls, a) =
-        (MklCalls::load_as(dylib, |name| name.replace("_T_", letter))?, api.matrix(a)?);
-    let (call, c) = bench.clock().median(|| {
+    let (call, c) = turn.clock.median(|| {
         let mut seconds = 0.0;
-        // SAFETY: A is live, and the product is ordered once it exists.
-        let c = unsafe {
-            Owned::new(dylib, "mkl_sparse_destroy", |c| {
-                seconds = bench.clock().once(|| {
-                    calls.mkl_sparse_spmm(mkl::operation(false), a.ptr(), a.ptr(), c)?;
-                    calls.mkl_sparse_order(*c)
-                })?;
-                Ok(())
-            })?
-        };
+        let c = multiply(&mut |call| turn.clock.once(call).map(|taken| seconds += taken))?;
         Ok((seconds, c))
     })?;
+    if turn.library.role == Role::Ours && p.product == Product::Aa && !turn.clock.only_warms {
+        let mut most = 0;
+        multiply(&mut |call| {
+            peak::during(turn.clock.device, call).map(|bytes| most = most.max(bytes.unwrap_or(0)))
+        })?;
+        workspace += most;
+        // The slack is for the alignment of a tiny matrix's buffers.
+        let allowed = 2 * factors[0].bytes() + c.bytes() + 4096;
+        ensure!(workspace <= allowed, "{workspace} bytes of workspace outweigh A, B and C");
+    }
+    Ok(Answer::sparse(Timing { workspace: Some(workspace), ..Timing::new(call) }, c))
+}
 
-    let ([mut base, mut m, mut n], mut values) = ([0; 3], ptr::null_mut());
-    let [mut starts, mut ends, mut columns] = [ptr::null(); 3];
-    // SAFETY: the outputs are valid, and point to arrays of these lengths while C lives.
-    let (offsets, columns, values) = unsafe {
-        calls.mkl_sparse_T_export_csr(
-            c.ptr(),
-            &raw mut base,
-            &raw mut m,
-            &raw mut n,
-            &raw mut starts,
-            &raw mut ends,
-            &raw mut columns,
-            &raw mut values,
-        )?;
-        let offsets = [&[*starts], slice::from_raw_parts(ends, m.try_into()?)].concat();
-        let nnz = offsets[offsets.len() - 1].try_into()?;
-        (
-            offsets,
-            slice::from_raw_parts(columns, nnz),
-            slice::from_raw_parts(values.cast::<T>(), nnz),
-        )
-    };
-    let device = &*bench.device;
-    let indices = vec![Buffer::upload(device, &offsets)?, Buffer::upload(device, columns)?];
-    Ok(Answer { timing: Timing::new(call), indices, values: Some(Buffer::upload(device, values)?) })
+/// One product in one library. The caller keeps A and B.
+struct Multiplication<'a> {
+    turn: &'a Turn<'a>,
+    /// cuSPARSE's descriptor of the product, or rocSPARSE's of an empty D.
+    extra: Owned,
+    /// Those of A, B and C.
+    descriptors: [Owned; 3],
+    c: Sparse,
+    _d: Sparse,
+}
+
+impl<'a> Multiplication<'a> {
+    fn new(turn: &'a Turn<'a>, a: &Sparse, b: &Sparse) -> Result<Self> {
+        let (api, empty) = (turn.api, || Sparse::empty(turn.clock.device, a.ty, [a.rows, b.cols]));
+        let (c, d) = (empty()?, empty()?);
+        let extra =
+            if api.vendor == Vendor::Nvidia { api.plan("SpGEMM")? } else { api.matrix(&d)? };
+        let descriptors = [api.matrix(a)?, api.matrix(b)?, api.matrix(&c)?];
+        Ok(Self { turn, extra, descriptors, c, _d: d })
+    }
+
+    /// What the arguments of each phase start with.
+    fn shared(&self) -> Result<Args> {
+        let (api, [a, b, c], [one, zero]) =
+            (self.turn.api, &self.descriptors, api::scalars(self.c.ty));
+        let (plain, ty) = (api.operation(false), api.data_type(self.c.ty.compute())?);
+        let rest = api
+            .pick(args![zero, c, ty, DEFAULT, self.extra], args![NULL, self.extra, c, ty, DEFAULT]);
+        Ok(args![api.handle, plain, plain, one, a, b, rest])
+    }
+
+    /// Gives C room for the entries that have been counted.
+    fn allocate(&mut self) -> Result<()> {
+        let (api, c) = (self.turn.api, &self.descriptors[2]);
+        let [mut rows, mut cols, mut nnz] = [0_i64; 3];
+        let sizes = args![c, &raw mut rows, &raw mut cols, &raw mut nnz];
+        // SAFETY: the arguments follow the headers, and C has the entries that it is said to.
+        unsafe {
+            api.call(api.pick("cusparseSpMatGetSize", "rocsparse_spmat_get_size"), sizes)?;
+            self.c.allocate(nnz.try_into()?, self.turn.clock.device.backend() == Backend::Cpu)?;
+            let set = api.pick("cusparseCsrSetPointers", "rocsparse_csr_set_pointers");
+            api.call(set, args![c, self.c.arrays()])
+        }
+    }
+
+    /// Has cuSPARSE's phase `name` ask for `N` workspaces, and then run in them.
+    ///
+    /// # Safety
+    /// The phase must take `shared`, and then a size and a workspace `N` times.
+    unsafe fn phase<const N: usize>(
+        &self,
+        name: &str,
+        shared: &Args,
+        observe: Observer,
+    ) -> Result<Vec<Buffer>> {
+        let mut sizes = [0_usize; N];
+        let sizes = sizes.each_mut().map(std::ptr::from_mut);
+        // SAFETY: the caller's contract; the workspaces are as asked.
+        unsafe {
+            let query =
+                self.turn.api.bind(name, args![shared, sizes.map(|size| args![size, NULL])])?;
+            observe(&|| query.run())?;
+            let allocate =
+                |&size: &*mut usize| self.turn.workspace(|bytes| Ok(bytes.write(size.read())));
+            let work = sizes.iter().map(allocate).collect::<Result<Vec<_>>>()?;
+            let given: [Args; N] = std::array::from_fn(|k| args![sizes[k], work[k]]);
+            let call = self.turn.api.bind(name, args![shared, given])?;
+            observe(&|| call.run()).map(|()| work)
+        }
+    }
+
+    /// Has rocSPARSE count the entries of C. Returns the workspace, and the arguments of a stage.
+    fn count(&mut self, observe: Observer) -> Result<Buffer> {
+        let (api, shared) = (self.turn.api, self.shared()?);
+        // SAFETY: the arguments follow the header, and the workspace is as asked.
+        let mut stage = |stage: i32, size, work| unsafe {
+            let call = api.bind("rocsparse_spgemm", args![shared, stage, size, work])?;
+            observe(&|| call.run())
+        };
+        let work = self.turn.workspace(|size| stage(1, size, NULL))?;
+        stage(2, work.size_argument(), work.ptr())?;
+        self.allocate().map(|()| work)
+    }
+
+    /// Computes C. Returns the bytes of workspace asked for.
+    fn all_phases(&mut self, observe: Observer) -> Result<usize> {
+        const COMPUTE: i32 = 3;
+        let (api, shared) = (self.turn.api, self.shared()?);
+        // SAFETY: the arguments follow the headers, and each workspace lasts to the end.
+        let (last, work) = unsafe {
+            if api.vendor == Vendor::Amd {
+                let work = self.count(observe)?;
+                (
+                    api.bind(
+                        "rocsparse_spgemm",
+                        args![shared, COMPUTE, work.size_argument(), work],
+                    )?,
+                    vec![work],
+                )
+            } else {
+                let mut work =
+                    self.phase::<1>("cusparseSpGEMM_workEstimation", &shared, observe)?;
+                work.extend(self.phase::<1>("cusparseSpGEMM_compute", &shared, observe)?);
+                self.allocate()?;
+                (api.bind("cusparseSpGEMM_copy", shared)?, work)
+            }
+        };
+        observe(&|| last.run())?;
+        Ok(work.iter().map(Buffer::bytes).sum())
+    }
+
+    /// Finds the pattern of C once, and times the values alone.
+    fn time_values(mut self) -> Result<Answer> {
+        const SYMBOLIC: i32 = 4;
+        const NUMERIC: i32 = 5;
+        let (Turn { api, clock, .. }, shared, mut seconds) = (*self.turn, self.shared()?, 0.0);
+        let observe: Observer = &mut |call| clock.once(call).map(|taken| seconds += taken);
+        // SAFETY: the arguments follow the headers, and each workspace lasts while it is needed.
+        let (values, work) = unsafe {
+            if api.vendor == Vendor::Amd {
+                let work = self.count(observe)?;
+                let bind = |stage: i32| {
+                    api.bind("rocsparse_spgemm", args![shared, stage, work.size_argument(), work])
+                };
+                observe(&|| bind(SYMBOLIC)?.run())?;
+                (bind(NUMERIC)?, vec![work])
+            } else {
+                let plain = api.operation(false);
+                let pattern =
+                    args![api.handle, plain, plain, self.descriptors, DEFAULT, self.extra];
+                let first =
+                    self.phase::<1>("cusparseSpGEMMreuse_workEstimation", &pattern, observe)?;
+                let mut work = self.phase::<3>("cusparseSpGEMMreuse_nnz", &pattern, observe)?;
+                drop((first, work.remove(0)));
+                self.allocate()?;
+                work.extend(self.phase::<1>("cusparseSpGEMMreuse_copy", &pattern, observe)?);
+                work.remove(0);
+                (api.bind("cusparseSpGEMMreuse_compute", shared)?, work)
+            }
+        };
+        let (call, workspace) =
+            (clock.per_call(|| values.run())?, work.iter().map(Buffer::bytes).sum());
+        let timing =
+            Timing { preprocess: Some(seconds), workspace: Some(workspace), ..Timing::new(call) };
+        Ok(Answer::sparse(timing, self.c.clone()))
+    }
 }

@@ -1,0 +1,52 @@
+//! Matrices shaped like those of circuits, linear programmes and neural networks.
+
+use anyhow::Result;
+
+use crate::matrix::Matrix;
+use crate::random::Random;
+
+/// Rows of 1 to 8 entries, mostly near the diagonal, and a few nets that reach one node in 30.
+pub fn circuit(n: usize, seed: u64) -> Result<Matrix> {
+    const NETS: u64 = 6;
+    const ONE_IN: usize = 30;
+    let nets: Vec<_> = (0..NETS).map(|net| Random::new(!seed, net).below(n)).collect();
+    let reach = 100.min(n / 2);
+    Matrix::from_rows([n; 2], |i, row| {
+        let mut random = Random::new(seed, i as u64);
+        row.push(i as i32);
+        for _ in 0..random.below(7) {
+            let span = if random.below(10) == 0 { n / 2 } else { reach };
+            row.push(((i + n - span + random.below(2 * span)) % n) as i32);
+        }
+        row.extend(nets.get(random.below(ONE_IN)).map(|&net| net as i32));
+        if nets.contains(&i) {
+            row.extend((0..n / ONE_IN).map(|_| random.below(n) as i32));
+        }
+    })
+}
+
+/// Wide, with runs of neighbouring columns, strided rows, and long linking rows at the end.
+pub fn programme(m: usize, seed: u64) -> Result<Matrix> {
+    let (n, linking) = (4 * m, m.div_ceil(10_000));
+    Matrix::from_rows([m, n], |i, row| {
+        let mut random = Random::new(seed, i as u64);
+        if i >= m - linking {
+            row.extend((0..m / 10).map(|_| random.below(n) as i32));
+        } else if i < m * 2 / 3 {
+            let first = 6 * i + random.below(16);
+            row.extend((first..first + 4 + random.below(40)).map(|j| (j % n) as i32));
+        } else {
+            let (count, stride) = (4 + random.below(28), n.isqrt() + 1);
+            row.extend((0..count).map(|k| ((3 * i + k * stride) % n) as i32));
+        }
+    })
+}
+
+/// Weights kept at random, with a density that varies from row to row around `density`.
+pub fn pruned([m, n]: [usize; 2], density: f64, seed: u64) -> Result<Matrix> {
+    Matrix::from_rows([m, n], |i, row| {
+        let mut random = Random::new(seed, i as u64);
+        let density = density * (0.5 + (random.unit() + random.unit()) / 2.0);
+        row.extend((0..n as i32).filter(|_| random.unit() < density));
+    })
+}
