@@ -1,7 +1,8 @@
-//! `librocsparse.so.0`: the shell that exports rocSPARSE 5.7.1's ABI.
-//!
-//! Linking `rocsparse_api` exports the entry points that both releases have.
+//! `librocsparse.so.0`. The shells of later SONAMEs compile this file too, each for its own release.
 
-rocsparse_api::follow!(Five);
+#![allow(non_camel_case_types, reason = "the types have their C names")]
 
-mod superseded;
+#[path = "abi/rocsparse/mod.rs"]
+mod rocsparse;
+
+use rocsparse::*;

@@ -896,6 +896,82 @@ rocsparse_status rocsparse_zbsrxmv(rocsparse_handle handle,
                                    rocsparse_double_complex *y);
 
 /**
+ * `bsrmv_ex` without `info`, except that y is left as it is if nb = 0.
+ */
+rocsparse_status rocsparse_sbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
  * Stores the size of the buffer for `check_matrix_csr`.
  */
 rocsparse_status rocsparse_scheck_matrix_csr_buffer_size(rocsparse_handle handle,
@@ -7222,6 +7298,23 @@ rocsparse_status rocsparse_spmm(rocsparse_handle handle,
                                 void *temp_buffer);
 
 /**
+ * Another name for `rocsparse_spmm`.
+ */
+rocsparse_status rocsparse_spmm_ex(rocsparse_handle handle,
+                                   rocsparse_operation trans_A,
+                                   rocsparse_operation trans_B,
+                                   const void *alpha,
+                                   rocsparse_spmat_descr mat_A,
+                                   rocsparse_dnmat_descr mat_B,
+                                   const void *beta,
+                                   rocsparse_dnmat_descr mat_C,
+                                   rocsparse_datatype compute_type,
+                                   rocsparse_spmm_alg alg,
+                                   rocsparse_spmm_stage stage,
+                                   size_t *buffer_size,
+                                   void *temp_buffer);
+
+/**
  * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may
  * change afterwards. Blocks if the matrix is large.
  */
@@ -7447,6 +7540,21 @@ rocsparse_status rocsparse_spmv_ex(rocsparse_handle handle,
                                    rocsparse_spmv_stage stage,
                                    size_t *buffer_size,
                                    void *temp_buffer);
+
+/**
+ * `rocsparse_spmv_ex` with `rocsparse_spmv_stage_auto`.
+ */
+rocsparse_status rocsparse_spmv(rocsparse_handle handle,
+                                rocsparse_operation trans,
+                                const void *alpha,
+                                rocsparse_spmat_descr mat,
+                                rocsparse_dnvec_descr x,
+                                const void *beta,
+                                rocsparse_dnvec_descr y,
+                                rocsparse_datatype compute_type,
+                                rocsparse_spmv_alg alg,
+                                size_t *buffer_size,
+                                void *temp_buffer);
 
 /**
  * The size of the buffer that `rocsparse_sbsrsv_solve` needs.
@@ -8448,114 +8556,6 @@ rocsparse_status rocsparse_spsm(rocsparse_handle handle,
                                 rocsparse_spsm_stage stage,
                                 size_t *buffer_size,
                                 void *temp_buffer);
-
-/**
- * `rocsparse_spmv_ex` with `rocsparse_spmv_stage_auto`.
- */
-rocsparse_status rocsparse_spmv(rocsparse_handle handle,
-                                rocsparse_operation trans,
-                                const void *alpha,
-                                rocsparse_spmat_descr mat,
-                                rocsparse_dnvec_descr x,
-                                const void *beta,
-                                rocsparse_dnvec_descr y,
-                                rocsparse_datatype compute_type,
-                                rocsparse_spmv_alg alg,
-                                size_t *buffer_size,
-                                void *temp_buffer);
-
-/**
- * `bsrmv_ex` without `info`, except that y is left as it is if nb = 0.
- */
-rocsparse_status rocsparse_sbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const float *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const float *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  const float *x,
-                                  const float *beta,
-                                  float *y);
-
-/**
- * As `rocsparse_sbsrmv`, in double precision.
- */
-rocsparse_status rocsparse_dbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const double *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const double *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  const double *x,
-                                  const double *beta,
-                                  double *y);
-
-/**
- * As `rocsparse_sbsrmv`, in single-precision complex.
- */
-rocsparse_status rocsparse_cbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const rocsparse_float_complex *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const rocsparse_float_complex *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  const rocsparse_float_complex *x,
-                                  const rocsparse_float_complex *beta,
-                                  rocsparse_float_complex *y);
-
-/**
- * As `rocsparse_sbsrmv`, in double-precision complex.
- */
-rocsparse_status rocsparse_zbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const rocsparse_double_complex *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const rocsparse_double_complex *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  const rocsparse_double_complex *x,
-                                  const rocsparse_double_complex *beta,
-                                  rocsparse_double_complex *y);
-
-/**
- * Another name for `rocsparse_spmm`.
- */
-rocsparse_status rocsparse_spmm_ex(rocsparse_handle handle,
-                                   rocsparse_operation trans_A,
-                                   rocsparse_operation trans_B,
-                                   const void *alpha,
-                                   rocsparse_spmat_descr mat_A,
-                                   rocsparse_dnmat_descr mat_B,
-                                   const void *beta,
-                                   rocsparse_dnmat_descr mat_C,
-                                   rocsparse_datatype compute_type,
-                                   rocsparse_spmm_alg alg,
-                                   rocsparse_spmm_stage stage,
-                                   size_t *buffer_size,
-                                   void *temp_buffer);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1032,6 +1032,42 @@ module rocsparse
             integer(c_int), value :: dir, trans, size_of_mask, mb, nb, nnzb, block_dim
         end function
 
+        integer(c_int) function rocsparse_sbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
+                bind(c,name='rocsparse_sbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
+                    beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_dbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
+                bind(c,name='rocsparse_dbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
+                    beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_cbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
+                bind(c,name='rocsparse_cbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
+                    beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_zbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
+                bind(c,name='rocsparse_zbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
+                    beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
         integer(c_int) function rocsparse_scheck_matrix_csr_buffer_size(handle, m, n, nnz, &
                 csr_val, csr_row_ptr, csr_col_ind, idx_base, matrix_type, uplo, storage, &
                 buffer_size) bind(c,name='rocsparse_scheck_matrix_csr_buffer_size')
@@ -4394,6 +4430,15 @@ module rocsparse
             integer(c_int), value :: trans_A, trans_B, compute_type, alg, stage
         end function
 
+        integer(c_int) function rocsparse_spmm_ex(handle, trans_A, trans_B, alpha, mat_A, mat_B, &
+                beta, mat_C, compute_type, alg, stage, buffer_size, temp_buffer) &
+                bind(c,name='rocsparse_spmm_ex')
+            import
+            type(c_ptr), value :: handle, alpha, mat_A, mat_B, beta, mat_C, buffer_size, &
+                    temp_buffer
+            integer(c_int), value :: trans_A, trans_B, compute_type, alg, stage
+        end function
+
         integer(c_int) function rocsparse_scsrmv_analysis(handle, trans, m, n, nnz, descr, &
                 csr_val, csr_row_ptr, csr_col_ind, info) bind(c,name='rocsparse_scsrmv_analysis')
             import
@@ -4498,6 +4543,13 @@ module rocsparse
             import
             type(c_ptr), value :: handle, alpha, mat, x, beta, y, buffer_size, temp_buffer
             integer(c_int), value :: trans, compute_type, alg, stage
+        end function
+
+        integer(c_int) function rocsparse_spmv(handle, trans, alpha, mat, x, beta, y, &
+                compute_type, alg, buffer_size, temp_buffer) bind(c,name='rocsparse_spmv')
+            import
+            type(c_ptr), value :: handle, alpha, mat, x, beta, y, buffer_size, temp_buffer
+            integer(c_int), value :: trans, compute_type, alg
         end function
 
         integer(c_int) function rocsparse_sbsrsv_buffer_size(handle, dir, trans, mb, nnzb, descr, &
@@ -4999,58 +5051,6 @@ module rocsparse
                 compute_type, alg, stage, buffer_size, temp_buffer) bind(c,name='rocsparse_spsm')
             import
             type(c_ptr), value :: handle, alpha, matA, matB, matC, buffer_size, temp_buffer
-            integer(c_int), value :: trans_A, trans_B, compute_type, alg, stage
-        end function
-
-        integer(c_int) function rocsparse_spmv(handle, trans, alpha, mat, x, beta, y, &
-                compute_type, alg, buffer_size, temp_buffer) bind(c,name='rocsparse_spmv')
-            import
-            type(c_ptr), value :: handle, alpha, mat, x, beta, y, buffer_size, temp_buffer
-            integer(c_int), value :: trans, compute_type, alg
-        end function
-
-        integer(c_int) function rocsparse_sbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
-                bind(c,name='rocsparse_sbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
-                    beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_dbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
-                bind(c,name='rocsparse_dbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
-                    beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_cbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
-                bind(c,name='rocsparse_cbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
-                    beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_zbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, x, beta, y) &
-                bind(c,name='rocsparse_zbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, x, &
-                    beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_spmm_ex(handle, trans_A, trans_B, alpha, mat_A, mat_B, &
-                beta, mat_C, compute_type, alg, stage, buffer_size, temp_buffer) &
-                bind(c,name='rocsparse_spmm_ex')
-            import
-            type(c_ptr), value :: handle, alpha, mat_A, mat_B, beta, mat_C, buffer_size, &
-                    temp_buffer
             integer(c_int), value :: trans_A, trans_B, compute_type, alg, stage
         end function
     end interface

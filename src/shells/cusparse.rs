@@ -3,5 +3,5 @@
 // Linking the crate exports its entry points.
 use cusparse_api as _;
 
-// `build.rs` writes what differs: the release, and the entry points to hide.
+// `cusparse_build.rs` writes what differs: the release, and the entry points to hide.
 include!(concat!(env!("OUT_DIR"), "/release.rs"));

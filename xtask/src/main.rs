@@ -2,7 +2,10 @@
 //! changes nothing, and fails if one is out of date.
 
 mod fortran;
-mod release;
+mod marks;
+#[allow(dead_code, reason = "the libraries' build script reads the rest")]
+#[path = "../../src/shells/releases.rs"]
+mod releases;
 mod removed;
 
 use std::collections::HashMap;
@@ -28,11 +31,10 @@ struct Header {
 struct Abi {
     /// Under `include/`.
     folder: &'static str,
-    /// Their declarations go into the headers in this order.
-    packages: &'static [&'static str],
+    package: &'static str,
     status: &'static str,
     /// Edits the declarations of one header.
-    adapt: fn(&mut syn::File),
+    adapt: Box<dyn Fn(&mut syn::File)>,
     headers: &'static [Header],
     /// Whether Fortran modules go beside the headers.
     fortran: bool,
@@ -68,43 +70,35 @@ const ROCSPARSE: &[Header] = &[
     },
 ];
 
-/// The hand-written headers that are the same in both releases of rocSPARSE.
+/// The hand-written headers that are the same in every release of rocSPARSE.
 const COPIED: [&str; 3] = ["rocsparse.h", "rocsparse-complex-types.h", "rocsparse-export.h"];
 
-const ROCM6: &str = "rocsparse/rocm6/rocsparse";
+const CUSPARSE: &[Header] = &[Header {
+    name: "cusparse.h",
+    summary: "The cuSPARSE interface.",
+    preamble: "#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n\n\
+    #include \"cusparse-aliases.h\"\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"",
+    takes: |module| module != "cuda",
+}];
 
-const ABIS: &[Abi] = &[
-    Abi {
-        folder: "rocsparse",
-        packages: &["rocsparse-api", "rocsparse"],
+fn abis() -> impl Iterator<Item = Abi> {
+    let rocsparse = releases::RELEASES.iter().map(|release| Abi {
+        folder: release.headers,
+        package: release.package,
         status: "rocsparse_status",
-        adapt: release::five,
+        adapt: Box::new(|file| marks::fit(file, release)),
         headers: ROCSPARSE,
         fortran: true,
-    },
-    Abi {
-        folder: ROCM6,
-        packages: &["rocsparse-api", "rocsparse6"],
-        status: "rocsparse_status",
-        adapt: release::six,
-        headers: ROCSPARSE,
-        fortran: true,
-    },
-    Abi {
+    });
+    rocsparse.chain([Abi {
         folder: "rocsparse/cusparse",
-        packages: &["cusparse-api"],
+        package: "cusparse-api",
         status: "cusparseStatus_t",
-        adapt: removed::guard,
-        headers: &[Header {
-            name: "cusparse.h",
-            summary: "The cuSPARSE interface.",
-            preamble: "#include <stddef.h>\n#include <stdint.h>\n#include <stdio.h>\n\n\
-            #include \"cusparse-aliases.h\"\n#include \"cusparse-cuda.h\"\n#include \"cusparse-version.h\"",
-            takes: |module| module != "cuda",
-        }],
+        adapt: Box::new(removed::guard),
+        headers: CUSPARSE,
         fortran: false,
-    },
-];
+    }])
+}
 
 fn main() -> Result<ExitCode> {
     let check = env::args().any(|argument| argument == "--check");
@@ -112,21 +106,17 @@ fn main() -> Result<ExitCode> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
     let include = root.join("include");
     let mut files = Vec::new();
-    for name in COPIED {
-        files.push((format!("{ROCM6}/{name}"), fs::read(include.join("rocsparse").join(name))?));
+    for (release, name) in
+        releases::RELEASES[1..].iter().flat_map(|it| COPIED.map(|name| (it, name)))
+    {
+        let text = fs::read(include.join("rocsparse").join(name))?;
+        files.push((format!("{}/{name}", release.headers), text));
     }
-    let mut expanded = HashMap::new();
-    for abi in ABIS {
-        let mut modules = Vec::new();
-        for package in abi.packages {
-            if !expanded.contains_key(package) {
-                expanded.insert(package, expand(&root, package)?);
-            }
-            modules.extend_from_slice(&expanded[package].items);
-        }
+    for abi in abis() {
+        let modules = families(expand(&root, abi.package)?);
         let mut declared = HashMap::new();
         for header in abi.headers {
-            let file = declarations(abi, header, &modules)?;
+            let file = declarations(&abi, header, &modules)?;
             files.push((format!("{}/{}", abi.folder, header.name), render(&root, header, &file)?));
             declared.insert(header.name, file);
         }
@@ -174,6 +164,15 @@ fn expand(root: &Path, package: &str) -> Result<syn::File> {
         return Err(format!("cannot expand {package}").into());
     }
     Ok(syn::parse_file(&String::from_utf8(output.stdout)?)?)
+}
+
+/// The crate's top-level items; in librocsparse, those of the module that holds its entry points.
+fn families(file: syn::File) -> Vec<Item> {
+    let open = |item| match item {
+        Item::Mod(module) if module.ident == "rocsparse" => module.content.unwrap_or_default().1,
+        item => vec![item],
+    };
+    file.items.into_iter().flat_map(open).collect()
 }
 
 fn declarations(abi: &Abi, header: &Header, modules: &[Item]) -> Result<syn::File> {

@@ -96,7 +96,7 @@ fn rocsparse_Xgebsrmv<T: Field>(
 
 /// `bsrmv` on the distinct block rows in `bsr_mask_ptr`; the rest of y is left as it is. Block row i
 /// has the blocks from `bsr_row_ptr[i]` up to `bsr_end_ptr[i]`. `block_dim` must not be 1.
-/// (6.4) A null mask of size 0 stands for every block row.
+/// (since 6.4) A null mask of size 0 stands for every block row.
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsrxmv<T: Field>(
     handle: rocsparse_handle,
@@ -139,6 +139,117 @@ fn rocsparse_Xbsrxmv<T: Field>(
     chosen.mask.take_if(|_| takes_all);
     let v = spmv::Operands { alpha, x: x.array(n)?, beta, y: y.array(m)? };
     bsrmv::multiply_selected(ctx, a, chosen, v)
+}
+
+/// As `rocsparse_sbsrmv_ex_analysis`.
+#[cfg(since = "6.4")]
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrmv_analysis<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    trans: Enum<rocsparse_operation>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    nnzb: rocsparse_int,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+) -> Result {
+    rocsparse_Xbsrmv_ex_analysis_body(
+        handle,
+        dir,
+        trans,
+        mb,
+        nb,
+        nnzb,
+        descr,
+        bsr_val,
+        bsr_row_ptr,
+        bsr_col_ind,
+        block_dim,
+        info,
+    )
+}
+
+/// As `rocsparse_bsrmv_ex_clear`.
+#[cfg(since = "6.4")]
+#[entry]
+fn rocsparse_bsrmv_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+    rocsparse_bsrmv_ex_clear_body(handle, info)
+}
+
+/// As `rocsparse_sbsrmv_ex`.
+#[cfg(since = "6.4")]
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrmv<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    trans: Enum<rocsparse_operation>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    nnzb: rocsparse_int,
+    alpha: *const T,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    info: rocsparse_mat_info,
+    x: *const T,
+    beta: *const T,
+    y: *mut T,
+) -> Result {
+    rocsparse_Xbsrmv_ex_body(
+        handle,
+        dir,
+        trans,
+        mb,
+        nb,
+        nnzb,
+        alpha,
+        descr,
+        bsr_val,
+        bsr_row_ptr,
+        bsr_col_ind,
+        block_dim,
+        info,
+        x,
+        beta,
+        y,
+    )
+}
+
+/// `bsrmv_ex` without `info`, except that y is left as it is if nb = 0.
+#[cfg(until = "6.4")]
+#[entry(s, d, c, z)]
+fn rocsparse_Xbsrmv<T: Field>(
+    handle: rocsparse_handle,
+    dir: Enum<rocsparse_direction>,
+    trans: Enum<rocsparse_operation>,
+    mb: rocsparse_int,
+    nb: rocsparse_int,
+    nnzb: rocsparse_int,
+    alpha: *const T,
+    descr: rocsparse_mat_descr,
+    bsr_val: *const T,
+    bsr_row_ptr: *const rocsparse_int,
+    bsr_col_ind: *const rocsparse_int,
+    block_dim: rocsparse_int,
+    x: *const T,
+    beta: *const T,
+    y: *mut T,
+) -> Result {
+    let (ctx, descr) = (handle.get()?, descr.get()?);
+    let order = block_order(descr, dir, trans)?;
+    let layout = Layout::new(descr, order, [mb, nb, nnzb, block_dim, block_dim])?;
+    // Callers of the original rely on this, and pass a y that is too short.
+    if layout.is_empty() {
+        return Ok(());
+    }
+    layout.multiply(ctx, bsr_val, [bsr_row_ptr, bsr_col_ind], [alpha, x, beta], y)
 }
 
 /// The checks that come before those of the sizes.

@@ -73,7 +73,7 @@ fn rocsparse_csr2csc_buffer_size(
 
 /// Converts CSR to CSC, which is to say that it transposes. The rows may be unsorted, and the
 /// columns come out sorted. With `rocsparse_action_symbolic` the values may be null.
-/// (5.7) With m = 0, only the first element of `csc_col_ptr` is written.
+/// (until 6.4) With m = 0, only the first element of `csc_col_ptr` is written.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2csc<T: Field>(
     handle: rocsparse_handle,
@@ -165,6 +165,36 @@ fn rocsparse_Xgebsr2gebsc<T: Field>(
     let a = Csr { values: bsr_val.array(values)?, ..a };
     let t = Csr { values: bsc_val.array(values)?, ..t };
     convert::transpose(ctx, a, t, buffer_for(nnzb, temp_buffer)?)
+}
+
+/// `p[k] = k`, for k from 0 to n - 1, where p has indices of 32 or 64 bits.
+#[cfg(since = "6.4")]
+#[entry]
+fn rocsparse_set_identity_permutation(
+    handle: rocsparse_handle,
+    n: i64,
+    p: *mut c_void,
+    indextype: Enum<rocsparse_indextype>,
+) -> Result {
+    let (ctx, n, ty) = (handle.get()?, n.size()?, indextype.decode()?);
+    let p = p.array_of(ty, n)?;
+    ensure!(ty.is_index(), NotSupported, "indextype has 16 bits");
+    ensure!(ty == Type::I64 || n <= 1 << 31, InvalidSize, "n is too large for 32-bit indices");
+    primitives::sequence(ctx, p, 0, 1)
+}
+
+/// `q[p[k]] = k`, where all of these count from `base`. p and q may not overlap.
+#[cfg(since = "6.4")]
+#[entry]
+fn rocsparse_inverse_permutation(
+    handle: rocsparse_handle,
+    n: rocsparse_int,
+    p: *const rocsparse_int,
+    q: *mut rocsparse_int,
+    base: Enum<rocsparse_index_base>,
+) -> Result {
+    let (ctx, n, base) = (handle.get()?, n.size()?, base.decode()?);
+    engine::reformat::invert(ctx, p.indices(n, n, base)?, q.array(n)?, base)
 }
 
 /// Writes the offsets of m empty rows, unless they are null.

@@ -21,7 +21,7 @@ fn rocsparse_Xgemvi_buffer_size<T: Field>(
 
 /// y = alpha * A * x + beta * y, for a column-major m by n matrix A and a sparse vector x. With
 /// beta = 0, y is not read. `trans` must be `rocsparse_operation_none`.
-/// (5.7) As in AMD's library, `x_ind` is zero-based whatever `idx_base` says.
+/// (until 6.4) As in AMD's library, `x_ind` is zero-based whatever `idx_base` says.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgemvi<T: Field>(
     handle: rocsparse_handle,

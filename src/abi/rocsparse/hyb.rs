@@ -14,7 +14,7 @@ use crate::prelude::*;
 ///
 /// `user_ell_width` counts only with `rocsparse_hyb_partition_user`. A width of more than twice the
 /// mean row length, rounded up, is an invalid value.
-/// (5.7) If m or n is 0, `hyb` becomes 0 by 0.
+/// (until 6.4) If m or n is 0, `hyb` becomes 0 by 0.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2hyb<T: Field>(
     handle: rocsparse_handle,

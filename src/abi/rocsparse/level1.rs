@@ -177,7 +177,7 @@ fn rocsparse_rot(
 /// result = op(x) . y, where the conjugate transpose conjugates x. Blocks if the result is on the host.
 ///
 /// With a null `temp_buffer` it only stores the size of the buffer in `buffer_size`.
-/// (6.4) Vectors of 8-bit integers may be summed in `i32_r` or `f32_r`.
+/// (since 6.4) Vectors of 8-bit integers may be summed in `i32_r` or `f32_r`.
 #[entry]
 fn rocsparse_spvv(
     handle: rocsparse_handle,

@@ -220,7 +220,7 @@ fn rocsparse_Xbsr2csr<T: Field>(
 }
 
 /// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
-/// (5.7) With nb = 0, only the first element of `csr_row_ptr` is written.
+/// (until 6.4) With nb = 0, only the first element of `csr_row_ptr` is written.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgebsr2csr<T: Field>(
     handle: rocsparse_handle,

@@ -1,58 +1,32 @@
-//! Which release of rocSPARSE this library follows.
+//! How the releases of rocSPARSE differ.
 //!
-//! This crate is compiled once and linked into both libraries. Each shell defines a hidden symbol
-//! with [`follow!`](crate::follow), so the choice is fixed at link time: it holds before any
-//! constructor has run, and another library in the process cannot interpose it.
+//! Each library compiles the entry points for one row of `src/shells/releases.rs`. `cfg(since = "R")`
+//! holds in release R and later ones, and `cfg(until = "R")` in those before R. A function or a module
+//! that only some releases have says so itself. What differs under one name stands here.
 
 use crate::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
 pub enum Release {
-    /// 5.7.1, as `librocsparse.so.0`.
     Five,
-    /// 6.4.3, as `librocsparse.so.1`.
     Six,
-}
-
-/// Makes the library follow this [`Release`]. Each shell says it once.
-#[macro_export]
-macro_rules! follow {
-    ($release:ident) => {
-        ::core::arch::global_asm!(
-            ".pushsection .rodata",
-            ".globl FOLLOWED_RELEASE",
-            ".hidden FOLLOWED_RELEASE",
-            "FOLLOWED_RELEASE: .byte {}",
-            ".popsection",
-            const $crate::release::Release::$release as u8,
-        );
-    };
-}
-
-// SAFETY: `follow!` defines it, as one constant byte that holds a `Release`.
-unsafe extern "C" {
-    safe static FOLLOWED_RELEASE: Release;
 }
 
 impl Release {
     pub fn followed() -> Self {
-        FOLLOWED_RELEASE
+        if cfg!(since = "6.4") { Self::Six } else { Self::Five }
     }
 
-    /// Whether this is the release that the library follows.
     pub fn applies(self) -> bool {
         self == Self::followed()
     }
-
-    /// rocSPARSE's own version, as major * 100000 + minor * 100 + patch.
-    pub fn version(self) -> c_int {
-        match self {
-            Self::Five => 200_504,
-            Self::Six => 300_400,
-        }
-    }
 }
+
+/// rocSPARSE's own version, as major * 100000 + minor * 100 + patch.
+pub const VERSION: c_int = match c_int::from_str_radix(env!("ROCSPARSE_VERSION"), 10) {
+    Ok(version) => version,
+    Err(_) => panic!("the build script gives a number"),
+};
 
 /// The least block dimension, for the routines to which release 5 let zero mean "nothing to do".
 pub fn least_block_dim() -> usize {

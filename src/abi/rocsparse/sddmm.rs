@@ -48,7 +48,7 @@ macro_rules! step {
 
 step! {
     /// Stores the size of the buffer for `rocsparse_sddmm`, which is zero.
-    /// (6.4) For the dense algorithm it is a few bytes.
+    /// (since 6.4) For the dense algorithm it is a few bytes.
     rocsparse_sddmm_buffer_size(buffer_size: *mut usize) requires buffer_size,
     |_, _, bytes| buffer_size.write(bytes)
 }
@@ -65,7 +65,7 @@ step! {
     /// C is CSR, CSC, COO in either layout, or ELL. With beta = 0 its values are not read. If C is
     /// a batch, A and B each have as many members, or one of them has a single one. The buffer is
     /// not used, and the result has the same bits on every run.
-    /// (6.4) Neither operation may be the conjugate transpose.
+    /// (since 6.4) Neither operation may be the conjugate transpose.
     rocsparse_sddmm(temp_buffer: *mut c_void) may need temp_buffer,
     |ctx, product, _| product.run(ctx)
 }

@@ -174,8 +174,8 @@ fn rocsparse_Xgemmi<T: Field>(
 }
 
 /// C = alpha * op(A) * op(B) + beta * C, for A in CSR, CSC, COO or (untransposed) blocked ELL.
-/// (6.4) A may also be untransposed BSR. It is its stored entries, whatever its matrix type says.
-/// (6.4) A and B may hold 8-bit integers, if C and `compute_type` are `i32_r` or `f32_r`.
+/// (since 6.4) A may also be untransposed BSR. It is its stored entries, whatever its matrix type says.
+/// (since 6.4) A and B may hold 8-bit integers, if C and `compute_type` are `i32_r` or `f32_r`.
 ///
 /// B and C may each have either order. With beta = 0, C is not read. If C is a batch, A and B
 /// each have as many members, or one of them has a single one. The buffer makes COO and a
@@ -231,6 +231,41 @@ pub fn rocsparse_spmm(
             product.run_in(ctx, temp_buffer.optional().map(Arg::workspace), &a.analyses)
         }
     }
+}
+
+/// Another name for `rocsparse_spmm`.
+#[cfg(until = "6.4")]
+#[entry]
+fn rocsparse_spmm_ex(
+    handle: rocsparse_handle,
+    trans_A: Enum<rocsparse_operation>,
+    trans_B: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    mat_A: rocsparse_const_spmat_descr,
+    mat_B: rocsparse_const_dnmat_descr,
+    beta: *const c_void,
+    mat_C: rocsparse_dnmat_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spmm_alg>,
+    stage: Enum<rocsparse_spmm_stage>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    rocsparse_spmm_body(
+        handle,
+        trans_A,
+        trans_B,
+        alpha,
+        mat_A,
+        mat_B,
+        beta,
+        mat_C,
+        compute_type,
+        alg,
+        stage,
+        buffer_size,
+        temp_buffer,
+    )
 }
 
 /// Fails unless the algorithm is one for this format.

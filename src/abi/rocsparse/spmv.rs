@@ -107,8 +107,8 @@ fn rocsparse_Xcoomv<T: Field>(
 /// With beta = 0, y is not read.
 ///
 /// The buffer is never used. The preprocess stage is optional, and may block.
-/// (5.7) The automatic stage only stores `buffer_size` if `temp_buffer` is null, and otherwise
-/// (5.7) computes.
+/// (until 6.4) The automatic stage only stores `buffer_size` if `temp_buffer` is null, and otherwise
+/// (until 6.4) computes.
 #[entry]
 pub fn rocsparse_spmv_ex(
     handle: rocsparse_handle,
@@ -126,6 +126,59 @@ pub fn rocsparse_spmv_ex(
 ) -> Result {
     let call = Call::decode(handle, trans, alpha, mat, x, beta, y, compute_type, alg)?;
     call.run(release::stage(stage)?, buffer_size, temp_buffer)
+}
+
+/// As `rocsparse_spmv_ex`, whose place it has taken.
+#[cfg(since = "6.4")]
+#[entry]
+fn rocsparse_spmv(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    mat: rocsparse_const_spmat_descr,
+    x: rocsparse_const_dnvec_descr,
+    beta: *const c_void,
+    y: rocsparse_dnvec_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spmv_alg>,
+    stage: Enum<rocsparse_spmv_stage>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    rocsparse_spmv_ex_body(
+        handle,
+        trans,
+        alpha,
+        mat.cast(),
+        x.cast(),
+        beta,
+        y,
+        compute_type,
+        alg,
+        stage,
+        buffer_size,
+        temp_buffer,
+    )
+}
+
+/// `rocsparse_spmv_ex` with `rocsparse_spmv_stage_auto`.
+#[cfg(until = "6.4")]
+#[entry]
+fn rocsparse_spmv(
+    handle: rocsparse_handle,
+    trans: Enum<rocsparse_operation>,
+    alpha: *const c_void,
+    mat: rocsparse_spmat_descr,
+    x: rocsparse_dnvec_descr,
+    beta: *const c_void,
+    y: rocsparse_dnvec_descr,
+    compute_type: Enum<rocsparse_datatype>,
+    alg: Enum<rocsparse_spmv_alg>,
+    buffer_size: *mut usize,
+    temp_buffer: *mut c_void,
+) -> Result {
+    let call = Call::decode(handle, trans, alpha, mat, x, beta, y, compute_type, alg)?;
+    call.run(rocsparse_spmv_stage_auto, buffer_size, temp_buffer)
 }
 
 /// The arguments of a generic product.

@@ -340,6 +340,17 @@ rocsparse_status rocsparse_spmat_set_attribute(rocsparse_spmat_descr descr,
                                                size_t data_size);
 
 /**
+ * Stores the number of entries; for BSR, of blocks.
+ */
+rocsparse_status rocsparse_spmat_get_nnz(rocsparse_const_spmat_descr descr, int64_t *nnz);
+
+/**
+ * Sets the number of entries of a COO, CSR or CSC matrix, or of blocks of a BSR one, and drops
+ * its analyses. Before it is used, it must have arrays of that size.
+ */
+rocsparse_status rocsparse_spmat_set_nnz(rocsparse_spmat_descr descr, int64_t nnz);
+
+/**
  * Describes a COO matrix, sorted by row.
  */
 rocsparse_status rocsparse_create_coo_descr(rocsparse_spmat_descr *descr,
@@ -563,6 +574,38 @@ rocsparse_status rocsparse_bsr_set_pointers(rocsparse_spmat_descr descr,
 rocsparse_status rocsparse_ell_set_pointers(rocsparse_spmat_descr descr,
                                             void *ell_col_ind,
                                             void *ell_val);
+
+/**
+ * Stores everything that a CSC descriptor was created with.
+ */
+rocsparse_status rocsparse_csc_get(rocsparse_spmat_descr descr,
+                                   int64_t *rows,
+                                   int64_t *cols,
+                                   int64_t *nnz,
+                                   void **csc_col_ptr,
+                                   void **csc_row_ind,
+                                   void **csc_val,
+                                   rocsparse_indextype *col_ptr_type,
+                                   rocsparse_indextype *row_ind_type,
+                                   rocsparse_index_base *idx_base,
+                                   rocsparse_datatype *data_type);
+
+/**
+ * Stores everything that a BSR descriptor was created with.
+ */
+rocsparse_status rocsparse_bsr_get(rocsparse_spmat_descr descr,
+                                   int64_t *brows,
+                                   int64_t *bcols,
+                                   int64_t *bnnz,
+                                   rocsparse_direction *bdir,
+                                   int64_t *bdim,
+                                   void **bsr_row_ptr,
+                                   void **bsr_col_ind,
+                                   void **bsr_val,
+                                   rocsparse_indextype *row_ptr_type,
+                                   rocsparse_indextype *col_ind_type,
+                                   rocsparse_index_base *idx_base,
+                                   rocsparse_datatype *data_type);
 
 /**
  * Describes a vector of `size` elements, of which `nnz` are stored.
@@ -980,49 +1023,6 @@ rocsparse_status rocsparse_const_spvec_get(rocsparse_const_spvec_descr descr,
  */
 rocsparse_status rocsparse_const_spvec_get_values(rocsparse_const_spvec_descr descr,
                                                   const void **values);
-
-/**
- * Stores everything that a CSC descriptor was created with.
- */
-rocsparse_status rocsparse_csc_get(rocsparse_spmat_descr descr,
-                                   int64_t *rows,
-                                   int64_t *cols,
-                                   int64_t *nnz,
-                                   void **csc_col_ptr,
-                                   void **csc_row_ind,
-                                   void **csc_val,
-                                   rocsparse_indextype *col_ptr_type,
-                                   rocsparse_indextype *row_ind_type,
-                                   rocsparse_index_base *idx_base,
-                                   rocsparse_datatype *data_type);
-
-/**
- * Stores everything that a BSR descriptor was created with.
- */
-rocsparse_status rocsparse_bsr_get(rocsparse_spmat_descr descr,
-                                   int64_t *brows,
-                                   int64_t *bcols,
-                                   int64_t *bnnz,
-                                   rocsparse_direction *bdir,
-                                   int64_t *bdim,
-                                   void **bsr_row_ptr,
-                                   void **bsr_col_ind,
-                                   void **bsr_val,
-                                   rocsparse_indextype *row_ptr_type,
-                                   rocsparse_indextype *col_ind_type,
-                                   rocsparse_index_base *idx_base,
-                                   rocsparse_datatype *data_type);
-
-/**
- * Stores the number of entries; for BSR, of blocks.
- */
-rocsparse_status rocsparse_spmat_get_nnz(rocsparse_const_spmat_descr descr, int64_t *nnz);
-
-/**
- * Sets the number of entries of a COO, CSR or CSC matrix, or of blocks of a BSR one, and drops
- * its analyses. Before it is used, it must have arrays of that size.
- */
-rocsparse_status rocsparse_spmat_set_nnz(rocsparse_spmat_descr descr, int64_t nnz);
 
 /**
  * The name of the status, as it is spelt in C, or "Unrecognized status code".

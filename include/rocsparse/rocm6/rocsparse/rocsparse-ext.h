@@ -40,60 +40,6 @@ extern "C" {
 #endif // __cplusplus
 
 /**
- * Creates a handle on the given back end, whatever `ROCSPARSE_BACKEND` says.
- *
- * Returns `rocsparse_status_not_initialized` if its runtime, its compiler or a device is missing.
- */
-rocsparse_status rocsparse_ext_create_handle(rocsparse_handle *handle,
-                                             rocsparse_ext_backend backend);
-
-/**
- * Stores the handle's back end, which is never `auto`.
- */
-rocsparse_status rocsparse_ext_get_backend(rocsparse_handle handle, rocsparse_ext_backend *backend);
-
-/**
- * "auto", "cpu", "hip", "cuda" or "unknown".
- */
-const char *rocsparse_ext_backend_name(rocsparse_ext_backend backend);
-
-/**
- * Stores a description of the handle's device, cut to `size` bytes with its terminator.
- */
-rocsparse_status rocsparse_ext_get_device_name(rocsparse_handle handle, char *name, size_t size);
-
-/**
- * Allocates memory on the handle's device. Zero bytes give a null pointer.
- */
-rocsparse_status rocsparse_ext_malloc(rocsparse_handle handle, void **ptr, size_t bytes);
-
-/**
- * Frees what `rocsparse_ext_malloc` gave on the same back end, once the device is done with it.
- */
-rocsparse_status rocsparse_ext_free(rocsparse_handle handle, void *ptr);
-
-/**
- * Copies after the work on the handle's stream, and blocks.
- */
-rocsparse_status rocsparse_ext_memcpy(rocsparse_handle handle,
-                                      void *dst,
-                                      const void *src,
-                                      size_t bytes,
-                                      rocsparse_ext_copy_kind kind);
-
-/**
- * Waits for the work on the handle's stream.
- */
-rocsparse_status rocsparse_ext_synchronize(rocsparse_handle handle);
-
-/**
- * "function: reason" for this thread's last failed call, or an empty string.
- *
- * The text is valid until the thread's next failure.
- */
-const char *rocsparse_ext_last_error(void);
-
-/**
  * Creates an argument descriptor, which shows the calling thread's last failure while
  * `rocsparse_enable_debug_arguments` is in force. Its texts are valid until the next.
  *
@@ -161,6 +107,60 @@ rocsparse_status rocsparse_create_csr_descr_SWDEV_453599(rocsparse_spmat_descr *
                                                          rocsparse_indextype col_ind_type,
                                                          rocsparse_index_base idx_base,
                                                          rocsparse_datatype data_type);
+
+/**
+ * Creates a handle on the given back end, whatever `ROCSPARSE_BACKEND` says.
+ *
+ * Returns `rocsparse_status_not_initialized` if its runtime, its compiler or a device is missing.
+ */
+rocsparse_status rocsparse_ext_create_handle(rocsparse_handle *handle,
+                                             rocsparse_ext_backend backend);
+
+/**
+ * Stores the handle's back end, which is never `auto`.
+ */
+rocsparse_status rocsparse_ext_get_backend(rocsparse_handle handle, rocsparse_ext_backend *backend);
+
+/**
+ * "auto", "cpu", "hip", "cuda" or "unknown".
+ */
+const char *rocsparse_ext_backend_name(rocsparse_ext_backend backend);
+
+/**
+ * Stores a description of the handle's device, cut to `size` bytes with its terminator.
+ */
+rocsparse_status rocsparse_ext_get_device_name(rocsparse_handle handle, char *name, size_t size);
+
+/**
+ * Allocates memory on the handle's device. Zero bytes give a null pointer.
+ */
+rocsparse_status rocsparse_ext_malloc(rocsparse_handle handle, void **ptr, size_t bytes);
+
+/**
+ * Frees what `rocsparse_ext_malloc` gave on the same back end, once the device is done with it.
+ */
+rocsparse_status rocsparse_ext_free(rocsparse_handle handle, void *ptr);
+
+/**
+ * Copies after the work on the handle's stream, and blocks.
+ */
+rocsparse_status rocsparse_ext_memcpy(rocsparse_handle handle,
+                                      void *dst,
+                                      const void *src,
+                                      size_t bytes,
+                                      rocsparse_ext_copy_kind kind);
+
+/**
+ * Waits for the work on the handle's stream.
+ */
+rocsparse_status rocsparse_ext_synchronize(rocsparse_handle handle);
+
+/**
+ * "function: reason" for this thread's last failed call, or an empty string.
+ *
+ * The text is valid until the thread's next failure.
+ */
+const char *rocsparse_ext_last_error(void);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -897,6 +897,167 @@ rocsparse_status rocsparse_zbsrxmv(rocsparse_handle handle,
                                    rocsparse_double_complex *y);
 
 /**
+ * As `rocsparse_sbsrmv_ex_analysis`.
+ */
+rocsparse_status rocsparse_sbsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const float *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_analysis`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const double *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_analysis`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_float_complex *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_analysis`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmv_analysis(rocsparse_handle handle,
+                                           rocsparse_direction dir,
+                                           rocsparse_operation trans,
+                                           rocsparse_int mb,
+                                           rocsparse_int nb,
+                                           rocsparse_int nnzb,
+                                           rocsparse_mat_descr descr,
+                                           const rocsparse_double_complex *bsr_val,
+                                           const rocsparse_int *bsr_row_ptr,
+                                           const rocsparse_int *bsr_col_ind,
+                                           rocsparse_int block_dim,
+                                           rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_bsrmv_ex_clear`.
+ */
+rocsparse_status rocsparse_bsrmv_clear(rocsparse_handle handle, rocsparse_mat_info info);
+
+/**
+ * As `rocsparse_sbsrmv_ex`.
+ */
+rocsparse_status rocsparse_sbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const float *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const float *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  rocsparse_mat_info info,
+                                  const float *x,
+                                  const float *beta,
+                                  float *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in double precision.
+ */
+rocsparse_status rocsparse_dbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const double *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const double *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  rocsparse_mat_info info,
+                                  const double *x,
+                                  const double *beta,
+                                  double *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in single-precision complex.
+ */
+rocsparse_status rocsparse_cbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_float_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_float_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  rocsparse_mat_info info,
+                                  const rocsparse_float_complex *x,
+                                  const rocsparse_float_complex *beta,
+                                  rocsparse_float_complex *y);
+
+/**
+ * As `rocsparse_sbsrmv`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zbsrmv(rocsparse_handle handle,
+                                  rocsparse_direction dir,
+                                  rocsparse_operation trans,
+                                  rocsparse_int mb,
+                                  rocsparse_int nb,
+                                  rocsparse_int nnzb,
+                                  const rocsparse_double_complex *alpha,
+                                  rocsparse_mat_descr descr,
+                                  const rocsparse_double_complex *bsr_val,
+                                  const rocsparse_int *bsr_row_ptr,
+                                  const rocsparse_int *bsr_col_ind,
+                                  rocsparse_int block_dim,
+                                  rocsparse_mat_info info,
+                                  const rocsparse_double_complex *x,
+                                  const rocsparse_double_complex *beta,
+                                  rocsparse_double_complex *y);
+
+/**
+ * As `rocsparse_scheck_matrix_csr` and its kin, for a COO, CSR, CSC, BSR or ELL descriptor with the
+ * attributes that it has. The first stage stores `buffer_size`. The second stores `data_status`,
+ * on the host. Blocks.
+ */
+rocsparse_status rocsparse_check_spmat(rocsparse_handle handle,
+                                       rocsparse_const_spmat_descr mat,
+                                       rocsparse_data_status *data_status,
+                                       rocsparse_check_spmat_stage stage,
+                                       size_t *buffer_size,
+                                       void *temp_buffer);
+
+/**
  * Stores the size of the buffer for `check_matrix_csr`.
  */
 rocsparse_status rocsparse_scheck_matrix_csr_buffer_size(rocsparse_handle handle,
@@ -2045,6 +2206,23 @@ rocsparse_status rocsparse_zgebsr2gebsc(rocsparse_handle handle,
                                         void *temp_buffer);
 
 /**
+ * `p[k] = k`, for k from 0 to n - 1, where p has indices of 32 or 64 bits.
+ */
+rocsparse_status rocsparse_set_identity_permutation(rocsparse_handle handle,
+                                                    int64_t n,
+                                                    void *p,
+                                                    rocsparse_indextype indextype);
+
+/**
+ * `q[p[k]] = k`, where all of these count from `base`. p and q may not overlap.
+ */
+rocsparse_status rocsparse_inverse_permutation(rocsparse_handle handle,
+                                               rocsparse_int n,
+                                               const rocsparse_int *p,
+                                               rocsparse_int *q,
+                                               rocsparse_index_base base);
+
+/**
  * Counts the nonzeros of a column-major A: in each row or each column, and in all. Blocks.
  */
 rocsparse_status rocsparse_snnz(rocsparse_handle handle,
@@ -2658,6 +2836,52 @@ rocsparse_status rocsparse_zell2csr(rocsparse_handle handle,
                                     rocsparse_double_complex *csr_val,
                                     const rocsparse_int *csr_row_ptr,
                                     rocsparse_int *csr_col_ind);
+
+/**
+ * Sets the magnitude up to which later factorisations with `info` count a pivot as
+ * singular. It is zero at first.
+ */
+rocsparse_status rocsparse_csrilu0_set_tolerance(rocsparse_handle handle,
+                                                 rocsparse_mat_info info,
+                                                 double tolerance);
+
+/**
+ * Stores, on the host, what `rocsparse_csrilu0_set_tolerance` set.
+ */
+rocsparse_status rocsparse_csrilu0_get_tolerance(rocsparse_handle handle,
+                                                 rocsparse_mat_info info,
+                                                 double *tolerance);
+
+/**
+ * Stores the first row, in the index base, whose pivot is missing or at most the tolerance in
+ * magnitude after the last factorisation; or -1. Either way it succeeds. Blocks.
+ */
+rocsparse_status rocsparse_csrilu0_singular_pivot(rocsparse_handle handle,
+                                                  rocsparse_mat_info info,
+                                                  rocsparse_int *position);
+
+/**
+ * Sets the magnitude up to which later factorisations with `info` count a pivot as
+ * singular. It is zero at first.
+ */
+rocsparse_status rocsparse_csric0_set_tolerance(rocsparse_handle handle,
+                                                rocsparse_mat_info info,
+                                                double tolerance);
+
+/**
+ * Stores, on the host, what `rocsparse_csric0_set_tolerance` set.
+ */
+rocsparse_status rocsparse_csric0_get_tolerance(rocsparse_handle handle,
+                                                rocsparse_mat_info info,
+                                                double *tolerance);
+
+/**
+ * As `rocsparse_csrilu0_singular_pivot`, for csric0. A pivot whose square was negative is
+ * singular too: A is not positive definite, or has no such factor.
+ */
+rocsparse_status rocsparse_csric0_singular_pivot(rocsparse_handle handle,
+                                                 rocsparse_mat_info info,
+                                                 rocsparse_int *position);
 
 /**
  * The size of the buffer that `rocsparse_sbsrilu0` needs.
@@ -4237,6 +4461,83 @@ rocsparse_status rocsparse_zcsritilu0_history(rocsparse_handle handle,
                                               void *buffer);
 
 /**
+ * As `rocsparse_scsritilu0_compute`, with `nfreeiter` more sweeps before each one that it counts
+ * and measures. Only that one waits for the device. Blocks.
+ */
+rocsparse_status rocsparse_scsritilu0_compute_ex(rocsparse_handle handle,
+                                                 rocsparse_itilu0_alg alg,
+                                                 rocsparse_int option,
+                                                 rocsparse_int *nmaxiter,
+                                                 rocsparse_int nfreeiter,
+                                                 float tol,
+                                                 rocsparse_int m,
+                                                 rocsparse_int nnz,
+                                                 const rocsparse_int *csr_row_ptr,
+                                                 const rocsparse_int *csr_col_ind,
+                                                 const float *csr_val,
+                                                 float *ilu0,
+                                                 rocsparse_index_base idx_base,
+                                                 size_t buffer_size,
+                                                 void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_compute_ex`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritilu0_compute_ex(rocsparse_handle handle,
+                                                 rocsparse_itilu0_alg alg,
+                                                 rocsparse_int option,
+                                                 rocsparse_int *nmaxiter,
+                                                 rocsparse_int nfreeiter,
+                                                 double tol,
+                                                 rocsparse_int m,
+                                                 rocsparse_int nnz,
+                                                 const rocsparse_int *csr_row_ptr,
+                                                 const rocsparse_int *csr_col_ind,
+                                                 const double *csr_val,
+                                                 double *ilu0,
+                                                 rocsparse_index_base idx_base,
+                                                 size_t buffer_size,
+                                                 void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_compute_ex`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritilu0_compute_ex(rocsparse_handle handle,
+                                                 rocsparse_itilu0_alg alg,
+                                                 rocsparse_int option,
+                                                 rocsparse_int *nmaxiter,
+                                                 rocsparse_int nfreeiter,
+                                                 float tol,
+                                                 rocsparse_int m,
+                                                 rocsparse_int nnz,
+                                                 const rocsparse_int *csr_row_ptr,
+                                                 const rocsparse_int *csr_col_ind,
+                                                 const rocsparse_float_complex *csr_val,
+                                                 rocsparse_float_complex *ilu0,
+                                                 rocsparse_index_base idx_base,
+                                                 size_t buffer_size,
+                                                 void *buffer);
+
+/**
+ * As `rocsparse_scsritilu0_compute_ex`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritilu0_compute_ex(rocsparse_handle handle,
+                                                 rocsparse_itilu0_alg alg,
+                                                 rocsparse_int option,
+                                                 rocsparse_int *nmaxiter,
+                                                 rocsparse_int nfreeiter,
+                                                 double tol,
+                                                 rocsparse_int m,
+                                                 rocsparse_int nnz,
+                                                 const rocsparse_int *csr_row_ptr,
+                                                 const rocsparse_int *csr_col_ind,
+                                                 const rocsparse_double_complex *csr_val,
+                                                 rocsparse_double_complex *ilu0,
+                                                 rocsparse_index_base idx_base,
+                                                 size_t buffer_size,
+                                                 void *buffer);
+
+/**
  * The size of the buffer that `rocsparse_scsritsv_solve` needs.
  */
 rocsparse_status rocsparse_scsritsv_buffer_size(rocsparse_handle handle,
@@ -4481,6 +4782,95 @@ rocsparse_status rocsparse_spitsv(rocsparse_handle handle,
                                   rocsparse_spitsv_stage stage,
                                   size_t *buffer_size,
                                   void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve`, with `host_nfreeiter` more sweeps before each one that it counts
+ * and measures. Only that one waits for the device. Blocks.
+ */
+rocsparse_status rocsparse_scsritsv_solve_ex(rocsparse_handle handle,
+                                             rocsparse_int *host_nmaxiter,
+                                             rocsparse_int host_nfreeiter,
+                                             const float *host_tol,
+                                             float *host_history,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             const float *alpha,
+                                             rocsparse_mat_descr descr,
+                                             const float *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             const float *x,
+                                             float *y,
+                                             rocsparse_solve_policy policy,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve_ex`, in double precision.
+ */
+rocsparse_status rocsparse_dcsritsv_solve_ex(rocsparse_handle handle,
+                                             rocsparse_int *host_nmaxiter,
+                                             rocsparse_int host_nfreeiter,
+                                             const double *host_tol,
+                                             double *host_history,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             const double *alpha,
+                                             rocsparse_mat_descr descr,
+                                             const double *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             const double *x,
+                                             double *y,
+                                             rocsparse_solve_policy policy,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve_ex`, in single-precision complex.
+ */
+rocsparse_status rocsparse_ccsritsv_solve_ex(rocsparse_handle handle,
+                                             rocsparse_int *host_nmaxiter,
+                                             rocsparse_int host_nfreeiter,
+                                             const float *host_tol,
+                                             float *host_history,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             const rocsparse_float_complex *alpha,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_float_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             const rocsparse_float_complex *x,
+                                             rocsparse_float_complex *y,
+                                             rocsparse_solve_policy policy,
+                                             void *temp_buffer);
+
+/**
+ * As `rocsparse_scsritsv_solve_ex`, in double-precision complex.
+ */
+rocsparse_status rocsparse_zcsritsv_solve_ex(rocsparse_handle handle,
+                                             rocsparse_int *host_nmaxiter,
+                                             rocsparse_int host_nfreeiter,
+                                             const double *host_tol,
+                                             double *host_history,
+                                             rocsparse_operation trans,
+                                             rocsparse_int m,
+                                             rocsparse_int nnz,
+                                             const rocsparse_double_complex *alpha,
+                                             rocsparse_mat_descr descr,
+                                             const rocsparse_double_complex *csr_val,
+                                             const rocsparse_int *csr_row_ptr,
+                                             const rocsparse_int *csr_col_ind,
+                                             rocsparse_mat_info info,
+                                             const rocsparse_double_complex *x,
+                                             rocsparse_double_complex *y,
+                                             rocsparse_solve_policy policy,
+                                             void *temp_buffer);
 
 /**
  * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.
@@ -7443,6 +7833,22 @@ rocsparse_status rocsparse_spmv_ex(rocsparse_handle handle,
                                    void *temp_buffer);
 
 /**
+ * As `rocsparse_spmv_ex`, whose place it has taken.
+ */
+rocsparse_status rocsparse_spmv(rocsparse_handle handle,
+                                rocsparse_operation trans,
+                                const void *alpha,
+                                rocsparse_const_spmat_descr mat,
+                                rocsparse_const_dnvec_descr x,
+                                const void *beta,
+                                rocsparse_dnvec_descr y,
+                                rocsparse_datatype compute_type,
+                                rocsparse_spmv_alg alg,
+                                rocsparse_spmv_stage stage,
+                                size_t *buffer_size,
+                                void *temp_buffer);
+
+/**
  * The size of the buffer that `rocsparse_sbsrsv_solve` needs.
  */
 rocsparse_status rocsparse_sbsrsv_buffer_size(rocsparse_handle handle,
@@ -8442,184 +8848,6 @@ rocsparse_status rocsparse_spsm(rocsparse_handle handle,
                                 void *temp_buffer);
 
 /**
- * As `rocsparse_sbsrmv_ex_analysis`.
- */
-rocsparse_status rocsparse_sbsrmv_analysis(rocsparse_handle handle,
-                                           rocsparse_direction dir,
-                                           rocsparse_operation trans,
-                                           rocsparse_int mb,
-                                           rocsparse_int nb,
-                                           rocsparse_int nnzb,
-                                           rocsparse_mat_descr descr,
-                                           const float *bsr_val,
-                                           const rocsparse_int *bsr_row_ptr,
-                                           const rocsparse_int *bsr_col_ind,
-                                           rocsparse_int block_dim,
-                                           rocsparse_mat_info info);
-
-/**
- * As `rocsparse_sbsrmv_analysis`, in double precision.
- */
-rocsparse_status rocsparse_dbsrmv_analysis(rocsparse_handle handle,
-                                           rocsparse_direction dir,
-                                           rocsparse_operation trans,
-                                           rocsparse_int mb,
-                                           rocsparse_int nb,
-                                           rocsparse_int nnzb,
-                                           rocsparse_mat_descr descr,
-                                           const double *bsr_val,
-                                           const rocsparse_int *bsr_row_ptr,
-                                           const rocsparse_int *bsr_col_ind,
-                                           rocsparse_int block_dim,
-                                           rocsparse_mat_info info);
-
-/**
- * As `rocsparse_sbsrmv_analysis`, in single-precision complex.
- */
-rocsparse_status rocsparse_cbsrmv_analysis(rocsparse_handle handle,
-                                           rocsparse_direction dir,
-                                           rocsparse_operation trans,
-                                           rocsparse_int mb,
-                                           rocsparse_int nb,
-                                           rocsparse_int nnzb,
-                                           rocsparse_mat_descr descr,
-                                           const rocsparse_float_complex *bsr_val,
-                                           const rocsparse_int *bsr_row_ptr,
-                                           const rocsparse_int *bsr_col_ind,
-                                           rocsparse_int block_dim,
-                                           rocsparse_mat_info info);
-
-/**
- * As `rocsparse_sbsrmv_analysis`, in double-precision complex.
- */
-rocsparse_status rocsparse_zbsrmv_analysis(rocsparse_handle handle,
-                                           rocsparse_direction dir,
-                                           rocsparse_operation trans,
-                                           rocsparse_int mb,
-                                           rocsparse_int nb,
-                                           rocsparse_int nnzb,
-                                           rocsparse_mat_descr descr,
-                                           const rocsparse_double_complex *bsr_val,
-                                           const rocsparse_int *bsr_row_ptr,
-                                           const rocsparse_int *bsr_col_ind,
-                                           rocsparse_int block_dim,
-                                           rocsparse_mat_info info);
-
-/**
- * As `rocsparse_bsrmv_ex_clear`.
- */
-rocsparse_status rocsparse_bsrmv_clear(rocsparse_handle handle, rocsparse_mat_info info);
-
-/**
- * As `rocsparse_sbsrmv_ex`.
- */
-rocsparse_status rocsparse_sbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const float *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const float *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  rocsparse_mat_info info,
-                                  const float *x,
-                                  const float *beta,
-                                  float *y);
-
-/**
- * As `rocsparse_sbsrmv`, in double precision.
- */
-rocsparse_status rocsparse_dbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const double *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const double *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  rocsparse_mat_info info,
-                                  const double *x,
-                                  const double *beta,
-                                  double *y);
-
-/**
- * As `rocsparse_sbsrmv`, in single-precision complex.
- */
-rocsparse_status rocsparse_cbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const rocsparse_float_complex *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const rocsparse_float_complex *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  rocsparse_mat_info info,
-                                  const rocsparse_float_complex *x,
-                                  const rocsparse_float_complex *beta,
-                                  rocsparse_float_complex *y);
-
-/**
- * As `rocsparse_sbsrmv`, in double-precision complex.
- */
-rocsparse_status rocsparse_zbsrmv(rocsparse_handle handle,
-                                  rocsparse_direction dir,
-                                  rocsparse_operation trans,
-                                  rocsparse_int mb,
-                                  rocsparse_int nb,
-                                  rocsparse_int nnzb,
-                                  const rocsparse_double_complex *alpha,
-                                  rocsparse_mat_descr descr,
-                                  const rocsparse_double_complex *bsr_val,
-                                  const rocsparse_int *bsr_row_ptr,
-                                  const rocsparse_int *bsr_col_ind,
-                                  rocsparse_int block_dim,
-                                  rocsparse_mat_info info,
-                                  const rocsparse_double_complex *x,
-                                  const rocsparse_double_complex *beta,
-                                  rocsparse_double_complex *y);
-
-/**
- * As `rocsparse_scheck_matrix_csr` and its kin, for a COO, CSR, CSC, BSR or ELL descriptor with the
- * attributes that it has. The first stage stores `buffer_size`. The second stores `data_status`,
- * on the host. Blocks.
- */
-rocsparse_status rocsparse_check_spmat(rocsparse_handle handle,
-                                       rocsparse_const_spmat_descr mat,
-                                       rocsparse_data_status *data_status,
-                                       rocsparse_check_spmat_stage stage,
-                                       size_t *buffer_size,
-                                       void *temp_buffer);
-
-/**
- * `p[k] = k`, for k from 0 to n - 1, where p has indices of 32 or 64 bits.
- */
-rocsparse_status rocsparse_set_identity_permutation(rocsparse_handle handle,
-                                                    int64_t n,
-                                                    void *p,
-                                                    rocsparse_indextype indextype);
-
-/**
- * `q[p[k]] = k`, where all of these count from `base`. p and q may not overlap.
- */
-rocsparse_status rocsparse_inverse_permutation(rocsparse_handle handle,
-                                               rocsparse_int n,
-                                               const rocsparse_int *p,
-                                               rocsparse_int *q,
-                                               rocsparse_index_base base);
-
-/**
  * The size of the buffer for a stage of `rocsparse_extract`.
  */
 rocsparse_status rocsparse_extract_buffer_size(rocsparse_handle handle,
@@ -8653,218 +8881,6 @@ rocsparse_status rocsparse_extract_nnz(rocsparse_handle handle,
                                        int64_t *nnz);
 
 /**
- * Sets the magnitude up to which later factorisations with `info` count a pivot as
- * singular. It is zero at first.
- */
-rocsparse_status rocsparse_csrilu0_set_tolerance(rocsparse_handle handle,
-                                                 rocsparse_mat_info info,
-                                                 double tolerance);
-
-/**
- * Stores, on the host, what `rocsparse_csrilu0_set_tolerance` set.
- */
-rocsparse_status rocsparse_csrilu0_get_tolerance(rocsparse_handle handle,
-                                                 rocsparse_mat_info info,
-                                                 double *tolerance);
-
-/**
- * Stores the first row, in the index base, whose pivot is missing or at most the tolerance in
- * magnitude after the last factorisation; or -1. Either way it succeeds. Blocks.
- */
-rocsparse_status rocsparse_csrilu0_singular_pivot(rocsparse_handle handle,
-                                                  rocsparse_mat_info info,
-                                                  rocsparse_int *position);
-
-/**
- * Sets the magnitude up to which later factorisations with `info` count a pivot as
- * singular. It is zero at first.
- */
-rocsparse_status rocsparse_csric0_set_tolerance(rocsparse_handle handle,
-                                                rocsparse_mat_info info,
-                                                double tolerance);
-
-/**
- * Stores, on the host, what `rocsparse_csric0_set_tolerance` set.
- */
-rocsparse_status rocsparse_csric0_get_tolerance(rocsparse_handle handle,
-                                                rocsparse_mat_info info,
-                                                double *tolerance);
-
-/**
- * As `rocsparse_csrilu0_singular_pivot`, for csric0. A pivot whose square was negative is
- * singular too: A is not positive definite, or has no such factor.
- */
-rocsparse_status rocsparse_csric0_singular_pivot(rocsparse_handle handle,
-                                                 rocsparse_mat_info info,
-                                                 rocsparse_int *position);
-
-/**
- * As `rocsparse_scsritilu0_compute`, with `nfreeiter` more sweeps before each one that it counts
- * and measures. Only that one waits for the device. Blocks.
- */
-rocsparse_status rocsparse_scsritilu0_compute_ex(rocsparse_handle handle,
-                                                 rocsparse_itilu0_alg alg,
-                                                 rocsparse_int option,
-                                                 rocsparse_int *nmaxiter,
-                                                 rocsparse_int nfreeiter,
-                                                 float tol,
-                                                 rocsparse_int m,
-                                                 rocsparse_int nnz,
-                                                 const rocsparse_int *csr_row_ptr,
-                                                 const rocsparse_int *csr_col_ind,
-                                                 const float *csr_val,
-                                                 float *ilu0,
-                                                 rocsparse_index_base idx_base,
-                                                 size_t buffer_size,
-                                                 void *buffer);
-
-/**
- * As `rocsparse_scsritilu0_compute_ex`, in double precision.
- */
-rocsparse_status rocsparse_dcsritilu0_compute_ex(rocsparse_handle handle,
-                                                 rocsparse_itilu0_alg alg,
-                                                 rocsparse_int option,
-                                                 rocsparse_int *nmaxiter,
-                                                 rocsparse_int nfreeiter,
-                                                 double tol,
-                                                 rocsparse_int m,
-                                                 rocsparse_int nnz,
-                                                 const rocsparse_int *csr_row_ptr,
-                                                 const rocsparse_int *csr_col_ind,
-                                                 const double *csr_val,
-                                                 double *ilu0,
-                                                 rocsparse_index_base idx_base,
-                                                 size_t buffer_size,
-                                                 void *buffer);
-
-/**
- * As `rocsparse_scsritilu0_compute_ex`, in single-precision complex.
- */
-rocsparse_status rocsparse_ccsritilu0_compute_ex(rocsparse_handle handle,
-                                                 rocsparse_itilu0_alg alg,
-                                                 rocsparse_int option,
-                                                 rocsparse_int *nmaxiter,
-                                                 rocsparse_int nfreeiter,
-                                                 float tol,
-                                                 rocsparse_int m,
-                                                 rocsparse_int nnz,
-                                                 const rocsparse_int *csr_row_ptr,
-                                                 const rocsparse_int *csr_col_ind,
-                                                 const rocsparse_float_complex *csr_val,
-                                                 rocsparse_float_complex *ilu0,
-                                                 rocsparse_index_base idx_base,
-                                                 size_t buffer_size,
-                                                 void *buffer);
-
-/**
- * As `rocsparse_scsritilu0_compute_ex`, in double-precision complex.
- */
-rocsparse_status rocsparse_zcsritilu0_compute_ex(rocsparse_handle handle,
-                                                 rocsparse_itilu0_alg alg,
-                                                 rocsparse_int option,
-                                                 rocsparse_int *nmaxiter,
-                                                 rocsparse_int nfreeiter,
-                                                 double tol,
-                                                 rocsparse_int m,
-                                                 rocsparse_int nnz,
-                                                 const rocsparse_int *csr_row_ptr,
-                                                 const rocsparse_int *csr_col_ind,
-                                                 const rocsparse_double_complex *csr_val,
-                                                 rocsparse_double_complex *ilu0,
-                                                 rocsparse_index_base idx_base,
-                                                 size_t buffer_size,
-                                                 void *buffer);
-
-/**
- * As `rocsparse_scsritsv_solve`, with `host_nfreeiter` more sweeps before each one that it counts
- * and measures. Only that one waits for the device. Blocks.
- */
-rocsparse_status rocsparse_scsritsv_solve_ex(rocsparse_handle handle,
-                                             rocsparse_int *host_nmaxiter,
-                                             rocsparse_int host_nfreeiter,
-                                             const float *host_tol,
-                                             float *host_history,
-                                             rocsparse_operation trans,
-                                             rocsparse_int m,
-                                             rocsparse_int nnz,
-                                             const float *alpha,
-                                             rocsparse_mat_descr descr,
-                                             const float *csr_val,
-                                             const rocsparse_int *csr_row_ptr,
-                                             const rocsparse_int *csr_col_ind,
-                                             rocsparse_mat_info info,
-                                             const float *x,
-                                             float *y,
-                                             rocsparse_solve_policy policy,
-                                             void *temp_buffer);
-
-/**
- * As `rocsparse_scsritsv_solve_ex`, in double precision.
- */
-rocsparse_status rocsparse_dcsritsv_solve_ex(rocsparse_handle handle,
-                                             rocsparse_int *host_nmaxiter,
-                                             rocsparse_int host_nfreeiter,
-                                             const double *host_tol,
-                                             double *host_history,
-                                             rocsparse_operation trans,
-                                             rocsparse_int m,
-                                             rocsparse_int nnz,
-                                             const double *alpha,
-                                             rocsparse_mat_descr descr,
-                                             const double *csr_val,
-                                             const rocsparse_int *csr_row_ptr,
-                                             const rocsparse_int *csr_col_ind,
-                                             rocsparse_mat_info info,
-                                             const double *x,
-                                             double *y,
-                                             rocsparse_solve_policy policy,
-                                             void *temp_buffer);
-
-/**
- * As `rocsparse_scsritsv_solve_ex`, in single-precision complex.
- */
-rocsparse_status rocsparse_ccsritsv_solve_ex(rocsparse_handle handle,
-                                             rocsparse_int *host_nmaxiter,
-                                             rocsparse_int host_nfreeiter,
-                                             const float *host_tol,
-                                             float *host_history,
-                                             rocsparse_operation trans,
-                                             rocsparse_int m,
-                                             rocsparse_int nnz,
-                                             const rocsparse_float_complex *alpha,
-                                             rocsparse_mat_descr descr,
-                                             const rocsparse_float_complex *csr_val,
-                                             const rocsparse_int *csr_row_ptr,
-                                             const rocsparse_int *csr_col_ind,
-                                             rocsparse_mat_info info,
-                                             const rocsparse_float_complex *x,
-                                             rocsparse_float_complex *y,
-                                             rocsparse_solve_policy policy,
-                                             void *temp_buffer);
-
-/**
- * As `rocsparse_scsritsv_solve_ex`, in double-precision complex.
- */
-rocsparse_status rocsparse_zcsritsv_solve_ex(rocsparse_handle handle,
-                                             rocsparse_int *host_nmaxiter,
-                                             rocsparse_int host_nfreeiter,
-                                             const double *host_tol,
-                                             double *host_history,
-                                             rocsparse_operation trans,
-                                             rocsparse_int m,
-                                             rocsparse_int nnz,
-                                             const rocsparse_double_complex *alpha,
-                                             rocsparse_mat_descr descr,
-                                             const rocsparse_double_complex *csr_val,
-                                             const rocsparse_int *csr_row_ptr,
-                                             const rocsparse_int *csr_col_ind,
-                                             rocsparse_mat_info info,
-                                             const rocsparse_double_complex *x,
-                                             rocsparse_double_complex *y,
-                                             rocsparse_solve_policy policy,
-                                             void *temp_buffer);
-
-/**
  * The size of the buffer for a stage of `rocsparse_sparse_to_sparse`, which does not use it.
  */
 rocsparse_status rocsparse_sparse_to_sparse_buffer_size(rocsparse_handle handle,
@@ -8889,22 +8905,6 @@ rocsparse_status rocsparse_sparse_to_sparse(rocsparse_handle handle,
                                             rocsparse_sparse_to_sparse_stage stage,
                                             size_t buffer_size_in_bytes,
                                             void *buffer);
-
-/**
- * As `rocsparse_spmv_ex`, whose place it has taken.
- */
-rocsparse_status rocsparse_spmv(rocsparse_handle handle,
-                                rocsparse_operation trans,
-                                const void *alpha,
-                                rocsparse_const_spmat_descr mat,
-                                rocsparse_const_dnvec_descr x,
-                                const void *beta,
-                                rocsparse_dnvec_descr y,
-                                rocsparse_datatype compute_type,
-                                rocsparse_spmv_alg alg,
-                                rocsparse_spmv_stage stage,
-                                size_t *buffer_size,
-                                void *temp_buffer);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -13,6 +13,44 @@
 #include "rocsparse-complex-types.h"
 
 /**
+ * The algorithm asked of `rocsparse_sparse_to_sparse`.
+ */
+typedef enum rocsparse_sparse_to_sparse_alg_ {
+    rocsparse_sparse_to_sparse_alg_default = 0,
+} rocsparse_sparse_to_sparse_alg_;
+
+/**
+ * The step asked of `rocsparse_sparse_to_sparse`.
+ */
+typedef enum rocsparse_sparse_to_sparse_stage_ {
+    rocsparse_sparse_to_sparse_stage_analysis = 0,
+    rocsparse_sparse_to_sparse_stage_compute = 1,
+} rocsparse_sparse_to_sparse_stage_;
+
+/**
+ * The algorithm asked of `rocsparse_extract`.
+ */
+typedef enum rocsparse_extract_alg_ {
+    rocsparse_extract_alg_default = 0,
+} rocsparse_extract_alg_;
+
+/**
+ * The step asked of `rocsparse_extract`.
+ */
+typedef enum rocsparse_extract_stage_ {
+    rocsparse_extract_stage_analysis = 0,
+    rocsparse_extract_stage_compute = 1,
+} rocsparse_extract_stage_;
+
+/**
+ * The step asked of `rocsparse_check_spmat`.
+ */
+typedef enum rocsparse_check_spmat_stage_ {
+    rocsparse_check_spmat_stage_buffer_size = 0,
+    rocsparse_check_spmat_stage_compute = 1,
+} rocsparse_check_spmat_stage_;
+
+/**
  * How a call ended. `rocsparse_ext_last_error` gives the reason for a failure.
  */
 typedef enum rocsparse_status_ {
@@ -448,44 +486,6 @@ typedef enum rocsparse_dense_to_sparse_alg_ {
     rocsparse_dense_to_sparse_alg_default = 0,
 } rocsparse_dense_to_sparse_alg_;
 
-/**
- * The algorithm asked of `rocsparse_sparse_to_sparse`.
- */
-typedef enum rocsparse_sparse_to_sparse_alg_ {
-    rocsparse_sparse_to_sparse_alg_default = 0,
-} rocsparse_sparse_to_sparse_alg_;
-
-/**
- * The step asked of `rocsparse_sparse_to_sparse`.
- */
-typedef enum rocsparse_sparse_to_sparse_stage_ {
-    rocsparse_sparse_to_sparse_stage_analysis = 0,
-    rocsparse_sparse_to_sparse_stage_compute = 1,
-} rocsparse_sparse_to_sparse_stage_;
-
-/**
- * The algorithm asked of `rocsparse_extract`.
- */
-typedef enum rocsparse_extract_alg_ {
-    rocsparse_extract_alg_default = 0,
-} rocsparse_extract_alg_;
-
-/**
- * The step asked of `rocsparse_extract`.
- */
-typedef enum rocsparse_extract_stage_ {
-    rocsparse_extract_stage_analysis = 0,
-    rocsparse_extract_stage_compute = 1,
-} rocsparse_extract_stage_;
-
-/**
- * The step asked of `rocsparse_check_spmat`.
- */
-typedef enum rocsparse_check_spmat_stage_ {
-    rocsparse_check_spmat_stage_buffer_size = 0,
-    rocsparse_check_spmat_stage_compute = 1,
-} rocsparse_check_spmat_stage_;
-
 typedef struct _rocsparse_color_info _rocsparse_color_info;
 
 typedef struct _rocsparse_dnmat_descr _rocsparse_dnmat_descr;
@@ -509,6 +509,26 @@ typedef struct _rocsparse_spmat_descr _rocsparse_spmat_descr;
 typedef struct _rocsparse_spvec_descr _rocsparse_spvec_descr;
 
 typedef struct ihipStream_t ihipStream_t;
+
+/**
+ * A conversion between two sparse matrices.
+ */
+typedef struct _rocsparse_sparse_to_sparse_descr *rocsparse_sparse_to_sparse_descr;
+
+/**
+ * The extraction of a triangle, and what its analysis found.
+ */
+typedef struct _rocsparse_extract_descr *rocsparse_extract_descr;
+
+typedef enum rocsparse_sparse_to_sparse_alg_ rocsparse_sparse_to_sparse_alg;
+
+typedef enum rocsparse_sparse_to_sparse_stage_ rocsparse_sparse_to_sparse_stage;
+
+typedef enum rocsparse_extract_alg_ rocsparse_extract_alg;
+
+typedef enum rocsparse_extract_stage_ rocsparse_extract_stage;
+
+typedef enum rocsparse_check_spmat_stage_ rocsparse_check_spmat_stage;
 
 /**
  * The type of sizes and indices outside the generic API.
@@ -660,25 +680,5 @@ typedef enum rocsparse_sddmm_alg_ rocsparse_sddmm_alg;
 typedef enum rocsparse_sparse_to_dense_alg_ rocsparse_sparse_to_dense_alg;
 
 typedef enum rocsparse_dense_to_sparse_alg_ rocsparse_dense_to_sparse_alg;
-
-/**
- * A conversion between two sparse matrices.
- */
-typedef struct _rocsparse_sparse_to_sparse_descr *rocsparse_sparse_to_sparse_descr;
-
-/**
- * The extraction of a triangle, and what its analysis found.
- */
-typedef struct _rocsparse_extract_descr *rocsparse_extract_descr;
-
-typedef enum rocsparse_sparse_to_sparse_alg_ rocsparse_sparse_to_sparse_alg;
-
-typedef enum rocsparse_sparse_to_sparse_stage_ rocsparse_sparse_to_sparse_stage;
-
-typedef enum rocsparse_extract_alg_ rocsparse_extract_alg;
-
-typedef enum rocsparse_extract_stage_ rocsparse_extract_stage;
-
-typedef enum rocsparse_check_spmat_stage_ rocsparse_check_spmat_stage;
 
 #endif  /* ROCSPARSE_TYPES_H */

@@ -384,6 +384,20 @@ module rocsparse
             integer(c_size_t), value :: data_size
         end function
 
+        integer(c_int) function rocsparse_spmat_get_nnz(descr, nnz) &
+                bind(c,name='rocsparse_spmat_get_nnz')
+            import
+            type(c_ptr), value :: descr
+            integer(c_int64_t) :: nnz
+        end function
+
+        integer(c_int) function rocsparse_spmat_set_nnz(descr, nnz) &
+                bind(c,name='rocsparse_spmat_set_nnz')
+            import
+            type(c_ptr), value :: descr
+            integer(c_int64_t), value :: nnz
+        end function
+
         integer(c_int) function rocsparse_create_coo_descr(descr, rows, cols, nnz, coo_row_ind, &
                 coo_col_ind, coo_val, idx_type, idx_base, data_type) &
                 bind(c,name='rocsparse_create_coo_descr')
@@ -536,6 +550,26 @@ module rocsparse
                 bind(c,name='rocsparse_ell_set_pointers')
             import
             type(c_ptr), value :: descr, ell_col_ind, ell_val
+        end function
+
+        integer(c_int) function rocsparse_csc_get(descr, rows, cols, nnz, csc_col_ptr, &
+                csc_row_ind, csc_val, col_ptr_type, row_ind_type, idx_base, data_type) &
+                bind(c,name='rocsparse_csc_get')
+            import
+            type(c_ptr), value :: descr
+            integer(c_int64_t) :: rows, cols, nnz
+            type(c_ptr) :: csc_col_ptr, csc_row_ind, csc_val
+            integer(c_int) :: col_ptr_type, row_ind_type, idx_base, data_type
+        end function
+
+        integer(c_int) function rocsparse_bsr_get(descr, brows, bcols, bnnz, bdir, bdim, &
+                bsr_row_ptr, bsr_col_ind, bsr_val, row_ptr_type, col_ind_type, idx_base, &
+                data_type) bind(c,name='rocsparse_bsr_get')
+            import
+            type(c_ptr), value :: descr
+            integer(c_int64_t) :: brows, bcols, bnnz, bdim
+            integer(c_int) :: bdir, row_ptr_type, col_ind_type, idx_base, data_type
+            type(c_ptr) :: bsr_row_ptr, bsr_col_ind, bsr_val
         end function
 
         integer(c_int) function rocsparse_create_spvec_descr(descr, size, nnz, indices, values, &
@@ -891,40 +925,6 @@ module rocsparse
             import
             type(c_ptr), value :: descr
             type(c_ptr) :: values
-        end function
-
-        integer(c_int) function rocsparse_csc_get(descr, rows, cols, nnz, csc_col_ptr, &
-                csc_row_ind, csc_val, col_ptr_type, row_ind_type, idx_base, data_type) &
-                bind(c,name='rocsparse_csc_get')
-            import
-            type(c_ptr), value :: descr
-            integer(c_int64_t) :: rows, cols, nnz
-            type(c_ptr) :: csc_col_ptr, csc_row_ind, csc_val
-            integer(c_int) :: col_ptr_type, row_ind_type, idx_base, data_type
-        end function
-
-        integer(c_int) function rocsparse_bsr_get(descr, brows, bcols, bnnz, bdir, bdim, &
-                bsr_row_ptr, bsr_col_ind, bsr_val, row_ptr_type, col_ind_type, idx_base, &
-                data_type) bind(c,name='rocsparse_bsr_get')
-            import
-            type(c_ptr), value :: descr
-            integer(c_int64_t) :: brows, bcols, bnnz, bdim
-            integer(c_int) :: bdir, row_ptr_type, col_ind_type, idx_base, data_type
-            type(c_ptr) :: bsr_row_ptr, bsr_col_ind, bsr_val
-        end function
-
-        integer(c_int) function rocsparse_spmat_get_nnz(descr, nnz) &
-                bind(c,name='rocsparse_spmat_get_nnz')
-            import
-            type(c_ptr), value :: descr
-            integer(c_int64_t) :: nnz
-        end function
-
-        integer(c_int) function rocsparse_spmat_set_nnz(descr, nnz) &
-                bind(c,name='rocsparse_spmat_set_nnz')
-            import
-            type(c_ptr), value :: descr
-            integer(c_int64_t), value :: nnz
         end function
 
         type(c_ptr) function rocsparse_get_status_name(status) &
@@ -1387,6 +1387,87 @@ module rocsparse
             type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_mask_ptr, bsr_row_ptr, &
                     bsr_end_ptr, bsr_col_ind, x, beta, y
             integer(c_int), value :: dir, trans, size_of_mask, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_sbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
+                bind(c,name='rocsparse_sbsrmv_analysis')
+            import
+            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_dbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
+                bind(c,name='rocsparse_dbsrmv_analysis')
+            import
+            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_cbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
+                bind(c,name='rocsparse_cbsrmv_analysis')
+            import
+            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_zbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
+                bind(c,name='rocsparse_zbsrmv_analysis')
+            import
+            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_bsrmv_clear(handle, info) &
+                bind(c,name='rocsparse_bsrmv_clear')
+            import
+            type(c_ptr), value :: handle, info
+        end function
+
+        integer(c_int) function rocsparse_sbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
+                bind(c,name='rocsparse_sbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
+                    x, beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_dbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
+                bind(c,name='rocsparse_dbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
+                    x, beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_cbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
+                bind(c,name='rocsparse_cbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
+                    x, beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_zbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
+                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
+                bind(c,name='rocsparse_zbsrmv')
+            import
+            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
+                    x, beta, y
+            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
+        end function
+
+        integer(c_int) function rocsparse_check_spmat(handle, mat, data_status, stage, &
+                buffer_size, temp_buffer) bind(c,name='rocsparse_check_spmat')
+            import
+            type(c_ptr), value :: handle, mat, data_status, buffer_size, temp_buffer
+            integer(c_int), value :: stage
         end function
 
         integer(c_int) function rocsparse_scheck_matrix_csr_buffer_size(handle, m, n, nnz, &
@@ -1998,6 +2079,21 @@ module rocsparse
                     idx_base
         end function
 
+        integer(c_int) function rocsparse_set_identity_permutation(handle, n, p, indextype) &
+                bind(c,name='rocsparse_set_identity_permutation')
+            import
+            type(c_ptr), value :: handle, p
+            integer(c_int64_t), value :: n
+            integer(c_int), value :: indextype
+        end function
+
+        integer(c_int) function rocsparse_inverse_permutation(handle, n, p, q, base) &
+                bind(c,name='rocsparse_inverse_permutation')
+            import
+            type(c_ptr), value :: handle, p, q
+            integer(c_int), value :: n, base
+        end function
+
         integer(c_int) function rocsparse_snnz(handle, dir, m, n, descr, A, ld, &
                 nnz_per_row_columns, nnz_total_dev_host_ptr) bind(c,name='rocsparse_snnz')
             import
@@ -2332,6 +2428,44 @@ module rocsparse
             type(c_ptr), value :: handle, ell_descr, ell_val, ell_col_ind, csr_descr, csr_val, &
                     csr_row_ptr, csr_col_ind
             integer(c_int), value :: m, n, ell_width
+        end function
+
+        integer(c_int) function rocsparse_csrilu0_set_tolerance(handle, info, tolerance) &
+                bind(c,name='rocsparse_csrilu0_set_tolerance')
+            import
+            type(c_ptr), value :: handle, info
+            real(c_double), value :: tolerance
+        end function
+
+        integer(c_int) function rocsparse_csrilu0_get_tolerance(handle, info, tolerance) &
+                bind(c,name='rocsparse_csrilu0_get_tolerance')
+            import
+            type(c_ptr), value :: handle, info, tolerance
+        end function
+
+        integer(c_int) function rocsparse_csrilu0_singular_pivot(handle, info, position) &
+                bind(c,name='rocsparse_csrilu0_singular_pivot')
+            import
+            type(c_ptr), value :: handle, info, position
+        end function
+
+        integer(c_int) function rocsparse_csric0_set_tolerance(handle, info, tolerance) &
+                bind(c,name='rocsparse_csric0_set_tolerance')
+            import
+            type(c_ptr), value :: handle, info
+            real(c_double), value :: tolerance
+        end function
+
+        integer(c_int) function rocsparse_csric0_get_tolerance(handle, info, tolerance) &
+                bind(c,name='rocsparse_csric0_get_tolerance')
+            import
+            type(c_ptr), value :: handle, info, tolerance
+        end function
+
+        integer(c_int) function rocsparse_csric0_singular_pivot(handle, info, position) &
+                bind(c,name='rocsparse_csric0_singular_pivot')
+            import
+            type(c_ptr), value :: handle, info, position
         end function
 
         integer(c_int) function rocsparse_sbsrilu0_buffer_size(handle, dir, mb, nnzb, descr, &
@@ -3255,6 +3389,50 @@ module rocsparse
             integer(c_size_t), value :: buffer_size
         end function
 
+        integer(c_int) function rocsparse_scsritilu0_compute_ex(handle, alg, option, nmaxiter, &
+                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
+                buffer_size, buffer) bind(c,name='rocsparse_scsritilu0_compute_ex')
+            import
+            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
+                    buffer
+            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
+            real(c_float), value :: tol
+            integer(c_size_t), value :: buffer_size
+        end function
+
+        integer(c_int) function rocsparse_dcsritilu0_compute_ex(handle, alg, option, nmaxiter, &
+                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
+                buffer_size, buffer) bind(c,name='rocsparse_dcsritilu0_compute_ex')
+            import
+            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
+                    buffer
+            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
+            real(c_double), value :: tol
+            integer(c_size_t), value :: buffer_size
+        end function
+
+        integer(c_int) function rocsparse_ccsritilu0_compute_ex(handle, alg, option, nmaxiter, &
+                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
+                buffer_size, buffer) bind(c,name='rocsparse_ccsritilu0_compute_ex')
+            import
+            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
+                    buffer
+            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
+            real(c_float), value :: tol
+            integer(c_size_t), value :: buffer_size
+        end function
+
+        integer(c_int) function rocsparse_zcsritilu0_compute_ex(handle, alg, option, nmaxiter, &
+                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
+                buffer_size, buffer) bind(c,name='rocsparse_zcsritilu0_compute_ex')
+            import
+            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
+                    buffer
+            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
+            real(c_double), value :: tol
+            integer(c_size_t), value :: buffer_size
+        end function
+
         integer(c_int) function rocsparse_scsritsv_buffer_size(handle, trans, m, nnz, descr, &
                 csr_val, csr_row_ptr, csr_col_ind, info, buffer_size) &
                 bind(c,name='rocsparse_scsritsv_buffer_size')
@@ -3382,6 +3560,46 @@ module rocsparse
             type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, mat, x, y, &
                     buffer_size, temp_buffer
             integer(c_int), value :: trans, compute_type, alg, stage
+        end function
+
+        integer(c_int) function rocsparse_scsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
+                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
+                csr_col_ind, info, x, y, policy, temp_buffer) &
+                bind(c,name='rocsparse_scsritsv_solve_ex')
+            import
+            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
+                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
+            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
+        end function
+
+        integer(c_int) function rocsparse_dcsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
+                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
+                csr_col_ind, info, x, y, policy, temp_buffer) &
+                bind(c,name='rocsparse_dcsritsv_solve_ex')
+            import
+            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
+                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
+            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
+        end function
+
+        integer(c_int) function rocsparse_ccsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
+                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
+                csr_col_ind, info, x, y, policy, temp_buffer) &
+                bind(c,name='rocsparse_ccsritsv_solve_ex')
+            import
+            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
+                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
+            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
+        end function
+
+        integer(c_int) function rocsparse_zcsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
+                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
+                csr_col_ind, info, x, y, policy, temp_buffer) &
+                bind(c,name='rocsparse_zcsritsv_solve_ex')
+            import
+            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
+                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
+            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
         end function
 
         integer(c_int) function rocsparse_saxpyi(handle, nnz, alpha, x_val, x_ind, y, idx_base) &
@@ -4857,6 +5075,13 @@ module rocsparse
             integer(c_int), value :: trans, compute_type, alg, stage
         end function
 
+        integer(c_int) function rocsparse_spmv(handle, trans, alpha, mat, x, beta, y, &
+                compute_type, alg, stage, buffer_size, temp_buffer) bind(c,name='rocsparse_spmv')
+            import
+            type(c_ptr), value :: handle, alpha, mat, x, beta, y, buffer_size, temp_buffer
+            integer(c_int), value :: trans, compute_type, alg, stage
+        end function
+
         integer(c_int) function rocsparse_sbsrsv_buffer_size(handle, dir, trans, mb, nnzb, descr, &
                 bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, buffer_size) &
                 bind(c,name='rocsparse_sbsrsv_buffer_size')
@@ -5359,102 +5584,6 @@ module rocsparse
             integer(c_int), value :: trans_A, trans_B, compute_type, alg, stage
         end function
 
-        integer(c_int) function rocsparse_sbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
-                bind(c,name='rocsparse_sbsrmv_analysis')
-            import
-            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_dbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
-                bind(c,name='rocsparse_dbsrmv_analysis')
-            import
-            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_cbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
-                bind(c,name='rocsparse_cbsrmv_analysis')
-            import
-            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_zbsrmv_analysis(handle, dir, trans, mb, nb, nnzb, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info) &
-                bind(c,name='rocsparse_zbsrmv_analysis')
-            import
-            type(c_ptr), value :: handle, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_bsrmv_clear(handle, info) &
-                bind(c,name='rocsparse_bsrmv_clear')
-            import
-            type(c_ptr), value :: handle, info
-        end function
-
-        integer(c_int) function rocsparse_sbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
-                bind(c,name='rocsparse_sbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
-                    x, beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_dbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
-                bind(c,name='rocsparse_dbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
-                    x, beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_cbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
-                bind(c,name='rocsparse_cbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
-                    x, beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_zbsrmv(handle, dir, trans, mb, nb, nnzb, alpha, descr, &
-                bsr_val, bsr_row_ptr, bsr_col_ind, block_dim, info, x, beta, y) &
-                bind(c,name='rocsparse_zbsrmv')
-            import
-            type(c_ptr), value :: handle, alpha, descr, bsr_val, bsr_row_ptr, bsr_col_ind, info, &
-                    x, beta, y
-            integer(c_int), value :: dir, trans, mb, nb, nnzb, block_dim
-        end function
-
-        integer(c_int) function rocsparse_check_spmat(handle, mat, data_status, stage, &
-                buffer_size, temp_buffer) bind(c,name='rocsparse_check_spmat')
-            import
-            type(c_ptr), value :: handle, mat, data_status, buffer_size, temp_buffer
-            integer(c_int), value :: stage
-        end function
-
-        integer(c_int) function rocsparse_set_identity_permutation(handle, n, p, indextype) &
-                bind(c,name='rocsparse_set_identity_permutation')
-            import
-            type(c_ptr), value :: handle, p
-            integer(c_int64_t), value :: n
-            integer(c_int), value :: indextype
-        end function
-
-        integer(c_int) function rocsparse_inverse_permutation(handle, n, p, q, base) &
-                bind(c,name='rocsparse_inverse_permutation')
-            import
-            type(c_ptr), value :: handle, p, q
-            integer(c_int), value :: n, base
-        end function
-
         integer(c_int) function rocsparse_extract_buffer_size(handle, descr, source, target, &
                 stage, buffer_size_in_bytes) bind(c,name='rocsparse_extract_buffer_size')
             import
@@ -5476,128 +5605,6 @@ module rocsparse
             type(c_ptr), value :: handle, descr, nnz
         end function
 
-        integer(c_int) function rocsparse_csrilu0_set_tolerance(handle, info, tolerance) &
-                bind(c,name='rocsparse_csrilu0_set_tolerance')
-            import
-            type(c_ptr), value :: handle, info
-            real(c_double), value :: tolerance
-        end function
-
-        integer(c_int) function rocsparse_csrilu0_get_tolerance(handle, info, tolerance) &
-                bind(c,name='rocsparse_csrilu0_get_tolerance')
-            import
-            type(c_ptr), value :: handle, info, tolerance
-        end function
-
-        integer(c_int) function rocsparse_csrilu0_singular_pivot(handle, info, position) &
-                bind(c,name='rocsparse_csrilu0_singular_pivot')
-            import
-            type(c_ptr), value :: handle, info, position
-        end function
-
-        integer(c_int) function rocsparse_csric0_set_tolerance(handle, info, tolerance) &
-                bind(c,name='rocsparse_csric0_set_tolerance')
-            import
-            type(c_ptr), value :: handle, info
-            real(c_double), value :: tolerance
-        end function
-
-        integer(c_int) function rocsparse_csric0_get_tolerance(handle, info, tolerance) &
-                bind(c,name='rocsparse_csric0_get_tolerance')
-            import
-            type(c_ptr), value :: handle, info, tolerance
-        end function
-
-        integer(c_int) function rocsparse_csric0_singular_pivot(handle, info, position) &
-                bind(c,name='rocsparse_csric0_singular_pivot')
-            import
-            type(c_ptr), value :: handle, info, position
-        end function
-
-        integer(c_int) function rocsparse_scsritilu0_compute_ex(handle, alg, option, nmaxiter, &
-                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
-                buffer_size, buffer) bind(c,name='rocsparse_scsritilu0_compute_ex')
-            import
-            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
-                    buffer
-            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
-            real(c_float), value :: tol
-            integer(c_size_t), value :: buffer_size
-        end function
-
-        integer(c_int) function rocsparse_dcsritilu0_compute_ex(handle, alg, option, nmaxiter, &
-                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
-                buffer_size, buffer) bind(c,name='rocsparse_dcsritilu0_compute_ex')
-            import
-            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
-                    buffer
-            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
-            real(c_double), value :: tol
-            integer(c_size_t), value :: buffer_size
-        end function
-
-        integer(c_int) function rocsparse_ccsritilu0_compute_ex(handle, alg, option, nmaxiter, &
-                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
-                buffer_size, buffer) bind(c,name='rocsparse_ccsritilu0_compute_ex')
-            import
-            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
-                    buffer
-            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
-            real(c_float), value :: tol
-            integer(c_size_t), value :: buffer_size
-        end function
-
-        integer(c_int) function rocsparse_zcsritilu0_compute_ex(handle, alg, option, nmaxiter, &
-                nfreeiter, tol, m, nnz, csr_row_ptr, csr_col_ind, csr_val, ilu0, idx_base, &
-                buffer_size, buffer) bind(c,name='rocsparse_zcsritilu0_compute_ex')
-            import
-            type(c_ptr), value :: handle, nmaxiter, csr_row_ptr, csr_col_ind, csr_val, ilu0, &
-                    buffer
-            integer(c_int), value :: alg, option, nfreeiter, m, nnz, idx_base
-            real(c_double), value :: tol
-            integer(c_size_t), value :: buffer_size
-        end function
-
-        integer(c_int) function rocsparse_scsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
-                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
-                csr_col_ind, info, x, y, policy, temp_buffer) &
-                bind(c,name='rocsparse_scsritsv_solve_ex')
-            import
-            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
-                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
-            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
-        end function
-
-        integer(c_int) function rocsparse_dcsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
-                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
-                csr_col_ind, info, x, y, policy, temp_buffer) &
-                bind(c,name='rocsparse_dcsritsv_solve_ex')
-            import
-            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
-                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
-            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
-        end function
-
-        integer(c_int) function rocsparse_ccsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
-                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
-                csr_col_ind, info, x, y, policy, temp_buffer) &
-                bind(c,name='rocsparse_ccsritsv_solve_ex')
-            import
-            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
-                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
-            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
-        end function
-
-        integer(c_int) function rocsparse_zcsritsv_solve_ex(handle, host_nmaxiter, host_nfreeiter, &
-                host_tol, host_history, trans, m, nnz, alpha, descr, csr_val, csr_row_ptr, &
-                csr_col_ind, info, x, y, policy, temp_buffer) &
-                bind(c,name='rocsparse_zcsritsv_solve_ex')
-            import
-            type(c_ptr), value :: handle, host_nmaxiter, host_tol, host_history, alpha, descr, &
-                    csr_val, csr_row_ptr, csr_col_ind, info, x, y, temp_buffer
-            integer(c_int), value :: host_nfreeiter, trans, m, nnz, policy
-        end function
-
         integer(c_int) function rocsparse_sparse_to_sparse_buffer_size(handle, descr, source, &
                 target, stage, buffer_size_in_bytes) &
                 bind(c,name='rocsparse_sparse_to_sparse_buffer_size')
@@ -5612,13 +5619,6 @@ module rocsparse
             type(c_ptr), value :: handle, descr, source, target, buffer
             integer(c_int), value :: stage
             integer(c_size_t), value :: buffer_size_in_bytes
-        end function
-
-        integer(c_int) function rocsparse_spmv(handle, trans, alpha, mat, x, beta, y, &
-                compute_type, alg, stage, buffer_size, temp_buffer) bind(c,name='rocsparse_spmv')
-            import
-            type(c_ptr), value :: handle, alpha, mat, x, beta, y, buffer_size, temp_buffer
-            integer(c_int), value :: trans, compute_type, alg, stage
         end function
     end interface
 end module rocsparse

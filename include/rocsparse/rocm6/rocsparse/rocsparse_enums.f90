@@ -6,6 +6,29 @@ module rocsparse_enums
     implicit none
 
     enum, bind(c)
+        enumerator :: rocsparse_sparse_to_sparse_alg_default = 0
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_sparse_to_sparse_stage_analysis = 0
+        enumerator :: rocsparse_sparse_to_sparse_stage_compute = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_extract_alg_default = 0
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_extract_stage_analysis = 0
+        enumerator :: rocsparse_extract_stage_compute = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_check_spmat_stage_buffer_size = 0
+        enumerator :: rocsparse_check_spmat_stage_compute = 1
+    end enum
+
+    enum, bind(c)
         enumerator :: rocsparse_status_success = 0
         enumerator :: rocsparse_status_invalid_handle = 1
         enumerator :: rocsparse_status_not_implemented = 2
@@ -262,28 +285,5 @@ module rocsparse_enums
 
     enum, bind(c)
         enumerator :: rocsparse_dense_to_sparse_alg_default = 0
-    end enum
-
-    enum, bind(c)
-        enumerator :: rocsparse_sparse_to_sparse_alg_default = 0
-    end enum
-
-    enum, bind(c)
-        enumerator :: rocsparse_sparse_to_sparse_stage_analysis = 0
-        enumerator :: rocsparse_sparse_to_sparse_stage_compute = 1
-    end enum
-
-    enum, bind(c)
-        enumerator :: rocsparse_extract_alg_default = 0
-    end enum
-
-    enum, bind(c)
-        enumerator :: rocsparse_extract_stage_analysis = 0
-        enumerator :: rocsparse_extract_stage_compute = 1
-    end enum
-
-    enum, bind(c)
-        enumerator :: rocsparse_check_spmat_stage_buffer_size = 0
-        enumerator :: rocsparse_check_spmat_stage_compute = 1
     end enum
 end module rocsparse_enums

@@ -20,65 +20,6 @@ module rocsparse_ext
     end enum
 
     interface
-        integer(c_int) function rocsparse_ext_create_handle(handle, backend) &
-                bind(c,name='rocsparse_ext_create_handle')
-            import
-            type(c_ptr) :: handle
-            integer(c_int), value :: backend
-        end function
-
-        integer(c_int) function rocsparse_ext_get_backend(handle, backend) &
-                bind(c,name='rocsparse_ext_get_backend')
-            import
-            type(c_ptr), value :: handle
-            integer(c_int) :: backend
-        end function
-
-        type(c_ptr) function rocsparse_ext_backend_name(backend) &
-                bind(c,name='rocsparse_ext_backend_name')
-            import
-            integer(c_int), value :: backend
-        end function
-
-        integer(c_int) function rocsparse_ext_get_device_name(handle, name, size) &
-                bind(c,name='rocsparse_ext_get_device_name')
-            import
-            type(c_ptr), value :: handle
-            character(c_char), dimension(*) :: name
-            integer(c_size_t), value :: size
-        end function
-
-        integer(c_int) function rocsparse_ext_malloc(handle, ptr, bytes) &
-                bind(c,name='rocsparse_ext_malloc')
-            import
-            type(c_ptr), value :: handle
-            type(c_ptr) :: ptr
-            integer(c_size_t), value :: bytes
-        end function
-
-        integer(c_int) function rocsparse_ext_free(handle, ptr) bind(c,name='rocsparse_ext_free')
-            import
-            type(c_ptr), value :: handle, ptr
-        end function
-
-        integer(c_int) function rocsparse_ext_memcpy(handle, dst, src, bytes, kind) &
-                bind(c,name='rocsparse_ext_memcpy')
-            import
-            type(c_ptr), value :: handle, dst, src
-            integer(c_size_t), value :: bytes
-            integer(c_int), value :: kind
-        end function
-
-        integer(c_int) function rocsparse_ext_synchronize(handle) &
-                bind(c,name='rocsparse_ext_synchronize')
-            import
-            type(c_ptr), value :: handle
-        end function
-
-        type(c_ptr) function rocsparse_ext_last_error() bind(c,name='rocsparse_ext_last_error')
-            import
-        end function
-
         integer(c_int) function rocsparse_argdescr_create(argdescr) &
                 bind(c,name='rocsparse_argdescr_create')
             import
@@ -155,6 +96,65 @@ module rocsparse_ext
             integer(c_int64_t), value :: rows, cols, nnz
             type(c_ptr), value :: csr_row_ptr, csr_col_ind, csr_val
             integer(c_int), value :: row_ptr_type, col_ind_type, idx_base, data_type
+        end function
+
+        integer(c_int) function rocsparse_ext_create_handle(handle, backend) &
+                bind(c,name='rocsparse_ext_create_handle')
+            import
+            type(c_ptr) :: handle
+            integer(c_int), value :: backend
+        end function
+
+        integer(c_int) function rocsparse_ext_get_backend(handle, backend) &
+                bind(c,name='rocsparse_ext_get_backend')
+            import
+            type(c_ptr), value :: handle
+            integer(c_int) :: backend
+        end function
+
+        type(c_ptr) function rocsparse_ext_backend_name(backend) &
+                bind(c,name='rocsparse_ext_backend_name')
+            import
+            integer(c_int), value :: backend
+        end function
+
+        integer(c_int) function rocsparse_ext_get_device_name(handle, name, size) &
+                bind(c,name='rocsparse_ext_get_device_name')
+            import
+            type(c_ptr), value :: handle
+            character(c_char), dimension(*) :: name
+            integer(c_size_t), value :: size
+        end function
+
+        integer(c_int) function rocsparse_ext_malloc(handle, ptr, bytes) &
+                bind(c,name='rocsparse_ext_malloc')
+            import
+            type(c_ptr), value :: handle
+            type(c_ptr) :: ptr
+            integer(c_size_t), value :: bytes
+        end function
+
+        integer(c_int) function rocsparse_ext_free(handle, ptr) bind(c,name='rocsparse_ext_free')
+            import
+            type(c_ptr), value :: handle, ptr
+        end function
+
+        integer(c_int) function rocsparse_ext_memcpy(handle, dst, src, bytes, kind) &
+                bind(c,name='rocsparse_ext_memcpy')
+            import
+            type(c_ptr), value :: handle, dst, src
+            integer(c_size_t), value :: bytes
+            integer(c_int), value :: kind
+        end function
+
+        integer(c_int) function rocsparse_ext_synchronize(handle) &
+                bind(c,name='rocsparse_ext_synchronize')
+            import
+            type(c_ptr), value :: handle
+        end function
+
+        type(c_ptr) function rocsparse_ext_last_error() bind(c,name='rocsparse_ext_last_error')
+            import
         end function
     end interface
 end module rocsparse_ext

@@ -52,7 +52,7 @@ fn rocsparse_get_pointer_mode(
 #[entry]
 fn rocsparse_get_version(handle: rocsparse_handle, version: *mut c_int) -> Result {
     handle.get()?;
-    version.write(Release::followed().version())
+    version.write(release::VERSION)
 }
 
 /// Stores this library's own name and version, in at most 64 bytes.

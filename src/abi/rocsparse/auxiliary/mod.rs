@@ -10,6 +10,15 @@ pub mod spmat;
 pub mod spmat_formats;
 pub mod spvec;
 
+#[cfg(since = "6.4")]
+mod conversions;
+#[cfg(since = "6.4")]
+mod debug;
+#[cfg(since = "6.4")]
+mod read_only;
+#[cfg(since = "6.4")]
+mod status;
+
 use crate::prelude::*;
 
 /// The original refuses to copy an object onto itself.

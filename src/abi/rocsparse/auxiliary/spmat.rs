@@ -176,6 +176,26 @@ fn rocsparse_spmat_set_attribute(
     Ok(())
 }
 
+/// Stores the number of entries; for BSR, of blocks.
+#[cfg(since = "6.4")]
+#[entry]
+fn rocsparse_spmat_get_nnz(descr: rocsparse_const_spmat_descr, nnz: *mut i64) -> Result {
+    nnz.write(sizes(descr.get()?.storage).1 as i64)
+}
+
+/// Sets the number of entries of a COO, CSR or CSC matrix, or of blocks of a BSR one, and drops
+/// its analyses. Before it is used, it must have arrays of that size.
+#[cfg(since = "6.4")]
+#[entry]
+fn rocsparse_spmat_set_nnz(descr: rocsparse_spmat_descr, nnz: i64) -> Result {
+    let (matrix, nnz) = (descr.get_mut()?, nnz.size()?);
+    let padded = matches!(matrix.storage, Storage::Ell(_) | Storage::BlockedEll(_));
+    ensure!(!padded, InvalidValue, "descr is ELL, whose width gives its size");
+    // SAFETY: the C contract.
+    unsafe { matrix.set_nnz(nnz) };
+    Ok(())
+}
+
 fn set_batch(
     descr: Arg<rocsparse_spmat_descr>,
     count: Arg<c_int>,

@@ -389,8 +389,8 @@ fn rocsparse_coo_aos_set_pointers(
 }
 
 /// Points a CSR descriptor at other arrays.
-/// (5.7) None may be null.
-/// (6.4) Only an array without elements may be null.
+/// (until 6.4) None may be null.
+/// (since 6.4) Only an array without elements may be null.
 #[entry]
 fn rocsparse_csr_set_pointers(
     descr: rocsparse_spmat_descr,
@@ -402,8 +402,8 @@ fn rocsparse_csr_set_pointers(
 }
 
 /// Points a CSC descriptor at other arrays.
-/// (5.7) None may be null.
-/// (6.4) Only an array without elements may be null.
+/// (until 6.4) None may be null.
+/// (since 6.4) Only an array without elements may be null.
 #[entry]
 fn rocsparse_csc_set_pointers(
     descr: rocsparse_spmat_descr,
@@ -415,8 +415,8 @@ fn rocsparse_csc_set_pointers(
 }
 
 /// Points a BSR descriptor at other arrays.
-/// (5.7) None may be null.
-/// (6.4) Only an array without elements may be null.
+/// (until 6.4) None may be null.
+/// (since 6.4) Only an array without elements may be null.
 #[entry]
 fn rocsparse_bsr_set_pointers(
     descr: rocsparse_spmat_descr,
@@ -439,6 +439,85 @@ fn rocsparse_ell_set_pointers(
         (a.columns, a.values) = (moved(a.columns, ell_col_ind)?, moved(a.values, ell_val)?);
         Ok(())
     })
+}
+
+/// Stores everything that a CSC descriptor was created with.
+#[cfg(since = "6.4")]
+#[entry]
+pub fn rocsparse_csc_get(
+    descr: rocsparse_spmat_descr,
+    rows: *mut i64,
+    cols: *mut i64,
+    nnz: *mut i64,
+    csc_col_ptr: *mut *mut c_void,
+    csc_row_ind: *mut *mut c_void,
+    csc_val: *mut *mut c_void,
+    col_ptr_type: *mut rocsparse_indextype,
+    row_ind_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(
+        rows,
+        cols,
+        nnz,
+        csc_col_ptr,
+        csc_row_ind,
+        csc_val,
+        col_ptr_type,
+        row_ind_type,
+        idx_base,
+        data_type
+    );
+    let Storage::Csc(t) = descr.get()?.storage else { return Err(other_format()) };
+    outputs! {
+        rows = t.n as i64,
+        cols = t.m as i64,
+        nnz = t.nnz() as i64,
+        csc_col_ptr = t.offsets.address(),
+        csc_row_ind = t.columns.address(),
+        csc_val = t.values.address(),
+        col_ptr_type = CEnum::encode(t.offsets.ty())?,
+        row_ind_type = CEnum::encode(t.columns.ty())?,
+        idx_base = CEnum::encode(t.base)?,
+        data_type = CEnum::encode(t.values.ty())?,
+    }
+}
+
+/// Stores everything that a BSR descriptor was created with.
+#[cfg(since = "6.4")]
+#[entry]
+pub fn rocsparse_bsr_get(
+    descr: rocsparse_spmat_descr,
+    brows: *mut i64,
+    bcols: *mut i64,
+    bnnz: *mut i64,
+    bdir: *mut rocsparse_direction,
+    bdim: *mut i64,
+    bsr_row_ptr: *mut *mut c_void,
+    bsr_col_ind: *mut *mut c_void,
+    bsr_val: *mut *mut c_void,
+    row_ptr_type: *mut rocsparse_indextype,
+    col_ind_type: *mut rocsparse_indextype,
+    idx_base: *mut rocsparse_index_base,
+    data_type: *mut rocsparse_datatype,
+) -> Result {
+    require!(bdir, bdim);
+    let Storage::Bsr(a) = descr.get()?.storage else { return Err(other_format()) };
+    rocsparse_csr_get_body(
+        descr,
+        brows,
+        bcols,
+        bnnz,
+        bsr_row_ptr,
+        bsr_col_ind,
+        bsr_val,
+        row_ptr_type,
+        col_ind_type,
+        idx_base,
+        data_type,
+    )?;
+    outputs!(bdir = CEnum::encode(a.shape.order)?, bdim = a.shape.height as i64)
 }
 
 /// Offsets, indices and values, with `area` values to an index.

@@ -56,7 +56,7 @@ fn rocsparse_Xcsrilu0_analysis<T: Field>(
 /// not stored. It needs the analysis, gives the same bits on every run, and may be captured.
 ///
 /// It succeeds even if a pivot is missing or zero: ask `rocsparse_csrilu0_zero_pivot`.
-/// (5.7) As in AMD's library, a zero by which no later row divides is not reported.
+/// (until 6.4) As in AMD's library, a zero by which no later row divides is not reported.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrilu0<T: Field>(
     handle: rocsparse_handle,
@@ -83,7 +83,7 @@ fn rocsparse_Xcsrilu0<T: Field>(
 
 /// While enabled, a pivot whose magnitude is at most `boost_tol` is replaced by `boost_val`. Each
 /// factorisation reads the two anew, in its pointer mode, so they must stay valid.
-/// (5.7) Only a pivot by which a later row divides is replaced.
+/// (until 6.4) Only a pivot by which a later row divides is replaced.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrilu0_numeric_boost<T: Field>(
     handle: rocsparse_handle,

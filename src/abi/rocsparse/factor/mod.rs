@@ -1,5 +1,8 @@
 //! Incomplete LU and Cholesky factorisations.
 
+#[cfg(since = "6.4")]
+mod tolerance;
+
 mod bsr;
 mod csr;
 

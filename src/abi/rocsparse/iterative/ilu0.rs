@@ -166,6 +166,46 @@ fn rocsparse_Xcsritilu0_history<T: Field>(
     niter.write(iterative::history(ctx, norms, Workspace::new(buffer))? as _)
 }
 
+/// As `rocsparse_scsritilu0_compute`, with `nfreeiter` more sweeps before each one that it counts
+/// and measures. Only that one waits for the device. Blocks.
+#[cfg(since = "6.4")]
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsritilu0_compute_ex<T: Field>(
+    handle: rocsparse_handle,
+    alg: Enum<rocsparse_itilu0_alg>,
+    option: rocsparse_int,
+    nmaxiter: *mut rocsparse_int,
+    nfreeiter: rocsparse_int,
+    tol: T::Real,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    csr_val: *const T,
+    ilu0: *mut T,
+    idx_base: Enum<rocsparse_index_base>,
+    buffer_size: usize,
+    buffer: *mut c_void,
+) -> Result {
+    compute(
+        handle,
+        alg,
+        option,
+        nmaxiter,
+        nfreeiter.size(),
+        tol,
+        m,
+        nnz,
+        csr_row_ptr,
+        csr_col_ind,
+        csr_val,
+        ilu0,
+        idx_base,
+        buffer_size,
+        buffer,
+    )
+}
+
 #[derive(Clone, Copy)]
 struct Options(usize);
 

@@ -172,8 +172,8 @@ fn rocsparse_csritsv_clear(
 /// the history have the real type of `compute_type`. Blocks.
 ///
 /// A computation analyses the matrix if that has not been done.
-/// (5.7) In the stage `auto`, a null `temp_buffer` asks for its size, and a null `buffer_size` for
-/// (5.7) the analysis.
+/// (until 6.4) In the stage `auto`, a null `temp_buffer` asks for its size, and a null `buffer_size` for
+/// (until 6.4) the analysis.
 #[entry]
 fn rocsparse_spitsv(
     handle: rocsparse_handle,
@@ -218,6 +218,52 @@ fn rocsparse_spitsv(
         equation,
         (host_nmaxiter, 0),
         [host_tol.cast(), host_history],
+        temp_buffer,
+    )
+}
+
+/// As `rocsparse_scsritsv_solve`, with `host_nfreeiter` more sweeps before each one that it counts
+/// and measures. Only that one waits for the device. Blocks.
+#[cfg(since = "6.4")]
+#[entry(s, d, c, z)]
+fn rocsparse_Xcsritsv_solve_ex<T: Field>(
+    handle: rocsparse_handle,
+    host_nmaxiter: *mut rocsparse_int,
+    host_nfreeiter: rocsparse_int,
+    host_tol: *const T::Real,
+    host_history: *mut T::Real,
+    trans: Enum<rocsparse_operation>,
+    m: rocsparse_int,
+    nnz: rocsparse_int,
+    alpha: *const T,
+    descr: rocsparse_mat_descr,
+    csr_val: *const T,
+    csr_row_ptr: *const rocsparse_int,
+    csr_col_ind: *const rocsparse_int,
+    info: rocsparse_mat_info,
+    x: *const T,
+    y: *mut T,
+    policy: Enum<rocsparse_solve_policy>,
+    temp_buffer: *mut c_void,
+) -> Result {
+    improve(
+        handle,
+        host_nmaxiter,
+        host_nfreeiter.size(),
+        host_tol,
+        host_history,
+        trans,
+        m,
+        nnz,
+        alpha,
+        descr,
+        csr_val,
+        csr_row_ptr,
+        csr_col_ind,
+        info,
+        x,
+        y,
+        policy,
         temp_buffer,
     )
 }

@@ -11,8 +11,8 @@ use crate::prelude::*;
 /// A null scalar drops its term. The `buffer_size` stage comes first. Then `nnz` stores C's offsets
 /// and gives the descriptor its number of entries, after which the caller points it at arrays of
 /// that size. Then comes `compute`, or `symbolic` and any number of `numeric`.
-/// (5.7) With `auto`, a null `temp_buffer` means `buffer_size`, a C without entries means `nnz`,
-/// (5.7) and anything else `compute`.
+/// (until 6.4) With `auto`, a null `temp_buffer` means `buffer_size`, a C without entries means `nnz`,
+/// (until 6.4) and anything else `compute`.
 ///
 /// The rows of A, B and D may be unsorted. C's come out sorted, and every run gives the same bits.
 /// C may be a sorted D whose pattern contains the product's. Every stage but the first may block.

@@ -12,8 +12,8 @@ use crate::prelude::*;
 ///
 /// The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
 /// A missing or zero diagonal entry counts as one.
-/// (5.7) With `rocsparse_spsv_stage_auto`, a null `temp_buffer` asks for the size, and otherwise a
-/// (5.7) null `buffer_size` asks for preprocessing.
+/// (until 6.4) With `rocsparse_spsv_stage_auto`, a null `temp_buffer` asks for the size, and otherwise a
+/// (until 6.4) null `buffer_size` asks for preprocessing.
 #[entry]
 fn rocsparse_spsv(
     handle: rocsparse_handle,
@@ -42,8 +42,8 @@ fn rocsparse_spsv(
     run(ctx, mat, system, stage, buffer_size, temp_buffer)
 }
 
-/// (5.7) Solves op(A) * op(C) = alpha * op(B), so C has the shape of B.
-/// (6.4) Solves op(A) * C = alpha * op(B).
+/// (until 6.4) Solves op(A) * op(C) = alpha * op(B), so C has the shape of B.
+/// (since 6.4) Solves op(A) * C = alpha * op(B).
 /// B and C may each have either order. They may be the same matrix. Otherwise as `rocsparse_spsv`,
 /// whose preprocessing it shares.
 #[entry]

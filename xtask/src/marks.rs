@@ -1,18 +1,20 @@
-//! Fits the declarations that both releases of rocSPARSE share to one of them.
+//! Fits the declarations that the releases of rocSPARSE share to one of them.
 //!
-//! A line of a doc comment that starts with `(5.7)` or `(6.4)` is for that release alone. If it is
-//! the comment's first line, so is the type or the enum member that the comment describes.
+//! A line of a doc comment that starts with a mark such as `(since 6.4)` or `(until 6.4)` is for those
+//! releases alone. If it is the comment's first line, so is the type or the enum member that the
+//! comment describes.
 
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Expr, ExprLit, File, Ident, Item, ItemEnum, Lit, Meta, parse_quote};
 
-pub fn five(file: &mut File) {
-    Marks { own: " (5.7)", other: " (6.4)" }.visit_file_mut(file);
-    Writable.visit_file_mut(file);
-}
+use crate::releases::Release;
 
-pub fn six(file: &mut File) {
-    Marks { own: " (6.4)", other: " (5.7)" }.visit_file_mut(file);
+pub fn fit(file: &mut File, release: &Release) {
+    let own = release.relations().map(|(relation, name)| format!(" ({relation} {name})"));
+    Marks(own.collect()).visit_file_mut(file);
+    if release.relations().any(|it| it == ("until", "6.4")) {
+        return Writable.visit_file_mut(file);
+    }
     for item in &mut file.items {
         // Two members with one value, which a Rust enum cannot have.
         if let Item::Enum(algorithms) = item
@@ -24,14 +26,19 @@ pub fn six(file: &mut File) {
     }
 }
 
-struct Marks {
-    own: &'static str,
-    other: &'static str,
-}
+/// Those that hold.
+struct Marks(Vec<String>);
 
 impl Marks {
+    /// The line without its mark, if that holds.
+    fn own(&self, attribute: &Attribute) -> Option<String> {
+        let line = doc_line(attribute)?;
+        self.0.iter().find_map(|mark| line.strip_prefix(mark)).map(String::from)
+    }
+
     fn is_foreign(&self, attribute: &Attribute) -> bool {
-        doc_line(attribute).is_some_and(|line| line.starts_with(self.other))
+        let is_marked = |line: String| line.starts_with(" (since ") || line.starts_with(" (until ");
+        doc_line(attribute).is_some_and(is_marked) && self.own(attribute).is_none()
     }
 
     fn keeps(&self, attributes: &[Attribute]) -> bool {
@@ -52,10 +59,10 @@ impl VisitMut for Marks {
     }
 
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
-        attributes.retain(|attribute| !self.is_foreign(attribute));
+        attributes
+            .retain(|attribute| !self.is_foreign(attribute) && !attribute.path().is_ident("cfg"));
         for attribute in attributes {
-            if let Some(rest) = doc_line(attribute).as_ref().and_then(|l| l.strip_prefix(self.own))
-            {
+            if let Some(rest) = self.own(attribute) {
                 *attribute = parse_quote!(#[doc = #rest]);
             }
         }

@@ -1,11 +1,10 @@
 //! Descriptors that are only read. Each is the writable kind under another C type.
 
-use rocsparse_api::auxiliary::dense::*;
-use rocsparse_api::auxiliary::spmat::*;
-use rocsparse_api::auxiliary::spmat_formats::*;
-use rocsparse_api::auxiliary::spvec::*;
+use crate::auxiliary::dense::*;
+use crate::auxiliary::spmat::*;
+use crate::auxiliary::spmat_formats::*;
+use crate::auxiliary::spvec::*;
 
-use super::spmat::*;
 use crate::prelude::*;
 
 /// An argument as the writable form of a function takes it: a pointer loses its `const`.

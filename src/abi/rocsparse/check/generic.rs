@@ -1,7 +1,7 @@
 //! Looks for faults in a matrix of the generic API.
 
+use crate::check::report_fault;
 use engine::check;
-use rocsparse_api::check::report_fault;
 
 use crate::prelude::*;
 

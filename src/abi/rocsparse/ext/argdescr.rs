@@ -1,11 +1,11 @@
-//! What AMD's library exports without declaring it. This joins `rocsparse-ext.h`.
+//! What AMD's library exports without declaring it.
 
 use std::ffi::CStr;
 use std::ptr::null;
 
+use crate::auxiliary::spmat_formats::rocsparse_create_csr_descr_body;
+use crate::debug::{self, Failure, Record};
 use abi::Object;
-use rocsparse_api::auxiliary::spmat_formats::rocsparse_create_csr_descr_body;
-use rocsparse_api::debug::{self, Failure, Record};
 
 use crate::prelude::*;
 

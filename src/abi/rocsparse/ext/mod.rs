@@ -1,5 +1,8 @@
 //! Our additions to rocSPARSE. This becomes `rocsparse-ext.h`.
 
+#[cfg(since = "6.4")]
+mod argdescr;
+
 use abi::c_enum;
 
 use crate::auxiliary::handle::{create_handle, write_text};

@@ -1,7 +1,7 @@
 //! The debug switches. Each starts as the variable of its name says, such as
 //! `ROCSPARSE_DEBUG_ARGUMENTS=1`.
 
-use rocsparse_api::debug::Switch;
+use crate::debug::Switch;
 
 use crate::prelude::*;
 

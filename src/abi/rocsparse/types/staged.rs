@@ -1,4 +1,4 @@
-//! What release 6 added to `rocsparse-types.h`.
+//! The types of the generic conversions and checks.
 
 use abi::{c_enum, opaque};
 

@@ -1,5 +1,10 @@
 //! rocSPARSE's types, and what each means to the engine. This becomes `rocsparse-types.h`.
 
+#[cfg(since = "6.4")]
+mod staged;
+#[cfg(since = "6.4")]
+pub use staged::*;
+
 use abi::{c_enum, opaque};
 use engine::*;
 pub use engine::{C32 as rocsparse_float_complex, C64 as rocsparse_double_complex};
@@ -44,7 +49,7 @@ opaque! {
     rocsparse_spvec_descr, struct _rocsparse_spvec_descr => SizedSparseVector
 }
 
-/// (6.4) A sparse vector that is only read.
+/// (since 6.4) A sparse vector that is only read.
 pub type rocsparse_const_spvec_descr = *const _rocsparse_spvec_descr;
 
 opaque! {
@@ -52,7 +57,7 @@ opaque! {
     rocsparse_spmat_descr, struct _rocsparse_spmat_descr => SparseMatrix
 }
 
-/// (6.4) A sparse matrix that is only read.
+/// (since 6.4) A sparse matrix that is only read.
 pub type rocsparse_const_spmat_descr = *const _rocsparse_spmat_descr;
 
 opaque! {
@@ -60,7 +65,7 @@ opaque! {
     rocsparse_dnvec_descr, struct _rocsparse_dnvec_descr => Array<'static>
 }
 
-/// (6.4) A dense vector that is only read.
+/// (since 6.4) A dense vector that is only read.
 pub type rocsparse_const_dnvec_descr = *const _rocsparse_dnvec_descr;
 
 opaque! {
@@ -68,7 +73,7 @@ opaque! {
     rocsparse_dnmat_descr, struct _rocsparse_dnmat_descr => DenseMatrix
 }
 
-/// (6.4) A dense matrix that is only read.
+/// (since 6.4) A dense matrix that is only read.
 pub type rocsparse_const_dnmat_descr = *const _rocsparse_dnmat_descr;
 
 c_enum! {
@@ -101,7 +106,7 @@ c_enum! {
         rocsparse_status_requires_sorted_storage = 12,
         /// Never returned.
         rocsparse_status_thrown_exception = 13,
-        /// (6.4) Never returned.
+        /// (since 6.4) Never returned.
         rocsparse_status_continue = 14,
     }
 }
@@ -337,7 +342,7 @@ c_enum! {
         rocsparse_spmv_alg_ell = 4,
         rocsparse_spmv_alg_coo_atomic = 5,
         rocsparse_spmv_alg_bsr = 6,
-        /// (6.4) For CSR with rows of very different lengths.
+        /// (since 6.4) For CSR with rows of very different lengths.
         rocsparse_spmv_alg_csr_lrb = 7,
     }
 }
@@ -345,7 +350,7 @@ c_enum! {
 c_enum! {
     /// The step asked of a generic product with a vector.
     rocsparse_spmv_stage, enum rocsparse_spmv_stage_ {
-        /// (5.7) The step that the other arguments suggest: a null buffer asks for its size.
+        /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
         rocsparse_spmv_stage_auto = 0,
         rocsparse_spmv_stage_buffer_size = 1,
         rocsparse_spmv_stage_preprocess = 2,
@@ -363,7 +368,7 @@ c_enum! {
 c_enum! {
     /// The step asked of `rocsparse_spsv`.
     rocsparse_spsv_stage, enum rocsparse_spsv_stage_ {
-        /// (5.7) The step that the other arguments suggest: a null buffer asks for its size.
+        /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
         rocsparse_spsv_stage_auto = 0,
         rocsparse_spsv_stage_buffer_size = 1,
         rocsparse_spsv_stage_preprocess = 2,
@@ -381,7 +386,7 @@ c_enum! {
 c_enum! {
     /// The step asked of `rocsparse_spitsv`.
     rocsparse_spitsv_stage, enum rocsparse_spitsv_stage_ {
-        /// (5.7) The step that the other arguments suggest: a null buffer asks for its size.
+        /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
         rocsparse_spitsv_stage_auto = 0,
         rocsparse_spitsv_stage_buffer_size = 1,
         rocsparse_spitsv_stage_preprocess = 2,
@@ -399,7 +404,7 @@ c_enum! {
 c_enum! {
     /// The step asked of `rocsparse_spsm`.
     rocsparse_spsm_stage, enum rocsparse_spsm_stage_ {
-        /// (5.7) The step that the other arguments suggest: a null buffer asks for its size.
+        /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
         rocsparse_spsm_stage_auto = 0,
         rocsparse_spsm_stage_buffer_size = 1,
         rocsparse_spsm_stage_preprocess = 2,
@@ -419,7 +424,7 @@ c_enum! {
         rocsparse_spmm_alg_coo_segmented_atomic = 6,
         rocsparse_spmm_alg_bell = 7,
         rocsparse_spmm_alg_bsr = 8,
-        /// (6.4) For CSR with rows of very different lengths.
+        /// (since 6.4) For CSR with rows of very different lengths.
         rocsparse_spmm_alg_csr_merge_path = 9,
     }
 }
@@ -427,7 +432,7 @@ c_enum! {
 c_enum! {
     /// The step asked of `rocsparse_spmm`.
     rocsparse_spmm_stage, enum rocsparse_spmm_stage_ {
-        /// (5.7) The step that the other arguments suggest: a null buffer asks for its size.
+        /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
         rocsparse_spmm_stage_auto = 0,
         rocsparse_spmm_stage_buffer_size = 1,
         rocsparse_spmm_stage_preprocess = 2,
@@ -445,7 +450,7 @@ c_enum! {
 c_enum! {
     /// The step asked of `rocsparse_spgemm`.
     rocsparse_spgemm_stage, enum rocsparse_spgemm_stage_ {
-        /// (5.7) The step that the other arguments suggest: a null buffer asks for its size.
+        /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
         rocsparse_spgemm_stage_auto = 0,
         rocsparse_spgemm_stage_buffer_size = 1,
         rocsparse_spgemm_stage_nnz = 2,
@@ -459,7 +464,7 @@ c_enum! {
     /// The algorithm asked of `rocsparse_sddmm`.
     rocsparse_sddmm_alg, enum rocsparse_sddmm_alg_ {
         rocsparse_sddmm_alg_default = 0,
-        /// (6.4) For a matrix that is nearly full.
+        /// (since 6.4) For a matrix that is nearly full.
         rocsparse_sddmm_alg_dense = 1,
     }
 }

@@ -1,5 +1,8 @@
 //! Finding what is wrong with the arrays of a sparse matrix.
 
+#[cfg(since = "6.4")]
+mod generic;
+
 use engine::check;
 use engine::check::Fault;
 

@@ -1,0 +1,40 @@
+//! The releases of rocSPARSE. The build script and the header generator both read this table.
+
+pub struct Release {
+    /// ROCm's, as `since` and `until` spell it.
+    pub name: &'static str,
+    /// The package that builds its library.
+    pub package: &'static str,
+    pub soname: &'static str,
+    /// rocSPARSE's own version.
+    pub version: [u32; 3],
+    /// Their folder under `include/`.
+    pub headers: &'static str,
+}
+
+/// Oldest first.
+pub const RELEASES: &[Release] = &[
+    Release {
+        name: "5.7",
+        package: "rocsparse",
+        soname: "librocsparse.so.0",
+        version: [2, 5, 4],
+        headers: "rocsparse",
+    },
+    Release {
+        name: "6.4",
+        package: "rocsparse6",
+        soname: "librocsparse.so.1",
+        version: [3, 4, 0],
+        headers: "rocsparse/rocm6/rocsparse",
+    },
+];
+
+impl Release {
+    /// How this release stands to each: it is `since` itself and earlier ones, and `until` later ones.
+    pub fn relations(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        RELEASES.iter().map(|other| {
+            (if other.version <= self.version { "since" } else { "until" }, other.name)
+        })
+    }
+}
