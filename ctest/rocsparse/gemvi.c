@@ -27,11 +27,11 @@ static rocsparse_status small_gemvi(rocsparse_operation op, int lda, int nnz, in
     return rocsparse_dgemvi(handle, op, 2, 3, scalar(F64, 2),
                             upload(F64, (number[]){1, 2, 3, 4, 5, 6}, 6),
                             lda, nnz, upload(F64, (number[]){10, 100}, 2),
-                            upload_ints((int[]){0, 2}, 2, 0), scalar(F64, -1), y, base,
+                            upload_ints((int[]){0, 2}, 2, base), scalar(F64, -1), y, base,
                             workspace(4));
 }
 
-TEST(a_small_gemvi_matches_one_worked_by_hand_whatever_the_stated_base) {
+TEST(a_small_gemvi_matches_one_worked_by_hand_in_both_bases) {
     FOR_BASES(base) {
         void* y = upload(F64, (number[]){1, 2}, 2);
         OK(small_gemvi(NONE, 2, 2, base, y));

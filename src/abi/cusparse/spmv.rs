@@ -1,7 +1,7 @@
 //! The product of a sparse matrix and a dense vector.
 
 use engine::spmv;
-use engine::spmv::Operands;
+use engine::spmv::{Fixed, Operands};
 
 use crate::prelude::*;
 
@@ -42,10 +42,10 @@ step! {
 
 step! {
     /// Studies the pattern of A, and keeps in `matA` what speeds up later products. It is optional,
-    /// and may block. The values may change afterwards; the indices may not.
+    /// and may block. The values may change afterwards; if the indices do, call it again.
     fn cusparseSpMV_preprocess(.., _externalBuffer: *mut c_void) => |ctx, op, a, _| {
         a.storage.require_present("matA")?;
-        spmv::prepare(ctx, op, a.into())
+        spmv::prepare(ctx, op, a.into(), Fixed::Pattern)
     }
 }
 

@@ -126,7 +126,7 @@ fn rocsparse_Xbsrxmv<T: Field>(
     let count = size_of_mask.size()?;
     let (m, n) = layout.scalar_shape();
     let takes_all = Release::Six.applies() && count == 0 && bsr_mask_ptr.is_null();
-    if m == 0 || (count == 0 && !takes_all) || (n == 0 && Release::Five.applies()) {
+    if m == 0 || (count == 0 && !takes_all) {
         return Ok(());
     }
     let (alpha, beta) = (alpha.scalar(ctx)?, beta.scalar(ctx)?);
@@ -222,7 +222,7 @@ fn rocsparse_Xbsrmv<T: Field>(
     )
 }
 
-/// `bsrmv_ex` without `info`, except that y is left as it is if nb = 0.
+/// `bsrmv_ex` without `info`.
 #[cfg(until = "6.4")]
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsrmv<T: Field>(
@@ -245,10 +245,6 @@ fn rocsparse_Xbsrmv<T: Field>(
     let (ctx, descr) = (handle.get()?, descr.get()?);
     let order = block_order(descr, dir, trans)?;
     let layout = Layout::new(descr, order, [mb, nb, nnzb, block_dim, block_dim])?;
-    // Callers of the original rely on this, and pass a y that is too short.
-    if layout.is_empty() {
-        return Ok(());
-    }
     layout.multiply(ctx, bsr_val, [bsr_row_ptr, bsr_col_ind], [alpha, x, beta], y)
 }
 

@@ -21,7 +21,6 @@ fn rocsparse_Xgemvi_buffer_size<T: Field>(
 
 /// y = alpha * A * x + beta * y, for a column-major m by n matrix A and a sparse vector x. With
 /// beta = 0, y is not read. `trans` must be `rocsparse_operation_none`.
-/// (until 6.4) As in AMD's library, `x_ind` is zero-based whatever `idx_base` says.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgemvi<T: Field>(
     handle: rocsparse_handle,
@@ -55,7 +54,6 @@ fn rocsparse_Xgemvi<T: Field>(
     if nnz == 0 {
         return primitives::scale(ctx, beta, y);
     }
-    let base = if Release::Five.applies() { Base::Zero } else { base };
     let x = SparseVector { indices: x_ind.indices(nnz, n, base)?, values: x_val.array(nnz)?, base };
     gemvi::multiply(ctx, alpha.scalar(ctx)?, dense(m, n, lda, A)?, x, beta, y)
 }

@@ -1,12 +1,12 @@
 //! A sparse matrix times a dense vector.
 
-use engine::spmv::{Matrix, Operands, Plan};
+use engine::spmv::{Fixed, Matrix, Operands, Plan};
 use engine::{primitives, spmv};
 
 use crate::prelude::*;
 
-/// Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may
-/// change afterwards. Blocks if the matrix is large.
+/// Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values and
+/// the column indices may change afterwards. Blocks if the matrix is large.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrmv_analysis<T: Field>(
     handle: rocsparse_handle,
@@ -27,7 +27,8 @@ fn rocsparse_Xcsrmv_analysis<T: Field>(
         return Ok(());
     }
     let storage = Storage::Csr(descr.csr(sizes, csr_val, csr_row_ptr, csr_col_ind)?);
-    spmv::prepare(ctx, op, Matrix { storage, kind: descr.traits.kind, analyses: Some(info) })
+    let a = Matrix { storage, kind: descr.traits.kind, analyses: Some(info) };
+    spmv::prepare(ctx, op, a, Fixed::Offsets)
 }
 
 /// Frees what `csrmv_analysis` kept in `info`.
@@ -106,7 +107,8 @@ fn rocsparse_Xcoomv<T: Field>(
 /// y = alpha * op(mat) * x + beta * y, computed in `compute_type`, which must be the type of y.
 /// With beta = 0, y is not read.
 ///
-/// The buffer is never used. The preprocess stage is optional, and may block.
+/// The buffer is never used. The preprocess stage is optional, and may block. The values
+/// and the indices, but not the offsets, may change after it.
 /// (until 6.4) The automatic stage only stores `buffer_size` if `temp_buffer` is null, and otherwise
 /// (until 6.4) computes.
 #[entry]
@@ -235,7 +237,7 @@ impl Call<'_> {
         match stage {
             // Callers choose this algorithm to avoid the cost of an analysis.
             rocsparse_spmv_stage_preprocess if alg == rocsparse_spmv_alg_csr_stream => Ok(()),
-            rocsparse_spmv_stage_preprocess => spmv::prepare(ctx, op, a.into()),
+            rocsparse_spmv_stage_preprocess => spmv::prepare(ctx, op, a.into(), Fixed::Offsets),
             _ => spmv::multiply(ctx, op, a.into(), v),
         }
     }

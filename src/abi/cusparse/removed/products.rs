@@ -187,8 +187,11 @@ pub fn multiply_vector<T: Field>(
     y: Arg<*mut T>,
 ) -> Result {
     let (m, n) = op.shape(a.m, a.n);
-    let (x, y) = (column(x.array(n)?), column(y.array(m)?));
-    multiply(ctx, [alpha.scalar(ctx)?, beta.scalar(ctx)?], matrix, (false, x), y)
+    let (x, y) = (x.array(n)?, y.array(m)?);
+    let v = Operands { alpha: alpha.scalar(ctx)?, x, beta: beta.scalar(ctx)?, y };
+    v.unaliased(ctx, a.values, &|v| {
+        multiply(ctx, [v.alpha, v.beta], matrix, (false, column(v.x)), column(v.y))
+    })
 }
 
 /// C = alpha op(A) B + beta C, where B may be conjugated.

@@ -48,5 +48,5 @@ pub fn multiply_selected(ctx: &Context, a: Bsr, chosen: Selection, v: Operands) 
     if chosen.count() == 0 || a.shape.area() == 0 {
         return Ok(());
     }
-    dispatch!(ctx, multiply(a, chosen, false, v))
+    v.unaliased(ctx, a.blocks.values, &|v| dispatch!(ctx, multiply(a, chosen, false, v)))
 }

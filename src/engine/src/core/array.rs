@@ -83,6 +83,12 @@ impl<'a> Array<'a> {
         self.slice(0..len)
     }
 
+    /// Whether the two have a byte in common.
+    pub fn overlaps(self, other: Array) -> bool {
+        let [a, b] = [self, other].map(|array| array.address.addr());
+        a.max(b) < a.saturating_add(self.bytes()).min(b.saturating_add(other.bytes()))
+    }
+
     /// The same bytes as elements of another type.
     pub fn cast(self, ty: Type) -> Self {
         Self { len: self.bytes() / ty.size(), ty, ..self }

@@ -24,5 +24,6 @@ pub fn multiply(
     if x.nnz() == 0 || alpha.is_known_zero() {
         return primitives::scale(ctx, beta, y);
     }
-    dispatch!(ctx, multiply(a, x.indices, x.base, Operands { alpha, x: x.values, beta, y }))
+    let v = Operands { alpha, x: x.values, beta, y };
+    v.unaliased(ctx, a.values, &|v| dispatch!(ctx, multiply(a, x.indices, x.base, v)))
 }

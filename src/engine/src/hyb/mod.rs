@@ -92,9 +92,11 @@ impl Hyb {
 
     /// y = alpha op(A) x + beta y
     pub fn multiply(&self, ctx: &Context, op: Op, v: Operands) -> Result {
-        spmv::multiply(ctx, op, Matrix::general(Storage::Ell(self.ell())), v)?;
-        let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
-        spmv::multiply(ctx, op, Matrix::general(Storage::Coo(self.coo())), v)
+        v.unaliased(ctx, self.ell().values, &|v| {
+            spmv::multiply(ctx, op, Matrix::general(Storage::Ell(self.ell())), v)?;
+            let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
+            spmv::multiply(ctx, op, Matrix::general(Storage::Coo(self.coo())), v)
+        })
     }
 
     /// The room that [`Self::to_csr`] needs, for offsets of this type.

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 #[cfg(target_arch = "x86_64")]
 use self::avx2::gather as gather_with_simd;
-use super::{Operands, Survey};
+use super::{Fixed, Operands, Survey};
 use crate::core::number::Widen;
 use crate::runtime::cpu::{Slice, filled, parallel};
 use crate::{Array, Buffer, C32, C64, Coo, Csr, Element, Result, Value, primitives};
@@ -51,7 +51,7 @@ pub(crate) use with_product;
 
 /// y = alpha A x + beta y
 pub fn gather(a: Csr, conjugate: bool, v: Operands, survey: Option<&Survey>) -> Result {
-    let kin = survey.and_then(|survey| survey.twins.as_ref()).map(Buffer::array);
+    let kin = survey.and_then(|survey| Some((survey.twins.as_ref()?.array(), survey.fixed)));
     with_index!(a.columns.ty(), J => {
         with_product!(a.values, conjugate, v, p => p.gather::<J>(a, v, kin))
     })
@@ -59,7 +59,12 @@ pub fn gather(a: Csr, conjugate: bool, v: Operands, survey: Option<&Survey>) -> 
 
 /// Returns the rows that it leaves undone.
 #[cfg(not(target_arch = "x86_64"))]
-fn gather_with_simd(_: Csr, _: Operands, _: Option<Array>, rows: Range<usize>) -> Range<usize> {
+fn gather_with_simd(
+    _: Csr,
+    _: Operands,
+    _: Option<(Array, Fixed)>,
+    rows: Range<usize>,
+) -> Range<usize> {
     rows
 }
 
@@ -69,15 +74,15 @@ pub fn scatter(a: Csr, conjugate: bool, v: Operands, mirror: bool) -> Result {
 }
 
 /// There is one only if the fast loop would gain by it.
-pub fn survey(a: Csr) -> Result<Option<Survey>> {
+pub fn survey(a: Csr, fixed: Fixed) -> Result<Option<Survey>> {
     #[cfg(target_arch = "x86_64")]
     if avx2::takes(a) {
         let kin = Buffer::on_host(crate::Type::I8, a.m)?;
         if kin::find(a, kin.array())? >= a.nnz() / 4 {
-            return Ok(Some(Survey { heaviest_bundle: a.nnz(), twins: Some(kin) }));
+            return Ok(Some(Survey { heaviest_bundle: a.nnz(), twins: Some(kin), fixed }));
         }
     }
-    _ = a;
+    _ = (a, fixed);
     Ok(None)
 }
 
@@ -109,7 +114,12 @@ impl<'a, A: Widen<T>, X: Widen<T>, T: Value> Product<'a, A, X, T> {
         self.y.set(row, T::blend(self.alpha, sum, self.beta, || self.y.get(row)));
     }
 
-    fn gather<J: Element + Into<i64>>(self, a: Csr, v: Operands, kin: Option<Array>) -> Result {
+    fn gather<J: Element + Into<i64>>(
+        self,
+        a: Csr,
+        v: Operands,
+        kin: Option<(Array, Fixed)>,
+    ) -> Result {
         let offsets = a.pattern().offsets;
         parallel::for_rows(offsets, 1, |rows| {
             let rows = gather_with_simd(a, v, kin, rows);

@@ -1,5 +1,5 @@
 use super::repeatable::Slots;
-use super::{Operands, Survey};
+use super::{Fixed, Operands, Survey};
 use crate::operands::gpu::is_aligned;
 use crate::runtime::gpu::{Argument, BLOCK, SCRATCH_BYTES, Stream, TICKETS, Words};
 use crate::{Array, Buffer, Coo, Csr, Result, Transfer, Type, primitives};
@@ -114,7 +114,7 @@ fn piece(stream: &Stream, a: Csr) -> usize {
 }
 
 /// Blocks. There is none for a small matrix, or while a graph is capturing.
-pub fn survey(stream: &Stream, a: Csr) -> Result<Option<Survey>> {
+pub fn survey(stream: &Stream, a: Csr, fixed: Fixed) -> Result<Option<Survey>> {
     if a.nnz() < LEAST_SURVEYED || stream.is_capturing()? {
         return Ok(None);
     }
@@ -139,8 +139,8 @@ pub fn survey(stream: &Stream, a: Csr) -> Result<Option<Survey>> {
     })?;
     let [heaviest_bundle, borrowed_columns] = census.map(|count| count as usize);
     // Twins must save at least twice what they cost to read.
-    let pays = borrowed_columns * j.size() >= 4 * a.offsets.bytes();
-    Ok(Some(Survey { heaviest_bundle, twins: pays.then_some(twins) }))
+    let pays = fixed == Fixed::Pattern && borrowed_columns * j.size() >= 4 * a.offsets.bytes();
+    Ok(Some(Survey { heaviest_bundle, twins: pays.then_some(twins), fixed }))
 }
 
 /// y = alpha A x + beta y

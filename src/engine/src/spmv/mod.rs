@@ -48,6 +48,32 @@ pub struct Operands<'a> {
     pub y: Array<'a>,
 }
 
+impl Operands<'_> {
+    /// Runs a product that reads x and `values` while it writes y: on a copy of y, if they overlap.
+    pub fn unaliased(
+        self,
+        ctx: &Context,
+        values: Array,
+        product: &dyn Fn(Operands) -> Result,
+    ) -> Result {
+        if !self.y.overlaps(self.x) && !self.y.overlaps(values) {
+            return product(self);
+        }
+        let y = ctx.temporary(self.y.ty(), self.y.len())?;
+        primitives::copy(ctx, self.y, y.array())?;
+        product(Operands { y: y.array(), ..self })?;
+        primitives::copy(ctx, y.array(), self.y)
+    }
+}
+
+/// What the caller promises not to change between [`prepare`] and the products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixed {
+    /// rocSPARSE's analysis reads nothing else, so its callers may rewrite columns in place.
+    Offsets,
+    Pattern,
+}
+
 /// What [`prepare`] keeps. It holds no values, and changes no bit of a product.
 #[derive(Debug)]
 pub struct Plan {
@@ -75,6 +101,7 @@ pub(crate) struct Survey {
     /// Which rows can read their columns from another's: see `kernels/spmv/twins.hip` for a GPU,
     /// and `cpu/spmv/kin.rs`.
     pub twins: Option<Buffer>,
+    pub fixed: Fixed,
 }
 
 impl Subject {
@@ -169,7 +196,7 @@ fn check_kind(a: Matrix) -> Result {
 
 /// Studies the pattern, to speed up products until it changes. Blocks, unless A is small or a
 /// graph is capturing.
-pub fn prepare(ctx: &Context, op: Op, a: Matrix) -> Result {
+pub fn prepare(ctx: &Context, op: Op, a: Matrix, fixed: Fixed) -> Result {
     check_kind(a)?;
     let (op, csr) = match a.storage {
         Storage::Csr(csr) => (op, csr),
@@ -177,8 +204,9 @@ pub fn prepare(ctx: &Context, op: Op, a: Matrix) -> Result {
         _ => return Ok(()),
     };
     let Some(analyses) = a.analyses else { return Ok(()) };
+    analyses.remove::<Plan>();
     let worthwhile = csr.m > 0 && csr.nnz() > 0 && gathers(op, a.kind);
-    let survey = if worthwhile { dispatch!(ctx, survey(csr))? } else { None };
+    let survey = if worthwhile { dispatch!(ctx, survey(csr, fixed))? } else { None };
     analyses.set(Plan { subject: Subject::of(ctx, op, csr), survey });
     Ok(())
 }
@@ -229,6 +257,10 @@ pub fn multiply_in(
     if m == 0 || n == 0 || a.storage.values().is_empty() || v.alpha.is_known_zero() {
         return primitives::scale(ctx, v.beta, v.y);
     }
+    v.unaliased(ctx, a.storage.values(), &|v| multiply_unaliased(ctx, op, a, v))
+}
+
+fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
     if must_repeat(ctx)
         && a.kind != MatrixKind::Symmetric
         && let Some(slots) = Slots::scattered(op, a.storage)

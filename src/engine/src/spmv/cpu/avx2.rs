@@ -12,7 +12,7 @@ use super::kin::Kin;
 use super::quad::Quad;
 use super::{Product, STEP};
 use crate::runtime::cpu::{Slice, cache, simd};
-use crate::spmv::Operands;
+use crate::spmv::{Fixed, Operands};
 use crate::{Array, Csr, Element, Type, Value};
 
 /// How many columns are checked at a time.
@@ -29,7 +29,12 @@ pub fn takes(a: Csr) -> bool {
 
 /// Does the first of these rows, and returns those left: all of them for other types or
 /// processors, and otherwise those that are near the arrays' end or a bad index.
-pub fn gather(a: Csr, v: Operands, kin: Option<Array>, rows: Range<usize>) -> Range<usize> {
+pub fn gather(
+    a: Csr,
+    v: Operands,
+    kin: Option<(Array, Fixed)>,
+    rows: Range<usize>,
+) -> Range<usize> {
     if !takes(a) || a.values.ty() != v.y.ty() {
         return rows;
     }
@@ -40,12 +45,12 @@ pub fn gather(a: Csr, v: Operands, kin: Option<Array>, rows: Range<usize>) -> Ra
 }
 
 #[target_feature(enable = "avx2,fma")]
-fn by_avx2(a: Csr, v: Operands, kin: Option<Array>, rows: Range<usize>) -> Range<usize> {
+fn by_avx2(a: Csr, v: Operands, kin: Option<(Array, Fixed)>, rows: Range<usize>) -> Range<usize> {
     gather_by::<false>(a, v, kin, rows)
 }
 
 #[target_feature(enable = "avx2,fma,bmi2,avx512f,avx512vl,avx512dq")]
-fn by_avx512(a: Csr, v: Operands, kin: Option<Array>, rows: Range<usize>) -> Range<usize> {
+fn by_avx512(a: Csr, v: Operands, kin: Option<(Array, Fixed)>, rows: Range<usize>) -> Range<usize> {
     gather_by::<true>(a, v, kin, rows)
 }
 
@@ -53,7 +58,7 @@ fn by_avx512(a: Csr, v: Operands, kin: Option<Array>, rows: Range<usize>) -> Ran
 fn gather_by<const GATHERS: bool>(
     a: Csr,
     v: Operands,
-    kin: Option<Array>,
+    kin: Option<(Array, Fixed)>,
     rows: Range<usize>,
 ) -> Range<usize> {
     match (v.y.ty(), a.offsets.ty()) {
@@ -68,10 +73,11 @@ fn gather_by<const GATHERS: bool>(
 fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
     a: Csr,
     v: Operands,
-    kin: Option<Array>,
+    kin: Option<(Array, Fixed)>,
     Range { start: mut row, end }: Range<usize>,
 ) -> Range<usize> {
-    let (kin, base) = (kin.map(Array::typed::<i8>), a.base as usize);
+    let verifies = matches!(kin, Some((_, Fixed::Offsets)));
+    let (kin, base) = (kin.map(|kin| kin.0.typed::<i8>()), a.base as usize);
     let mut rows = Rows::<Q, I, GATHERS> {
         p: Product::new(a.values, false, v),
         offsets: a.offsets.typed(),
@@ -84,6 +90,7 @@ fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
         limit: v.x.len().min(i32::MAX as usize),
         checked: 0,
         is_large: a.columns.bytes() + a.values.bytes() > cache::LARGE,
+        verifies,
     };
     // On its own, this loop keeps all that it needs in registers.
     while kin.is_none() && end - row >= STEP && rows.unrelated(row).is_some() {
@@ -124,6 +131,8 @@ struct Rows<'a, Q: Quad, I, const GATHERS: bool> {
     checked: usize,
     /// Prefetching only slows a matrix that is in the caches.
     is_large: bool,
+    /// Whether the columns may have changed since the families were found.
+    verifies: bool,
 }
 
 impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHERS> {
@@ -247,6 +256,13 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
             (self.rebased(self.offsets.get(row)), self.rebased(self.offsets.get(row + 1)));
         let length = end.checked_sub(begin)?;
         (end < self.usable && begin + count * length < self.usable).then_some(())?;
+        if self.verifies {
+            self.prefetch_all(self.columns.wrapping_add(begin + 2 * AHEAD), count * length);
+            // SAFETY: the rows end below `usable`.
+            let column = |k| unsafe { self.columns.add(k).read_unaligned() };
+            let change = |k| column(k).wrapping_sub(column(k - length)) ^ u32::from(shift > 0);
+            ((end..begin + count * length).fold(0, |all, k| all | change(k)) == 0).then_some(())?;
+        }
         // `dots` overruns a row, and `shifted` does not.
         let read = if shift == 0 { (length + 1).next_multiple_of(2 * STEP) } else { length };
         // SAFETY: `usable` leaves room for that.
@@ -381,7 +397,7 @@ mod tests {
         let a = with(Array::of(&mut columns));
         let v = Operands { alpha: Scalar::of(&1.5), x, beta: Scalar::of(&0.7), y };
 
-        let kin = surveyed.then_some(kin);
+        let kin = surveyed.then_some((kin, Fixed::Offsets));
         let done = gather(a, v, kin, 0..m).start;
         let p = Product::<f64, f64, f64>::new(values, false, v);
         if simd::has_avx2() && is_x86_feature_detected!("avx512vl") {
