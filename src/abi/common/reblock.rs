@@ -1,6 +1,7 @@
 //! What both vendors' conversions among CSR, BSR and GEBSR share.
 
-use engine::{primitives, reblock, *};
+use engine::convert::reblock;
+use engine::{primitives, *};
 
 use crate::{Arg, Legacy, Pointer, report_no_entries, write_empty_offsets};
 

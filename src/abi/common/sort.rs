@@ -2,7 +2,8 @@
 
 use std::ffi::c_void;
 
-use engine::{sort, *};
+use engine::convert::sort;
+use engine::*;
 
 use crate::{Arg, Pointer, buffer_for};
 

@@ -1,9 +1,10 @@
 //! Between dense and sparse matrices.
 
 use abi::{dense_sizes, report_no_entries};
-use engine::dense::Nonzeros;
-use engine::prune::{Keep, Selection};
-use engine::{dense, primitives};
+use engine::convert::dense;
+use engine::convert::dense::Nonzeros;
+use engine::convert::prune::{Keep, Selection};
+use engine::primitives;
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Dropping the small entries of a dense or CSR matrix.
 
 use abi::{dense_sizes, report_no_entries, write_empty_offsets};
-use engine::prune::{Keep, Selection, stored_entries};
+use engine::convert::prune::{Keep, Selection, stored_entries};
 
 use crate::prelude::*;
 

@@ -2,7 +2,8 @@
 
 use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
 use abi::write_empty_offsets;
-use engine::{primitives, reblock};
+use engine::convert::reblock;
+use engine::primitives;
 
 use crate::prelude::*;
 

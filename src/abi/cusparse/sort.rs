@@ -2,7 +2,7 @@
 
 use abi::buffer_for;
 use abi::sort::{coo, entries, permutation, sort_rows};
-use engine::sort;
+use engine::convert::sort;
 
 use crate::prelude::*;
 

@@ -345,7 +345,7 @@ opaque! {
 
 opaque! {
     /// A matrix in memory of the library's own.
-    cusparseHybMat_t, struct cusparseHybMat => Option<engine::owned::OwnedCsr>
+    cusparseHybMat_t, struct cusparseHybMat => Option<engine::convert::owned::OwnedCsr>
 }
 
 c_enum! {

@@ -1,8 +1,9 @@
 //! Between dense matrices and CSR, CSC or COO.
 
-use engine::dense::Nonzeros;
-use engine::prune::{Keep, Selection, stored_entries};
-use engine::{dense, primitives};
+use engine::convert::dense;
+use engine::convert::dense::Nonzeros;
+use engine::convert::prune::{Keep, Selection, stored_entries};
+use engine::primitives;
 
 use crate::prelude::*;
 

@@ -1,7 +1,8 @@
 //! One triangle of a sparse matrix.
 
-use engine::extract::Part;
-use engine::{extract, primitives};
+use engine::convert::extract;
+use engine::convert::extract::Part;
+use engine::primitives;
 
 use crate::prelude::*;
 

@@ -1,7 +1,7 @@
 //! Dropping the small entries of a dense or CSR matrix.
 
+use engine::convert::prune::{Keep, Selection, stored_entries};
 use engine::primitives;
-use engine::prune::{Keep, Selection, stored_entries};
 
 use crate::prelude::*;
 

@@ -3,7 +3,8 @@
 #![allow(non_snake_case, reason = "the parameters have their C names")]
 
 use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
-use engine::{primitives, reblock};
+use engine::convert::reblock;
+use engine::primitives;
 
 use crate::convert::{no_entries, no_lines};
 use crate::prelude::*;

@@ -1,7 +1,7 @@
 //! Sorting the indices of a matrix in place.
 
 use abi::sort::{coo, entries, permutation, sort_rows};
-use engine::sort;
+use engine::convert::sort;
 
 use crate::prelude::*;
 

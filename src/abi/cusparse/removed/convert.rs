@@ -1,8 +1,8 @@
 //! Conversions among dense, CSR and CSC matrices, without descriptors of arrays or buffers.
 
 use abi::{Pointer, dense_sizes, write_empty_offsets};
-use engine::dense::Nonzeros;
-use engine::{dense, owned};
+use engine::convert::dense::Nonzeros;
+use engine::convert::{dense, owned};
 
 use super::{agreed, begin, counted};
 use crate::convert::transpose;

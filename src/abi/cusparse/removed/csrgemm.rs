@@ -1,7 +1,7 @@
 //! csrgemm, C = op(A) op(B); and csrgemm2, C = alpha A B + beta D.
 
 use abi::Pointer;
-use engine::owned::OwnedCsr;
+use engine::convert::owned::OwnedCsr;
 use engine::spgemm::Operands;
 use engine::{primitives, spgemm};
 

@@ -3,9 +3,9 @@
 //! No call shows how one is laid out. So it holds CSR, which needs no padding, and which the solves
 //! take as it is.
 
-use engine::owned::OwnedCsr;
+use engine::convert::owned::OwnedCsr;
+use engine::convert::{dense, owned};
 use engine::trisolve::column;
-use engine::{dense, owned};
 
 use super::convert::column_major;
 use super::csrsv::{analyse, analysed_rows};

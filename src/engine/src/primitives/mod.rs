@@ -4,6 +4,7 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+pub(crate) mod narrow;
 pub(crate) mod radix;
 
 use crate::{Array, Base, Context, Result, Scalar, Transfer, Type, Workspace};

@@ -6,9 +6,10 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
+use crate::convert::{owned, reblock, sort};
 use crate::{
     Array, Base, Bsr, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Sorting, Storage, Type, ell,
-    index_type, owned, primitives, reblock, same_type, sort,
+    index_type, primitives, same_type,
 };
 
 /// Fails unless A can become C.

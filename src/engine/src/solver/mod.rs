@@ -5,9 +5,9 @@
 
 use once_cell::sync::OnceCell;
 
+use crate::convert::owned::OwnedCsr;
 use crate::factor::{Conjugated, Pivots};
-use crate::narrow::{Widened, with_wide_scalar};
-use crate::owned::OwnedCsr;
+use crate::primitives::narrow::{Widened, with_wide_scalar};
 use crate::schedule::{Triangular, User};
 use crate::triangle::Levels;
 use crate::trisolve::{Conjugate, System};

@@ -10,7 +10,7 @@ pub(crate) mod cpu;
 pub(crate) mod gpu;
 
 use crate::geam::{check_pattern, offsets_from_counts};
-use crate::narrow::{Widened, with_wide_scalar};
+use crate::primitives::narrow::{Widened, with_wide_scalar};
 use crate::{Backend, Bsr, Context, Csr, Result, Scalar, Storage, Type, Workspace, same_type};
 
 /// Matrices whose shapes fit together. A term that is absent or empty has no entries in any factor.

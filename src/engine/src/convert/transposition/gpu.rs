@@ -29,7 +29,8 @@ pub fn transpose(
     };
     if let Some(gave_up) = needed {
         let (i, j) = (a.offsets.ty(), a.columns.ty());
-        let kernel = old_kernel!(convert::mirror[i, j, sorted.extras.map_or(i, Array::ty)]);
+        let kernel =
+            old_kernel!(convert::transposition::mirror[i, j, sorted.extras.map_or(i, Array::ty)]);
         let blocks = a.nnz().div_ceil(PER_LANE * BLOCK).min(4 * stream.device.processors);
         stream.old_launch(kernel, blocks, BLOCK, (a, words, t, sorted.extras, gave_up))?;
     }
@@ -47,6 +48,6 @@ pub fn gather_blocks(
     to: Array,
 ) -> Result {
     let len = permutation.len() * area;
-    let kernel = old_kernel!(convert::gather_blocks[permutation.ty(), to.ty()]);
+    let kernel = old_kernel!(convert::transposition::gather_blocks[permutation.ty(), to.ty()]);
     stream.old_for_each(kernel, len, (len, from, permutation, area, to))
 }

@@ -1,6 +1,7 @@
 //! Single-precision copies of 16-bit floats, for operations that have no kernels for those.
 
-use crate::{Array, Buffer, Context, Result, Scalar, primitives};
+use super::{cpu, gpu};
+use crate::{Array, Buffer, Context, Result, Scalar};
 
 /// An array in the type of its arithmetic: a temporary copy, or the array itself.
 pub(crate) struct Widened<'a> {
@@ -44,7 +45,7 @@ pub(crate) fn with_wide_scalar(
         Scalar::Host(array) => {
             let mut parts = [0f32; 2];
             let wide = Array::of(&mut parts).cast(array.ty().wide()).first(1);
-            crate::primitives::cpu::convert_reals(reals(array), reals(wide))?;
+            cpu::convert_reals(reals(array), reals(wide))?;
             body(Scalar::Host(wide))
         }
     }
@@ -55,5 +56,5 @@ fn reals(array: Array) -> Array {
 }
 
 fn convert(ctx: &Context, from: Array, to: Array) -> Result {
-    dispatch!(ctx, primitives::convert_reals(reals(from), reals(to)))
+    dispatch!(ctx, convert_reals(reals(from), reals(to)))
 }

@@ -3,7 +3,7 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::prune::{Keep, Selection};
+use crate::convert::prune::{Keep, Selection};
 use crate::{
     Array, BlockedEll, Context, Dense, Result, Storage, Type, index_type, primitives, same_type,
 };

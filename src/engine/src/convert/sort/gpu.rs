@@ -21,10 +21,10 @@ pub fn within_rows(stream: &Stream, rows: Array, pairs: Pairs, spare: Pairs) -> 
     }
     stream.with_partials(Type::I32, 3, |progress| {
         stream.fill_bytes(progress, 0)?;
-        let kernel = old_kernel!(sort::sort_short_rows[k, v]);
+        let kernel = old_kernel!(convert::sort::sort_short_rows[k, v]);
         stream.old_for_each(kernel, tiles * BLOCK, (len, rows, pairs, progress))?;
         let blocks = tiles.min(MERGERS * stream.device.processors);
-        let kernel = old_kernel!(sort::sort_long_rows[k, v]);
+        let kernel = old_kernel!(convert::sort::sort_long_rows[k, v]);
         stream.old_launch(kernel, blocks, BLOCK, (len, rows, pairs, spare, progress))
     })
 }
@@ -44,7 +44,7 @@ pub fn try_order(
     let mut fails = [0i32];
     stream.with_partials(Type::I32, 1, |flag| {
         stream.fill_bytes(flag, 0)?;
-        let kernel = old_kernel!(sort::try_order[keys.ty(), order.ty()]);
+        let kernel = old_kernel!(convert::sort::try_order[keys.ty(), order.ty()]);
         stream.old_for_each(kernel, rows.len(), (rows.len(), rows, keys, order, to, flag))?;
         stream.copy(flag, Array::of(&mut fails), Transfer::ToHost)
     })?;

@@ -1,9 +1,10 @@
 //! CSR matrices whose arrays are the library's own.
 
-use crate::dense::Nonzeros;
+use super::dense::Nonzeros;
+use super::transposition;
 use crate::{
-    Array, Base, Buffer, Context, Csr, Dense, Op, Result, Storage, Type, convert, primitives,
-    same_type, triangle,
+    Array, Base, Buffer, Context, Csr, Dense, Op, Result, Storage, Type, primitives, same_type,
+    triangle,
 };
 
 /// [`Context::allocate`] or [`Context::temporary`].
@@ -85,8 +86,8 @@ pub fn copy(ctx: &Context, a: Csr, c: Csr) -> Result {
     if a.values.is_empty() { Ok(()) } else { primitives::copy(ctx, a.values, c.values) }
 }
 
-/// [`convert::transpose`], in temporary memory.
+/// [`transposition::transpose`], in temporary memory.
 pub fn transpose(ctx: &Context, a: Csr, t: Csr) -> Result {
-    let size = convert::transpose_size(a.nnz(), a.offsets.ty(), a.columns.ty());
-    convert::transpose(ctx, a, t, ctx.temporary(Type::U8, size)?.workspace())
+    let size = transposition::transpose_size(a.nnz(), a.offsets.ty(), a.columns.ty());
+    transposition::transpose(ctx, a, t, ctx.temporary(Type::U8, size)?.workspace())
 }

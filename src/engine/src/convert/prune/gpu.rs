@@ -18,7 +18,7 @@ pub fn mark(stream: &Stream, a: Dense, bound: Option<Bound>, marks: Marks) -> Re
     let Bound { threshold, floor, fused } =
         bound.unwrap_or(Bound { threshold: Scalar::zero(ty.real()), floor: 0.0, fused: true });
     let arguments = (a, bound.is_some(), threshold, floor, f64::from(!fused), marks);
-    let kernel = old_kernel!(prune::mark[ty, ty.real(), lanes(a)]);
+    let kernel = old_kernel!(convert::prune::mark[ty, ty.real(), lanes(a)]);
     stream.old_for_each(kernel, marks.masks.len() * lanes(a), arguments)
 }
 
@@ -33,14 +33,14 @@ pub fn delimit(
     let (offsets, from_base) = pattern.map(|a| (a.offsets, a.base)).unzip();
     let from = (offsets, from_base.unwrap_or_default());
     let arguments = (marks, from, base.is_none(), to.len(), to, base.unwrap_or_default());
-    let kernel = old_kernel!(prune::delimit[offsets.unwrap_or(to).ty(), to.ty()]);
+    let kernel = old_kernel!(convert::prune::delimit[offsets.unwrap_or(to).ty(), to.ty()]);
     stream.old_for_each(kernel, to.len(), arguments)
 }
 
 pub fn place(stream: &Stream, a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
     let (columns, base) = pattern.map(|a| (a.columns, a.base)).unzip();
     let (from, to) = (columns.unwrap_or(c.columns).ty(), c.columns.ty());
-    let kernel = old_kernel!(prune::place[from, to, c.values.ty(), lanes(a)]);
+    let kernel = old_kernel!(convert::prune::place[from, to, c.values.ty(), lanes(a)]);
     let arguments = (a, marks, columns, base.unwrap_or_default(), c);
     stream.old_for_each(kernel, marks.masks.len() * lanes(a), arguments)
 }
@@ -48,10 +48,15 @@ pub fn place(stream: &Stream, a: Dense, marks: Marks, pattern: Option<Csr>, c: C
 pub fn settle_digit(stream: &Stream, a: Dense, rank: usize, shift: usize, search: Array) -> Result {
     let blocks = Stream::reduction_blocks(a.m * a.n);
     stream.old_launch(
-        old_kernel!(prune::count_digits[a.values.ty()]),
+        old_kernel!(convert::prune::count_digits[a.values.ty()]),
         blocks,
         BLOCK,
         (a, shift, search),
     )?;
-    stream.old_launch(old_kernel!(prune::choose_digit[BLOCK]), 1, BLOCK, (rank, shift, search))
+    stream.old_launch(
+        old_kernel!(convert::prune::choose_digit[BLOCK]),
+        1,
+        BLOCK,
+        (rank, shift, search),
+    )
 }
