@@ -1,7 +1,7 @@
 // Looks for faults in a matrix. Each kernel raises `worst` to the gravest that it finds.
 #include "prelude.hip"
 
-// As in engine/ops/check.rs.
+// From the mildest up.
 enum Fault : i32 { NONE, DUPLICATE, DISORDER, TRIANGLE, NOT_A_NUMBER, INFINITE, INDEX, OFFSETS };
 
 struct Rules {

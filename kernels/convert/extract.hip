@@ -1,4 +1,4 @@
-// Copies one triangle of a matrix: see engine/ops/extract.rs.
+// Copies one triangle of a matrix.
 #include "prelude.hip"
 
 template <class I, class J>

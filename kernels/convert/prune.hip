@@ -1,4 +1,4 @@
-// Picks out entries by their values: see engine/ops/prune.rs.
+// Picks out entries by their values: see the engine's convert/prune.
 #include "prelude.hip"
 
 constexpr int MASK_BITS = 32;

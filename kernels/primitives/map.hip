@@ -6,9 +6,9 @@ KERNEL(BLOCK) sequence(i64 len, i64 start, i64 step, I* indices) {
     for (i64 k : my_share(len)) indices[k] = I(start + k * step);
 }
 
-template <class From, class To>
-KERNEL(BLOCK) convert_indices(i64 len, const From* from, i64 from_base, To* to, i64 to_base) {
-    for (i64 k : my_share(len)) to[k] = To(from[k] - from_base + to_base);
+template <class I, class J>
+KERNEL(BLOCK) convert_indices(i64 len, const I* from, i64 from_base, J* to, i64 to_base) {
+    for (i64 k : my_share(len)) to[k] = J(from[k] - from_base + to_base);
 }
 
 template <class From, class To>

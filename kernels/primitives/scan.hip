@@ -1,13 +1,13 @@
 // Sums and prefix sums. Part p is the `part_len` items from p * part_len on.
 #include "prelude.hip"
 
-template <class T, class Total>
-KERNEL(BLOCK) sum_parts(i64 len, i64 part_len, const T* items, Total* sums) {
-    i64 first = blockIdx.x * part_len;
-    Total sum = 0;
-    for (i64 k : Block<BLOCK>::share(first, smaller(len, first + part_len))) sum += items[k];
-    sum = Block<BLOCK>::sum(sum);
-    if (threadIdx.x == 0) sums[blockIdx.x] = sum;
+// One block adds them all.
+template <class T>
+KERNEL(BLOCK) sum(i64 len, const T* items, T* to) {
+    T part = 0;
+    for (i64 k : Block<BLOCK>::share(0, len)) part += items[k];
+    part = Block<BLOCK>::sum(part);
+    if (threadIdx.x == 0) *to = part;
 }
 
 // The sum of the parts before this one, whose blocks are running or done, since parts go by ticket.

@@ -27,7 +27,7 @@ DEVICE void find_rows_of_wave(const I* offsets, i64 base, i64 first, i64 low, i6
               Wave::shuffle(bound, LANES), rows);
 }
 
-// As in gpu/primitives.rs.
+// The entries that a thread takes.
 constexpr int PER_LANE = 8;
 
 template <class I, class J>

@@ -5,7 +5,6 @@
 
 #include "prelude/match.hip"
 
-// As in gpu/radix.rs.
 constexpr int MOST_BITS = 9, MARK_SPAN = 256, ITEMS = 8;
 constexpr int DIGITS = 1 << MOST_BITS, THREADS = DIGITS, TILE = THREADS * ITEMS;
 

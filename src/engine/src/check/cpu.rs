@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 
 use super::inputs::Limits;
-use super::{Fault, Rules};
+use super::plan::{Fault, Rules};
 use crate::runtime::cpu::parallel;
 use crate::{Array, Base, Coo, Ell, Field, Result, Triangle};
 

@@ -1,49 +1,56 @@
 use super::inputs::Limits;
-use super::{Fault, Rules};
-use crate::runtime::gpu::{Argument, Kernel, Stream, Words};
+use super::plan::{Fault, Rules};
+use crate::kernels::check;
+use crate::runtime::gpu::{Launch, Stream};
 use crate::{Array, Coo, Ell, Result, Transfer, Triangle, Type};
 
-impl Argument for Rules {
-    fn pack(&self, words: &mut Words) {
-        let only = |triangle| self.triangle == Some(triangle);
-        (self.sorted, only(Triangle::Lower), only(Triangle::Upper)).pack(words);
+conversions! {
+    |rules: Rules| -> check::Rules {
+        let [lower, upper] = [Triangle::Lower, Triangle::Upper].map(|it| rules.triangle == Some(it));
+        argument!(check::Rules { sorted: rules.sorted, lower, upper })
     }
 }
 
 fn search(
     stream: &Stream,
-    kernel: Kernel,
     count: usize,
-    arguments: impl Argument,
+    launch: impl Fn(Array) -> Launch,
 ) -> Result<Option<Fault>> {
     let mut number = [0i32];
     stream.with_partials(Type::I32, 1, |worst| {
         stream.fill_bytes(worst, 0)?;
-        stream.old_for_each(kernel, count, (arguments, worst))?;
+        stream.for_each(count, launch(worst))?;
         stream.copy(worst, Array::of(&mut number), Transfer::ToHost)
     })?;
-    Ok(Fault::numbered(number[0]))
+    Ok(match check::Fault::ALL[number[0] as usize] {
+        check::Fault::None => None,
+        check::Fault::Duplicate => Some(Fault::Duplicate),
+        check::Fault::Disorder => Some(Fault::Disorder),
+        check::Fault::Triangle => Some(Fault::Triangle),
+        check::Fault::NotANumber => Some(Fault::Nan),
+        check::Fault::Infinite => Some(Fault::Infinity),
+        check::Fault::Index => Some(Fault::Index),
+        check::Fault::Offsets => Some(Fault::Offsets),
+    })
 }
 
 pub fn offsets(stream: &Stream, from: Array, to: Array) -> Result<Option<Fault>> {
-    search(stream, old_kernel!(check::offsets[from.ty()]), from.len(), (from.len(), from, to))
+    let len = from.len();
+    search(stream, len, |worst| kernel!(check::offsets[i: from.ty()](len, from, to, worst)))
 }
 
-pub fn values(stream: &Stream, values: Array) -> Result<Option<Fault>> {
-    search(stream, old_kernel!(check::values[values.ty()]), values.len(), (values.len(), values))
+pub fn values(stream: &Stream, numbers: Array) -> Result<Option<Fault>> {
+    let len = numbers.len();
+    search(stream, len, |worst| kernel!(check::values[t: numbers.ty()](len, numbers, worst)))
 }
 
 pub fn entries(stream: &Stream, a: Coo, rules: Rules) -> Result<Option<Fault>> {
-    search(stream, old_kernel!(check::entries[a.columns.ty()]), a.nnz, (a, rules))
+    search(stream, a.nnz, |worst| kernel!(check::entries[j: a.columns.ty()](a, rules, worst)))
 }
 
 pub fn slots(stream: &Stream, a: Ell, rules: Rules) -> Result<Option<Fault>> {
-    search(
-        stream,
-        old_kernel!(check::slots[a.columns.ty(), a.values.ty()]),
-        a.m * a.width,
-        (a, rules),
-    )
+    let (j, t) = (a.columns.ty(), a.values.ty());
+    search(stream, a.m * a.width, |worst| kernel!(check::slots[j, t](a, rules, worst)))
 }
 
 /// The first k for which number `k * stride` breaks the limits.

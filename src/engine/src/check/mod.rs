@@ -3,51 +3,15 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 pub mod inputs;
+mod plan;
 
+pub use self::plan::Fault;
+use self::plan::Rules;
 use crate::primitives::Sorter;
 use crate::{
-    Array, Base, Context, Coo, Csr, Ell, MatrixKind, Result, Sorting, Traits, Triangle, Type,
-    Workspace, index_type, primitives,
+    Array, Base, Context, Coo, Csr, Ell, Result, Sorting, Traits, Type, Workspace, index_type,
+    primitives,
 };
-
-/// From the mildest up, since one bad number often brings milder faults with it. The numbers are as
-/// in `kernels/check/check.hip`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
-    Duplicate = 1,
-    /// Rows descend, or columns do in sorted storage.
-    Disorder,
-    /// An entry lies outside the triangle that is said to be stored.
-    Triangle,
-    Nan,
-    Infinity,
-    /// An index is out of range.
-    Index,
-    /// An offset is negative, or below the one before.
-    Offsets,
-}
-
-impl Fault {
-    pub(crate) fn numbered(number: i32) -> Option<Self> {
-        use Fault::*;
-        let all = [Duplicate, Disorder, Triangle, Nan, Infinity, Index, Offsets];
-        all.into_iter().find(|fault| *fault as i32 == number)
-    }
-}
-
-/// What the entries must obey.
-#[derive(Clone, Copy)]
-pub(crate) struct Rules {
-    pub sorted: bool,
-    pub triangle: Option<Triangle>,
-}
-
-impl From<Traits> for Rules {
-    fn from(traits: Traits) -> Self {
-        let triangle = (traits.kind != MatrixKind::General).then_some(traits.triangle);
-        Self { sorted: traits.sorting == Sorting::Sorted, triangle }
-    }
-}
 
 /// Room to bring repeated entries together, which sorted storage does not need.
 struct Transposer<'a> {

@@ -1,16 +1,14 @@
+use crate::kernels::primitives::search::PER_LANE;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Result, Scalar, Transfer, Type};
-
-/// The entries that a thread takes, as in `kernels/primitives/search.hip`.
-pub(crate) const PER_LANE: usize = 8;
 
 pub fn zero(stream: &Stream, array: Array) -> Result {
     stream.fill_bytes(array, 0)
 }
 
 pub fn sequence(stream: &Stream, indices: Array, start: i64, step: i64) -> Result {
-    let kernel = old_kernel!(primitives::map::sequence[indices.ty()]);
-    stream.old_for_each(kernel, indices.len(), (indices.len(), start, step, indices))
+    let (len, i) = (indices.len(), indices.ty());
+    stream.for_each(len, kernel!(primitives::map::sequence[i](len, start, step, indices)))
 }
 
 pub fn convert_indices(
@@ -20,35 +18,42 @@ pub fn convert_indices(
     to: Array,
     to_base: Base,
 ) -> Result {
-    let kernel = old_kernel!(primitives::map::convert_indices[from.ty(), to.ty()]);
-    stream.old_for_each(kernel, from.len(), (from.len(), from, from_base, to, to_base))
+    let (len, i, j) = (from.len(), from.ty(), to.ty());
+    let copy = kernel!(primitives::map::convert_indices[i, j](len, from, from_base, to, to_base));
+    stream.for_each(len, copy)
 }
 
 pub fn scale(stream: &Stream, beta: Scalar, y: Array) -> Result {
-    stream.old_for_each(old_kernel!(primitives::map::scale[y.ty()]), y.len(), (y.len(), beta, y))
+    stream.for_each(
+        y.len(),
+        kernel!(primitives::map::scale[t: y.ty()](len: y.len(), scalar: beta, y)),
+    )
 }
 
 /// Between f32 and a 16-bit float, in either direction.
 pub fn convert_reals(stream: &Stream, from: Array, to: Array) -> Result {
-    let kernel = old_kernel!(primitives::map::convert_reals[from.ty(), to.ty()]);
-    stream.old_for_each(kernel, from.len(), (from.len(), from, to))
+    let len = from.len();
+    stream.for_each(
+        len,
+        kernel!(primitives::map::convert_reals[from: from.ty(), to: to.ty()](len, from, to)),
+    )
 }
 
 pub fn gather(stream: &Stream, from: Array, indices: Array, base: Base, to: Array) -> Result {
-    let kernel = old_kernel!(primitives::map::gather[indices.ty(), to.ty()]);
-    stream.old_for_each(kernel, indices.len(), (indices.len(), from, indices, base, to))
+    let (len, i, t) = (indices.len(), indices.ty(), to.ty());
+    stream.for_each(len, kernel!(primitives::map::gather[i, t](len, from, indices, base, to)))
 }
 
 pub fn scatter(stream: &Stream, from: Array, indices: Array, base: Base, to: Array) -> Result {
-    let kernel = old_kernel!(primitives::map::scatter[indices.ty(), to.ty()]);
-    stream.old_for_each(kernel, indices.len(), (indices.len(), from, indices, base, to))
+    let (len, i, t) = (indices.len(), indices.ty(), to.ty());
+    stream.for_each(len, kernel!(primitives::map::scatter[i, t](len, from, indices, base, to)))
 }
 
 /// The second half of a reduction: adds up the blocks' results, which it may overwrite.
 pub fn deliver_sum(stream: &Stream, partials: Array, result: Scalar) -> Result {
     let to = if let Scalar::Device(to) = result { to } else { partials.first(1) };
-    let kernel = old_kernel!(primitives::scan::sum_parts[partials.ty(), partials.ty()]);
-    stream.old_launch(kernel, 1, BLOCK, (partials.len(), partials.len(), partials, to))?;
+    let (len, t) = (partials.len(), partials.ty());
+    stream.launch(1, BLOCK, kernel!(primitives::scan::sum[t](len, items: partials, to)))?;
     if let Scalar::Host(host) = result { stream.copy(to, host, Transfer::ToHost) } else { Ok(()) }
 }
 
@@ -63,9 +68,9 @@ pub fn counts_to_offsets(
     let blocks = Stream::reduction_blocks(m);
     let part_len = m.div_ceil(blocks);
     stream.with_partials(Type::I64, 1, |sum| {
-        let kernel = old_kernel!(primitives::scan::scan[counts.ty()]);
         let scan = |tickets: Option<Array>| {
-            stream.old_launch(kernel, blocks, BLOCK, (m, part_len, counts, base, tickets, sum))
+            let scan = kernel!(primitives::scan::scan[i: counts.ty()](m, part_len, counts, base, tickets, total: sum));
+            stream.launch(blocks, BLOCK, scan)
         };
         if blocks == 1 { scan(None) } else { stream.with_tickets(|_, all| scan(Some(all))) }?;
         total.map_or(Ok(()), |total| stream.copy(sum, total, Transfer::ToHost))
@@ -80,12 +85,10 @@ pub fn offsets_to_indices(
     to_base: Base,
 ) -> Result {
     let (m, nnz) = (offsets.len().saturating_sub(1), indices.len());
-    let kernel = old_kernel!(primitives::search::offsets_to_indices[offsets.ty(), indices.ty()]);
-    stream.old_for_each(
-        kernel,
-        nnz.div_ceil(PER_LANE),
-        (m, offsets, from_base, nnz, indices, to_base),
-    )
+    let expand = kernel!(primitives::search::offsets_to_indices[i: offsets.ty(), j: indices.ty()](
+        m, offsets, from_base, nnz, indices, to_base
+    ));
+    stream.for_each(nnz.div_ceil(PER_LANE), expand)
 }
 
 pub fn indices_to_offsets(
@@ -109,12 +112,9 @@ pub(crate) fn indices_to_offsets_if(
     if nnz == 0 || len == 0 {
         return sequence(stream, offsets, to_base as i64, 0);
     }
-    let kernel = old_kernel!(primitives::search::indices_to_offsets[offsets.ty(), indices.ty()]);
     let blocks = (nnz + len / 8).div_ceil(PER_LANE * BLOCK).min(32 * stream.device.processors);
-    stream.old_launch(
-        kernel,
-        blocks,
-        BLOCK,
-        (nnz, indices, from_base, len, offsets, to_base, needed),
-    )
+    let compress = kernel!(primitives::search::indices_to_offsets[i: offsets.ty(), j: indices.ty()](
+        nnz, indices, from_base, len, offsets, to_base, needed
+    ));
+    stream.launch(blocks, BLOCK, compress)
 }

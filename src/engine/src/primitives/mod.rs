@@ -5,8 +5,10 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 pub(crate) mod narrow;
+mod plan;
 pub(crate) mod radix;
 
+pub(crate) use self::plan::Records;
 use crate::{Array, Base, Context, Result, Scalar, Transfer, Type, Workspace};
 
 /// Sets every element to zero.
@@ -101,22 +103,6 @@ pub fn indices_to_offsets(
     to_base: Base,
 ) -> Result {
     dispatch!(ctx, indices_to_offsets(indices, from_base, offsets, to_base))
-}
-
-/// Keys, and the indices that move with them.
-#[derive(Clone, Copy)]
-pub(crate) struct Records<'a> {
-    pub keys: Array<'a>,
-    pub values: Array<'a>,
-    pub extras: Option<Array<'a>>,
-}
-
-impl Records<'_> {
-    /// The first `len` records, with extras only if asked.
-    pub fn first(self, len: usize, extras: bool) -> Self {
-        let extras = self.extras.filter(|_| extras).map(|extras| extras.first(len));
-        Self { keys: self.keys.first(len), values: self.values.first(len), extras }
-    }
 }
 
 /// Room to sort pairs of indices.

@@ -3,29 +3,25 @@ use crate::{BlockedEll, Coo, Csr, Dense, Result};
 
 /// B is row-major.
 pub fn clear(stream: &Stream, b: Dense) -> Result {
-    stream.old_for_each(old_kernel!(convert::dense::clear[b.values.ty()]), b.m * b.n, b)
+    stream.for_each(b.m * b.n, kernel!(convert::dense::clear[t: b.values.ty()](b)))
 }
 
 pub fn scatter_csr(stream: &Stream, a: Csr, b: Dense) -> Result {
-    let kernel =
-        old_kernel!(convert::dense::scatter_csr[a.offsets.ty(), a.columns.ty(), b.values.ty()]);
+    let (i, j, t) = (a.offsets.ty(), a.columns.ty(), b.values.ty());
     // A's arrays may be longer than its offsets say, so they only give a limit.
-    stream.old_launch(kernel, Stream::reduction_blocks(a.nnz().min(b.m * b.n)), BLOCK, (a, b))
+    let blocks = Stream::reduction_blocks(a.nnz().min(b.m * b.n));
+    stream.launch(blocks, BLOCK, kernel!(convert::dense::scatter_csr[i, j, t](a, b)))
 }
 
 pub fn scatter_coo(stream: &Stream, a: Coo, b: Dense) -> Result {
-    stream.old_for_each(
-        old_kernel!(convert::dense::scatter_coo[a.columns.ty(), b.values.ty()]),
-        a.nnz,
-        (a, b),
-    )
+    let (j, t) = (a.columns.ty(), b.values.ty());
+    stream.for_each(a.nnz, kernel!(convert::dense::scatter_coo[j, t](a, b)))
 }
 
 pub fn fill_blocks(stream: &Stream, a: Dense, b: BlockedEll) -> Result {
-    let kernel = old_kernel!(convert::dense::fill_blocks[b.columns.ty(), b.values.ty()]);
-    stream.old_for_each(
-        kernel,
-        a.m * b.width,
-        (a, b.shape.width, b.width, (b.columns, b.base), b.values),
-    )
+    let BlockedEll { width, shape, columns, base, values, .. } = b;
+    let fill = kernel!(convert::dense::fill_blocks[j: columns.ty(), t: values.ty()](
+        a, size: shape.width, width, columns, base, values
+    ));
+    stream.for_each(a.m * width, fill)
 }

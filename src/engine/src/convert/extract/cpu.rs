@@ -1,4 +1,4 @@
-use super::Part;
+use super::plan::Part;
 use crate::runtime::cpu::parallel;
 use crate::{Array, Base, Csr, Result};
 

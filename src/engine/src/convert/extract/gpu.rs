@@ -1,13 +1,16 @@
-use super::Part;
+use super::plan::Part;
 use crate::runtime::gpu::Stream;
 use crate::{Array, Csr, Result};
 
 pub fn mark(stream: &Stream, rows: Array, columns: Array, part: Part, marks: Array) -> Result {
-    let kernel = old_kernel!(convert::extract::mark[marks.ty(), rows.ty()]);
-    stream.old_for_each(kernel, rows.len(), (rows.len(), rows, columns, part.rule(), marks))
+    let (nnz, (sign, least), i, j) = (rows.len(), part.rule(), marks.ty(), rows.ty());
+    stream.for_each(
+        nnz,
+        kernel!(convert::extract::mark[i, j](nnz, rows, columns, sign, least, marks)),
+    )
 }
 
 pub fn place(stream: &Stream, a: Csr, ranks: Array, c: Csr) -> Result {
-    let kernel = old_kernel!(convert::extract::place[ranks.ty(), a.columns.ty(), a.values.ty()]);
-    stream.old_for_each(kernel, a.nnz(), (a, ranks, c))
+    let (i, j, t) = (ranks.ty(), a.columns.ty(), a.values.ty());
+    stream.for_each(a.nnz(), kernel!(convert::extract::place[i, j, t](a, ranks, c)))
 }

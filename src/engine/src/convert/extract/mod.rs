@@ -2,26 +2,10 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
 
-use crate::{
-    Array, Base, Context, Csr, Diagonal, Result, Triangle, Workspace, index_type, primitives,
-    same_type,
-};
-
-/// The entries to keep. A unit diagonal is left out.
-#[derive(Clone, Copy)]
-pub struct Part {
-    pub triangle: Triangle,
-    pub diagonal: Diagonal,
-}
-
-impl Part {
-    /// (sign, least): entry (i, j) stays if sign (i - j) is at least `least`.
-    pub(crate) fn rule(self) -> (i64, i64) {
-        let sign = if self.triangle == Triangle::Lower { 1 } else { -1 };
-        (sign, (self.diagonal == Diagonal::Unit).into())
-    }
-}
+pub use self::plan::Part;
+use crate::{Array, Base, Context, Csr, Result, Workspace, index_type, primitives, same_type};
 
 struct Plan<'a> {
     rows: Array<'a>,

@@ -1,7 +1,8 @@
 use num_complex::ComplexFloat;
 
-use super::{Bound, DIGITS, MASK_BITS, Marks};
+use super::plan::{Bound, Marks};
 use crate::core::number::{Stored, Widen};
+use crate::kernels::convert::prune::{DIGITS, MASK_BITS};
 use crate::runtime::cpu::parallel;
 use crate::{Array, Base, Coo, Csr, Dense, Element, F16, Field, Result, Type, Value};
 
@@ -100,7 +101,7 @@ pub fn place(a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
     })
 }
 
-/// One pass of the radix selection that `kernels/prune/prune.hip` describes. A is row-major.
+/// One pass of the radix selection that `kernels/convert/prune.hip` describes. A is row-major.
 pub fn settle_digit(a: Dense, rank: usize, shift: usize, search: Array) -> Result {
     with_type!(a.values.ty(), [F16: u16, F32: i32, F64: i64], I => settle::<I>(a, rank, shift, search))
 }

@@ -1,10 +1,11 @@
-use super::{Bound, Marks};
-use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use super::plan::{Bound, Marks};
+use crate::kernels::convert::prune;
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Coo, Csr, Dense, Result, Scalar};
 
-impl Argument for Marks<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.width, self.masks, self.ranks).pack(words);
+conversions! {
+    |it: Marks<'_>| -> prune::Marks {
+        argument!(convert::prune::Marks { width: it.width, masks: it.masks, ranks: it.ranks })
     }
 }
 
@@ -17,9 +18,10 @@ pub fn mark(stream: &Stream, a: Dense, bound: Option<Bound>, marks: Marks) -> Re
     let ty = a.values.ty();
     let Bound { threshold, floor, fused } =
         bound.unwrap_or(Bound { threshold: Scalar::zero(ty.real()), floor: 0.0, fused: true });
-    let arguments = (a, bound.is_some(), threshold, floor, f64::from(!fused), marks);
-    let kernel = old_kernel!(convert::prune::mark[ty, ty.real(), lanes(a)]);
-    stream.old_for_each(kernel, marks.masks.len() * lanes(a), arguments)
+    let mark = kernel!(convert::prune::mark[s: ty, r: ty.real(), lanes: lanes(a)](
+        a, by_magnitude: bound.is_some(), threshold, floor, unfused: f64::from(!fused), marks
+    ));
+    stream.for_each(marks.masks.len() * lanes(a), mark)
 }
 
 /// Offsets from `base`, or lengths if there is none.
@@ -31,32 +33,28 @@ pub fn delimit(
     base: Option<Base>,
 ) -> Result {
     let (offsets, from_base) = pattern.map(|a| (a.offsets, a.base)).unzip();
-    let from = (offsets, from_base.unwrap_or_default());
-    let arguments = (marks, from, base.is_none(), to.len(), to, base.unwrap_or_default());
-    let kernel = old_kernel!(convert::prune::delimit[offsets.unwrap_or(to).ty(), to.ty()]);
-    stream.old_for_each(kernel, to.len(), arguments)
+    let (from_base, to_base) = (from_base.unwrap_or_default(), base.unwrap_or_default());
+    let delimit = kernel!(convert::prune::delimit[from: offsets.unwrap_or(to).ty(), to: to.ty()](
+        marks, offsets, from_base, lengths: base.is_none(), len: to.len(), to, to_base
+    ));
+    stream.for_each(to.len(), delimit)
 }
 
 pub fn place(stream: &Stream, a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
     let (columns, base) = pattern.map(|a| (a.columns, a.base)).unzip();
     let (from, to) = (columns.unwrap_or(c.columns).ty(), c.columns.ty());
-    let kernel = old_kernel!(convert::prune::place[from, to, c.values.ty(), lanes(a)]);
-    let arguments = (a, marks, columns, base.unwrap_or_default(), c);
-    stream.old_for_each(kernel, marks.masks.len() * lanes(a), arguments)
+    let place = kernel!(convert::prune::place[from, to, t: c.values.ty(), lanes: lanes(a)](
+        a, marks, columns, base: base.unwrap_or_default(), c
+    ));
+    stream.for_each(marks.masks.len() * lanes(a), place)
 }
 
 pub fn settle_digit(stream: &Stream, a: Dense, rank: usize, shift: usize, search: Array) -> Result {
-    let blocks = Stream::reduction_blocks(a.m * a.n);
-    stream.old_launch(
-        old_kernel!(convert::prune::count_digits[a.values.ty()]),
-        blocks,
-        BLOCK,
-        (a, shift, search),
-    )?;
-    stream.old_launch(
-        old_kernel!(convert::prune::choose_digit[BLOCK]),
+    let (blocks, t) = (Stream::reduction_blocks(a.m * a.n), a.values.ty());
+    stream.launch(blocks, BLOCK, kernel!(convert::prune::count_digits[t](a, shift, search)))?;
+    stream.launch(
         1,
         BLOCK,
-        (rank, shift, search),
+        kernel!(convert::prune::choose_digit[threads: BLOCK](rank, shift, search)),
     )
 }

@@ -6,16 +6,14 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
 
+use self::plan::{Bound, Marks};
+use crate::kernels::convert::prune::{DIGIT_BITS, DIGITS, MASK_BITS};
 use crate::{
     Array, Base, Buffer, Context, Coo, Csr, Dense, Order, Result, Scalar, Type, index_type,
     primitives, same_type,
 };
-
-/// These three are as in `kernels/prune/prune.hip`.
-pub(crate) const MASK_BITS: usize = 32;
-const DIGIT_BITS: usize = 11;
-pub(crate) const DIGITS: usize = 1 << DIGIT_BITS;
 
 /// Which entries stay.
 #[derive(Clone, Copy, Debug)]
@@ -29,23 +27,6 @@ pub enum Keep<'a> {
     /// Those whose magnitude is above the ⌈count · percentage / 100⌉-th smallest, or above the
     /// smallest for 0. Real values only.
     AbovePercentile(f64),
-}
-
-/// A magnitude must exceed both of these.
-#[derive(Clone, Copy)]
-pub(crate) struct Bound<'a> {
-    pub threshold: Scalar<'a>,
-    pub floor: f64,
-    pub fused: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Marks<'a> {
-    /// The masks in a row.
-    pub width: usize,
-    pub masks: Array<'a>,
-    /// For each mask, and for the end: how many bits are set before it.
-    pub ranks: Array<'a>,
 }
 
 /// The entries that stay. It holds temporary memory, 12 bytes for every 32 entries of the source.

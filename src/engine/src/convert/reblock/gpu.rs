@@ -9,43 +9,31 @@ pub fn to_csr(stream: &Stream, a: Bsr, c: Csr) -> Result {
     let most = a.blocks.nnz().min(a.blocks.m.saturating_mul(a.blocks.n));
     let threads = most.saturating_mul(a.shape.area()).max(c.m + 1);
     let threads = threads.min(stream.device.processors * THREADS_PER_PROCESSOR);
-    let kernel =
-        old_kernel!(convert::reblock::to_csr[c.offsets.ty(), c.columns.ty(), a.blocks.values.ty()]);
-    stream.old_for_each(kernel, threads, (a, c, !c.values.is_empty()))
+    let (i, j, t) = (c.offsets.ty(), c.columns.ty(), a.blocks.values.ty());
+    let with_values = !c.values.is_empty();
+    stream.for_each(threads, kernel!(convert::reblock::to_csr[i, j, t](a, c, with_values)))
 }
 
 pub fn count_blocks(stream: &Stream, a: Csr, c: Bsr) -> Result {
     primitives::gpu::zero(stream, c.blocks.offsets)?;
-    let kernel = old_kernel!(convert::reblock::count_blocks[a.offsets.ty(), a.columns.ty()]);
-    stream.old_for_each(kernel, a.nnz(), (a, c))
+    let (i, j) = (a.offsets.ty(), a.columns.ty());
+    stream.for_each(a.nnz(), kernel!(convert::reblock::count_blocks[i, j](a, c)))
 }
 
 pub fn from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result {
-    let (i, j) = (a.offsets.ty(), a.columns.ty());
+    let (i, j, t) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
     let memory = Buffer::temporary(stream, i, a.nnz() + 1)?;
     let leaders = memory.array();
-    stream.old_for_each(
-        old_kernel!(convert::reblock::mark_leaders[i, j]),
-        a.nnz(),
-        (a, c, leaders),
-    )?;
+    stream
+        .for_each(a.nnz(), kernel!(convert::reblock::mark_leaders[i, j](a, c, marks: leaders)))?;
     primitives::gpu::counts_to_offsets(stream, leaders, Base::Zero, None)?;
-    stream.old_for_each(
-        old_kernel!(convert::reblock::place_columns[i, j]),
-        a.nnz(),
-        (a, c, leaders),
-    )?;
+    stream.for_each(a.nnz(), kernel!(convert::reblock::place_columns[i, j](a, c, leaders)))?;
     primitives::gpu::zero(stream, c.blocks.values)?;
-    stream.old_for_each(
-        old_kernel!(convert::reblock::place_values[i, j, a.values.ty()]),
-        a.nnz(),
-        (a, c),
-    )
+    stream.for_each(a.nnz(), kernel!(convert::reblock::place_values[i, j, t](a, c)))
 }
 
 pub fn pad_diagonal(stream: &Stream, a: Bsr, first: usize, value: Scalar) -> Result {
-    let Csr { offsets, columns, values, .. } = a.blocks;
-    let kernel =
-        old_kernel!(convert::reblock::pad_diagonal[offsets.ty(), columns.ty(), values.ty()]);
-    stream.old_for_each(kernel, a.blocks.nnz().min(a.blocks.n), (a, first, value))
+    let (i, j, t) = (a.blocks.offsets.ty(), a.blocks.columns.ty(), value.ty());
+    let pad = kernel!(convert::reblock::pad_diagonal[i, j, t](a, first, value));
+    stream.for_each(a.blocks.nnz().min(a.blocks.n), pad)
 }

@@ -1,4 +1,4 @@
-use super::Pairs;
+use super::plan::Pairs;
 use crate::runtime::cpu::{parallel, push};
 use crate::{Array, Base, Result};
 

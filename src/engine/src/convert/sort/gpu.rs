@@ -1,16 +1,13 @@
-use super::Pairs;
-use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use super::plan::Pairs;
+use crate::kernels::convert::sort::{self, TILE};
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Result, Transfer, Type};
 
-/// The entries that a block sorts at a time, as in `kernels/sort/sort.hip`.
-const TILE: usize = 4 * BLOCK;
 /// The blocks that merge, for each processor. Each of them adds to the wait between two steps.
 const MERGERS: usize = 4;
 
-impl Argument for Pairs<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.keys, self.values).pack(words);
-    }
+conversions! {
+    |it: Pairs<'_>| -> sort::Pairs { argument!(convert::sort::Pairs { keys: it.keys, values: it.values }) }
 }
 
 pub fn within_rows(stream: &Stream, rows: Array, pairs: Pairs, spare: Pairs) -> Result {
@@ -21,11 +18,11 @@ pub fn within_rows(stream: &Stream, rows: Array, pairs: Pairs, spare: Pairs) -> 
     }
     stream.with_partials(Type::I32, 3, |progress| {
         stream.fill_bytes(progress, 0)?;
-        let kernel = old_kernel!(convert::sort::sort_short_rows[k, v]);
-        stream.old_for_each(kernel, tiles * BLOCK, (len, rows, pairs, progress))?;
-        let blocks = tiles.min(MERGERS * stream.device.processors);
-        let kernel = old_kernel!(convert::sort::sort_long_rows[k, v]);
-        stream.old_launch(kernel, blocks, BLOCK, (len, rows, pairs, spare, progress))
+        let short =
+            kernel!(convert::sort::sort_short_rows[k, v](len, all_rows: rows, pairs, progress));
+        stream.for_each(tiles * BLOCK, short)?;
+        let long = kernel!(convert::sort::sort_long_rows[k, v](len, rows, pairs, spare, progress));
+        stream.launch(tiles.min(MERGERS * stream.device.processors), BLOCK, long)
     })
 }
 
@@ -44,8 +41,11 @@ pub fn try_order(
     let mut fails = [0i32];
     stream.with_partials(Type::I32, 1, |flag| {
         stream.fill_bytes(flag, 0)?;
-        let kernel = old_kernel!(convert::sort::try_order[keys.ty(), order.ty()]);
-        stream.old_for_each(kernel, rows.len(), (rows.len(), rows, keys, order, to, flag))?;
+        let (len, k, v) = (rows.len(), keys.ty(), order.ty());
+        stream.for_each(
+            len,
+            kernel!(convert::sort::try_order[k, v](len, rows, keys, order, to, fails: flag)),
+        )?;
         stream.copy(flag, Array::of(&mut fails), Transfer::ToHost)
     })?;
     Ok(fails == [0])

@@ -5,25 +5,14 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
 
+use self::plan::Pairs;
 use crate::primitives::{Records, Sorter};
 use crate::{
     Analyses, Analysis, Array, Base, Buffer, Context, Coo, Csr, Result, Type, Workspace,
     index_type, primitives, same_type,
 };
-
-/// Keys, and what moves with them if anything does.
-#[derive(Clone, Copy)]
-pub(crate) struct Pairs<'a> {
-    pub keys: Array<'a>,
-    pub values: Option<Array<'a>>,
-}
-
-impl<'a> Pairs<'a> {
-    fn plan(workspace: &mut Workspace<'a>, len: usize, keys: Type, values: Type) -> Self {
-        Self { keys: workspace.take(keys, len), values: Some(workspace.take(values, len)) }
-    }
-}
 
 fn plan_rows<'a>(
     workspace: &mut Workspace<'a>,

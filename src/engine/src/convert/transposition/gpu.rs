@@ -1,4 +1,5 @@
-use crate::primitives::gpu::{PER_LANE, indices_to_offsets_if};
+use crate::kernels::primitives::search::PER_LANE;
+use crate::primitives::gpu::indices_to_offsets_if;
 use crate::primitives::radix::gpu::Sort;
 use crate::primitives::{Records, Sorter, bits_of};
 use crate::runtime::gpu::{BLOCK, Stream};
@@ -29,10 +30,13 @@ pub fn transpose(
     };
     if let Some(gave_up) = needed {
         let (i, j) = (a.offsets.ty(), a.columns.ty());
-        let kernel =
-            old_kernel!(convert::transposition::mirror[i, j, sorted.extras.map_or(i, Array::ty)]);
+        let (to, x) = (sorted.extras, sorted.extras.map_or(i, Array::ty));
         let blocks = a.nnz().div_ceil(PER_LANE * BLOCK).min(4 * stream.device.processors);
-        stream.old_launch(kernel, blocks, BLOCK, (a, words, t, sorted.extras, gave_up))?;
+        stream.launch(
+            blocks,
+            BLOCK,
+            kernel!(convert::transposition::mirror[i, j, x](a, words, t, to, gave_up)),
+        )?;
     }
     let spare = sorter.spare.first(a.nnz(), sorted.extras.is_some());
     let sides = if sort.ends_on_first_side() { [sorted, spare] } else { [spare, sorted] };
@@ -47,7 +51,9 @@ pub fn gather_blocks(
     area: usize,
     to: Array,
 ) -> Result {
-    let len = permutation.len() * area;
-    let kernel = old_kernel!(convert::transposition::gather_blocks[permutation.ty(), to.ty()]);
-    stream.old_for_each(kernel, len, (len, from, permutation, area, to))
+    let (len, i, t) = (permutation.len() * area, permutation.ty(), to.ty());
+    stream.for_each(
+        len,
+        kernel!(convert::transposition::gather_blocks[i, t](len, from, permutation, area, to)),
+    )
 }

@@ -1,8 +1,9 @@
 //! A stable radix sort. Each task counts and then places its own run of the records.
 
-use crate::primitives::Records;
+use crate::primitives::cpu::counts_to_offsets;
+use crate::primitives::plan::Records;
 use crate::runtime::cpu::parallel;
-use crate::{Array, Base, Result, primitives};
+use crate::{Array, Base, Result};
 
 const DIGIT_BITS: usize = 8;
 const DIGITS: usize = 1 << DIGIT_BITS;
@@ -45,7 +46,7 @@ fn pass(from: Records, to: Records, shift: usize, table: Array) -> Result {
         run(part).for_each(|k| counts[digit(keys.get(k))] += 1);
         (0..DIGITS).for_each(|digit| places.set(digit * parts + part, counts[digit]));
     });
-    primitives::cpu::counts_to_offsets(table, Base::Zero, None)?;
+    counts_to_offsets(table, Base::Zero, None)?;
     parallel::run(parts, &|part| {
         let mut next: [_; DIGITS] = std::array::from_fn(|digit| places.get(digit * parts + part));
         for k in run(part) {

@@ -1,14 +1,9 @@
 //! The stable radix sort of `kernels/primitives/sort.hip`.
 
-use crate::primitives::Records;
-use crate::runtime::gpu::{Argument, Stream, Words};
+use crate::kernels::primitives::sort::{self, MARK_SPAN, MOST_BITS, THREADS, TILE};
+use crate::primitives::plan::Records;
+use crate::runtime::gpu::Stream;
 use crate::{Array, Base, Csr, Result, Type};
-
-/// As in the kernels.
-const MOST_BITS: usize = 9;
-const MARK_SPAN: usize = 256;
-const THREADS: usize = 1 << MOST_BITS;
-const TILE: usize = 8 * THREADS;
 
 const MOST_PASSES: usize = (i64::BITS as usize - 1).div_ceil(MOST_BITS);
 /// With the two bits of their state, 32-bit counts hold this many records and a last tile's padding.
@@ -37,9 +32,9 @@ pub fn sort<'a>(
     Ok(if sort.ends_on_first_side() { spare } else { records })
 }
 
-impl Argument for Records<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.keys, self.values, self.extras).pack(words);
+conversions! {
+    |it: Records<'_>| -> sort::Records {
+        argument!(primitives::sort::Records { keys: it.keys, values: it.values, extras: it.extras })
     }
 }
 
@@ -50,7 +45,7 @@ pub(crate) struct Sort<'a> {
     passes: usize,
     /// The type of counts and places.
     count: Type,
-    /// As in [`table_parts`]. A single tile needs none.
+    /// See [`table_parts`]. A single tile needs none.
     table: Option<[Array<'a>; 5]>,
     /// The matrix whose entries are the records, and the base that their rows get.
     matrix: Option<(Csr<'a>, Base)>,
@@ -107,21 +102,33 @@ impl<'a> Sort<'a> {
             Some((a, to_base)) => (a.m, a.base, to_base, Some(a.offsets)),
             None => (0, Base::Zero, Base::Zero, None),
         };
-        let sort = (len, base, bits, passes, tickets, totals, states, needed);
+        let sort = argument!(primitives::sort::Sort {
+            len,
+            base,
+            bits,
+            passes,
+            tickets,
+            totals,
+            states,
+            needed
+        });
+        let rows = |offsets: Option<Array>| {
+            argument!(primitives::sort::Rows { m, base, to_base, offsets, marks })
+        };
         let (k, v) = (from.keys.ty(), from.values.ty());
         let (x, i) = (sides[0].extras.map_or(v, Array::ty), offsets.map_or(v, Array::ty));
         let blocks =
             |per_processor| len.div_ceil(TILE).min(per_processor * stream.device.processors);
 
         if totals.is_some() {
-            let kernel = old_kernel!(primitives::sort::count_digits[k, count, i, v]);
-            let rows = (m, base, to_base, offsets, marks);
-            stream.old_launch(kernel, blocks(3), THREADS, (sort, from.keys, rows))?;
+            let count = kernel!(primitives::sort::count_digits[k, count, i, v](sort, keys: from.keys, rows: rows(offsets)));
+            stream.launch(blocks(3), THREADS, count)?;
         }
         for (pass, to) in (0..passes).zip(sides.into_iter().cycle()) {
-            let kernel = old_kernel!(primitives::sort::place_by_digit[k, v, x, count, i]);
-            let rows = (m, base, to_base, offsets.take(), marks);
-            stream.old_launch(kernel, blocks(16), THREADS, (sort, pass, from, rows, to))?;
+            let place = kernel!(primitives::sort::place_by_digit[k, v, x, count, i](
+                sort, pass_number: pass, from, rows: rows(offsets.take()), to
+            ));
+            stream.launch(blocks(16), THREADS, place)?;
             from = to;
         }
         Ok(())
