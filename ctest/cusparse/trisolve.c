@@ -218,13 +218,11 @@ CU_TEST(spsv_solves_with_sliced_ell_and_updates_it) {
     }
 }
 
-CU_TEST_BEYOND(a_diagonal_update_passes_over_a_missing_entry) {
+CU_TEST_BEYOND(a_diagonal_update_is_refused_if_an_entry_is_missing) {
     matrix a = from_dense(2, 2, (number[]){2, 0, 3, 0});
     cusparseSpMatDescr_t A = cu_matrix(F64, a, CUSPARSE_FORMAT_CSR, 0);
-    problem s = vector_problem(F64, from_dense(2, 2, (number[]){4, 0, 3, 1}), 0);
-    cusparseSpSVDescr_t descr = analyse_spsv(NULL, A, 0, s);
-    CU(API(SpSV_updateMatrix)(cu, descr, upload(F64, (number[]){4, 8}, 2), 1));
-    check_spsv(descr, A, 0, s);
+    cusparseSpSVDescr_t descr = analyse_spsv(NULL, A, 0, vector_problem(F64, a, 0));
+    CU_EXPECT(INVALID_VALUE, API(SpSV_updateMatrix)(cu, descr, upload(F64, (number[]){4, 8}, 2), 1));
 }
 
 CU_TEST_BEYOND(spsv_takes_a_matrix_without_rows_or_entries) {

@@ -22,7 +22,7 @@ typedef struct {
     precision p;
     matrix a; /* of blocks, with size * size values for each entry */
     int size, nrhs, base;
-    bool upper, unit, column_blocks, in_place;
+    bool upper, unit, column_blocks, in_place, halves;
     bool transpose_a, conjugate_a, transpose_x, conjugate_x;
     /* For the generic routines. */
     bool coo, wide_offsets, wide_columns, row_major_b, row_major_x;
@@ -250,18 +250,30 @@ static int pivot_of(routine routine, rocsparse_mat_info info) {
     return position;
 }
 
+static int solve_any(problem q, number alpha, side b, side x) {
+    if (q.routine < SPSV) return pivot_of(q.routine, solve_legacy(q, scalar(q.p, alpha), b, x));
+    solve_generic(q, scalar(q.p, alpha), b, x);
+    return -1;
+}
+
 /* Solves for a known X, and returns the zero pivot, or -1. X and B are row-major. */
 static int check_solution(problem q, number alpha, const number* b_values, const number* x_values) {
     side b = stored(q, b_values, 1 / alpha, q.row_major_b);
     side x = stored(q, x_values, 1, q.in_place ? q.row_major_b : q.row_major_x);
     side result = q.in_place ? b : stored(q, x_values, NAN, q.row_major_x);
-    int pivot = -1;
-    if (q.routine >= SPSV)
-        solve_generic(q, scalar(q.p, alpha), b, result);
-    else
-        pivot = pivot_of(q.routine, solve_legacy(q, scalar(q.p, alpha), b, result));
+    int pivot = solve_any(q, alpha, b, result);
     CHECK_EQUAL(q.p, result.device, x.host, x.count);
     if (!q.in_place) CHECK_EQUAL(q.p, b.device, b.host, b.count);
+    return pivot;
+}
+
+/* The first `sound` of one right-hand side's unknowns are right, and the others are not finite. */
+static int check_breakdown(problem q, const number* b_values, const number* x_values, int sound) {
+    side b = stored(q, b_values, 1, false), x = q.in_place ? b : stored(q, b_values, 1, false);
+    int pivot = solve_any(q, 1, b, x);
+    CHECK_EQUAL(q.p, x.device, x_values, sound);
+    number* got = download(q.p, x.device, order_of(q));
+    for (int i = sound; i < order_of(q); i++) CHECK(!isfinite(cabs(got[i])));
     return pivot;
 }
 
@@ -275,9 +287,22 @@ static problem completed(problem q) {
     return q;
 }
 
+/* Stores each entry, or block, as two halves. */
+static matrix in_halves(matrix a, int area) {
+    matrix h = {a.m, a.m, 2 * a.nnz, NEW(int, a.m + 1), NEW(int, 2 * a.nnz), NEW(int, 2 * a.nnz),
+                NEW(number, 2 * a.nnz * area)};
+    for (int i = 0; i <= a.m; i++) h.offsets[i] = 2 * a.offsets[i];
+    for (int k = 0; k < h.nnz; k++) {
+        h.rows[k] = a.rows[k / 2], h.columns[k] = a.columns[k / 2];
+        for (int at = 0; at < area; at++) h.values[k * area + at] = a.values[k / 2 * area + at] / 2;
+    }
+    return h;
+}
+
 static void check_random(problem q) {
     q = completed(q);
     q.a.values = values_for(q);
+    if (q.halves) q.a = in_halves(q.a, q.size * q.size);
     number* x = random_numbers(q.p, order_of(q) * q.nrhs);
     CHECK(check_solution(q, is_complex(q.p) ? 2 * I : -2, product(q, x), x) == -1);
 }
@@ -407,6 +432,28 @@ TEST(unsorted_rows) {
     check_directions((problem){.routine = SPSM, .p = F64, .a = a, .nrhs = 4, .coo = true});
 }
 
+TEST(coo_in_any_order) {
+    matrix a = scattered(200, 7);
+    for (int k = 1; k < a.nnz; k++) {
+        int other = random_below(k + 1), row = a.rows[k], column = a.columns[k];
+        a.rows[k] = a.rows[other], a.columns[k] = a.columns[other];
+        a.rows[other] = row, a.columns[other] = column;
+    }
+    check_directions((problem){.routine = SPSV, .p = F64, .a = a, .coo = true});
+    check_directions((problem){.routine = SPSM, .p = F64, .a = a, .nrhs = 4, .coo = true});
+}
+
+TEST(duplicates_add_on_the_diagonal_too) {
+    for (routine r = CSRSV; r <= SPSM; r++) {
+        problem q = {.routine = r, .p = F64, .a = grid(5, 4, 3), .halves = true};
+        q.size = r == BSRSV || r == BSRSM ? 3 : 1;
+        q.nrhs = is_vector(q) ? 1 : 3;
+        if (r == SPSV) q.a = with_rows_reversed(q.a);
+        check_directions(q);
+    }
+    check_directions((problem){.routine = BSRSV, .p = F64, .a = scattered(5, 4), .size = 67, .halves = true});
+}
+
 TEST(a_unit_triangle_needs_no_entries) {
     for (routine r = CSRSV; r <= SPSM; r++) {
         problem q = {.routine = r, .p = F64, .a = random_matrix(F64, 9, 9, 0), .unit = true};
@@ -455,28 +502,43 @@ TEST(one_long_chain_ends_with_or_without_a_diagonal_entry) {
     CHECK(check_solution(q, 1, b, x) == -1);
     q.a.columns[q.a.offsets[hole] + 1]++;
     q.a.columns[q.a.offsets[hole] + 2]++;
-    CHECK(check_solution(q, 1, b, x) == hole);
+    CHECK(check_breakdown(q, b, x, hole) == hole);
 }
 
 /* ---- Pivots and analyses ---- */
 
-TEST(the_first_zero_or_missing_pivot_is_reported_and_counts_as_one) {
-    FOR_POINTER_MODES FOR_BASES(base) for (routine r = CSRSV; r <= BSRSM; r++) {
+TEST(the_first_zero_or_missing_pivot_is_reported_and_leaves_no_finite_answer) {
+    FOR_POINTER_MODES FOR_BASES(base) for (routine r = CSRSV; r <= SPSM; r++) {
         problem q = completed((problem){.routine = r, .p = F64, .a = small(), .base = base});
         q.a.values[3] = q.a.values[5] = 0;
-        CHECK(check_solution(q, 1, (number[]){2, 3, 9}, (number[]){1, 2, 3}) == 1 + base);
+        int pivot = check_breakdown(q, (number[]){2, 3, 9}, (number[]){1}, 1);
+        CHECK(r >= SPSV || pivot == 1 + base);
         q.a = from_dense(3, 3, (number[]){2, 0, 0, 1, 4, 0, 0, 3, 0});
-        CHECK(check_solution(q, 1, (number[]){2, 9, 9}, (number[]){1, 2, 3}) == 2 + base);
+        pivot = check_breakdown(q, (number[]){2, 9, 9}, (number[]){1, 2}, 2);
+        CHECK(r >= SPSV || pivot == 2 + base);
         q.unit = true;
         CHECK(check_solution(q, 1, (number[]){1, 3, 9}, (number[]){1, 2, 3}) == -1);
     }
 }
 
 TEST(a_pivot_within_a_block_is_reported_by_block_row) {
-    problem q = {.routine = BSRSM, .p = F64, .size = 2};
-    q.a = from_dense(2, 2, (number[]){1, 0, 0, 1});
-    q.a.values = (number[]){1, 0, 0, 1, 1, 0, 1, 0};
-    CHECK(check_solution(completed(q), 1, (number[]){1, 2, 3, 7}, (number[]){1, 2, 3, 4}) == 1);
+    FOR_PRECISIONS(p) for (routine r = BSRSV; r <= BSRSM; r++) {
+        problem q = {.routine = r, .p = p, .size = 2};
+        q.a = from_dense(2, 2, (number[]){1, 0, 0, 1});
+        q.a.values = (number[]){1, 0, 0, 1, 1, 0, 1, 0};
+        CHECK(check_breakdown(completed(q), (number[]){1, 2, 3, 7}, (number[]){1, 2, 3}, 3) == 1);
+    }
+}
+
+/* The inverse of the first overflows, and that of the second is subnormal. */
+TEST(subnormal_and_huge_pivots_divide_exactly) {
+    FOR_PRECISIONS(p) for (routine r = CSRSV; r <= SPSM; r++) {
+        bool single = p == F32 || p == C32;
+        number turn = is_complex(p) ? 1 + I : 1;
+        number tiny = (single ? 0x3p-148 : 0x3p-1073) * turn, huge = (single ? 0x3p126 : 0x3p1022) * turn;
+        problem q = {.routine = r, .p = p, .a = from_dense(2, 2, (number[]){tiny, 0, 0, huge})};
+        CHECK(check_solution(completed(q), 1, (number[]){2 * tiny, huge / 2}, (number[]){2, 0.5}) == -1);
+    }
 }
 
 /* csrsv on `small`, one phase at a time. */
@@ -541,13 +603,14 @@ TEST(an_info_holds_each_triangle_until_it_is_cleared) {
     CHECK_EQUAL(F64, upper.x, ((number[]){-39.5, 2.25, 9}), 3);
 }
 
-TEST(reuse_takes_the_analysis_of_another_routine_without_reading_the_pattern) {
+TEST(a_reused_analysis_outlives_that_of_the_routine_which_made_it) {
     phases s = new_phases(), broken = s;
     broken.a.columns = device_memory(6 * sizeof(int));
     OK(rocsparse_dcsrsm_analysis(handle, NONE, NONE, 3, 1, 6, scalar(F64, 1), s.descr, s.a.values,
                                  s.a.offsets, s.a.columns, s.b, 3, s.info, FORCE, AUTO, s.buffer));
     EXPECT(invalid_value, analyse(broken, NONE, FORCE));
-    OK(analyse(broken, NONE, REUSE));
+    EXPECT(invalid_value, analyse(broken, NONE, REUSE));
+    OK(analyse(s, NONE, REUSE));
     OK(rocsparse_csrsm_clear(handle, s.info));
     OK(solve(s, NONE));
     CHECK_EQUAL(F64, s.x, ((number[]){1, 2, 3}), 3);

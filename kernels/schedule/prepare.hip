@@ -15,30 +15,64 @@ KERNEL(BLOCK) reset(i64 lines, i64 count, i64 stride, W* signals, i64 word, i64*
 
 // The parts of a `Survey`, each of which starts at zero.
 struct Figures {
-    i64 broken, descents, wide, entries, longest, widest, chained, rows_from_missing;
+    i64 broken, descents, repeats, shuffled, wide, entries, longest, widest, chained, rows_from_missing;
 };
 
+// Each may be null.
+template <class I, class J> struct Errands {
+    const J* rows; // of COO, to be checked
+    I* offsets;    // for a copy of the pattern
+    J* columns;
+};
+
+template <class I, class J> KERNEL(BLOCK) compare(Csr<I, J> a, Csr<I, J> b, i64 entries, i64* differs) {
+    bool found = false;
+    for (i64 row : my_share(a.m + 1)) found |= a.offsets[row] != b.offsets[row];
+    for (i64 k : my_share(entries)) found |= a.columns[k] != b.columns[k];
+    if (found) atomic_max(differs, i64(1));
+}
+
 // Fills in `split`. The rows are sorted if the columns descend only from one row to the next, so
-// no thread has to walk a row.
-template <class I, class J> KERNEL(BLOCK) survey(Csr<I, J> a, Split<I> split, Figures* figures) {
-    i64 entries = smaller(a.begin(a.m), a.nnz), descents = 0;
+// no thread has to walk a row. Duplicates are found likewise.
+template <class I, class J>
+KERNEL(BLOCK) survey(Csr<I, J> a, Split<I> split, Errands<I, J> errands, Figures* figures) {
+    i64 entries = errands.rows ? a.nnz : smaller(a.begin(a.m), a.nnz), descents = 0, repeats = 0;
     i64 longest = 0, widest = 0, chained = 0, rows_from_missing = 0;
-    bool broken = a.begin(0) != 0, wide = false;
+    // Offsets that were made from COO are sound if its rows are, and else of no use.
+    bool broken = !errands.rows && a.begin(0) != 0, wide = false, shuffled = false;
+    constexpr int BATCH = 4;
     Steps mine = my_share(entries);
-#pragma unroll 4
-    for (i64 k = mine.first; k < entries; k += mine.step) {
-        i64 column = a.column(k);
-        broken |= column < 0;
-        wide |= column >= a.m;
-        descents += column < a.column(larger(k - 1, i64(0)));
+    for (i64 first = mine.first; first < entries; first += BATCH * mine.step) {
+        J columns[BATCH], before[BATCH];
+#pragma unroll
+        for (int t = 0; t < BATCH; t++) {
+            i64 k = smaller(first + t * mine.step, entries - 1);
+            columns[t] = a.columns[k], before[t] = a.columns[larger(k - 1, i64(0))];
+        }
+#pragma unroll
+        for (int t = 0; t < BATCH; t++) {
+            i64 k = first + t * mine.step;
+            if (k >= entries) break;
+            broken |= columns[t] < a.base;
+            wide |= columns[t] - a.base >= a.m;
+            descents += columns[t] < before[t];
+            repeats += k > 0 && columns[t] == before[t];
+            if (errands.columns) errands.columns[k] = columns[t];
+        }
     }
+    for (i64 k : my_share(errands.rows ? entries : 0)) {
+        broken |= u64(errands.rows[k] - a.base) >= u64(a.m);
+        shuffled |= errands.rows[k] < errands.rows[larger(k - 1, i64(0))];
+    }
+    for (i64 row : my_share(errands.offsets ? a.m + 1 : 0)) errands.offsets[row] = a.offsets[row];
     for (i64 row : my_share(a.m)) {
         i64 begin = a.begin(row), end = a.end(row);
         if (begin < 0 || begin > end || end > a.nnz) {
-            broken = true;
+            broken |= !errands.rows;
             continue;
         }
         descents -= begin > 0 && begin < end && a.column(begin) < a.column(begin - 1);
+        repeats -= begin > 0 && begin < end && a.column(begin) == a.column(begin - 1);
         i64 at = partition_point(begin, end, [&](i64 k) { return a.column(k) < row; }), past = at;
         while (past < end && a.column(past) == row) past++;
         split.edges[row] = split.upper ? past : at;
@@ -57,9 +91,14 @@ template <class I, class J> KERNEL(BLOCK) survey(Csr<I, J> a, Split<I> split, Fi
     keep_greatest(&figures->longest, longest);
     keep_greatest(&figures->widest, widest);
     keep_greatest(&figures->rows_from_missing, rows_from_missing);
-    descents = Block<BLOCK>::sum(descents), chained = Block<BLOCK>::sum(chained);
-    if (threadIdx.x == 0)
-        atomic_add(&figures->descents, descents), atomic_add(&figures->chained, chained);
+    auto keep_sum = [](i64* figure, i64 value) {
+        value = Block<BLOCK>::sum(value);
+        if (threadIdx.x == 0) atomic_add(figure, value);
+    };
+    keep_sum(&figures->descents, descents);
+    keep_sum(&figures->repeats, repeats);
+    keep_sum(&figures->chained, chained);
+    if (Wave::any(shuffled) && Wave::lane() == 0) atomic_max(&figures->shuffled, i64(1));
     if (broken) atomic_max(&figures->broken, i64(1));
     if (wide) atomic_max(&figures->wide, i64(1));
     if (blockIdx.x == 0 && threadIdx.x == 0) figures->entries = entries;

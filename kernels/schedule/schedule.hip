@@ -71,6 +71,12 @@ template <class I, class J> struct Schedule {
     }
 };
 
+// An atomic maximum for the caller's buffer. In host memory AMD's GPUs can only add, exchange and
+// compare-and-swap.
+DEVICE void raise_to(i64* word, i64 value) {
+    for (i64 seen = load_relaxed(word); seen < value;) seen = atomic_cas(word, seen, value);
+}
+
 // Gives each part of each row to a group of LANES. Every thread of the block makes this call. A wave
 // takes its levels in turn, so no lane waits for another of the same wave: all its lanes call
 // `work(row, part, active)` for each, and those of that level are active.
@@ -86,7 +92,7 @@ DEVICE void each_turn(const Schedule<I, J>& s, Work work) {
         first = Block<THREADS>::once([&] {
             i64 next = atomic_add(s.counters, i64(GROUPS));
             if (s.ahead == 0) return next;
-            if (first >= 0) atomic_max(reached, i64(s.levels[slot_of(first + GROUPS - 1)]));
+            if (first >= 0) raise_to(reached, s.levels[slot_of(first + GROUPS - 1)]);
             i64 needed = next < items ? s.levels[slot_of(next)] - s.ahead : 0;
             while (needed > 0 && load_relaxed(reached) < needed) back_off();
             return next;

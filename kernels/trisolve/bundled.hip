@@ -70,11 +70,11 @@ solve_bundles(Bundles<N> order, i64 upper, i64* ticket, i64* pivot, const I* sou
         load(lanes == WAVE ? place : place * TERMS, lanes == WAVE ? WAVE : 1);
         T sum = leader ? system.right_side(task.row, column) : T(0);
         bool divides = leader && !system.unit && task.diagonal >= 0;
-        T diagonal = divides ? value(task.diagonal) : T(0);
+        T diagonal = divides ? system.diagonal(sources, task.row, task.diagonal) : T(0);
         const T* gate = x + larger(bundle.gate, N(0)) * sent.row_stride;
         T opened = bundle.gate < 0 ? T(0) : peek(gate);
         Divisor<T> divide(system.unit, diagonal);
-        if (leader && divide.zero) atomic_min(pivot, i64(task.row));
+        if (leader && divide.is_zero()) atomic_min(pivot, i64(task.row));
         T* to = precomputed(x + task.row * sent.row_stride);
 
         // All but the last products of a long row, of which most are there long before its turn.

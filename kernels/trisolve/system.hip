@@ -1,6 +1,6 @@
 // The operands of a triangular solve. A row is x_i = (alpha b_i - the sum of a_ij x_j) * (1 / a_ii).
 #pragma once
-#include "prelude.hip"
+#include "trisolve/divisor.hip"
 
 // op(A) X = alpha B, as in ops/trisolve.rs.
 template <class I, class J, class T> struct System {
@@ -8,6 +8,7 @@ template <class I, class J, class T> struct System {
     Scalar<T> alpha;
     Dense<T> b, x;
     i64 unit, conjugate_a, conjugate_alpha, conjugate_b;
+    i64 duplicates; // whether a row may store its diagonal entry more than once
 
     DEVICE T right_side(i64 i, i64 j) const {
         return conjugate_if(conjugate_alpha, alpha.get()) * conjugate_if(conjugate_b, b(i, j));
@@ -16,16 +17,12 @@ template <class I, class J, class T> struct System {
     DEVICE T value(i64 position) const {
         return conjugate_if(conjugate_a, a.blocks.values[position]);
     }
-};
 
-// sum / pivot, where a unit, missing or zero pivot counts as one.
-template <class T> struct Divisor {
-    bool zero, divides;
-    T inverse;
-
-    DEVICE Divisor(bool unit, T pivot)
-        : zero(!unit && pivot == T(0)), divides(!unit && !zero),
-          inverse(T(1) / (divides ? pivot : T(1))) {}
-
-    DEVICE T operator()(T sum) const { return divides ? sum * inverse : sum; }
+    // Element `within` of a row's diagonal block, which is entry k of the pattern and its duplicates.
+    DEVICE T diagonal(const I* sources, i64 row, i64 k, i64 area = 1, i64 within = 0) const {
+        T sum = value((sources ? sources[k] : k) * area + within);
+        while (duplicates && ++k < a.blocks.end(row) && a.blocks.column(k) == row)
+            sum += value((sources ? sources[k] : k) * area + within);
+        return sum;
+    }
 };

@@ -28,18 +28,20 @@ solve_matrix(Schedule<I, J> s, System<I, J, T> system) {
     each_row<LANES>(s, [&](i64 row, i64 part) {
         Entries entries = s.split.dependencies(a.blocks, row);
         i64 diagonal = s.split.diagonals[row], column = part * COLUMNS + lane % COLUMNS;
-        if (diagonal >= 0) diagonal = s.source(diagonal);
+        auto own_block = [&](i64 i, i64 j) {
+            return system.diagonal(s.sources, row, diagonal, size * size, a.position(0, i, j));
+        };
 
         for (i64 top = 0; top < size; top += ROWS) {
             bool busy = column < x.n && top + my_row < size, owner = busy && share == 0;
             i64 i = turn(top + my_row), own = row * size;
             bool stored = owner && diagonal >= 0;
-            Divisor<T> divide(system.unit, stored ? value(diagonal, i, i) : T(0));
+            Divisor<T> divide(system.unit, stored && !system.unit ? own_block(i, i) : T(0));
             T sum = owner ? system.right_side(own + i, column) : T(0);
 
             // The first columns of the diagonal block, so that no load follows the last wait.
             auto within = [&](int step) {
-                return stored && my_row > step ? value(diagonal, i, turn(top + step)) : T(0);
+                return stored && my_row > step ? own_block(i, turn(top + step)) : T(0);
             };
             T early[AT_ONCE];
 #pragma unroll
@@ -84,7 +86,10 @@ solve_matrix(Schedule<I, J> s, System<I, J, T> system) {
             for (int bits = ROWS * COLUMNS; bits < LANES; bits *= 2)
                 sum += Team::shuffle_xor(sum, bits);
 
-            if (stored) subtract(diagonal, own, top);
+            if (stored && top > 0) {
+                for (i64 k = diagonal; k < a.blocks.end(row) && a.blocks.column(k) == row; k++)
+                    subtract(s.source(k), own, top);
+            }
             auto eliminate = [&](int step, T factor) {
                 T known = Team::shuffle(divide(sum), step * COLUMNS + lane % COLUMNS);
                 if (stored && my_row > step) sum = mul_add(-factor, known, sum);
@@ -96,18 +101,19 @@ solve_matrix(Schedule<I, J> s, System<I, J, T> system) {
             for (int step = AT_ONCE; step < steps; step++) eliminate(step, within(step));
             if (owner && IN_PLACE) x(own + i, column) = divide(sum);
             if (owner && !IN_PLACE) send(&x(own + i, column), divide(sum));
-            if (owner && divide.zero) s.report_pivot(row);
+            if (owner && divide.is_zero()) s.report_pivot(row);
             if (top + ROWS < size) Team::sync();
         }
         if (IN_PLACE) s.template finish<LANES>(row);
     });
 }
 
-// Row i's diagonal entry becomes from[i]. It is entry places[i] of the pattern, unless that is -1.
-template <class I, class T>
-KERNEL(BLOCK) set_diagonal(i64 m, const T* from, const I* places, const I* sources, T* values) {
-    for (i64 i : my_share(m)) {
-        i64 k = places[i];
-        if (k >= 0) values[sources ? sources[k] : k] = from[i];
+// Row i's diagonal entry becomes from[i], and its duplicates zero. It is entry places[i], unless that
+// is -1.
+template <class I, class J, class T>
+KERNEL(BLOCK) set_diagonal(Csr<I, J, T> a, const T* from, const I* places, const I* sources) {
+    for (i64 i : my_share(a.m)) {
+        for (i64 k = places[i]; k >= 0 && k < a.end(i) && a.column(k) == i; k++)
+            a.values[sources ? sources[k] : k] = k == places[i] ? from[i] : T(0);
     }
 }

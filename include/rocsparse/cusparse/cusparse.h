@@ -6813,7 +6813,7 @@ enum cusparseStatus_t cusparseZbsrsv2_analysis(cusparseHandle_t handle,
 
 /**
  * Solves op(A) * x = alpha * f, where the triangle cuts through the diagonal blocks. x may be f.
- * A missing or zero diagonal entry counts as one, and `cusparseXbsrsv2_zeroPivot` reports it.
+ * A missing or zero diagonal entry gives Inf or NaN, and `cusparseXbsrsv2_zeroPivot` reports it.
  */
 enum cusparseStatus_t cusparseSbsrsv2_solve(cusparseHandle_t handle,
                                             enum cusparseDirection_t dirA,
@@ -7229,8 +7229,8 @@ enum cusparseStatus_t cusparseSpSV_destroyDescr(cusparseSpSVDescr_t descr);
 
 /**
  * Replaces the values that the analysis copied: all of them, from an array laid out as the
- * matrix's own, or the stored diagonal entries, from an array with one element for each row.
- * The matrix's own values are not touched.
+ * matrix's own, or the diagonal, from an array with one element for each row. For that, every
+ * row must store its diagonal entry. The matrix's own values are not touched.
  */
 enum cusparseStatus_t cusparseSpSV_updateMatrix(cusparseHandle_t handle,
                                                 cusparseSpSVDescr_t descr,
@@ -7249,8 +7249,8 @@ enum cusparseStatus_t cusparseSpSM_destroyDescr(cusparseSpSMDescr_t descr);
 
 /**
  * Replaces the values that the analysis copied: all of them, from an array laid out as the
- * matrix's own, or the stored diagonal entries, from an array with one element for each row.
- * The matrix's own values are not touched.
+ * matrix's own, or the diagonal, from an array with one element for each row. For that, every
+ * row must store its diagonal entry. The matrix's own values are not touched.
  */
 enum cusparseStatus_t cusparseSpSM_updateMatrix(cusparseHandle_t handle,
                                                 cusparseSpSMDescr_t descr,
@@ -7274,8 +7274,8 @@ enum cusparseStatus_t cusparseSpSV_bufferSize(cusparseHandle_t handle,
 
 /**
  * Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
- * the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO sorted by
- * row; the entries of a row may be in any order. The vectors may be null. Blocks.
+ * the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO. Its
+ * entries may be in any order, and duplicates add. The vectors may be null. Blocks.
  */
 enum cusparseStatus_t cusparseSpSV_analysis(cusparseHandle_t handle,
                                             enum cusparseOperation_t opA,
@@ -7290,7 +7290,7 @@ enum cusparseStatus_t cusparseSpSV_analysis(cusparseHandle_t handle,
 
 /**
  * Solves op(A) * y = alpha * x, with the values of the last analysis or update. y may be x.
- * A missing or zero diagonal entry counts as one. Every run gives the same bits.
+ * A missing or zero diagonal entry gives Inf or NaN. Every run gives the same bits.
  */
 enum cusparseStatus_t cusparseSpSV_solve(cusparseHandle_t handle,
                                          enum cusparseOperation_t opA,
@@ -7335,8 +7335,8 @@ enum cusparseStatus_t cusparseSpSM_analysis(cusparseHandle_t handle,
                                             void *externalBuffer);
 
 /**
- * Solves op(A) * C = alpha * op(B). B and C may each have either order, and may start at the
- * same address. Otherwise as `cusparseSpSV_solve`.
+ * Solves op(A) * C = alpha * op(B). B and C may each have either order, and may overlap.
+ * Otherwise as `cusparseSpSV_solve`.
  */
 enum cusparseStatus_t cusparseSpSM_solve(cusparseHandle_t handle,
                                          enum cusparseOperation_t opA,
@@ -8252,7 +8252,7 @@ enum cusparseStatus_t cusparseCsrsv_analysisEx(cusparseHandle_t handle,
 #if !defined(CUSPARSE_HIDE_REMOVED)
 /**
  * Solves op(A) * x = alpha * f, with the triangle and the diagonal that `descrA` names. x may be f.
- * A missing or zero diagonal entry counts as one.
+ * A missing or zero diagonal entry gives Inf or NaN.
  */
 enum cusparseStatus_t cusparseScsrsv_solve(cusparseHandle_t handle,
                                            enum cusparseOperation_t transA,
@@ -8749,7 +8749,7 @@ enum cusparseStatus_t cusparseZcsrsv2_analysis(cusparseHandle_t handle,
 
 #if !defined(CUSPARSE_HIDE_REMOVED)
 /**
- * Solves op(A) * x = alpha * f. x may be f. A missing or zero diagonal entry counts as one, and
+ * Solves op(A) * x = alpha * f. x may be f. A missing or zero diagonal entry gives Inf or NaN, and
  * `cusparseXcsrsv2_zeroPivot` reports it.
  */
 enum cusparseStatus_t cusparseScsrsv2_solve(cusparseHandle_t handle,

@@ -8398,7 +8398,8 @@ rocsparse_status rocsparse_zcsrsv_buffer_size(rocsparse_handle handle,
  * Finds the order in which to solve with one triangle of A, or with its transpose. Blocks.
  *
  * `info` keeps the result for each triangle and operation, and it holds while the pattern does. With
- * `rocsparse_analysis_policy_reuse`, one that another routine left in `info` is shared.
+ * `rocsparse_analysis_policy_reuse`, one that another routine left in `info` is shared, if it is of
+ * the same pattern.
  */
 rocsparse_status rocsparse_scsrsv_analysis(rocsparse_handle handle,
                                            rocsparse_operation trans,
@@ -8464,7 +8465,7 @@ rocsparse_status rocsparse_zcsrsv_analysis(rocsparse_handle handle,
 /**
  * Solves op(A) * y = alpha * x, where A is the triangle that `descr` names. y may be x.
  *
- * The analysis must come first. A missing or zero diagonal entry counts as one, and
+ * The analysis must come first. A missing or zero diagonal entry gives Inf or NaN, and
  * `rocsparse_csrsv_zero_pivot` reports it. Every run gives the same bits.
  */
 rocsparse_status rocsparse_scsrsv_solve(rocsparse_handle handle,
@@ -8812,10 +8813,10 @@ rocsparse_status rocsparse_csrsm_clear(rocsparse_handle handle, rocsparse_mat_in
 
 /**
  * Solves op(A) * y = alpha * x, where A is the triangle of a CSR or COO matrix that its attributes
- * name. y may be x. COO must be sorted by row; the columns of a row may be in any order.
+ * name. y may be x. The entries may be in any order, and duplicates add.
  *
  * The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
- * A missing or zero diagonal entry counts as one.
+ * Run it again whenever the pattern changes. A missing or zero diagonal entry gives Inf or NaN.
  */
 rocsparse_status rocsparse_spsv(rocsparse_handle handle,
                                 rocsparse_operation trans,

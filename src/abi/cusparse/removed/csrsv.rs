@@ -95,7 +95,7 @@ fn cusparseCsrsv_analysisEx(
 }
 
 /// Solves op(A) * x = alpha * f, with the triangle and the diagonal that `descrA` names. x may be f.
-/// A missing or zero diagonal entry counts as one.
+/// A missing or zero diagonal entry gives Inf or NaN.
 #[entry(S, D, C, Z)]
 fn cusparseXcsrsv_solve<T: Field>(
     handle: cusparseHandle_t,

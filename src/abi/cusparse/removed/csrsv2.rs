@@ -46,7 +46,7 @@ fn cusparseXcsrsv2_analysis<T: Field>(
     call.with_matrix(csrValA, [csrRowPtrA, csrColIndA], |a| call.analyse(User::VectorSolve, op, a))
 }
 
-/// Solves op(A) * x = alpha * f. x may be f. A missing or zero diagonal entry counts as one, and
+/// Solves op(A) * x = alpha * f. x may be f. A missing or zero diagonal entry gives Inf or NaN, and
 /// `cusparseXcsrsv2_zeroPivot` reports it.
 #[entry(S, D, C, Z)]
 fn cusparseXcsrsv2_solve<T: Field>(

@@ -54,7 +54,7 @@ fn cusparseXbsrsv2_analysis<T: Field>(
 }
 
 /// Solves op(A) * x = alpha * f, where the triangle cuts through the diagonal blocks. x may be f.
-/// A missing or zero diagonal entry counts as one, and `cusparseXbsrsv2_zeroPivot` reports it.
+/// A missing or zero diagonal entry gives Inf or NaN, and `cusparseXbsrsv2_zeroPivot` reports it.
 #[entry(S, D, C, Z)]
 fn cusparseXbsrsv2_solve<T: Field>(
     handle: cusparseHandle_t,

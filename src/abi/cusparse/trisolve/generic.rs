@@ -21,8 +21,8 @@ macro_rules! descriptor {
         }
 
         /// Replaces the values that the analysis copied: all of them, from an array laid out as the
-        /// matrix's own, or the stored diagonal entries, from an array with one element for each row.
-        /// The matrix's own values are not touched.
+        /// matrix's own, or the diagonal, from an array with one element for each row. For that, every
+        /// row must store its diagonal entry. The matrix's own values are not touched.
         #[entry]
         fn $update(
             handle: cusparseHandle_t,
@@ -94,14 +94,14 @@ vector_step! {
 
 vector_step! {
     /// Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
-    /// the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO sorted by
-    /// row; the entries of a row may be in any order. The vectors may be null. Blocks.
+    /// the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO. Its
+    /// entries may be in any order, and duplicates add. The vectors may be null. Blocks.
     fn cusparseSpSV_analysis(.., externalBuffer: *mut c_void) => analyse, needs_vectors: false
 }
 
 vector_step! {
     /// Solves op(A) * y = alpha * x, with the values of the last analysis or update. y may be x.
-    /// A missing or zero diagonal entry counts as one. Every run gives the same bits.
+    /// A missing or zero diagonal entry gives Inf or NaN. Every run gives the same bits.
     fn cusparseSpSV_solve(..) => solve, needs_vectors: true
 }
 
@@ -146,8 +146,8 @@ matrix_step! {
 }
 
 matrix_step! {
-    /// Solves op(A) * C = alpha * op(B). B and C may each have either order, and may start at the
-    /// same address. Otherwise as `cusparseSpSV_solve`.
+    /// Solves op(A) * C = alpha * op(B). B and C may each have either order, and may overlap.
+    /// Otherwise as `cusparseSpSV_solve`.
     fn cusparseSpSM_solve(..) => solve
 }
 

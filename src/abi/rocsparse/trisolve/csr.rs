@@ -29,7 +29,8 @@ fn rocsparse_Xcsrsv_buffer_size<T: Field>(
 /// Finds the order in which to solve with one triangle of A, or with its transpose. Blocks.
 ///
 /// `info` keeps the result for each triangle and operation, and it holds while the pattern does. With
-/// `rocsparse_analysis_policy_reuse`, one that another routine left in `info` is shared.
+/// `rocsparse_analysis_policy_reuse`, one that another routine left in `info` is shared, if it is of
+/// the same pattern.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrsv_analysis<T: Field>(
     handle: rocsparse_handle,
@@ -53,7 +54,7 @@ fn rocsparse_Xcsrsv_analysis<T: Field>(
 
 /// Solves op(A) * y = alpha * x, where A is the triangle that `descr` names. y may be x.
 ///
-/// The analysis must come first. A missing or zero diagonal entry counts as one, and
+/// The analysis must come first. A missing or zero diagonal entry gives Inf or NaN, and
 /// `rocsparse_csrsv_zero_pivot` reports it. Every run gives the same bits.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrsv_solve<T: Field>(

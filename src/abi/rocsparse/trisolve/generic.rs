@@ -1,17 +1,17 @@
 //! spsv and spsm.
 
 use engine::schedule::{Triangular, User};
-use engine::trisolve::{Conjugate, System, captured, column};
-use engine::{primitives, schedule, trisolve};
+use engine::trisolve::{Conjugate, System, column};
+use engine::{schedule, trisolve};
 
 use super::conjugates;
 use crate::prelude::*;
 
 /// Solves op(A) * y = alpha * x, where A is the triangle of a CSR or COO matrix that its attributes
-/// name. y may be x. COO must be sorted by row; the columns of a row may be in any order.
+/// name. y may be x. The entries may be in any order, and duplicates add.
 ///
 /// The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
-/// A missing or zero diagonal entry counts as one.
+/// Run it again whenever the pattern changes. A missing or zero diagonal entry gives Inf or NaN.
 /// (until 6.4) With `rocsparse_spsv_stage_auto`, a null `temp_buffer` asks for the size, and otherwise a
 /// (until 6.4) null `buffer_size` asks for preprocessing.
 #[entry]
@@ -105,13 +105,6 @@ fn run(
         (Stage::Preprocess, ..) | (Stage::Auto, _, true) => {
             require!(temp_buffer);
             schedule::analyse(ctx, info, user, system.a, true)
-        }
-        _ if Release::Six.applies() && captured::collide(system.b, system.x) => {
-            let workspace = temp_buffer.required()?.workspace();
-            let copy = ctx.temporary(system.b.values.ty(), system.b.values.len())?;
-            primitives::copy(ctx, system.b.values, copy.array())?;
-            let b = Dense { values: copy.array(), ..system.b };
-            trisolve::solve(ctx, info, user, System { b, ..system }, workspace)
         }
         _ => trisolve::solve(ctx, info, user, system, temp_buffer.required()?.workspace()),
     }

@@ -30,11 +30,16 @@ impl Analyses {
 
     /// Stores an analysis in place of the last of its type.
     pub fn set<A: Analysis>(&self, analysis: A) -> Arc<A> {
+        self.update(|_| analysis)
+    }
+
+    /// Stores what `change` makes of the last of its type. No other thread comes between the two.
+    pub fn update<A: Analysis>(&self, change: impl FnOnce(Option<&A>) -> A) -> Arc<A> {
         if reserve::is_low() {
             error!(OutOfMemory, "the host has no memory left to keep an analysis").raise()
         }
-        let analysis = Arc::new(analysis);
         let mut all = self.0.write();
+        let analysis = Arc::new(change(all.iter().find_map(|a| (&**a as &dyn Any).downcast_ref())));
         all.retain(|a| !is::<A>(a));
         all.push(analysis.clone());
         analysis

@@ -8,8 +8,8 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 
-use super::{RowOrder, Split, Survey, Sweep};
-use crate::runtime::cpu::{Indices, Pattern, Slice, filled, parallel};
+use super::{Errands, RowOrder, Split, Survey, Sweep};
+use crate::runtime::cpu::{Indices, Pattern, Slice, copy, filled, parallel};
 use crate::{Base, Csr, Diagonal, Result};
 
 const LONGEST_RUN: usize = 1024;
@@ -44,7 +44,14 @@ impl<'a> SplitPattern<'a> {
         if self.upper { edge..offsets.get(row + 1) } else { offsets.get(row)..edge }
     }
 
-    /// The position of a row's diagonal entry.
+    /// The positions of all that a row stores on the diagonal.
+    #[inline(always)]
+    pub fn diagonal_run(&self, row: usize) -> impl Iterator<Item = usize> {
+        let end = self.pattern.offsets.get(row + 1);
+        (self.diagonal(row).unwrap_or(end)..end).take_while(move |k| self.pattern.column(*k) == row)
+    }
+
+    /// The position of a row's first diagonal entry.
     #[inline(always)]
     pub fn diagonal(&self, row: usize) -> Option<usize> {
         usize::try_from(self.diagonals.get_raw(row)).ok()
@@ -82,6 +89,26 @@ impl<'a> SplitPattern<'a> {
     }
 }
 
+pub fn same_pattern(a: Csr, b: Csr, entries: usize) -> Result<bool> {
+    let same = |x: Indices, y: Indices, len| (0..len).all(|k| x.get(k) == y.get(k));
+    let (m, a, b) = (a.m, a.pattern(), b.pattern());
+    Ok(same(a.offsets, b.offsets, m + 1) && same(a.columns, b.columns, entries))
+}
+
+pub fn survey_with(a: Csr, split: Split, errands: Errands) -> Result<Survey> {
+    if let Some(rows) = errands.rows.map(|rows| rows.indices(a.base)) {
+        let broken = (0..a.nnz()).any(|k| rows.get(k) >= a.m);
+        let shuffled = (1..a.nnz()).any(|k| rows.get(k) < rows.get(k - 1));
+        if broken || shuffled {
+            return Ok(Survey { broken, shuffled, ..Survey::default() });
+        }
+    }
+    for (from, to) in [(a.offsets.first(a.m + 1), errands.offsets), (a.columns, errands.columns)] {
+        to.inspect(|to| copy(from, *to));
+    }
+    survey(a, split)
+}
+
 pub fn survey(a: Csr, split: Split) -> Result<Survey> {
     let this = SplitPattern::new(a, split);
     let (pattern, parts) = (this.pattern, parallel::tasks_for(a.m + a.nnz()));
@@ -92,14 +119,15 @@ pub fn survey(a: Csr, split: Split) -> Result<Survey> {
             if entries.start > entries.end || entries.end > a.nnz() {
                 return Survey { broken: true, ..found };
             }
-            let (mut below, mut on, mut previous) = (0, 0, 0);
+            let (mut below, mut on, mut previous) = (0, 0, -1);
             for column in entries.clone().map(|k| pattern.column(k)) {
                 found.broken |= column.cast_signed() < 0;
                 found.wide |= column >= a.m;
-                found.unsorted |= column < previous;
+                found.unsorted |= column.cast_signed() < previous;
+                found.duplicates |= column.cast_signed() == previous;
                 below += usize::from(column < row);
                 on += usize::from(column == row);
-                previous = column;
+                previous = column.cast_signed();
             }
             let diagonal = entries.start + below;
             this.edges.set(row, if split.upper { diagonal + on } else { diagonal });
@@ -119,6 +147,8 @@ pub fn survey(a: Csr, split: Split) -> Result<Survey> {
     Ok(surveys.into_iter().fold(ends, |all, part| Survey {
         broken: all.broken || part.broken,
         unsorted: all.unsorted || part.unsorted,
+        duplicates: all.duplicates || part.duplicates,
+        shuffled: false,
         wide: all.wide || part.wide,
         entries: all.entries,
         longest: all.longest.max(part.longest),

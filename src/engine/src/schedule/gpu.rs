@@ -1,6 +1,6 @@
 use std::ops::RangeInclusive;
 
-use super::{RowOrder, Signals, Split, Survey, Sweep};
+use super::{Errands, RowOrder, Signals, Split, Survey, Sweep};
 use crate::primitives::Sorter;
 use crate::runtime::gpu::{Argument, BLOCK, Kernel, Stream, Words};
 use crate::{
@@ -46,14 +46,37 @@ pub fn ticket_blocks(stream: &Stream, tickets: usize, threads: usize) -> usize {
     tickets.min(stream.device.processors * THREADS_PER_PROCESSOR / threads)
 }
 
+pub fn same_pattern(stream: &Stream, a: Csr, b: Csr, entries: usize) -> Result<bool> {
+    let kernel = old_kernel!(schedule::prepare::compare[a.offsets.ty(), a.columns.ty()]);
+    let blocks = Stream::reduction_blocks(a.m + entries);
+    gather_figures(stream, kernel, blocks, (a, b, entries)).map(|[differs]| differs == 0)
+}
+
 pub fn survey(stream: &Stream, a: Csr, split: Split) -> Result<Survey> {
+    survey_with(stream, a, split, Errands::default())
+}
+
+pub fn survey_with(stream: &Stream, a: Csr, split: Split, errands: Errands) -> Result<Survey> {
     let kernel = old_kernel!(schedule::prepare::survey[a.offsets.ty(), a.columns.ty()]);
     let blocks = Stream::reduction_blocks(8 * a.m + a.nnz());
-    let [broken, descents, wide, entries, longest, widest, chained, rows_from_missing] =
-        gather_figures(stream, kernel, blocks, (a, split))?;
+    let errands = (errands.rows, errands.offsets, errands.columns);
+    let [
+        broken,
+        descents,
+        repeats,
+        shuffled,
+        wide,
+        entries,
+        longest,
+        widest,
+        chained,
+        rows_from_missing,
+    ] = gather_figures(stream, kernel, blocks, (a, split, errands))?;
     Ok(Survey {
         broken: broken != 0,
         unsorted: descents != 0,
+        duplicates: repeats != 0,
+        shuffled: shuffled != 0,
         wide: wide != 0,
         entries,
         longest,

@@ -12,8 +12,9 @@ pub(crate) mod gpu;
 use std::sync::Arc;
 
 use crate::convert::Transposer;
+use crate::primitives::Sorter;
 use crate::{
-    Analyses, Analysis, Array, Backend, Base, Bsr, Buffer, Context, Csr, Diagonal, Op, Result,
+    Analyses, Analysis, Array, Backend, Base, Bsr, Buffer, Context, Coo, Csr, Diagonal, Op, Result,
     Scalar, Storage, Traits, Triangle, Type, Workspace, index_type, primitives,
 };
 
@@ -103,15 +104,8 @@ pub(crate) struct Split<'a> {
     pub upper: bool,
     /// The position at which a row's dependencies end; if `upper`, at which they begin.
     pub edges: Array<'a>,
-    /// The position of a row's diagonal entry, or -1.
+    /// The position of a row's first diagonal entry, or -1.
     pub diagonals: Array<'a>,
-}
-
-impl<'a> Split<'a> {
-    fn within(upper: bool, positions: &'a Buffer) -> Self {
-        let (both, m) = (positions.array(), positions.array().len() / 2);
-        Self { upper, edges: both.first(m), diagonals: both.slice(m..2 * m) }
-    }
 }
 
 /// What a pass over a pattern finds.
@@ -120,6 +114,10 @@ pub(crate) struct Survey {
     /// The offsets do not rise from the base to at most nnz, or a column is below the base.
     pub broken: bool,
     pub unsorted: bool,
+    /// A sorted row has a column twice.
+    pub duplicates: bool,
+    /// COO is not in the order of its rows, and so the other figures mean nothing.
+    pub shuffled: bool,
     /// A column lies beyond the last row.
     pub wide: bool,
     /// The last offset.
@@ -134,41 +132,118 @@ pub(crate) struct Survey {
     pub first_missing: Option<usize>,
 }
 
-/// The arrays of a pattern that stand in for the caller's, in the caller's base.
-#[derive(Debug, Default)]
-struct Recoded {
-    offsets: Option<Buffer>,
-    columns: Option<Buffer>,
+/// What a [`Survey`] may do besides, since it reads the pattern anyway.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Errands<'a> {
+    /// Checks the row indices of COO, from which the offsets were made.
+    pub rows: Option<Array<'a>>,
+    /// Copies the pattern to these.
+    pub offsets: Option<Array<'a>>,
+    pub columns: Option<Array<'a>>,
+}
+
+/// A sorted pattern that stands in for the caller's, in the caller's base. Sweeps read this one, so
+/// whatever the caller does to theirs, a row waits only for rows that come before it.
+#[derive(Debug)]
+struct OwnPattern {
+    key: Key,
+    memory: Buffer,
     /// The zero-based position of each entry among the caller's values.
     sources: Option<Buffer>,
 }
 
-impl Recoded {
-    fn apply<'a>(&'a self, a: Csr<'a>) -> Csr<'a> {
-        Csr {
-            offsets: self.offsets.as_ref().map_or(a.offsets, Buffer::array),
-            columns: self.columns.as_ref().map_or(a.columns, Buffer::array),
-            ..a
-        }
+impl OwnPattern {
+    fn new(ctx: &Context, key: Key) -> Result<Self> {
+        let memory = ctx.allocate(Type::U8, Workspace::measure(|space| Self::plan(key, space)))?;
+        Ok(Self { key, memory, sources: None })
     }
 
-    /// The transpose of `self.apply(a)`, whose rows come out sorted.
-    fn transposed(&self, ctx: &Context, a: Csr, nnz: usize) -> Result<Self> {
-        let a = self.apply(a);
-        let (offset, index) = (a.offsets.ty(), a.columns.ty());
-        let offsets = ctx.allocate(offset, a.m + 1)?;
-        let (columns, mut sources) = (ctx.allocate(index, nnz)?, ctx.allocate(offset, nnz)?);
-        let t = Csr { offsets: offsets.array(), columns: columns.array(), ..a };
+    fn plan<'a>(key: Key, space: &mut Workspace<'a>) -> (Csr<'a>, Split<'a>) {
+        let Key { sizes: [m, nnz], types: [offset, index], base, .. } = key;
+        let (offsets, columns) = (space.take(offset, m + 1), space.take(index, nnz));
+        let (edges, diagonals) = (space.take(offset, m), space.take(offset, m));
+        let a = Csr { m, n: m, offsets, columns, values: Array::empty(Type::U8), base };
+        (a, Split { upper: key.upper(), edges, diagonals })
+    }
 
+    fn arrays(&self) -> (Csr<'_>, Split<'_>) {
+        Self::plan(self.key, &mut self.memory.workspace())
+    }
+
+    /// Takes the pattern of a matrix, sorted and transposed as need be.
+    fn of(ctx: &Context, matrix: Triangular) -> Result<(Self, Survey)> {
+        let (key, given) = (matrix.key(ctx)?, matrix.as_csr()?);
+        let mut this = Self::new(ctx, key)?;
+        let (own, split) = this.arrays();
+        let (mut a, mut errands) = (given, Errands::default());
+        errands.columns = Some(own.columns);
+        if let Storage::Coo(coo) = matrix.storage {
+            errands.rows = Some(coo.rows);
+        }
+        if a.offsets.is_empty() || a.nnz() == 0 {
+            let rows = errands.rows.unwrap_or(Array::empty(a.columns.ty()));
+            primitives::indices_to_offsets(ctx, rows, a.base, own.offsets, a.base)?;
+            a.offsets = own.offsets;
+        } else {
+            errands.offsets = Some(own.offsets);
+        }
+        let mut survey = dispatch!(ctx, survey_with(a, split, errands))?;
+        if let Storage::Coo(coo) = matrix.storage
+            && survey.shuffled
+            && !survey.broken
+        {
+            this.sort_by_row(ctx, coo)?;
+            survey = this.survey(ctx)?;
+        }
+
+        let transposes = if key.transposed { 1 } else { 2 * usize::from(survey.unsorted) };
+        // Columns past the last row do no harm in the triangle that is ignored.
+        let stray = survey.broken || (survey.wide && (key.upper() || transposes > 0));
+        ensure!(!stray, InvalidValue, "an offset or an index is out of range");
+        if transposes > 0 {
+            for _ in 0..transposes {
+                this = this.transposed(ctx, survey.entries)?;
+            }
+            survey = this.survey(ctx)?;
+        }
+        Ok((this, survey))
+    }
+
+    fn survey(&self, ctx: &Context) -> Result<Survey> {
+        let (a, split) = self.arrays();
+        dispatch!(ctx, survey(a, split))
+    }
+
+    fn sort_by_row(&mut self, ctx: &Context, coo: Coo) -> Result {
+        let ([offset, index], (own, _)) = (self.key.types, self.arrays());
+        let sources = ctx.allocate(offset, coo.nnz)?;
+        let memory = ctx.temporary_for(|space| Sorter::plan(space, coo.nnz, index, offset))?;
+        let sorter = Sorter::plan(&mut memory.workspace(), coo.nnz, index, offset);
+        // The rows are sorted where the columns will stand.
+        primitives::convert_indices(ctx, coo.rows, coo.base, own.columns, Base::Zero)?;
+        primitives::sequence(ctx, sources.array(), 0, 1)?;
+        sorter.sort(ctx, own.columns, sources.array(), coo.m - 1)?;
+        primitives::indices_to_offsets(ctx, own.columns, Base::Zero, own.offsets, coo.base)?;
+        primitives::gather(ctx, coo.columns, sources.array(), Base::Zero, own.columns)?;
+        self.sources = Some(sources);
+        Ok(())
+    }
+
+    /// The transpose of the first `nnz` entries, whose rows come out sorted.
+    fn transposed(&self, ctx: &Context, nnz: usize) -> Result<Self> {
+        let (transpose, [offset, index]) = (Self::new(ctx, self.key)?, self.key.types);
+        let [a, t] = [self, &transpose].map(|pattern| pattern.arrays().0);
+        let [a, t] = [a, t].map(|a| Csr { columns: a.columns.first(nnz), ..a });
+        let mut sources = ctx.allocate(offset, nnz)?;
         let memory = ctx.temporary_for(|space| Transposer::plan(space, nnz, offset, index))?;
         let transposer = Transposer::plan(&mut memory.workspace(), nnz, offset, index);
-        transposer.pattern(ctx, Csr { columns: a.columns.first(nnz), ..a }, t, sources.array())?;
+        transposer.pattern(ctx, a, t, sources.array())?;
         if let Some(earlier) = &self.sources {
             let both = ctx.allocate(offset, nnz)?;
             primitives::gather(ctx, earlier.array(), sources.array(), Base::Zero, both.array())?;
             sources = both;
         }
-        Ok(Self { offsets: Some(offsets), columns: Some(columns), sources: Some(sources) })
+        Ok(Self { sources: Some(sources), ..transpose })
     }
 }
 
@@ -184,64 +259,48 @@ pub(crate) enum RowOrder {
 #[derive(Debug)]
 pub struct Schedule {
     key: Key,
-    recoded: Recoded,
-    /// The edges of its [`Split`], and then the diagonals.
-    positions: Buffer,
+    pattern: OwnPattern,
     pub(crate) survey: Survey,
     pub(crate) order: RowOrder,
 }
 
 impl Schedule {
     fn new(ctx: &Context, matrix: Triangular, ordered: bool) -> Result<Self> {
-        let (key, a) = (matrix.key(ctx)?, matrix.as_csr()?);
-        let mut recoded = Recoded::default();
-        if a.offsets.is_empty() || a.nnz() == 0 {
-            let offsets = recoded.offsets.insert(ctx.allocate(a.offsets.ty(), a.m + 1)?).array();
-            let rows = match matrix.storage {
-                Storage::Coo(a) => a.rows,
-                _ => Array::empty(a.columns.ty()),
-            };
-            primitives::indices_to_offsets(ctx, rows, a.base, offsets, a.base)?;
-        }
-
-        let (upper, positions) = (key.upper(), ctx.allocate(a.offsets.ty(), 2 * a.m)?);
-        let split = Split::within(upper, &positions);
-        let mut survey = dispatch!(ctx, survey(recoded.apply(a), split))?;
-        let recode = key.transposed || survey.unsorted;
-        // Columns past the last row do no harm in the triangle that is ignored.
-        let stray = survey.broken || (survey.wide && (upper || recode));
-        ensure!(!stray, InvalidValue, "an offset or a column index is out of range");
-        if recode {
-            for _ in 0..if key.transposed { 1 } else { 2 } {
-                recoded = recoded.transposed(ctx, a, survey.entries)?;
-            }
-            survey = dispatch!(ctx, survey(recoded.apply(a), split))?;
-        }
-
+        let (pattern, survey) = OwnPattern::of(ctx, matrix)?;
+        let (a, split) = pattern.arrays();
         let order = match ctx.start_work()? {
             _ if !ordered => RowOrder::Any,
-            None => RowOrder::Tasks(cpu::Tasks::new(recoded.apply(a), split)?),
-            Some(stream) => {
-                let a = recoded.apply(a);
-                RowOrder::Levels(gpu::Levels::new(ctx, &stream, a, split, survey)?)
-            }
+            None => RowOrder::Tasks(cpu::Tasks::new(a, split)?),
+            Some(stream) => RowOrder::Levels(gpu::Levels::new(ctx, &stream, a, split, survey)?),
         };
-        Ok(Self { key, recoded, positions, survey, order })
+        Ok(Self { key: pattern.key, pattern, survey, order })
+    }
+
+    /// Whether it is known to be that of `a`, which has the same key. Blocks.
+    fn fits(&self, ctx: &Context, a: Csr) -> Result<bool> {
+        if self.sources().is_some() || a.offsets.is_empty() {
+            return Ok(false);
+        }
+        dispatch!(ctx, same_pattern(a, self.pattern(a), self.survey.entries))
     }
 
     pub(crate) fn split(&self) -> Split<'_> {
-        Split::within(self.key.upper(), &self.positions)
+        self.pattern.arrays().1
     }
 
-    /// The sorted pattern that the schedule's positions refer to, with the values of `a`.
+    /// The sorted pattern that was analysed, with the values of `a`.
     pub(crate) fn pattern<'a>(&'a self, a: Csr<'a>) -> Csr<'a> {
-        self.recoded.apply(a)
+        self.with_values(a.values)
+    }
+
+    pub(crate) fn with_values<'a>(&'a self, values: Array<'a>) -> Csr<'a> {
+        Csr { values, ..self.pattern.arrays().0 }
     }
 
     /// Where each entry of [`Self::pattern`] has its value. `None` if that is its own position, as
     /// it is unless the matrix is transposed or has unsorted rows.
     pub(crate) fn sources(&self) -> Option<Array<'_>> {
-        self.recoded.sources.as_ref().map(Buffer::array)
+        self.pattern.sources.as_ref().map(Buffer::array)
     }
 }
 
@@ -284,6 +343,10 @@ impl Sweeps {
     fn of(info: &Analyses) -> Vec<Sweep> {
         info.get::<Self>().map_or_else(Vec::new, |sweeps| sweeps.0.clone())
     }
+
+    fn those(all: Option<&Self>, keep: impl Fn(&Sweep) -> bool) -> impl Iterator<Item = Sweep> {
+        all.into_iter().flat_map(|all| &all.0).filter(move |sweep| keep(sweep)).cloned()
+    }
 }
 
 impl Analysis for Sweeps {
@@ -321,17 +384,17 @@ pub fn buffer_size(m: usize, values: Type) -> usize {
 }
 
 /// Gives `user` a schedule of `a`, and records a missing diagonal entry as its zero pivot. With
-/// `reuse`, it takes any that `info` has for such a matrix. Blocks.
+/// `reuse`, it takes one that `info` has, if that is of this very pattern. Blocks.
 pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Triangular, reuse: bool) -> Result {
-    let (key, mut sweeps) = (a.key(ctx)?, Sweeps::of(info));
+    let (key, sweeps) = (a.key(ctx)?, Sweeps::of(info));
     let ordered = user != User::IterativeSolve;
     let serves = |s: &Schedule| s.key == key && !(ordered && matches!(s.order, RowOrder::Any));
     let schedule = match sweeps.iter().rfind(|sweep| reuse && serves(&sweep.schedule)) {
-        Some(sweep) => sweep.schedule.clone(),
-        None => Arc::new(Schedule::new(ctx, a, ordered)?),
+        Some(sweep) if sweep.schedule.fits(ctx, a.as_csr()?)? => sweep.schedule.clone(),
+        _ => Arc::new(Schedule::new(ctx, a, ordered)?),
     };
-    sweeps.retain(|sweep| sweep.schedule.key.backend == key.backend);
-    let pivot = match sweeps.iter().find(|sweep| sweep.user == user) {
+    let is_here = |sweep: &Sweep| sweep.schedule.key.backend == key.backend;
+    let pivot = match sweeps.iter().find(|sweep| sweep.user == user && is_here(sweep)) {
         Some(sweep) => sweep.pivot.clone(),
         None => Arc::new(ctx.allocate(Type::I64, 1)?),
     };
@@ -341,9 +404,8 @@ pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Triangular, reuse:
     ctx.synchronize()?;
 
     let place = |user, key: Key| (user, key.triangle, key.transposed);
-    sweeps.retain(|old| place(old.user, old.schedule.key) != place(user, key));
-    sweeps.push(sweep);
-    info.set(Sweeps(sweeps));
+    let stays = |old: &Sweep| is_here(old) && place(old.user, old.schedule.key) != place(user, key);
+    info.update(|now| Sweeps(Sweeps::those(now, stays).chain([sweep]).collect()));
     Ok(())
 }
 
@@ -358,9 +420,9 @@ pub fn find(ctx: &Context, info: &Analyses, user: User, a: Triangular) -> Result
 
 /// Drops the user's schedules of one triangle, or of both. Others that share them keep them.
 pub fn clear(info: &Analyses, user: User, triangle: Option<Triangle>) {
-    let mut sweeps = Sweeps::of(info);
-    sweeps.retain(|s| s.user != user || triangle.is_some_and(|t| t != s.schedule.key.triangle));
-    info.set(Sweeps(sweeps));
+    let stays =
+        |s: &Sweep| s.user != user || triangle.is_some_and(|t| t != s.schedule.key.triangle);
+    info.update(|now| Sweeps(Sweeps::those(now, stays).collect()));
 }
 
 /// What the user's last [`analyse`] left.

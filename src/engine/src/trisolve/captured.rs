@@ -1,13 +1,11 @@
 //! Triangular solves with the values that a matrix had when it was analysed.
-//!
-//! The pattern stays with the caller, who passes the matrix again to each solve.
 
 use super::System;
 use crate::schedule::{Triangular, User};
 use crate::sell::Unsliced;
 use crate::{
-    Analyses, Array, Backend, Base, Buffer, Context, Dense, Diagonal, Result, Storage, Triangle,
-    Type, primitives, same_type, schedule, sell, trisolve,
+    Analyses, Array, Backend, Base, Buffer, Context, Diagonal, Result, Storage, Triangle, Type,
+    primitives, same_type, schedule, sell, trisolve,
 };
 
 const USER: User = User::MatrixSolve;
@@ -81,18 +79,18 @@ impl Captured {
         }
     }
 
-    /// a_ii = diagonal[i], for each row that stores its diagonal entry.
+    /// a_ii = diagonal[i]
     pub fn set_diagonal(&self, ctx: &Context, diagonal: Array) -> Result {
         same_type([self.ty(), diagonal.ty()])?;
         let Some(sweep) = schedule::latest(ctx, &self.info, USER)? else { return Ok(()) };
-        let (places, sources) = (sweep.schedule.split().diagonals, sweep.schedule.sources());
-        ensure!(places.len() == self.m, NotSupported, "the diagonal of blocks cannot be set alone");
-        let (from, to) = (diagonal.first(self.m), self.values.array());
-        dispatch!(ctx, trisolve::set_diagonal(from, places, sources, to))
+        let a = sweep.schedule.with_values(self.values.array());
+        ensure!(a.m == self.m, NotSupported, "the diagonal of blocks cannot be set alone");
+        let missing = sweep.structural_pivot(self.diagonal);
+        ensure!(missing == schedule::NO_PIVOT, InvalidValue, "row {missing} has no diagonal entry");
+        dispatch!(ctx, trisolve::set_diagonal(&sweep, a, diagonal.first(self.m)))
     }
 
-    /// Of `system.a`, only the pattern and the operation count. B may share its memory with X in any
-    /// layout; if the two layouts differ, B is first copied to temporary memory.
+    /// Of `system.a`, only the pattern and the operation count.
     pub fn solve(&self, ctx: &Context, system: System) -> Result {
         check(system)?;
         let sliced = matches!(system.a.storage, Storage::SlicedEll(_));
@@ -104,13 +102,6 @@ impl Captured {
         ensure!(analysed == given, InvalidSize, "{analysed} values were analysed, not {given}");
         *stored = values;
         (system.a.triangle, system.a.diagonal) = (self.triangle, self.diagonal);
-
-        let copy;
-        if collide(system.b, system.x) {
-            copy = ctx.temporary(values.ty(), system.b.values.len())?;
-            primitives::copy(ctx, system.b.values, copy.array())?;
-            system.b.values = copy.array();
-        }
         trisolve::solve_in(ctx, &self.info, USER, system, self.workspace.workspace(), self.panel)
     }
 }
@@ -125,11 +116,4 @@ fn by_rows<'a>(a: Triangular<'a>, unsliced: Option<&'a Unsliced>) -> Triangular<
     let Storage::SlicedEll(slices) = a.storage else { return a };
     let rows = unsliced.map_or(sell::outline(slices), |pattern| pattern.apply(slices));
     Triangular { storage: Storage::Csr(rows), ..a }
-}
-
-/// Whether two matrices of one shape start together, but put some element in different places.
-pub fn collide(b: Dense, x: Dense) -> bool {
-    let steps =
-        |a: Dense| (a.position(usize::from(a.m > 1), 0), a.position(0, usize::from(a.n > 1)));
-    !b.values.is_empty() && b.values.address() == x.values.address() && steps(b) != steps(x)
 }

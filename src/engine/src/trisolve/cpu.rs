@@ -1,12 +1,13 @@
 use std::array::from_fn;
-use std::mem::replace;
+use std::mem::{replace, take};
 use std::ops::Range;
 
 use super::Reduced;
+use super::divisor::Divisor;
 use crate::runtime::cpu::{Indices, Slice, parallel};
 use crate::schedule::cpu::{Pivot, Rows, SplitPattern};
 use crate::schedule::{Signals, Sweep};
-use crate::{Array, Base, Diagonal, Field, Result, schedule};
+use crate::{Array, Base, Csr, Diagonal, Field, Result, schedule};
 
 /// The partial sums of a row with one right-hand side: those of a GPU's wave, added in its order.
 /// AMD's tests hold a solve to within four units in the last place of that.
@@ -20,14 +21,15 @@ pub fn solve(sweep: &Sweep, system: Reduced, _signals: Signals) -> Result {
     }))
 }
 
-pub fn set_diagonal(from: Array, places: Array, sources: Option<Array>, values: Array) -> Result {
-    let places = places.indices(Base::Zero);
-    let sources = sources.map(|sources| sources.indices(Base::Zero));
-    with_bits!(values.ty(), T => {
-        let (from, values) = (from.bits::<T>(), values.bits::<T>());
-        parallel::for_each(places.len(), 1, |i| {
-            if let Ok(k) = usize::try_from(places.get_raw(i)) {
-                values.set(sources.map_or(k, |sources| sources.get(k)), from.get(i));
+pub fn set_diagonal(sweep: &Sweep, a: Csr, from: Array) -> Result {
+    let pattern = SplitPattern::new(a, sweep.schedule.split());
+    let sources = sweep.schedule.sources().map(|sources| sources.indices(Base::Zero));
+    with_field!(a.values.ty(), T => {
+        let (from, values) = (from.typed::<T>(), a.values.typed::<T>());
+        parallel::for_each(a.m, 1, |i| {
+            let mut value = from.get(i);
+            for k in pattern.diagonal_run(i) {
+                values.set(sources.map_or(k, |sources| sources.get(k)), take(&mut value));
             }
         })
     })
@@ -84,12 +86,13 @@ impl<'a, T: Field> Solver<'a, T> {
         }
     }
 
-    /// The usual vector solve: 32-bit indices, and nothing transposed, conjugated or strided.
+    /// The usual vector solve: 32-bit indices, and nothing transposed, conjugated, strided or repeated.
     #[inline(always)]
     fn is_plain(&self) -> bool {
-        let Reduced { b, x, conjugate_a, conjugate_b, .. } = self.system;
+        let Reduced { b, x, conjugate_a, conjugate_b, duplicates, .. } = self.system;
         let dense = b.strides().0 == 1 && x.strides().0 == 1;
-        self.a.is_narrow() && self.sources.is_none() && dense && !conjugate_a && !conjugate_b
+        let as_stored = self.sources.is_none() && !conjugate_a && !conjugate_b && !duplicates;
+        self.a.is_narrow() && dense && as_stored
     }
 
     /// [`Self::solve_vector`], with what [`Self::is_plain`] says built in.
@@ -127,9 +130,15 @@ impl<'a, T: Field> Solver<'a, T> {
                             (-factor).mul_add(x.get((column as usize).wrapping_sub(base)), sum)
                         },
                     );
-                    let place = usize::try_from(diagonals.get(i)).ok().filter(|_| stored);
-                    let inverse = inverse(place.map(|k| values.get(k)), first + i, pivot);
-                    solved.set(i, inverse.map_or(sum, |r| sum.times(r)));
+                    if stored {
+                        let entry = usize::try_from(diagonals.get(i)).map(|k| values.get(k));
+                        solved.set(
+                            i,
+                            divisor(entry.unwrap_or(T::ZERO), first + i, pivot).divide(sum),
+                        );
+                    } else {
+                        solved.set(i, sum);
+                    }
                 }
             }
         })
@@ -152,8 +161,7 @@ impl<'a, T: Field> Solver<'a, T> {
                         (-this.value(this.source(k))).mul_add(known, sum)
                     },
                 );
-                let inverse = this.inverse(row, this.a.diagonal(row).map(|k| this.source(k)));
-                this.x.set(row * stride, inverse.map_or(sum, |r| sum.times(r)));
+                this.x.set(row * stride, this.divisor(row, 0).divide(sum));
             }
         })
     }
@@ -169,7 +177,8 @@ impl<'a, T: Field> Solver<'a, T> {
             let places = columns.map(|column| column * across);
             for row in rows {
                 let entries = this.a.dependencies(row);
-                let diagonal = this.a.diagonal(row).map(|k| this.source(k));
+                let own = this.a.diagonal(row).unwrap_or(0);
+                let blocks = entries.len() + this.a.diagonal_run(row).count();
                 for step in 0..size {
                     let i = this.in_turn(&within, step);
                     let mut sums = [T::ZERO; WIDTH];
@@ -177,12 +186,12 @@ impl<'a, T: Field> Solver<'a, T> {
                         sums[c] = this.right_side(row * size + i, columns[c]);
                     }
                     // The other blocks, and then what is known of the diagonal one.
-                    for n in 0..entries.len() + 1 {
+                    for n in 0..blocks {
                         let (block, from, steps) = if n < entries.len() {
                             let k = this.in_turn(&entries, n);
                             (this.source(k), this.a.pattern.column(k), size)
                         } else {
-                            diagonal.map_or((0, 0, 0), |block| (block, row, step))
+                            (this.source(own + n - entries.len()), row, step)
                         };
                         for step in 0..steps {
                             let j = this.in_turn(&within, step);
@@ -193,11 +202,9 @@ impl<'a, T: Field> Solver<'a, T> {
                             }
                         }
                     }
-                    let pivot = diagonal.map(|block| shape.position(block, i, i));
-                    let inverse = this.inverse(row, pivot);
+                    let divisor = this.divisor(row, i);
                     for c in 0..WIDTH {
-                        let solved = inverse.map_or(sums[c], |r| sums[c].times(r));
-                        this.x.set((row * size + i) * down + places[c], solved);
+                        this.x.set((row * size + i) * down + places[c], divisor.divide(sums[c]));
                     }
                 }
             }
@@ -226,22 +233,26 @@ impl<'a, T: Field> Solver<'a, T> {
         self.alpha.times(b.conjugate_if(self.system.conjugate_b))
     }
 
-    /// One over the pivot at this position, or `None` if that is a unit, missing or zero.
+    /// For row i within a block row.
     #[inline(always)]
-    fn inverse(&self, row: usize, position: Option<usize>) -> Option<T> {
-        let position = position.filter(|_| self.system.diagonal == Diagonal::Stored);
-        inverse(position.map(|position| self.value(position)), row, self.pivot)
+    fn divisor(&self, row: usize, i: usize) -> Divisor<T> {
+        if self.system.diagonal == Diagonal::Unit {
+            return Divisor::Unit;
+        }
+        let entry = |k| self.value(self.system.a.shape.position(self.source(k), i, i));
+        let sum = self.a.diagonal_run(row).map(entry).reduce(|a, b| a + b);
+        divisor(sum.unwrap_or(T::ZERO), row, self.pivot)
     }
 }
 
-/// One over a row's divisor, if it has one. Zero counts as none, and is reported.
+/// Reports a zero.
 #[inline(always)]
-fn inverse<T: Field>(divisor: Option<T>, row: usize, pivot: &Pivot) -> Option<T> {
-    if divisor? == T::ZERO {
+fn divisor<T: Field>(entry: T, row: usize, pivot: &Pivot) -> Divisor<T> {
+    let divisor = Divisor::new(entry);
+    if divisor.is_zero() {
         pivot.report(row);
-        return None;
     }
-    Some(T::ONE.over(divisor?))
+    divisor
 }
 
 /// `start` plus `count` terms, where `term(n, sum)` adds term n to a sum. Term n goes to lane n

@@ -1,9 +1,8 @@
 use super::Reduced;
-use crate::factor::gpu::types;
 use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
 use crate::schedule::gpu::{Launch, Levels, Signal};
 use crate::schedule::{Signals, Sweep};
-use crate::{Array, Dense, Diagonal, Order, Result, schedule};
+use crate::{Array, Csr, Dense, Diagonal, Order, Result, Type, schedule};
 
 /// The right-hand sides that a block of `solve_bundles` takes.
 const MOST_COLUMNS: usize = 8;
@@ -16,7 +15,7 @@ const LEAST_ROWS: usize = 4;
 impl Argument for Reduced<'_> {
     fn pack(&self, words: &mut Words) {
         (self.a, self.alpha, self.b, self.x, self.diagonal == Diagonal::Unit).pack(words);
-        (self.conjugate_a, self.conjugate_alpha, self.conjugate_b).pack(words);
+        (self.conjugate_a, self.conjugate_alpha, self.conjugate_b, self.duplicates).pack(words);
     }
 }
 
@@ -99,14 +98,12 @@ fn by_groups(
     launch.run(stream, kernel, system)
 }
 
-pub fn set_diagonal(
-    stream: &Stream,
-    from: Array,
-    places: Array,
-    sources: Option<Array>,
-    values: Array,
-) -> Result {
-    let kernel = old_kernel!(trisolve::set_diagonal[places.ty(), values.ty()]);
-    let sources = sources.unwrap_or(Array::empty(places.ty()));
-    stream.old_for_each(kernel, places.len(), (places.len(), from, places, sources, values))
+pub fn set_diagonal(stream: &Stream, sweep: &Sweep, a: Csr, from: Array) -> Result {
+    let ([i, j, t], schedule) = (types(a), &sweep.schedule);
+    let arguments = (a, from, schedule.split().diagonals, schedule.sources());
+    stream.old_for_each(old_kernel!(trisolve::set_diagonal[i, j, t]), a.m, arguments)
+}
+
+fn types(a: Csr) -> [Type; 3] {
+    [a.offsets.ty(), a.columns.ty(), a.values.ty()]
 }

@@ -2,15 +2,16 @@
 
 pub mod captured;
 pub(crate) mod cpu;
+pub(crate) mod divisor;
 pub(crate) mod gpu;
 
 use crate::schedule::{Signals, Triangular, User};
 use crate::{
     Analyses, Array, BlockShape, Bsr, Context, Dense, Diagonal, Order, Result, Scalar, Storage,
-    Workspace, same_type, schedule,
+    Workspace, primitives, same_type, schedule,
 };
 
-/// A X = alpha B. B and X may be the same matrix, but must not overlap otherwise.
+/// A X = alpha B. B and X may overlap; unless they are the same matrix, B is then copied first.
 #[derive(Clone, Copy)]
 pub struct System<'a> {
     pub a: Triangular<'a>,
@@ -40,6 +41,8 @@ pub(crate) struct Reduced<'a> {
     pub conjugate_a: bool,
     pub conjugate_alpha: bool,
     pub conjugate_b: bool,
+    /// Whether a row may store its diagonal entry more than once.
+    pub duplicates: bool,
 }
 
 impl Reduced<'_> {
@@ -75,8 +78,8 @@ impl System<'_> {
     }
 }
 
-/// Solves for X with the analysis that `user` has in `info`. A missing or zero diagonal entry counts
-/// as one, and is recorded for [`schedule::zero_pivot`].
+/// Solves for X with the analysis that `user` has in `info`. A missing or zero diagonal entry gives
+/// Inf or NaN, and is recorded for [`schedule::zero_pivot`].
 pub fn solve(
     ctx: &Context,
     info: &Analyses,
@@ -97,11 +100,17 @@ pub(crate) fn solve_in(
     panel: usize,
 ) -> Result {
     system.buffer_size()?;
-    let System { a, alpha, b, x, conjugate } = system;
+    let System { a, alpha, mut b, x, conjugate } = system;
     if x.m == 0 || x.n == 0 {
         return Ok(());
     }
     let sweep = schedule::find(ctx, info, user, a)?;
+    let copy;
+    if collide(b, x) {
+        copy = ctx.temporary(b.values.ty(), b.values.len())?;
+        primitives::copy(ctx, b.values, copy.array())?;
+        b.values = copy.array();
+    }
     let blocks = sweep.schedule.pattern(a.as_csr()?);
     let shape = match a.storage {
         Storage::Bsr(Bsr { shape, .. }) if a.transposed => {
@@ -120,7 +129,24 @@ pub(crate) fn solve_in(
         conjugate_a: conjugate.a != conjugate.x,
         conjugate_alpha: conjugate.x,
         conjugate_b: conjugate.b != conjugate.x,
+        duplicates: sweep.schedule.survey.duplicates,
     };
     let signals = Signals::plan(&mut workspace, blocks.m * panel, alpha.ty());
     dispatch!(ctx, solve(&sweep, reduced, signals))
+}
+
+/// Whether two matrices of one shape may share memory without being the same.
+fn collide(b: Dense, x: Dense) -> bool {
+    let steps =
+        |a: Dense| (a.position(usize::from(a.m > 1), 0), a.position(0, usize::from(a.n > 1)));
+    let start = |a: Dense| a.values.address().addr();
+    let (first, size) = (if start(b) < start(x) { b } else { x }, x.values.ty().size());
+    let gap = start(b).abs_diff(start(x));
+    if gap >= Dense::extent(first.m, first.n, first.ld, first.order) * size {
+        return false;
+    }
+    // The lines of one may lie in the padding of the other.
+    let (line, pitch) = (first.by_lines().n * size, first.ld * size);
+    let between = gap.checked_rem(pitch).is_some_and(|at| at >= line && at + line <= pitch);
+    steps(b) != steps(x) || (gap > 0 && !between)
 }
