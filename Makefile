@@ -17,8 +17,8 @@ KERNEL_CACHE ?= build/kernel-cache
 OUT := $(abspath $(or $(CARGO_TARGET_DIR),target))/$(PROFILE:dev=debug)
 C99 := -std=c99 -Wall -Wextra -Iinclude -Iinclude/rocsparse/cusparse
 objects = $(patsubst %.c,build/%.o,$(wildcard $(1:%=%/*.c)))
-# $(call with,DIR) is an environment that finds our libraries, and any in DIR.
-with = LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
+# $(call with,DIR) is an environment that finds our tools and libraries, and any in DIR.
+with = PATH="$(OUT):$$PATH" LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
 .PHONY: all library simgpu demo bench install headers clean
 .PHONY: hip-runtimes reference deb test-packages test-cross

@@ -4,6 +4,7 @@
  *     cg [FILE.mtx]
  *
  * A is the symmetric positive definite matrix in the file, or else a 3-D Poisson problem.
+ * Reading a file needs rocsparse-mtx on PATH.
  * The same program runs on any back end: set ROCSPARSE_BACKEND to hip, cuda or cpu.
  */
 #define _POSIX_C_SOURCE 200809L
@@ -77,7 +78,7 @@ static double seconds(void)
 int main(int argc, char **argv)
 {
     if (argc > 2 || (argc == 2 && argv[1][0] == '-'))
-        fail("usage: %s [FILE.mtx | FILE.mtx.gz | FILE.mtx.xz]", argv[0]);
+        fail("usage: %s [FILE.mtx | FILE.mtx.gz | FILE.mtx.xz | FILE.tar.gz]", argv[0]);
     Matrix a = argc == 2 ? matrix_read(argv[1]) : matrix_poisson(POISSON_SIDE);
     double *b = right_hand_side(&a), *x = allocate(a.n, sizeof *x);
 

@@ -17,7 +17,7 @@ typedef struct {
 /* The 7-point Laplacian on a cube of side^3 points. */
 Matrix matrix_poisson(int32_t side);
 
-/* A real, square Matrix Market file, plain or compressed with gzip or xz. */
+/* A real, square Matrix Market file, in any form that rocsparse-mtx reads. */
 Matrix matrix_read(const char *path);
 
 Matrix matrix_allocate(int32_t n, int32_t max_nnz);

@@ -153,7 +153,7 @@ fn seconds(text: &str) -> Result<Duration> {
 
 fn inputs_help() -> String {
     format!(
-        "Matrix Market files (.mtx, .gz, .xz), whose patterns are used, or generated matrices, as \
+        "Matrix Market files (.mtx, .gz, .xz, .tar.gz), whose patterns are used, or generated matrices, as \
          in mesh:size=50000,seed=2. The sets and their kinds are {}",
         generate::names()
     )

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use matrix_market::name_of;
 use rayon::prelude::*;
 
 use crate::generate::{self, Recipe};
@@ -39,7 +40,7 @@ impl Source {
         ensure!(input.exists(), "{shown} is neither a file nor one of {known}");
         let matrix = read(input)?;
         ensure!(matrix.nnz() > 0, "{shown} has no entries to time");
-        Ok(vec![Self::Read(matrix_name(input).unwrap_or_else(|| shown.to_string()), matrix)])
+        Ok(vec![Self::Read(name_of(input).unwrap_or_else(|| shown.to_string()), matrix)])
     }
 }
 
@@ -60,8 +61,7 @@ fn read_folder(folder: &Path) -> Result<Vec<Source>> {
             .and_then(|listing| listing.map(|entry| Ok(entry?.path())).collect())
             .with_context(|| format!("cannot list {}", folder.display()))?,
     };
-    let mut files: Vec<_> =
-        paths.iter().filter_map(|path| Some((matrix_name(path)?, path))).collect();
+    let mut files: Vec<_> = paths.iter().filter_map(|path| Some((name_of(path)?, path))).collect();
     files.sort();
 
     let read_large = |(name, path): (String, &PathBuf)| {
@@ -87,12 +87,4 @@ fn read(path: &Path) -> Result<Matrix> {
         })
     };
     read().with_context(|| path.display().to_string())
-}
-
-/// The file's name without its ending, if that is a Matrix Market one.
-fn matrix_name(path: &Path) -> Option<String> {
-    let name = path.file_name()?.to_string_lossy();
-    let lower = name.to_ascii_lowercase();
-    let stem = [".mtx", ".mtx.gz", ".mtx.xz"].iter().find_map(|end| lower.strip_suffix(end))?;
-    Some(name[..stem.len()].to_owned())
 }

@@ -7,10 +7,10 @@ use crate::lines::{Fields, Lines};
 const MAX_DIMENSION: u64 = i32::MAX as u64;
 const MAX_ENTRIES: u64 = 1 << 40;
 
-/// Row offsets take memory that no line of the file pays for, so a file may have this many rows,
-/// and `ROWS_PER_ENTRY` more for each entry that it holds.
-const FREE_ROWS: u64 = 1 << 24;
-const ROWS_PER_ENTRY: u64 = 256;
+/// Offsets and vectors take memory that no line of the file pays for, so a file may have this many
+/// rows and columns, and `ORDER_PER_ENTRY` more for each entry that it holds.
+const FREE_ORDER: u64 = 1 << 24;
+const ORDER_PER_ENTRY: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -68,6 +68,7 @@ fn banner(line: &str) -> Result<Banner, String> {
             ("real", Field::Real),
             ("double", Field::Real),
             ("integer", Field::Real),
+            ("unsigned-integer", Field::Real),
             ("complex", Field::Complex),
             ("pattern", Field::Pattern),
         ],
@@ -103,7 +104,7 @@ fn sizes(line: &str, (format, field, symmetry): Banner) -> Result<Header, String
     if symmetry != Symmetry::General && rows != cols {
         return Err(format!("a matrix with a symmetry must be square, not {rows} x {cols}"));
     }
-    if entries > MAX_ENTRIES || rows > FREE_ROWS + ROWS_PER_ENTRY * entries {
+    if entries > MAX_ENTRIES || rows.max(cols) > FREE_ORDER + ORDER_PER_ENTRY * entries {
         return Err(format!("{rows} x {cols} with {entries} entries is not a plausible size"));
     }
     Ok(Header { format, field, symmetry, rows, cols, entries })

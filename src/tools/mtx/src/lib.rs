@@ -1,8 +1,8 @@
 //! Reads Matrix Market files into sorted CSR.
 //!
-//! Every format, field and symmetry is read, plain or compressed with gzip or xz, in any letter
-//! case, with any line ending, a byte-order mark, blank lines and Fortran exponents. Memory use
-//! follows what a file holds, never what its header claims.
+//! Every format, field and symmetry is read, plain, compressed with gzip or xz, or in a tar
+//! archive, in any letter case, with any line ending, a byte-order mark, blank lines and Fortran
+//! exponents. Memory use follows what a file holds, never what its header claims.
 //!
 //! ```
 //! let file = "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 4\n2 1 -1D0\n";
@@ -19,18 +19,27 @@ mod csr;
 mod entries;
 mod header;
 mod lines;
+mod unpack;
 
 use std::fmt;
 use std::io::Read;
 
 pub use csr::{Csr, Values};
+pub use unpack::name_of;
 
 /// Reads one matrix.
 ///
 /// A stored triangle is mirrored and duplicates are summed. Zeros are kept where a coordinate
 /// file lists them, and dropped from an array file.
+///
+/// An archive must hold one Matrix Market file, or else `NAME/NAME.mtx` beside others, as those of
+/// the SuiteSparse Matrix Collection do.
 pub fn read(source: impl Read) -> Result<Csr, Error> {
-    let mut lines = lines::Lines::new(source)?;
+    unpack::read(source, &parse)
+}
+
+fn parse(bytes: &mut dyn Read) -> Result<Csr, Error> {
+    let mut lines = lines::Lines::new(bytes);
     let header = header::Header::read(&mut lines)?;
     let entries = entries::read(&mut lines, &header)?;
     Ok(Csr::assemble(&header, entries))

@@ -1,21 +1,13 @@
 //! Bytes to numbered lines, and lines to fields.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
-use lzma_rust2::XzReader;
 
 use crate::Error;
 
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-const XZ_MAGIC: &[u8] = b"\xfd7zXZ\0";
-
 /// Bounds what a file without line breaks can make us hold.
 const MAX_LINE_BYTES: usize = 1 << 20;
-
-/// Bounds the dictionary that an xz header can ask for. `xz -9` needs a quarter of it.
-const MAX_XZ_KIB: u32 = 256 << 10;
 
 /// The lines of a file, ended by LF, CRLF or CR.
 pub struct Lines<'a> {
@@ -26,10 +18,9 @@ pub struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(source: impl Read + 'a) -> Result<Self, Error> {
-        let bytes = decompress(source).map_err(|e| Error { line: 1, cause: unreadable(e) })?;
+    pub fn new(bytes: impl Read + 'a) -> Self {
         let text = Box::new(DecodeReaderBytesBuilder::new().build(bytes));
-        Ok(Self { text: BufReader::new(text), line: Vec::new(), number: 0, after_cr: false })
+        Self { text: BufReader::new(text), line: Vec::new(), number: 0, after_cr: false }
     }
 
     /// An error at the line read last.
@@ -98,22 +89,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-/// Picks the decompressor by the first bytes, since file names lie.
-fn decompress<'a>(mut source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
-    let mut magic = Vec::new();
-    source.by_ref().take(XZ_MAGIC.len() as u64).read_to_end(&mut magic)?;
-    let (gzip, xz) = (magic.starts_with(GZIP_MAGIC), magic == XZ_MAGIC);
-    let whole = BufReader::new(Cursor::new(magic).chain(source));
-    Ok(if gzip {
-        Box::new(MultiGzDecoder::new(whole))
-    } else if xz {
-        Box::new(XzReader::new_mem_limit(whole, true, MAX_XZ_KIB))
-    } else {
-        Box::new(whole)
-    })
-}
-
-fn unreadable(error: io::Error) -> String {
+pub fn unreadable(error: io::Error) -> String {
     format!("cannot read the file: {error}")
 }
 

@@ -1,5 +1,5 @@
-//! The reader against hand-computed matrices, broken files and random ones. The examples'
-//! reader, in C, is held to the same answers.
+//! The reader against hand-computed matrices, broken files and random ones. The examples,
+//! which read through `rocsparse-mtx`, are held to the same answers.
 
 mod example;
 
@@ -29,10 +29,20 @@ fn file(rest: &str) -> Vec<u8> {
     format!("%%MatrixMarket matrix {rest}").into_bytes()
 }
 
-fn gzip(text: &str) -> Vec<u8> {
+fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
+}
+
+fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for &(path, bytes) in members {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(bytes.len() as u64);
+        archive.append_data(&mut header, path, bytes).unwrap();
+    }
+    archive.into_inner().unwrap()
 }
 
 #[test]
@@ -55,6 +65,11 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         marked.clone().into(),
         [gzip(&CLEAN[..20]), gzip(&CLEAN[20..])].concat(),
         CLEAN_XZ.into(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        gzip(CLEAN_XZ),
+        tar(&[("./a.MTX", CLEAN_XZ), ("._a.MTX", b"attributes"), ("README", b"text")]),
+        gzip(tar(&[("a/a_b.mtx", b"a vector"), ("a/a.mtx", CLEAN.as_bytes()), ("a/a_x.mtx", b"")])),
+        CLEAN.replace("note", &format!("{:209}ustar", "")).into(),
         file("coordinate real general\n3 3 4\n1 1 1\n3 2 30\n1 3 -2\n1 1 .5\n"),
         file("array real general\n3 3\n1.5\n0\n0\n0\n0\n30\n-2\n0\n0\n"),
     ];
@@ -62,10 +77,6 @@ fn files_as_people_save_them_read_like_the_clean_one() {
         assert_eq!(read(&variant[..]), Ok(clean()), "{}", variant.escape_ascii());
         assert_eq!(example::read(&variant), Ok(clean()), "{}", variant.escape_ascii());
     }
-
-    let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(read(&wide[..]), Ok(clean()));
-    assert!(example::read(&wide).unwrap_err().cause.contains("save it as ASCII or UTF-8"));
 }
 
 #[test]
@@ -74,6 +85,7 @@ fn a_stored_triangle_is_mirrored() {
     let complex = |a: f64, b: f64| Values::Complex([a, b].map(|im| Complex64::new(1.0, im)).into());
     let cases = [
         ("coordinate integer symmetric\n2 2 2\n2 1 7\n2 2 4", vec![1, 0, 1], real(&[7., 7., 4.])),
+        ("coordinate unsigned-integer symmetric\n2 2 1\n2 1 7", vec![1, 0], real(&[7., 7.])),
         ("coordinate real symmetric\n2 2 1\n1 2 7", vec![1, 0], real(&[7., 7.])),
         ("coordinate real skew-symmetric\n2 2 1\n2 1 7", vec![1, 0], real(&[-7., 7.])),
         ("coordinate complex symmetric\n2 2 1\n2 1 1 2", vec![1, 0], complex(2., 2.)),
@@ -118,33 +130,35 @@ fn a_broken_file_gets_its_line_and_cause() {
         (general("2000000000 2000000000 1\n1 1 1"), 2, "not a plausible size"),
         (general("2000000000 2000000000 900000000000\n1 1 1"), 3, "after 1 of 900000000000"),
         (file("array real general\n2000000000 2000000000"), 2, "not a plausible size"),
+        (general("1 2000000000 1\n1 1 1"), 2, "not a plausible size"),
+        (file("array real general\n0 2000000000"), 2, "not a plausible size"),
+        (b"BZh91AY".into(), 1, "bzip2"),
+        (gzip(gzip(gzip(CLEAN))), 1, "more than 2 times"),
+        (tar(&[("a/a.rb", b"")]), 1, "holds no .mtx file"),
+        (tar(&[("a.mtx", CLEAN_XZ), ("b.mtx", CLEAN_XZ)]), 1, r#"both "a.mtx" and "b.mtx""#),
+        (tar(&[("a/a.mtx", CLEAN_XZ), ("b/b.mtx", CLEAN_XZ)]), 1, "both"),
+        (tar(&[("a.mtx", &general("2 2 1\n1 1"))]), 3, r#"in "a.mtx": the value is missing"#),
     ];
     for (bytes, line, cause) in cases {
         let error = read(&bytes[..]).unwrap_err();
         assert!(error.line == line && error.cause.contains(cause), "{error}; expected {cause}");
-        // The example may stop sooner, at a size that it has no use for.
-        assert!((1..=line).contains(&example::read(&bytes).unwrap_err().line), "{error}");
+        assert!(example::read(&bytes).unwrap_err().contains(&error.to_string()), "{error}");
     }
 }
 
 #[test]
-fn the_example_names_the_line_and_cause_too() {
+fn the_example_says_why_it_cannot_solve_a_sound_matrix() {
     let cases = [
-        (
-            "coordinate real general\r2 2 2\r\r1 1 1\r2 3 1",
-            5,
-            "3 is not a whole number from 1 to 2",
-        ),
-        ("coordinate real general\r\n1 1 1\r\n1 1 1,5", 3, "expected a number"),
-        ("coordinate real general\n1 1 1\n1 1 1-5", 3, "expected a finite number"),
-        ("coordinate complex general\n1 1 1\n1 1 1 2", 3, "solves real systems"),
-        ("coordinate real general\n500000000 500000000 500000000\n1 1 1", 3, "ends before"),
-        ("coordinate real general\n500000000 500000000 1\n1 1 1", 2, "too few entries"),
-        ("array real general\n500000000 500000000", 2, "too large"),
+        ("coordinate complex general\n1 1 1\n1 1 1 2", "imaginary part"),
+        ("coordinate real general\n1 2 1\n1 1 1", "not square"),
+        ("coordinate real general\n1 1 1\n1 1 nan", "not finite"),
+        ("coordinate real general\n1 1 0", "too few entries"),
+        ("coordinate real general\n0 0 0", "too few entries"),
+        ("coordinate real general\n9000000 9000000 1\n1 1 1", "too few entries"),
     ];
-    for (text, line, cause) in cases {
+    for (text, cause) in cases {
         let error = example::read(&file(text)).unwrap_err();
-        assert!(error.line == line && error.cause.contains(cause), "{error}; expected {cause}");
+        assert!(error.contains(cause), "{error}; expected {cause}");
     }
 }
 
@@ -171,10 +185,9 @@ fn an_endless_line_is_refused() {
 
 #[test]
 fn a_compressed_file_cut_anywhere_is_refused() {
-    for whole in [&gzip(CLEAN)[..], CLEAN_XZ] {
+    for whole in [&gzip(CLEAN)[..], CLEAN_XZ, &gzip(tar(&[("a.mtx", CLEAN.as_bytes())]))] {
         for length in 0..whole.len() {
             assert!(read(&whole[..length]).is_err(), "{length} of {} bytes", whole.len());
-            assert!(example::read(&whole[..length]).is_err(), "{length} of {} bytes", whole.len());
         }
     }
 }
@@ -188,29 +201,6 @@ fn is_sorted_csr(a: &Csr) -> bool {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-    #[test]
-    fn what_the_example_makes_of_an_edited_file_is_what_the_reader_makes(
-        mut text in prop::sample::select(vec![
-            "coordinate real general\n3 3 4\n1 1 1\n3 2 3.0\n1 3 -2\n1 1 .5\n",
-            "coordinate pattern symmetric\n3 3 3\n1 1\n3 2\n3 3\n",
-            "array complex hermitian\n2 2\n1 0\n2.5 0\n4 0\n",
-            "array integer skew-symmetric\n3 3\n1\n0\n2\n",
-        ]).prop_map(String::from),
-        edits in prop::collection::vec(
-            (any::<prop::sample::Index>(), 0..2usize, "[0-3 \t\r\n%.,dEx+-]|-100|"),
-            1..3,
-        ),
-    ) {
-        let start = text.find('\n').unwrap();
-        for (at, removed, inserted) in edits {
-            let at = start + at.index(text.len() - start);
-            text.replace_range(at..at + removed, &inserted);
-        }
-        if let Ok(a) = example::read(&file(&text)) {
-            prop_assert_eq!(read(&file(&text)[..]).map(example::as_real), Ok(Some(a)));
-        }
-    }
 
     #[test]
     fn entries_in_any_order_sum_into_their_places(
@@ -241,6 +231,7 @@ proptest! {
             CLEAN.into(),
             CLEAN_XZ.into(),
             gzip(CLEAN),
+            tar(&[("a.mtx", CLEAN.as_bytes())]),
             file("array complex hermitian\n2 2\n1 0\n2 3\n4 0\n"),
         ]),
         damage in prop::collection::vec(

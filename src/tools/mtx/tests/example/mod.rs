@@ -2,16 +2,23 @@
 
 use std::fmt::Debug;
 use std::io::Write;
+use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
 use std::sync::Once;
 
-use matrix_market::{Csr, Error, Values};
+use matrix_market::{Csr, Values};
 
 const PROGRAM: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/print-matrix");
 
 fn build() {
-    let status = Command::new(std::env::var("CC").unwrap_or("cc".into()))
+    let mut build = cc::Build::new();
+    build
+        .target(target_triple::TARGET)
+        .host(target_triple::HOST)
+        .opt_level(0)
+        .cargo_metadata(false);
+    let status = (build.get_compiler().to_command())
         .args(["-std=c99", "-I../../../examples", "tests/example/print.c", "-o", PROGRAM])
         .args(["../../../examples/matrix.c", "../../../examples/matrix_market.c", "-lm"])
         .status();
@@ -22,19 +29,18 @@ fn numbers<T: FromStr<Err: Debug>>(line: Option<&str>) -> Vec<T> {
     line.unwrap().split_whitespace().map(|word| word.parse().unwrap()).collect()
 }
 
-/// An error that names no line has line 0. A crash fails the test.
-pub fn read(bytes: &[u8]) -> Result<Csr, Error> {
+/// An error is what the example printed. A crash fails the test.
+pub fn read(bytes: &[u8]) -> Result<Csr, String> {
     static BUILT: Once = Once::new();
     BUILT.call_once(build);
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
-    let output = Command::new(PROGRAM).arg(file.path()).output().unwrap();
+    let tools = Path::new(env!("CARGO_BIN_EXE_rocsparse-mtx")).parent().unwrap();
+    let output = Command::new(PROGRAM).env("PATH", tools).arg(file.path()).output().unwrap();
 
     if !output.status.success() {
         assert_eq!(output.status.code(), Some(1), "{}", bytes.escape_ascii());
-        let cause = String::from_utf8_lossy(&output.stderr).into_owned();
-        let line = cause.split(": ").find_map(|part| part.strip_prefix("line ")?.parse().ok());
-        return Err(Error { line: line.unwrap_or(0), cause });
+        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
     }
     let text = String::from_utf8(output.stdout).unwrap();
     let mut lines = text.lines();
