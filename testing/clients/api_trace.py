@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 TRACE_LEVEL = 5
@@ -17,10 +18,14 @@ def environment(library: Path | None) -> dict[str, str]:
     return variables
 
 
-def functions_in(log: Path) -> set[str]:
-    """The functions of ours that a log names, without their prefix."""
+def calls_in(log: Path) -> Counter[str]:
+    """How often a log names each function of ours, without its prefix."""
     with log.open(errors="replace") as lines:
-        return {match[1] for match in map(OUR_LINE.search, lines) if match}
+        return Counter(match[1] for match in map(OUR_LINE.search, lines) if match)
+
+
+def functions_in(log: Path) -> set[str]:
+    return set(calls_in(log))
 
 
 def start(log: Path) -> None:

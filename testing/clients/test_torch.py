@@ -203,6 +203,19 @@ def test_triangular_solve(layout, dtype, columns, upper, transpose, unit, ours_r
     ours_ran("SpSV_solve", "SpSM_solve", "bsrsv2_solve", "bsrsm2_solve")
 
 
+@cases(csr=FOUR, bsr=FOUR)
+@pytest.mark.parametrize("columns", [1, N])
+@pytest.mark.parametrize("upper", [False, True], ids=["lower", "upper"])
+@pytest.mark.parametrize("rows", [1, BLOCK], ids=["one-zero", "block-missing"])
+def test_a_singular_triangular_solve_is_not_finite(layout, dtype, columns, upper, rows, ours_ran):
+    a, b = triangle(dtype, upper, 3), dense(dtype, M, columns)
+    singular = slice(2 * BLOCK, 2 * BLOCK + rows)
+    a[singular, singular] = 0
+    got = torch.triangular_solve(gpu(b, dtype), sparse(a, layout, dtype), upper=upper).solution
+    assert not host(got)[singular].isfinite().any()
+    ours_ran("SpSV_solve", "SpSM_solve", "bsrsv2_solve", "bsrsm2_solve")
+
+
 # ---- Gradients. That of a sparse operand is compared on its pattern. ----
 
 

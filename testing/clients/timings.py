@@ -1,156 +1,169 @@
-"""Times two whole programs on NVIDIA's library and on ours, and compares their results.
+"""Times whole jobs on NVIDIA's library and on ours, and compares their results.
 
     python3 testing/clients/timings.py target/release/libcusparse.so.12
 
-A job is the whole of a training run or a solve. The first job and the process include loading and
-compiling kernels, ours and the client's, so they depend on what the caches hold.
+Each client has a process for each library. They prepare together, and then take turns on the GPU.
+A job's first run includes loading and compiling kernels, ours and the client's, so it depends on
+the caches and on the jobs before it. ROCSPARSE_CACHE_DIR can name an empty folder.
 """
 
 import argparse
+import importlib
 import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
 import api_trace
 import numpy as np
+from jobs import PROGRAMS, Job
+
+Json: TypeAlias = Any
 
 REPEATS = 5
-
-# Does the work and waits for it. What it returns fetches the result from the GPU.
-Fetch = Callable[[], object]
-Job = Callable[[], Fetch]
-
-
-def graph_convolution() -> Job:
-    """Ten steps of training two layers of width 128, on 200,000 nodes of skewed degrees."""
-    import torch
-
-    nodes, edges, width, classes = 200_000, 2_000_000, 128, 32
-    torch.manual_seed(0)
-    ends = torch.rand(2, edges, device="cuda", dtype=torch.float64)
-    ends[0] **= 3
-    links = torch.randperm(nodes, device="cuda")[(ends * nodes).long()]
-    loops = torch.arange(nodes, device="cuda").expand(2, nodes)
-    indices = torch.cat([links, links.flip(0), loops], dim=1)
-    scale = torch.bincount(indices[0]).float().rsqrt()
-    weights = scale[indices[0]] * scale[indices[1]]
-    adjacency = torch.sparse_coo_tensor(indices, weights, (nodes, nodes)).coalesce().to_sparse_csr()
-    features = torch.randn(nodes, width, device="cuda")
-    labels = torch.randint(classes, (nodes,), device="cuda")
-    initial = [torch.randn(width, n, device="cuda") / width**0.5 for n in (width, classes)]
-
-    def train() -> Fetch:
-        layers = [layer.clone().requires_grad_() for layer in initial]
-        for _ in range(10):
-            hidden = torch.sparse.mm(adjacency, features @ layers[0]).relu()
-            scores = torch.sparse.mm(adjacency, hidden @ layers[1])
-            loss = torch.nn.functional.cross_entropy(scores, labels)
-            gradients = torch.autograd.grad(loss, layers)
-            with torch.no_grad():
-                for layer, gradient in zip(layers, gradients, strict=True):
-                    layer -= 0.5 * gradient
-        torch.cuda.synchronize()
-        return lambda: scores.detach().cpu().numpy()
-
-    return train
+# Of a result, about this many elements are compared.
+COMPARED = 1_000_000
+KERNELS_SHOWN = 6
 
 
-def conjugate_gradient() -> Job:
-    """A shifted five-point Laplacian on a grid of 1500 by 1500, in double precision."""
-    import cupy
-    import scipy.sparse
-    from cupyx.scipy.sparse import csr_matrix, linalg
-
-    side = 1500
-    line = scipy.sparse.diags([-1.0, 2.001, -1.0], [-1, 0, 1], shape=(side, side))
-    a = csr_matrix(scipy.sparse.csr_matrix(scipy.sparse.kronsum(line, line)))
-    b = cupy.asarray(np.random.default_rng(0).standard_normal(side * side))
-
-    def solve() -> Fetch:
-        x, unconverged = linalg.cg(a, b, rtol=1e-10, maxiter=5000)
-        if unconverged:
-            raise RuntimeError("the solve did not converge")
-        cupy.cuda.Device().synchronize()
-        return lambda: cupy.asnumpy(x)
-
-    return solve
-
-
-class Program(NamedTuple):
-    prepare: Callable[[], Job]
-    # Of ours, which must have run.
-    function: str
-    # On the relative 2-norm of the results' difference.
-    tolerance: float
-
-
-PROGRAMS = {
-    "pytorch-gcn": Program(graph_convolution, "SpMM", 1e-4),
-    # Twice the residual's tolerance, times the condition number of 4000.
-    "cupy-cg": Program(conjugate_gradient, "SpMV", 8e-7),
-}
-
-
-def measure(program: Program, stem: Path, preloaded: bool) -> None:
-    """Runs one program in this process, and leaves its result and its times beside `stem`."""
-    job, seconds, log = program.prepare(), [], stem.with_suffix(".log")
-    if preloaded:
+def time_job(job: Job, wait: Callable[[], None], log: Path | None, result: Path) -> Json:
+    """The times of a first run and of further ones, and the calls that the first made of ours."""
+    seconds = []
+    if log:
         api_trace.start(log)
     for _ in range(1 + REPEATS):
         began = time.perf_counter()
-        fetch = job()
+        array = job().ravel()
+        wait()
         seconds.append(time.perf_counter() - began)
-        if preloaded:
+        if log:
             api_trace.stop()
-    if preloaded and program.function not in api_trace.functions_in(log):
-        raise RuntimeError(f"our {program.function} did not run")
-    np.save(stem.with_suffix(".npy"), fetch())
-    stem.with_suffix(".json").write_text(json.dumps(seconds))
+    sample = array[:: len(array) // COMPARED | 1]
+    np.save(result, sample.get() if hasattr(sample, "get") else sample.cpu().numpy())
+    return {"seconds": seconds, "calls": api_trace.calls_in(log) if log else {}}
 
 
-def compare(name: str, library: Path, folder: Path) -> bool:
-    """Runs one program on each library, and says whether both ran and agree."""
-    results = []
-    for label, preload in [("nvidia", None), ("ours", library)]:
-        stem, began = folder / f"{name}-{label}", time.perf_counter()
-        command = [sys.executable, __file__, "--measure", name, str(stem)]
-        command += [str(preload)] if preload else []
-        if subprocess.run(command, env=api_trace.environment(preload)).returncode:
-            print(f"{name} on {label}: FAILED", flush=True)
-            return False
-        process = time.perf_counter() - began
-        first, *rest = (1000 * s for s in json.loads(stem.with_suffix(".json").read_text()))
-        print(
-            f"{name} on {label}: job {statistics.median(rest):.1f} ms (median of {REPEATS},"
-            f" {min(rest):.1f} to {max(rest):.1f}), first job {first:.0f} ms,"
-            f" process {process:.1f} s",
-            flush=True,
-        )
-        results.append(np.load(stem.with_suffix(".npy")))
-    difference = float(np.linalg.norm(results[1] - results[0]) / np.linalg.norm(results[0]))
-    agree = difference <= PROGRAMS[name].tolerance
-    print(f"{name}: the results differ by {difference:.1e}{'' if agree else ', TOO MUCH'}")
-    return agree
+def profile_job(job: Job, wait: Callable[[], None]) -> list[str]:
+    """The kernels that take longest. PyTorch's profiler sees those of any client."""
+    from torch import profiler
+
+    with profiler.profile(activities=[profiler.ProfilerActivity.CUDA]) as record:
+        job()
+        wait()
+    events = sorted(record.key_averages(), key=lambda event: -event.device_time_total)
+    lines = [f"{e.device_time_total / 1000:8.2f} ms {e.count:5} x {e.key[:110]}" for e in events]
+    total = sum(event.device_time_total for event in events) / 1000
+    return [f"{total:8.2f} ms on the GPU", *lines[:KERNELS_SHOWN]]
+
+
+def serve(names: list[str], stem: str, preloaded: bool, profiles: bool) -> None:
+    """Prepares the jobs of one client, and then answers each request with a line of JSON."""
+    client = importlib.import_module(PROGRAMS[names[0]].client)
+    wait = getattr(client.cuda, "synchronize", None) or client.cuda.Device().synchronize
+    jobs = {name: PROGRAMS[name].prepare() for name in names}
+    if profiles:
+        profile_job(lambda: None, wait)
+    wait()
+    print("null", flush=True)
+    for action, name in map(str.split, sys.stdin):
+        answer: object
+        if action == "time":
+            log = Path(f"{stem}-{name}.log") if preloaded else None
+            answer = time_job(jobs[name], wait, log, Path(f"{stem}-{name}.npy"))
+        else:
+            answer = profile_job(jobs[name], wait)
+        print(json.dumps(answer), flush=True)
+
+
+class Server:
+    """A process that runs the jobs of one client on one library."""
+
+    def __init__(self, names: list[str], library: Path | None, stem: Path, profiles: bool) -> None:
+        self.stem = stem
+        command = [sys.executable, __file__, "--serve", str(stem), "--jobs", ",".join(names)]
+        command += ([str(library)] if library else []) + ["--profile"] * profiles
+        pipe, variables = subprocess.PIPE, api_trace.environment(library)
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=variables)
+
+    def ask(self, request: str = "") -> Json:
+        assert self.process.stdin and self.process.stdout
+        if request:
+            print(request, file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            sys.exit(f"{self.stem.name} failed at: {request or 'preparing'}")
+        return json.loads(answer)
+
+
+def compare(name: str, servers: list[Server], shows_calls: bool) -> tuple[float, bool]:
+    """Prints a job's row. Returns its ratio, and whether ours ran and agrees with NVIDIA's."""
+    answers = [server.ask(f"time {name}") for server in servers]
+    theirs, ours = (np.load(f"{server.stem}-{name}.npy") for server in servers)
+    difference = np.inf
+    if ours.shape == theirs.shape:
+        difference = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+    program, calls = PROGRAMS[name], Counter(answers[1]["calls"])
+    faults = [] if difference <= program.tolerance else ["TOO MUCH"]
+    faults += [] if program.function in calls else [f"OUR {program.function} DID NOT RUN"]
+
+    medians = [statistics.median(answer["seconds"][1:]) for answer in answers]
+    ratio, firsts = medians[0] / medians[1], [answer["seconds"][0] for answer in answers]
+    times = " | ".join(f"{1000 * seconds:.1f}" for seconds in medians + firsts)
+    print(f"| {name} | {ratio:.2f} | {times} | {difference:.0e}", *faults, "|", flush=True)
+    if shows_calls:
+        print("   ", ", ".join(f"{count} {function}" for function, count in calls.most_common()))
+    return ratio, not faults
+
+
+def race(names: list[str], library: Path, folder: Path, profiles: bool) -> bool:
+    servers: dict[str, list[Server]] = {}
+    for client in {PROGRAMS[name].client for name in names}:
+        own = [name for name in names if PROGRAMS[name].client == client]
+        sides = {"nvidia": None, "ours": library}.items()
+        pair = [Server(own, lib, folder / f"{client}-{side}", profiles) for side, lib in sides]
+        servers |= dict.fromkeys(own, pair)
+    everyone = {server for pair in servers.values() for server in pair}
+    try:
+        for server in everyone:
+            server.ask()
+        print("| job | ratio | cuSPARSE, ms | ours | first run: cuSPARSE | ours | difference |")
+        print("|---|--:|--:|--:|--:|--:|--:|")
+        ratios, right = zip(*(compare(n, servers[n], profiles) for n in names), strict=True)
+        mean = statistics.geometric_mean(ratios)
+        print(f"\nThe geometric mean is {mean:.2f}, and the least {min(ratios):.2f}.", flush=True)
+        for name in names if profiles else []:
+            for server in servers[name]:
+                lines = server.ask(f"profile {name}")
+                print(f"\n{name} in {server.stem.name}", *lines, sep="\n", flush=True)
+        return all(right)
+    finally:
+        for server in everyone:
+            server.process.kill()
 
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path, nargs="?", help="our libcusparse.so.12")
-    parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--jobs", default=",".join(PROGRAMS), help="some of %(default)s")
+    parser.add_argument("--profile", action="store_true", help="list calls and kernels too")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
     args = parser.parse_args()
-    if args.measure:
-        measure(PROGRAMS[args.measure[0]], Path(args.measure[1]), args.library is not None)
+    names = args.jobs.split(",")
+    if unknown := set(names) - set(PROGRAMS):
+        parser.error(f"there is no job {unknown.pop()}")
+    if args.serve:
+        serve(names, args.serve, args.library is not None, args.profile)
         return True
-    if args.library is None:
-        parser.error("name our library")
+    if args.library is None or not args.library.is_file():
+        parser.error("name the file of our library")
     with tempfile.TemporaryDirectory() as folder:
-        return all([compare(name, args.library, Path(folder)) for name in PROGRAMS])
+        return race(names, args.library, Path(folder), args.profile)
 
 
 if __name__ == "__main__":
