@@ -41,9 +41,13 @@ TEST(the_version_is_the_headers) {
     OK(rocsparse_get_version(handle, &version));
     CHECK(version == ROCSPARSE_VERSION_MAJOR * 100000 + ROCSPARSE_VERSION_MINOR * 100 +
                          ROCSPARSE_VERSION_PATCH);
+}
+
+TEST(the_revision_fits_the_twelve_bytes_of_fortran_callers) {
     char revision[64];
     OK(rocsparse_get_git_rev(handle, memset(revision, 'x', sizeof revision)));
-    CHECK(memchr(revision, 0, sizeof revision));
+    CHECK(memchr(revision, 0, 12) && !memchr(revision + 12, 0, sizeof revision - 12));
+    CHECK(strcmp(revision, "rs-") > 0 && revision[12] == 'x');
 }
 
 TEST(a_cpu_handle_can_be_had_anywhere) {

@@ -53,7 +53,7 @@ rocsparse_status rocsparse_get_pointer_mode(rocsparse_handle handle,
 rocsparse_status rocsparse_get_version(rocsparse_handle handle, int *version);
 
 /**
- * Stores this library's own name and version, in at most 64 bytes.
+ * Stores `rs-` and this library's own version, in at most 12 bytes.
  */
 rocsparse_status rocsparse_get_git_rev(rocsparse_handle handle, char *rev);
 

@@ -1,7 +1,7 @@
 use crate::prelude::*;
 
-/// Callers give `rocsparse_get_git_rev` this many bytes.
-const REVISION_BYTES: usize = 64;
+/// What AMD's Fortran samples give `rocsparse_get_git_rev`.
+const REVISION_BYTES: usize = 12;
 
 /// Creates a handle: on the back end that `ROCSPARSE_BACKEND` names, else on HIP if it has a device,
 /// else on the CPU. It launches nothing, and waits for nothing.
@@ -55,11 +55,11 @@ fn rocsparse_get_version(handle: rocsparse_handle, version: *mut c_int) -> Resul
     version.write(release::VERSION)
 }
 
-/// Stores this library's own name and version, in at most 64 bytes.
+/// Stores `rs-` and this library's own version, in at most 12 bytes.
 #[entry]
 fn rocsparse_get_git_rev(handle: rocsparse_handle, rev: *mut c_char) -> Result {
     handle.get()?;
-    write_text(rev, REVISION_BYTES, concat!("rocsparse-rs-", env!("CARGO_PKG_VERSION")))
+    write_text(rev, REVISION_BYTES, concat!("rs-", env!("CARGO_PKG_VERSION")))
 }
 
 pub fn create_handle(handle: Arg<*mut rocsparse_handle>, backend: Option<Backend>) -> Result {
