@@ -203,9 +203,10 @@ lint: | $(VENV)/bin/ruff
 
 # ---- Fetched tools ----
 
-build/venv/bin/ruff:
+build/venv/bin/ruff: scripts/requirements.txt
 	python3 -m venv build/venv || { echo "install the package python3-venv" >&2; exit 1; }
 	build/venv/bin/pip install --quiet -r scripts/requirements.txt
+	touch $@
 
 build/hiprtc/lib/libhiprtc.so.6:
 	@command -v micromamba >/dev/null || { echo "install micromamba" >&2; exit 1; }
