@@ -2,6 +2,7 @@
 
 use crate::queue::Work;
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, ThreadId};
 
@@ -22,7 +23,23 @@ thread_local! {
     pub static THREAD_MODE: Cell<Mode> = const { Cell::new(Mode::Global) };
 }
 
-pub type Graph = Vec<Work>;
+#[derive(Clone, Default)]
+pub struct Graph {
+    pub work: Vec<Work>,
+    /// As before HIP 6.3, copies hold them but launches do not.
+    pub objects: Vec<Arc<UserObject>>,
+}
+
+pub struct UserObject {
+    pub destroy: extern "C" fn(usize),
+    pub data: usize,
+}
+
+impl Drop for UserObject {
+    fn drop(&mut self) {
+        (self.destroy)(self.data);
+    }
+}
 
 pub struct Capture {
     /// No two captures have the same.
@@ -36,7 +53,7 @@ impl Capture {
     pub fn new(mode: Mode) -> Capture {
         static CAPTURES: AtomicU64 = AtomicU64::new(1);
         let id = CAPTURES.fetch_add(1, Ordering::Relaxed);
-        Capture { id, graph: Graph::new(), mode, thread: thread::current().id() }
+        Capture { id, graph: Graph::default(), mode, thread: thread::current().id() }
     }
 
     /// Whether this capture forbids the calling thread to allocate, free and wait.

@@ -158,6 +158,11 @@ impl Queue {
         stream
     }
 
+    pub fn capture(&mut self, id: u64) -> Option<&mut Capture> {
+        let mut captures = self.streams.values_mut().filter_map(|stream| stream.capture.as_mut());
+        captures.find(|capture| capture.id == id)
+    }
+
     /// Whether work on the null stream would have to wait for a stream that is being captured.
     pub fn null_stream_is_entangled(&self) -> bool {
         self.streams.values().any(|stream| stream.blocking && stream.capture.is_some())
@@ -187,7 +192,7 @@ impl Queue {
     pub unsafe fn submit(&mut self, stream: usize, mut work: Work) {
         work.check_bounds();
         let blocking = match self.stream(work.call, stream) {
-            Some(Stream { capture: Some(capture), .. }) => return capture.graph.push(work),
+            Some(Stream { capture: Some(capture), .. }) => return capture.graph.work.push(work),
             other => other.is_none_or(|stream| stream.blocking),
         };
         self.forbid_capture_of(work.call, stream);

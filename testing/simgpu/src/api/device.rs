@@ -80,6 +80,11 @@ pub extern "C" fn hipDeviceGetAttribute(out: Option<&mut i32>, which: i32, devic
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn hipDeviceTotalMem(out: Option<&mut usize>, device: i32) -> Status {
+    if device == 0 { answer(out, MEMORY_BYTES) } else { refuse(INVALID_DEVICE) }
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn hipDeviceGetLimit(out: Option<&mut usize>, limit: i32) -> Status {
     const HEAP_SIZE: i32 = 2;
     if limit == HEAP_SIZE { answer(out, MEMORY_BYTES) } else { refuse(INVALID_VALUE) }

@@ -4,6 +4,8 @@ use super::{INVALID_VALUE, OUT_OF_MEMORY, SUCCESS, Status, answer, refuse};
 use crate::device::MEMORY_BYTES;
 use crate::memory::{self, Kind};
 use crate::queue::{self, Action, NULL_STREAM, Work};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 /// The caller holds the queue's lock, so that device memory stays where it is.
 fn allocate(_device: &queue::Queue, out: Option<&mut usize>, size: usize, kind: Kind) -> Status {
@@ -52,6 +54,59 @@ pub extern "C" fn hipMallocAsync(out: Option<&mut usize>, size: usize, stream: u
     let mut queue = queue::lock();
     queue.forbid_capture_of("hipMallocAsync", stream);
     allocate(&queue, out, size, Kind::Device)
+}
+
+/// The live pools. They keep no memory, so that a use after a free is always seen.
+static POOLS: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+
+fn with_pools<R>(work: impl FnOnce(&mut BTreeSet<usize>) -> R) -> R {
+    work(&mut POOLS.lock().expect("a panic ends the process"))
+}
+
+fn expect_pool(call: &str, pool: usize) -> Status {
+    if !with_pools(|pools| pools.contains(&pool)) {
+        fail!("{call}: pool {pool:#x} was destroyed, or never created");
+    }
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemPoolCreate(out: Option<&mut usize>, kind: Option<&[i32; 3]>) -> Status {
+    const PINNED_UNSHARED_ON_DEVICE: [i32; 3] = [1, 0, 1];
+    if kind != Some(&PINNED_UNSHARED_ON_DEVICE) {
+        return refuse(INVALID_VALUE);
+    }
+    let pool = queue::lock().new_handle();
+    with_pools(|pools| pools.insert(pool));
+    answer(out, pool)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemPoolDestroy(pool: usize) -> Status {
+    expect_pool("hipMemPoolDestroy", pool);
+    with_pools(|pools| pools.remove(&pool));
+    SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemPoolSetAttribute(pool: usize, _which: i32, _value: usize) -> Status {
+    expect_pool("hipMemPoolSetAttribute", pool)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMemPoolTrimTo(pool: usize, _kept_bytes: usize) -> Status {
+    expect_pool("hipMemPoolTrimTo", pool)
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn hipMallocFromPoolAsync(
+    out: Option<&mut usize>,
+    size: usize,
+    pool: usize,
+    stream: usize,
+) -> Status {
+    expect_pool("hipMallocFromPoolAsync", pool);
+    hipMallocAsync(out, size, stream)
 }
 
 #[unsafe(no_mangle)]

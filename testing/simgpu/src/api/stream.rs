@@ -1,8 +1,9 @@
 //! Streams and graphs. Their handles are numbers, not pointers.
 
 use super::{CAPTURE_IMPLICIT, ILLEGAL_STATE, INVALID_VALUE, SUCCESS, Status, answer, refuse};
-use crate::capture::{Capture, Graph, Mode, THREAD_MODE};
+use crate::capture::{Capture, Graph, Mode, THREAD_MODE, UserObject};
 use crate::queue::{self, NULL_STREAM, Queue};
+use std::sync::Arc;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn hipStreamCreate(out: Option<&mut usize>) -> Status {
@@ -53,6 +54,51 @@ pub extern "C" fn hipStreamGetCaptureInfo(
         *id = capture.id;
     }
     status
+}
+
+/// The graph's handle is the capture's number, and serves only to give it user objects.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipStreamGetCaptureInfo_v2(
+    stream: usize,
+    out: Option<&mut i32>,
+    id: Option<&mut u64>,
+    graph: Option<&mut u64>,
+    _nodes: usize,
+    _count: usize,
+) -> Status {
+    let mut number = 0;
+    let status = hipStreamGetCaptureInfo(stream, out, Some(&mut number));
+    [id, graph].into_iter().flatten().for_each(|place| *place = number);
+    status
+}
+
+/// It has one reference, which must be moved to a graph that is being captured.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipUserObjectCreate(
+    out: Option<&mut *mut UserObject>,
+    data: usize,
+    destroy: Option<extern "C" fn(usize)>,
+    references: u32,
+    flags: u32,
+) -> Status {
+    let (Some(destroy), 1, 1) = (destroy, references, flags) else { return refuse(INVALID_VALUE) };
+    answer(out, Box::into_raw(Box::new(UserObject { destroy, data })))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn hipGraphRetainUserObject(
+    graph: u64,
+    object: *mut UserObject,
+    references: u32,
+    flags: u32,
+) -> Status {
+    let mut queue = queue::lock();
+    let (Some(capture), 1, 1) = (queue.capture(graph), references, flags) else {
+        return refuse(INVALID_VALUE);
+    };
+    // SAFETY: the caller gives up the reference that `hipUserObjectCreate` gave it.
+    capture.graph.objects.push(Arc::from(unsafe { Box::from_raw(object) }));
+    SUCCESS
 }
 
 #[unsafe(no_mangle)]
@@ -107,7 +153,7 @@ pub extern "C" fn hipGraphInstantiate(
 pub unsafe extern "C" fn hipGraphLaunch(graph: usize, stream: usize) -> Status {
     let mut queue = queue::lock();
     let Some(graph) = queue.graphs.get(&graph).cloned() else { return refuse(INVALID_VALUE) };
-    for work in graph {
+    for work in graph.work {
         // SAFETY: host memory that a graph names must outlive its launches.
         unsafe { queue.submit(stream, work) };
     }
