@@ -74,6 +74,15 @@ TEST(the_cache_is_private_and_spares_the_next_process_the_compiler) {
     PLAY(one_kernel, IN(folder), "COMPILES=0");
 }
 
+TEST(code_from_another_build_of_comgr_is_not_used) {
+    char* folder = new_folder();
+    char* first = text("LD_PRELOAD=%s", mock("hiprtc/libamd_comgr.so.2"));
+    char* second = text("LD_PRELOAD=%s", mock("patched/libamd_comgr.so.2"));
+    PLAY(one_kernel, IN(folder), first, "COMPILES=1");
+    PLAY(one_kernel, IN(folder), second, "COMPILES=1");
+    PLAY(one_kernel, IN(folder), first, "COMPILES=0");
+}
+
 TEST(a_truncated_or_corrupt_entry_is_replaced) {
     char* folder = new_folder();
     PLAY(one_kernel, IN(folder), "COMPILES=1");

@@ -1,9 +1,12 @@
 /* The library as a guest in someone's process: its threads, forks, and a real lack of memory. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fenv.h>
 #include <glob.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -51,6 +54,49 @@ TEST(otherwise_the_affinity_mask_does) {
     CHECK(!sched_setaffinity(0, sizeof before, &before));
     for (size_t k = 0; k < COUNT(all); k++) finish(all[k]);
 }
+
+/* mocks/openmp.c has one place for each processor, and binds this thread to the first. */
+SCENE(under_openmp) {
+    cpu_set_t job, now;
+    CHECK(!sched_getaffinity(getppid(), sizeof job, &job));
+    CHECK(dlopen(mock("libgomp-1234.so.1"), RTLD_NOW | RTLD_LOCAL));
+    check_work(LONG);
+    CHECK(!sched_getaffinity(0, sizeof now, &now) && CPU_COUNT(&now) == 1);
+
+    glob_t found;
+    CHECK(glob("/proc/self/task/*", 0, NULL, &found) == 0 && found.gl_pathc == 3);
+    for (size_t k = 0; k < found.gl_pathc; k++) {
+        pid_t thread = atoi(basename(found.gl_pathv[k]));
+        CHECK(!sched_getaffinity(thread, sizeof now, &now));
+        CHECK(thread == getpid() || CPU_EQUAL(&now, &job));
+    }
+    globfree(&found);
+}
+
+TEST(helpers_use_the_jobs_processors_when_openmp_has_bound_the_caller) {
+    PLAY(under_openmp, ON_CPU, "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3");
+    PLAY(under_openmp, ON_CPU, "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3",
+         text("LD_PRELOAD=%s", mock("libgomp-1234.so.1")));
+}
+
+/* Each row is 1 * 1 + tiny * tiny, which is above 1 only when rounded upwards. */
+SCENE(rounding) {
+    enum { M = LONG / 2 };
+    int *offsets = NEW(int, M + 1), *columns = NEW(int, LONG);
+    double *values = NEW(double, LONG), *y = NEW(double, M), x[] = {1, 0x1p-40}, one = 1, zero = 0;
+    for (int k = 0; k < LONG; k++) offsets[k / 2 + 1] = k + 1, columns[k] = k % 2, values[k] = x[k % 2];
+    rocsparse_mat_descr descr = new_descr(0);
+    for (int round = 0; round < 100; round++) {
+        fesetround(round % 2 ? FE_UPWARD : FE_TONEAREST);
+        rocsparse_status status = rocsparse_dcsrmv(handle, rocsparse_operation_none, M, 2, LONG, &one,
+                                                   descr, values, offsets, columns, NULL, x, &zero, y);
+        fesetround(FE_TONEAREST);
+        OK(status);
+        for (int i = 0; i < M; i++) CHECK(y[i] == (round % 2 ? 1 + 0x1p-52 : 1));
+    }
+}
+
+TEST(helpers_round_as_the_caller_does_at_each_call) { PLAY(rounding, ON_CPU, "OMP_NUM_THREADS=4"); }
 
 static bool stop;
 

@@ -1,8 +1,10 @@
 /* What the library asks of a GPU runtime and its compiler, and what it does when they fail it. */
 #define _GNU_SOURCE
 #include <cusparse.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "scene.h"
 
@@ -133,6 +135,38 @@ TEST(f52_a_gpu_that_hiprtc_does_not_know_is_named) {
     PLAY(unknown_gpu, ON_BARE(mock("hiprtc"), "gfx1031"));
     PLAY(unknown_gpu, ON_BARE(mock("hiprtc"), "gfx103"));
     PLAY(known_gpu, ON_BARE(mock("hiprtc"), "gfx90a:sramecc+:xnack-"));
+}
+
+SCENE(hip_off_the_path) {
+    CHECK(dlopen(getenv("RUNTIME"), RTLD_NOW));
+    known_gpu();
+}
+
+TEST(hiprtc_is_found_beside_a_runtime_that_is_off_the_loaders_path) {
+    const char* const names[] = {"libhiprtc.so.98", "libhiprtc.so"};
+    for (size_t k = 0; k < COUNT(names); k++) {
+        char *folder = new_folder(), *runtime = text("%s/libamdhip64.so.7", folder);
+        CHECK(!symlink(mock("bare/libamdhip64.so.7"), runtime));
+        CHECK(!symlink(mock("hiprtc/libhiprtc.so.6"), text("%s/%s", folder, names[k])));
+        PLAY(hip_off_the_path, ON_CPU, "MOCK_ARCHITECTURE=gfx90a", "MOCK_RELEASE=98",
+             text("RUNTIME=%s", runtime));
+    }
+}
+
+SCENE(capture_on_old_hip) {
+    sums work = new_sums(10, 1);
+    void* stream = gpu_stream();
+    OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
+    OK(rocsparse_set_stream(handle, stream));
+    gpu_begin_capture(stream);
+    EXPECT(not_implemented, rocsparse_create_identity_permutation(handle, 10, work.columns));
+    CHECK(strstr(rocsparse_ext_last_error(), "before HIP 5.3"));
+    gpu_destroy_graph(gpu_end_capture(stream));
+    OK(rocsparse_create_identity_permutation(handle, 10, work.columns));
+}
+
+TEST(a_hip_that_would_leave_our_kernels_out_of_a_graph_is_refused) {
+    PLAY(capture_on_old_hip, ON_SPY, "MOCK_VERSION=50221153", "ROCSPARSE_CACHE_DIR=/dev/null");
 }
 
 /* `make test-amd` names the folder of hiprtc 6.3. The kernels are compiled, not run. */

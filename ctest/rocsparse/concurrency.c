@@ -68,6 +68,25 @@ TEST(one_handle_on_several_streams) {
     }
 }
 
+/* CUDA gives the next stream the same address at once, while the work goes on. */
+TEST(streams_destroyed_in_flight_finish_beside_their_successors) {
+    enum { NON_BLOCKING = 1 };
+    SKIP_UNLESS(has_gpu());
+    sums work[RIVALS];
+    for (int k = 0; k < RIVALS; k++) work[k] = new_sums((has_cuda() ? 40 : 1) * length(), k + 1);
+    OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
+    for (int k = 0; k < RIVALS; k++) {
+        void* stream;
+        CHECK(!GPU(hipStreamCreateWithFlags, cuStreamCreate)(&stream, NON_BLOCKING));
+        OK(rocsparse_set_stream(handle, stream));
+        for (int round = 0; round < rounds(); round++) OK(queue_sums(handle, &work[k]));
+        OK(rocsparse_set_stream(handle, NULL));
+        CHECK(!GPU(hipStreamDestroy, cuStreamDestroy_v2)(stream));
+    }
+    CHECK(!GPU(hipDeviceSynchronize, cuCtxSynchronize)());
+    for (int k = 0; k < RIVALS; k++) check_sums(&work[k], rounds());
+}
+
 static void* captured(void* stream, const sums* work) {
     OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
     OK(rocsparse_set_stream(handle, stream));
@@ -90,6 +109,24 @@ TEST(graphs_of_one_stream_replay_at_once_and_beside_that_stream) {
     for (int k = 0; k < RIVALS; k++) gpu_wait(streams[k]);
     for (int k = 1; k < RIVALS; k++) gpu_destroy_graph(graphs[k]);
     for (int k = 0; k < RIVALS; k++) check_sums(&work[k], rounds());
+}
+
+TEST(a_graph_outlives_the_handle_that_captured_it) {
+    SKIP_UNLESS(has_gpu());
+    sums work = new_sums(length(), 1);
+    void* stream = gpu_stream();
+    rocsparse_handle own;
+    OK(rocsparse_create_handle(&own));
+    OK(rocsparse_set_pointer_mode(own, rocsparse_pointer_mode_device));
+    OK(rocsparse_set_stream(own, stream));
+    gpu_begin_capture(stream);
+    OK(queue_sums(own, &work));
+    void* graph = gpu_end_capture(stream);
+    OK(rocsparse_destroy_handle(own));
+    gpu_launch(graph, stream);
+    gpu_wait(stream);
+    gpu_destroy_graph(graph);
+    check_sums(&work, 1);
 }
 
 TEST(graphs_destroyed_in_flight_finish_while_others_are_captured) {

@@ -23,6 +23,7 @@ int hipRuntimeGetVersion(int* version) {
 }
 
 int hipGetDeviceCount(int* count) { return *count = 1, 0; }
+int hipDeviceTotalMem(size_t* bytes) { return *bytes = 1 << 30, 0; }
 int hipGetDevice(int* device) { return *device = 0, 0; }
 int hipMalloc(void** start, size_t bytes) { return (*start = malloc(bytes)) ? 0 : 2; }
 int hipFree(void* start) { return free(start), 0; }

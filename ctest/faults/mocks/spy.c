@@ -35,6 +35,7 @@ static void remember(void* start, size_t bytes) {
     pthread_mutex_lock(&lock);
     *new = (block){start, bytes, current, the_spy.watching && bytes > 1, blocks};
     blocks = new;
+    the_spy.live_bytes += bytes > 1 ? bytes : 0;
     pthread_mutex_unlock(&lock);
 }
 
@@ -54,9 +55,9 @@ static void inspect(char* address) {
     pthread_mutex_unlock(&lock);
 }
 
-static int allocate(int (*next)(), void** start, size_t bytes, void* stream) {
+static int allocate(int (*next)(), void** start, size_t bytes, void* pool, void* stream) {
     if (starve_refuses && starve_refuses()) return OUT_OF_MEMORY;
-    int status = next(start, bytes, stream);
+    int status = next(start, bytes, pool, stream);
     if (status != 0 || bytes == 0) return status;
     remember(*start, bytes);
     COUNT(allocations);
@@ -68,17 +69,42 @@ static int release(int (*next)(), void* start, void* stream) {
     if (the_spy.shut_down) return DEINITIALIZED;
     pthread_mutex_lock(&lock);
     block **link = find(start), *old = *link;
-    if (old) *link = old->next;
+    if (old) *link = old->next, the_spy.live_bytes -= old->bytes > 1 ? old->bytes : 0;
     pthread_mutex_unlock(&lock);
     if (old && starve_count) starve_count(-1);
     free(old);
     return next(start, stream);
 }
 
-int hipMalloc(void** start, size_t bytes) { return allocate(NEXT(hipMalloc), start, bytes, NULL); }
+int hipMalloc(void** start, size_t bytes) {
+    return the_spy.needs_trim ? OUT_OF_MEMORY : allocate(NEXT(hipMalloc), start, bytes, NULL, NULL);
+}
 
 int hipMallocAsync(void** start, size_t bytes, void* stream) {
-    return allocate(NEXT(hipMallocAsync), start, bytes, stream);
+    COUNT(from_default_pool);
+    return the_spy.pools_fail ? OUT_OF_MEMORY : NEXT(hipMallocAsync)(start, bytes, stream);
+}
+
+int hipMallocFromPoolAsync(void** start, size_t bytes, void* pool, void* stream) {
+    COUNT(from_own_pool);
+    if (the_spy.pools_fail) return OUT_OF_MEMORY;
+    return allocate(NEXT(hipMallocFromPoolAsync), start, bytes, pool, stream);
+}
+
+int hipMemPoolCreate(void** pool, const void* description) {
+    return COUNT(live_pools), NEXT(hipMemPoolCreate)(pool, description);
+}
+
+int hipMemPoolDestroy(void* pool) { return the_spy.live_pools--, NEXT(hipMemPoolDestroy)(pool); }
+
+int hipMemPoolSetAttribute(void* pool, int which, unsigned long long* value) {
+    enum { RELEASE_THRESHOLD = 4 };
+    if (which == RELEASE_THRESHOLD) the_spy.pool_threshold = *value;
+    return NEXT(hipMemPoolSetAttribute)(pool, which, value);
+}
+
+int hipMemPoolTrimTo(void* pool, size_t kept) {
+    return the_spy.needs_trim &= kept > 0, NEXT(hipMemPoolTrimTo)(pool, kept);
 }
 
 int hipFree(void* start) {
@@ -87,6 +113,13 @@ int hipFree(void* start) {
 }
 
 int hipFreeAsync(void* start, void* stream) { return release(NEXT(hipFreeAsync), start, stream); }
+
+int hipRuntimeGetVersion(int* version) {
+    const char* other = getenv("MOCK_VERSION");
+    return other ? (*version = atoi(other), 0) : NEXT(hipRuntimeGetVersion)(version);
+}
+
+int hipDeviceTotalMem(size_t* bytes) { return NEXT(hipDeviceTotalMem)(bytes, 0); }
 
 int hipGetDeviceCount(int* count) { return *count = DEVICES, 0; }
 

@@ -7,6 +7,12 @@
 
 typedef struct {
     int launches, waits, compilations, allocations;
+    /* What is allocated now. */
+    size_t live_bytes;
+    int live_pools, from_default_pool, from_own_pool;
+    unsigned long long pool_threshold;
+    /* Pools give nothing. Plain allocations fail until a pool is trimmed. */
+    bool pools_fail, needs_trim;
     /* Launches of another device's kernel, or with another device's memory. */
     int strays;
     /* From now on every call fails, as after the runtime's own exit handlers. */

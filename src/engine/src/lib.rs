@@ -44,7 +44,7 @@ pub mod triangle;
 pub mod trisolve;
 
 pub use self::core::*;
-pub use self::runtime::gpu::{prefer_hip_runtime, survey};
+pub use self::runtime::gpu::{inventory, prefer_hip_runtime};
 pub use self::runtime::{
     Analyses, Analysis, Backend, Buffer, Context, PointerMode, Transfer, reserve, settings,
 };

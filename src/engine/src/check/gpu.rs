@@ -20,7 +20,7 @@ fn search(
     stream.with_partials(Type::I32, 1, |worst| {
         stream.fill_bytes(worst, 0)?;
         stream.for_each(count, launch(worst))?;
-        stream.copy(worst, Array::of(&mut number), Transfer::ToHost)
+        stream.read_into(worst, &mut number)
     })?;
     Ok(match check::Fault::ALL[number[0] as usize] {
         check::Fault::None => None,

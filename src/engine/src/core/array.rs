@@ -12,6 +12,7 @@ pub struct Array<'a> {
     address: *mut c_void,
     len: usize,
     ty: Type,
+    is_local: bool,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -25,18 +26,25 @@ impl<'a> Array<'a> {
     /// For `'a`, each element that an operation touches must be valid in the memory of the back
     /// end that runs it, and nothing else may race with that operation.
     pub const unsafe fn from_raw(address: *mut c_void, len: usize, ty: Type) -> Self {
-        Self { address, len, ty, borrow: PhantomData }
+        Self { address, len, ty, is_local: false, borrow: PhantomData }
     }
 
     /// No elements: the values of a matrix whose pattern is all that matters, for instance.
     pub const fn empty(ty: Type) -> Self {
-        Self { address: std::ptr::null_mut(), len: 0, ty, borrow: PhantomData }
+        Self { address: std::ptr::null_mut(), len: 0, ty, is_local: false, borrow: PhantomData }
     }
 
     /// Host memory, for the CPU engine or one end of a transfer.
     pub fn of<T: Element>(elements: &'a mut [T]) -> Self {
         // SAFETY: the slice is borrowed exclusively for as long as the array lives.
-        unsafe { Self::from_raw(elements.as_mut_ptr().cast(), elements.len(), T::TYPE) }
+        let array =
+            unsafe { Self::from_raw(elements.as_mut_ptr().cast(), elements.len(), T::TYPE) };
+        Self { is_local: true, ..array }
+    }
+
+    /// Whether it comes from [`Self::of`], and so is gone before a graph could write to it.
+    pub(crate) const fn is_local(self) -> bool {
+        self.is_local
     }
 
     pub const fn address(self) -> *mut c_void {

@@ -1,7 +1,7 @@
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::gpu::CACHE_BYTES;
 use crate::spmv::{Operands, panel};
-use crate::{Array, Csr, Ell, Result, Scalar, Transfer};
+use crate::{Array, Csr, Ell, Result, Scalar};
 
 /// y = alpha A x + beta y
 pub fn gather(stream: &Stream, a: Ell, conjugate: bool, v: Operands) -> Result {
@@ -29,7 +29,7 @@ pub fn longest_row(stream: &Stream, offsets: Array, result: Scalar) -> Result {
         Scalar::Host(to) => stream.with_scratch(|mut scratch| {
             let longest = scratch.take(to.ty(), 1);
             find(longest)?;
-            stream.copy(longest, to, Transfer::ToHost)
+            stream.deliver(longest, to)
         }),
     }
 }

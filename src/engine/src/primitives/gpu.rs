@@ -54,7 +54,7 @@ pub fn deliver_sum(stream: &Stream, partials: Array, result: Scalar) -> Result {
     let to = if let Scalar::Device(to) = result { to } else { partials.first(1) };
     let (len, t) = (partials.len(), partials.ty());
     stream.launch(1, BLOCK, kernel!(primitives::scan::sum[t](len, items: partials, to)))?;
-    if let Scalar::Host(host) = result { stream.copy(to, host, Transfer::ToHost) } else { Ok(()) }
+    if let Scalar::Host(host) = result { stream.deliver(to, host) } else { Ok(()) }
 }
 
 /// `total` is on the host.

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 
-use super::gpu::{Device, Stream, StreamId};
+use super::gpu::{Device, Lease, Stream};
 use crate::{Array, Result, Type, Workspace};
 
 /// Uninitialised elements, freed on drop.
@@ -16,9 +16,7 @@ pub struct Buffer {
 #[derive(Clone, Copy, Debug)]
 enum Owner {
     Host,
-    Device(&'static Device),
-    /// Allocated and freed in stream order.
-    Pool(&'static Device, StreamId),
+    Device(&'static Device, Lease),
 }
 
 /// A cache line, so that no vector load from aligned rows straddles two.
@@ -26,38 +24,48 @@ const HOST_ALIGNMENT: usize = 64;
 
 impl Buffer {
     pub(crate) fn on_host(ty: Type, len: usize) -> Result<Self> {
-        Self::new(ty, len, Owner::Host)
+        Self::new(ty, len, |bytes| {
+            let mut address = std::ptr::null_mut();
+            // SAFETY: the output is valid, and the alignment a power of two.
+            let status = unsafe { libc::posix_memalign(&raw mut address, HOST_ALIGNMENT, bytes) };
+            ensure!(status == 0, OutOfMemory, "cannot allocate {bytes} bytes");
+            Ok((address, Owner::Host))
+        })
     }
 
-    /// Memory that may outlive the call and its stream.
+    /// Memory that may outlive the call and its stream. It is refused while a graph captures,
+    /// since later calls would trust what only a launch of the graph writes.
     pub(crate) fn lasting(stream: &Stream, ty: Type, len: usize) -> Result<Self> {
-        Self::new(ty, len, Owner::Device(stream.device))
+        stream.refuse_capture("allocate memory that outlives it")?;
+        Self::plain(stream.device, ty, len)
     }
 
-    /// Memory for the work of one call, which need not have finished when this is dropped.
+    /// Memory for the work of one call, which need not have finished when this is dropped. It
+    /// must be dropped before the call returns.
     pub(crate) fn temporary(stream: &Stream, ty: Type, len: usize) -> Result<Self> {
-        if !stream.device.has_pools {
-            return Self::lasting(stream, ty, len);
-        }
-        Self::new(ty, len, Owner::Pool(stream.device, stream.id))
+        Self::new(ty, len, |bytes| {
+            stream
+                .lend(bytes)
+                .map(|(address, lease)| (address, Owner::Device(stream.device, lease)))
+        })
     }
 
-    fn new(ty: Type, len: usize, owner: Owner) -> Result<Self> {
-        let Some(bytes) = len.checked_mul(ty.size()) else {
-            fail!(OutOfMemory, "{len} elements of {ty} exceed the address space")
-        };
-        let address = match owner {
-            _ if bytes == 0 => std::ptr::null_mut(),
-            Owner::Host => {
-                let mut address = std::ptr::null_mut();
-                // SAFETY: the output is valid, and the alignment a power of two.
-                let status =
-                    unsafe { libc::posix_memalign(&raw mut address, HOST_ALIGNMENT, bytes) };
-                ensure!(status == 0, OutOfMemory, "cannot allocate {bytes} bytes");
-                address
-            }
-            Owner::Device(device) => device.driver().allocate(bytes, None)?,
-            Owner::Pool(device, stream) => device.driver().allocate(bytes, Some(stream))?,
+    fn plain(device: &'static Device, ty: Type, len: usize) -> Result<Self> {
+        Self::new(ty, len, |bytes| {
+            let memory = ManuallyDrop::new(device.memory.allocate(bytes)?);
+            Ok((memory.address(), Owner::Device(device, Lease::Plain)))
+        })
+    }
+
+    fn new(
+        ty: Type,
+        len: usize,
+        allocate: impl FnOnce(usize) -> Result<(*mut c_void, Owner)>,
+    ) -> Result<Self> {
+        let (address, owner) = match len.checked_mul(ty.size()) {
+            None => fail!(OutOfMemory, "{len} elements of {ty} exceed the address space"),
+            Some(0) => (std::ptr::null_mut(), Owner::Host),
+            Some(bytes) => allocate(bytes)?,
         };
         // SAFETY: freshly allocated, and lent out only for as long as `self` lives.
         Ok(Self { array: unsafe { Array::from_raw(address, len, ty) }, owner })
@@ -70,7 +78,10 @@ impl Buffer {
     pub(crate) unsafe fn from_raw(address: *mut c_void, device: Option<&'static Device>) -> Self {
         // SAFETY: no element can be touched.
         let array = unsafe { Array::from_raw(address, 0, Type::U8) };
-        Self { array, owner: device.map_or(Owner::Host, Owner::Device) }
+        Self {
+            array,
+            owner: device.map_or(Owner::Host, |device| Owner::Device(device, Lease::Plain)),
+        }
     }
 
     /// Gives the memory away, for [`crate::Context::free`] to release.
@@ -95,9 +106,9 @@ impl Buffer {
                 crate::runtime::cpu::copy(self.array(), copy.array());
                 Ok(copy)
             }
-            Owner::Device(device) | Owner::Pool(device, _) => {
-                let copy = Self::new(ty, len, Owner::Device(device))?;
-                device.driver().copy_when_idle(self.array(), copy.array())?;
+            Owner::Device(device, _) => {
+                let copy = Self::plain(device, ty, len)?;
+                device.driver.copy_when_idle(self.array(), copy.array())?;
                 Ok(copy)
             }
         }
@@ -114,8 +125,7 @@ impl Drop for Buffer {
         unsafe {
             match self.owner {
                 Owner::Host => libc::free(address),
-                Owner::Device(device) => device.driver().free(address, None),
-                Owner::Pool(device, stream) => device.driver().free(address, Some(stream)),
+                Owner::Device(device, lease) => device.memory.take_back(address, lease),
             }
         }
     }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
-use super::gpu::{Runtime, ScratchPool, Stream, StreamId, Vendor};
+use super::gpu::{Runtime, Scratch, Stream, StreamId, Transfer, Vendor};
 use super::{cpu, gpu};
 use crate::{Array, Buffer, Element, Result, Scalar, Type, Workspace};
 
@@ -58,13 +58,6 @@ pub enum PointerMode {
     Device,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
-    ToDevice,
-    ToHost,
-    WithinDevice,
-}
-
 /// Threads may share one.
 #[derive(Debug)]
 pub struct Context {
@@ -72,7 +65,7 @@ pub struct Context {
     runtime: Option<&'static Runtime>,
     stream: AtomicPtr<c_void>,
     scalars_on_device: AtomicBool,
-    scratch: ScratchPool,
+    scratch: Scratch,
 }
 
 impl Context {
@@ -83,7 +76,7 @@ impl Context {
             runtime: backend.runtime()?,
             stream: AtomicPtr::default(),
             scalars_on_device: AtomicBool::new(false),
-            scratch: ScratchPool::default(),
+            scratch: Scratch::default(),
         };
         if let Some(stream) = ctx.gpu()? {
             stream.prepare()?;
@@ -145,7 +138,7 @@ impl Context {
         }
     }
 
-    /// Memory for the work of this call. Not for routines that a graph may capture.
+    /// Memory for the work of this call, to be dropped before it returns.
     pub fn temporary(&self, ty: Type, len: usize) -> Result<Buffer> {
         match self.gpu()? {
             None => Buffer::on_host(ty, len),
@@ -179,7 +172,8 @@ impl Context {
         Ok(())
     }
 
-    /// Copies all of `from` to the start of `to`, in stream order. Waits if either is on the host.
+    /// Copies all of `from` to the start of `to`, in stream order. If either is on the host it
+    /// waits, and so fails while a graph captures.
     pub fn copy(&self, from: Array, to: Array, transfer: Transfer) -> Result {
         match self.gpu()? {
             None => cpu::copy(from, to),
@@ -188,10 +182,22 @@ impl Context {
         Ok(())
     }
 
+    /// Waits for the stream, and stores all of `from` at the start of `to`.
+    pub fn read_into<T: Element>(&self, from: Array, to: &mut [T]) -> Result {
+        self.copy(from, Array::of(to), Transfer::ToHost)
+    }
+
+    /// Stores all of `from` at the start of `to`, in stream order, and waits.
+    pub fn write_from<T: Element>(&self, from: &[T], to: Array) -> Result {
+        // SAFETY: the slice is borrowed for the call, and a copy only reads its source.
+        let from = unsafe { Array::from_raw(from.as_ptr().cast_mut().cast(), from.len(), T::TYPE) };
+        self.copy(from, to, Transfer::ToDevice)
+    }
+
     /// Waits for the stream, and returns the first element of `from`.
     pub fn read<T: Element>(&self, from: Array) -> Result<T> {
         let mut value = [T::default()];
-        self.copy(from.first(1), Array::of(&mut value), Transfer::ToHost)?;
+        self.read_into(from.first(1), &mut value)?;
         Ok(value[0])
     }
 
@@ -207,9 +213,9 @@ impl Context {
 
     /// Hands the first element of `from` to the caller, in either pointer mode.
     pub fn deliver(&self, from: Array, result: Scalar) -> Result {
-        match result {
-            Scalar::Host(to) => self.copy(from.first(1), to, Transfer::ToHost),
-            Scalar::Device(to) => self.copy(from.first(1), to, Transfer::WithinDevice),
+        match (result, self.gpu()?) {
+            (Scalar::Host(to), Some(stream)) => stream.deliver(from.first(1), to),
+            _ => self.copy(from.first(1), result.array(), Transfer::WithinDevice),
         }
     }
 

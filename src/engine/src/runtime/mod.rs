@@ -9,9 +9,11 @@ pub mod gpu;
 
 mod analysis;
 mod buffer;
+mod process;
 pub mod reserve;
 pub mod settings;
 
 pub use analysis::{Analyses, Analysis};
 pub use buffer::Buffer;
-pub use context::{Backend, Context, PointerMode, Transfer};
+pub use context::{Backend, Context, PointerMode};
+pub use gpu::Transfer;

@@ -100,6 +100,13 @@ pub(crate) fn is_low() -> bool {
     REGIONS.iter().any(|region| region.lent_bytes.load(Relaxed) > REGION_BYTES / 2)
 }
 
+/// Makes sure that a list which outlives the call can take another element.
+pub(crate) fn for_one_more<T>(list: &mut Vec<T>) -> crate::Result {
+    let fits = list.try_reserve(1).is_ok() && !is_low();
+    ensure!(fits, OutOfMemory, "the host has no memory left to keep track of the GPU's");
+    Ok(())
+}
+
 /// `Box::new` for what outlives the call: `None` if the system has no memory for it.
 pub fn try_box<T>(value: T) -> Option<Box<T>> {
     const { assert!(size_of::<T>() > 0) };

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::{env, fs};
 
 use anyhow::{Result, anyhow, bail, ensure};
-use engine::{Backend, Context, survey};
+use engine::{Backend, Context, inventory};
 
 /// The GPUs that each library tries, in order.
 const LIBRARIES: [(&str, &[Backend]); 2] =
@@ -52,7 +52,7 @@ pub fn report() -> Result<()> {
 
     for (backend, compiler, files) in GPUS {
         writeln!(out, "\n{}", name(backend))?;
-        match survey::gpu(backend) {
+        match inventory::gpu(backend) {
             Ok(None) => {}
             Ok(Some(gpu)) => {
                 writeln!(out, "  device      {}", gpu.name)?;

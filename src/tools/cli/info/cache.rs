@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use engine::{Backend, survey};
+use engine::{Backend, inventory};
 
 use crate::backends;
 
@@ -26,11 +26,11 @@ fn kernels(folder: &Path) -> Result<Vec<fs::DirEntry>> {
 pub fn report() -> Result<()> {
     let mut out = io::stdout();
     writeln!(out, "\nkernel cache")?;
-    let Some(folder) = survey::cache_folder() else {
+    let Some(folder) = inventory::cache_folder() else {
         return Ok(writeln!(out, "  missing     {NO_FOLDER}")?);
     };
     writeln!(out, "  folder      {}", folder.display())?;
-    if !survey::cache_is_used() {
+    if !inventory::cache_is_used() {
         return Ok(writeln!(out, "  not used    {UNUSED}")?);
     }
     let kernels = kernels(&folder)?;
@@ -39,7 +39,7 @@ pub fn report() -> Result<()> {
 }
 
 pub fn clear() -> Result<()> {
-    let folder = survey::cache_folder().context(NO_FOLDER)?;
+    let folder = inventory::cache_folder().context(NO_FOLDER)?;
     let kernels = kernels(&folder)?;
     for path in kernels.iter().map(fs::DirEntry::path) {
         fs::remove_file(&path).with_context(|| format!("cannot delete {}", path.display()))?;
@@ -49,8 +49,8 @@ pub fn clear() -> Result<()> {
 
 /// The benchmark makes a program's calls through the installed library, so it gets the same kernels.
 pub fn warm(gpu: Backend, ops: &str, precisions: &str, matrices: &[PathBuf]) -> Result<()> {
-    let folder = survey::cache_folder().context(NO_FOLDER)?;
-    ensure!(survey::cache_is_used(), "{} is not used as a cache: {UNUSED}", folder.display());
+    let folder = inventory::cache_folder().context(NO_FOLDER)?;
+    ensure!(inventory::cache_is_used(), "{} is not used as a cache: {UNUSED}", folder.display());
     let before = kernels(&folder)?.len();
     let added = || kernels(&folder).map(|now| now.len().saturating_sub(before));
 

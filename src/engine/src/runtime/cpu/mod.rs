@@ -3,9 +3,11 @@
 #[macro_use]
 pub mod simd;
 mod access;
+mod affinity;
 pub mod cache;
 pub mod parallel;
 mod pool;
+mod rounding;
 
 pub use access::{Indices, Pattern, Slice};
 

@@ -19,6 +19,9 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::affinity::Processors;
+use super::rounding;
+
 /// How long an idle helper stays awake.
 const PATIENCE: Duration = Duration::from_micros(300);
 /// How often a waiting thread looks before it starts to offer its processor to others.
@@ -32,6 +35,8 @@ static POOL: AtomicPtr<Pool> = AtomicPtr::new(null_mut());
 pub struct Pool {
     /// Seat 0 is the caller's.
     seats: Box<[Seat]>,
+    /// Where helpers run, whichever thread starts them.
+    processors: Option<Processors>,
     busy: AtomicBool,
     /// Set in a forked child, which has none of the threads and may have other processors.
     inherited: AtomicBool,
@@ -49,6 +54,8 @@ struct Board {
     round: AtomicUsize,
     seats_wanted: AtomicUsize,
     job: AtomicPtr<()>,
+    /// The caller's [`rounding::controls`].
+    controls: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -87,9 +94,15 @@ impl Pool {
         }
         // SAFETY: the library is never unloaded, and the handler only stores a flag.
         let survives_fork = unsafe { libc::pthread_atfork(None, None, Some(disown)) } == 0;
-        let threads = if survives_fork { wanted_threads() } else { 1 };
+        let processors = Processors::of_the_job();
+        let threads = if survives_fork { wanted_threads(processors) } else { 1 };
         let seats = (0..threads).map(|_| Seat::default()).collect();
-        let new = Box::into_raw(Box::new(Self { seats, _ancestor: ancestor, ..Self::default() }));
+        let new = Box::into_raw(Box::new(Self {
+            seats,
+            processors,
+            _ancestor: ancestor,
+            ..Self::default()
+        }));
         let old = ancestor.map_or(null_mut(), |pool| ptr::from_ref(pool).cast_mut());
         let pool = POOL.compare_exchange(old, new, SeqCst, SeqCst).err().unwrap_or(new);
         // SAFETY: `new` is either shared and never freed, or was never shared.
@@ -116,6 +129,7 @@ impl Pool {
         unsafe {
             if libc::pthread_create(&mut thread, ptr::null(), main, seat) == 0 {
                 libc::pthread_setname_np(thread, c"rocsparse".as_ptr());
+                self.processors.inspect(|processors| processors.bind(thread));
                 libc::pthread_detach(thread);
                 self.seats[k].started.store(true, Relaxed);
             }
@@ -136,6 +150,7 @@ impl Pool {
             }
         }
         board.job.store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+        board.controls.store(rounding::controls(), Relaxed);
         board.seats_wanted.store(seats.len(), Relaxed);
         board.round.fetch_add(1, SeqCst);
         self.take_part(job, seats, 0);
@@ -185,6 +200,8 @@ impl Pool {
             if board.round.load(SeqCst) == round {
                 // SAFETY: the job is open, and its caller does not return while this seat works.
                 let job = unsafe { *board.job.load(Relaxed).cast::<Job>() };
+                // SAFETY: they are the controls of the job's caller.
+                unsafe { rounding::adopt(board.controls.load(Relaxed)) };
                 self.take_part(job, &self.seats[..board.seats_wanted.load(Relaxed)], k);
             }
             seat.working.store(false, Release);
@@ -193,10 +210,11 @@ impl Pool {
     }
 }
 
-fn wanted_threads() -> usize {
+fn wanted_threads(processors: Option<Processors>) -> usize {
     let asked = std::env::var("OMP_NUM_THREADS").unwrap_or_default();
     let asked = asked.split(',').next().and_then(|count| count.trim().parse().ok());
-    let count = asked.or_else(|| thread::available_parallelism().ok());
+    let count = asked.or_else(|| processors?.parallelism());
+    let count = count.or_else(|| thread::available_parallelism().ok());
     count.map_or(1, NonZero::get).min(MOST_THREADS)
 }
 

@@ -1,4 +1,4 @@
-//! Runs kernels, on HIP and CUDA alike.
+//! Runs kernels, on HIP and on CUDA.
 
 #[macro_use]
 mod kernel;
@@ -12,8 +12,10 @@ mod vendor;
 
 pub use kernel::{Kernel, Parameter};
 pub use launch::{Argument, Launch, Words};
-pub use scratch::{SCRATCH_BYTES, ScratchPool, TICKETS};
-pub use stream::{Stream, StreamId};
-pub use vendor::{Device, Function, Runtime, Vendor, prefer_hip_runtime, survey};
+pub use scratch::{SCRATCH_BYTES, Scratch, TICKETS};
+pub use stream::Stream;
+pub use vendor::{
+    Device, Function, Lease, Runtime, StreamId, Transfer, Vendor, inventory, prefer_hip_runtime,
+};
 
 pub use crate::kernels::prelude::BLOCK;

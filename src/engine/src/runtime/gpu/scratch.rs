@@ -1,19 +1,18 @@
 //! The device memory that a handle keeps for routines that get no buffer and may not allocate.
 //!
-//! Calls on one stream run in turn and can share a place. Calls on two streams can overlap, so each
-//! stream has its own. A graph can be replayed on any stream at any time, so each capture has its
-//! own too.
+//! Calls on one stream run in turn and can share a block. Calls on two streams can overlap, so each
+//! stream has its own. A graph can be replayed on any stream at any time, and after the handle is
+//! gone, so each capture gets a block that the graph owns.
 
 use std::cell::RefCell;
-use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::ffi::c_void;
+use std::{fmt, ptr};
 
 use parking_lot::{Mutex, ReentrantMutex};
 
-use super::{Device, Stream, StreamId};
+use super::vendor::{Allocation, Device, Event, StreamId};
 use crate::runtime::reserve;
-use crate::{Array, Buffer, Result, Type};
+use crate::{Array, Result, Type};
 
 /// What a family may take.
 pub const SCRATCH_BYTES: usize = 256 * 1024;
@@ -21,184 +20,194 @@ pub const SCRATCH_BYTES: usize = 256 * 1024;
 const PARTIALS_END: usize = SCRATCH_BYTES + 32 * 1024;
 /// Last come this many 32-bit counters, which every kernel finds at zero and leaves at zero.
 pub const TICKETS: usize = 16 * 1024;
-const PLACE_BYTES: usize = PARTIALS_END + TICKETS * size_of::<i32>();
+const BLOCK_BYTES: usize = PARTIALS_END + TICKETS * size_of::<i32>();
 
-/// Enough that a new stream or capture seldom needs an allocation.
-const PLACES_PER_BUFFER: usize = 4;
+/// We are not told when a stream is destroyed, so beyond this many the one that was used longest
+/// ago loses its block. It is twice the streams of one priority that PyTorch cycles through.
+const MOST_STREAMS: usize = 64;
 
-/// On both vendors, the name of a different stream in each thread.
-const PER_THREAD_STREAM: StreamId = StreamId(2);
-
-/// Work that runs in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct User {
-    pool: usize,
-    stream: StreamId,
-    thread: Option<libc::pid_t>,
-    capture: Option<u64>,
+pub(super) struct Parts<'a> {
+    pub family: Array<'a>,
+    pub partials: Array<'a>,
+    pub tickets: Array<'a>,
 }
 
-#[derive(Debug)]
-struct Place {
-    device: &'static Device,
-    memory: Array<'static>,
-    user: Option<User>,
-    /// Whether this user's work has set the tickets to zero.
+struct Block {
+    /// The number of the stream or of the capture.
+    user: u64,
+    parts: Parts<'static>,
+    /// Whether that user's work has set the tickets to zero.
     zeroed: bool,
 }
 
-#[derive(Debug, Default)]
-struct Shelf {
-    places: Vec<Place>,
-    buffers: Vec<Buffer>,
+impl Block {
+    /// # Safety
+    /// [`BLOCK_BYTES`] at `address` must last as long as `user` can queue work.
+    unsafe fn new(user: u64, address: *mut c_void) -> Self {
+        // SAFETY: the caller's promise.
+        let all = unsafe { Array::from_raw(address, BLOCK_BYTES, Type::U8) };
+        let (family, partials) = (all.first(SCRATCH_BYTES), all.slice(SCRATCH_BYTES..PARTIALS_END));
+        let tickets = all.slice(PARTIALS_END..BLOCK_BYTES).cast(Type::I32);
+        Self { user, parts: Parts { family, partials, tickets }, zeroed: false }
+    }
 }
 
-impl Shelf {
-    fn grow(&mut self, stream: &Stream) -> Result {
-        let allocate = || Buffer::lasting(stream, Type::U8, PLACES_PER_BUFFER * PLACE_BYTES);
-        let buffer = stream.device.driver().outside_capture(allocate)?;
-        let has_room = self.places.try_reserve(PLACES_PER_BUFFER).is_ok() && !reserve::is_low();
-        ensure!(has_room, OutOfMemory, "cannot allocate scratch for another stream or graph");
-        self.places.extend((0..PLACES_PER_BUFFER).map(|k| {
-            let address = buffer.array().address().wrapping_byte_add(k * PLACE_BYTES);
-            // SAFETY: the buffer is freed only with the shelf, and so with this place.
-            let memory = unsafe { Array::from_raw(address, PLACE_BYTES, Type::U8) };
-            Place { device: stream.device, memory, user: None, zeroed: false }
-        }));
-        self.buffers.push(buffer);
+/// What is kept for the streams that have had one address.
+struct Slot {
+    device: &'static Device,
+    stream: StreamId,
+    thread: Option<libc::pthread_t>,
+    direct: Option<(Block, Allocation)>,
+    captured: Option<Block>,
+    /// Follows the last use of `direct`, where streams have no numbers.
+    last_use: Option<Event>,
+}
+
+impl Slot {
+    fn retire(&mut self) {
+        if let Some((_, memory)) = self.direct.take() {
+            self.device.memory.retire(memory);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Slots {
+    /// The latest to be used is last.
+    all: Vec<Slot>,
+    /// Allocated with the handle, for its first stream.
+    spare: Option<(&'static Device, Allocation)>,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    slots: ReentrantMutex<RefCell<Slots>>,
+    /// Those whose memory counts this handle.
+    devices: Mutex<Vec<&'static Device>>,
+}
+
+impl Scratch {
+    pub(super) fn reserve(&self, device: &'static Device) -> Result {
+        self.attach(device)?;
+        self.slots.lock().borrow_mut().spare = Some((device, device.memory.allocate(BLOCK_BYTES)?));
         Ok(())
     }
 
-    fn find(&self, device: &Device, user: Option<User>) -> Option<usize> {
-        self.places.iter().position(|place| ptr::eq(place.device, device) && place.user == user)
-    }
-
-    /// The user's place. A new one is given only if `claim` succeeds for it.
-    fn place(
-        &mut self,
-        stream: &Stream,
-        user: User,
-        claim: impl FnOnce(usize) -> Result,
-    ) -> Result<&mut Place> {
-        if let Some(k) = self.find(stream.device, Some(user)) {
-            return Ok(&mut self.places[k]);
+    /// Has the device keep its idle memory for as long as this handle lives.
+    pub(super) fn attach(&self, device: &'static Device) -> Result {
+        let mut devices = self.devices.lock();
+        if !devices.iter().any(|known| ptr::eq(*known, device)) {
+            reserve::for_one_more(&mut devices)?;
+            devices.push(device);
+            device.memory.attach();
         }
-        let vacant = self.find(stream.device, None);
-        let k = vacant.unwrap_or(self.places.len());
-        if vacant.is_none() {
-            self.grow(stream)?;
-        }
-        claim(k)?;
-        let place = &mut self.places[k];
-        (place.user, place.zeroed) = (Some(user), false);
-        Ok(place)
-    }
-}
-
-/// The places of graphs whose end the runtime reports. They outlive the handle that captured them,
-/// and go to later graphs.
-struct Leases {
-    shelf: Shelf,
-    /// Each place that is lent, and the flag that its graph raises when it is gone.
-    lent: Vec<(usize, Box<AtomicBool>)>,
-}
-
-static LEASES: Mutex<Leases> = Mutex::new(Leases {
-    shelf: Shelf { places: Vec::new(), buffers: Vec::new() },
-    lent: Vec::new(),
-});
-
-impl Leases {
-    fn place(&mut self, stream: &Stream, user: User) -> Result<&mut Place> {
-        extern "C" fn end(ended: *mut std::ffi::c_void) {
-            // SAFETY: the flag is freed only after it is raised.
-            unsafe { AtomicBool::from_ptr(ended.cast()) }.store(true, Release);
-        }
-        for (k, _) in self.lent.extract_if(.., |(_, ended)| ended.load(Acquire)) {
-            self.shelf.places[k].user = None;
-        }
-        self.shelf.place(stream, user, |k| {
-            let ended = Box::new(AtomicBool::new(false));
-            let flag = ended.as_ptr().cast();
-            self.lent.push((k, ended));
-            // SAFETY: `end` takes this flag, on any thread.
-            let asked = unsafe { stream.device.at_end_of_graph(stream.id, end, flag) };
-            asked.inspect_err(|_| drop(self.lent.pop()))
-        })
-    }
-}
-
-#[derive(Debug)]
-pub struct ScratchPool {
-    /// Tells this pool's captures from those of other handles.
-    serial: usize,
-    shelf: ReentrantMutex<RefCell<Shelf>>,
-}
-
-impl Default for ScratchPool {
-    fn default() -> Self {
-        static POOLS: AtomicUsize = AtomicUsize::new(0);
-        Self { serial: POOLS.fetch_add(1, Relaxed), shelf: ReentrantMutex::default() }
-    }
-}
-
-impl ScratchPool {
-    pub(super) fn reserve(&self, stream: &Stream) -> Result {
-        self.shelf.lock().borrow_mut().grow(stream)
-    }
-
-    /// Lends the family's part and the primitives' part.
-    pub(super) fn lend<R>(
-        &self,
-        stream: &Stream,
-        work: impl FnOnce(Array, Array) -> Result<R>,
-    ) -> Result<R> {
-        self.with_place(stream, false, |place| {
-            work(place.first(SCRATCH_BYTES), place.slice(SCRATCH_BYTES..PARTIALS_END))
-        })
-    }
-
-    /// Lends the family's part and the tickets, which are zeroed on first use.
-    pub(super) fn lend_tickets<R>(
-        &self,
-        stream: &Stream,
-        work: impl FnOnce(Array, Array) -> Result<R>,
-    ) -> Result<R> {
-        self.with_place(stream, true, |place| work(place.first(SCRATCH_BYTES), tickets(place)))
+        Ok(())
     }
 
     /// The lock is held throughout, so that threads cannot interleave their launches on one stream.
-    fn with_place<R>(
+    pub(super) fn lend<R>(
         &self,
-        stream: &Stream,
-        zeroed: bool,
-        work: impl FnOnce(Array) -> Result<R>,
+        device: &'static Device,
+        stream: StreamId,
+        needs_tickets: bool,
+        work: impl FnOnce(Parts) -> Result<R>,
     ) -> Result<R> {
-        let shelf = self.shelf.lock();
-        let memory = self.memory(&mut shelf.borrow_mut(), stream, zeroed)?;
-        work(memory)
+        let slots = self.slots.lock();
+        let (parts, has_event) =
+            self.begin(&mut slots.borrow_mut(), device, stream, needs_tickets)?;
+        let result = work(parts);
+        if has_event {
+            let mut slots = slots.borrow_mut();
+            let slot = self.slot(&mut slots.all, device, stream)?;
+            slot.last_use.iter().try_for_each(|event| event.record(stream))?;
+        }
+        result
     }
 
-    fn memory(&self, shelf: &mut Shelf, stream: &Stream, zeroed: bool) -> Result<Array<'_>> {
-        // SAFETY: gettid has no preconditions.
-        let thread = (stream.id == PER_THREAD_STREAM).then(|| unsafe { libc::gettid() });
-        let capture = stream.device.driver().capture(stream.id)?;
-        let user = User { pool: self.serial, stream: stream.id, thread, capture };
+    /// The stream's block, and whether its event has to be recorded afterwards.
+    fn begin(
+        &self,
+        Slots { all, spare }: &mut Slots,
+        device: &'static Device,
+        stream: StreamId,
+        needs_tickets: bool,
+    ) -> Result<(Parts<'_>, bool)> {
+        let capture = device.memory.capture(stream)?;
+        let slot = self.slot(all, device, stream)?;
+        let event = slot.last_use.as_ref().filter(|_| capture.is_none());
+        let has_event = event.map(|event| event.precede(stream)).transpose()?.is_some();
 
-        let is_leased = capture.is_some() && stream.device.reports_end_of_graphs();
-        let mut leases = is_leased.then(|| LEASES.lock());
-        let place = match &mut leases {
-            Some(leases) => leases.place(stream, user)?,
-            None => shelf.place(stream, user, |_| Ok(()))?,
+        let block = if let Some(capture) = capture {
+            match slot.captured.take().filter(|block| block.user == capture.id) {
+                Some(block) => slot.captured.insert(block),
+                None => {
+                    let address = device.memory.lend_to_graph(BLOCK_BYTES, stream, capture)?;
+                    // SAFETY: it is never taken back, so it lasts as long as the graph.
+                    slot.captured.insert(unsafe { Block::new(capture.id, address) })
+                }
+            }
+        } else {
+            let number = device.driver.stream_number(stream)?;
+            if slot.direct.as_ref().is_some_and(|(block, _)| block.user != number) {
+                slot.retire();
+            }
+            match &mut slot.direct {
+                Some((block, _)) => block,
+                vacant => {
+                    let memory = match spare.take_if(|(owner, _)| ptr::eq(*owner, device)) {
+                        Some((_, memory)) => memory,
+                        None => device.memory.allocate(BLOCK_BYTES)?,
+                    };
+                    // SAFETY: the two are dropped together, and freeing waits for queued work.
+                    &mut vacant.insert((unsafe { Block::new(number, memory.address()) }, memory)).0
+                }
+            }
         };
-        if zeroed && !place.zeroed {
-            stream.fill_bytes(tickets(place.memory), 0)?;
-            place.zeroed = true;
+        if needs_tickets && !block.zeroed {
+            device.driver.fill(block.parts.tickets, 0, stream)?;
+            block.zeroed = true;
         }
-        Ok(place.memory)
+        Ok((Parts { ..block.parts }, has_event))
+    }
+
+    fn slot<'a>(
+        &self,
+        all: &'a mut Vec<Slot>,
+        device: &'static Device,
+        stream: StreamId,
+    ) -> Result<&'a mut Slot> {
+        // SAFETY: it has no preconditions.
+        let thread = (stream == StreamId::PER_THREAD).then(|| unsafe { libc::pthread_self() });
+        let is_it = |slot: &Slot| {
+            slot.stream == stream && slot.thread == thread && ptr::eq(slot.device, device)
+        };
+        match all.iter().rposition(is_it) {
+            Some(k) if k + 1 == all.len() => {}
+            Some(k) => all[k..].rotate_left(1),
+            None => {
+                self.attach(device)?;
+                if all.len() == MOST_STREAMS {
+                    all.remove(0).retire();
+                }
+                reserve::for_one_more(all)?;
+                let last_use = device.driver.event_for(stream)?;
+                all.push(Slot { device, stream, thread, direct: None, captured: None, last_use });
+            }
+        }
+        let last = all.len() - 1;
+        Ok(&mut all[last])
     }
 }
 
-fn tickets(place: Array) -> Array {
-    place.slice(PARTIALS_END..PLACE_BYTES).cast(Type::I32)
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.slots.get_mut().take();
+        self.devices.get_mut().iter().for_each(|device| device.memory.detach());
+    }
+}
+
+impl fmt::Debug for Scratch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Scratch").finish_non_exhaustive()
+    }
 }

@@ -1,32 +1,31 @@
 //! Queues work on the caller's stream.
 
+use std::ffi::c_void;
+
 use super::launch::{Argument, Launch, Words};
-use super::{BLOCK, Device, Function, ScratchPool};
-use crate::{Array, Result, Transfer, Type, Workspace};
+use super::scratch::Scratch;
+use super::vendor::{Device, Function, Lease, StreamId, Transfer};
+use crate::kernels::prelude::BLOCK;
+use crate::{Array, Element, Result, Type, Workspace};
 
 /// More blocks than this to a processor gain nothing, since `my_share` loops.
 const BLOCKS_PER_PROCESSOR: usize = 1024;
 
-/// A `hipStream_t` or a `CUstream`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct StreamId(pub usize);
-
 pub struct Stream<'a> {
     pub device: &'static Device,
     pub id: StreamId,
-    scratch: &'a ScratchPool,
+    scratch: &'a Scratch,
 }
 
 impl<'a> Stream<'a> {
-    pub fn new(device: &'static Device, id: StreamId, scratch: &'a ScratchPool) -> Self {
+    pub fn new(device: &'static Device, id: StreamId, scratch: &'a Scratch) -> Self {
         Self { device, id, scratch }
     }
 
     /// Does at handle creation what should not fail, or allocate, in the middle of a computation.
     pub fn prepare(&self) -> Result {
         self.device.compiler()?;
-        self.scratch.reserve(self)
+        self.scratch.reserve(self.device)
     }
 
     /// Launches a `KERNEL(BLOCK)` that loops over `my_share` of some items. `threads` is the number
@@ -46,7 +45,7 @@ impl<'a> Stream<'a> {
             return Ok(());
         }
         let (blocks, words) = (self.blocks_for(threads) as u32, Words::of(&arguments));
-        self.device.driver().launch(function, blocks, BLOCK as u32, words.as_slice(), self.id)
+        self.device.driver.launch(function, blocks, BLOCK as u32, words.as_slice(), self.id)
     }
 
     fn blocks_for(&self, threads: usize) -> usize {
@@ -67,57 +66,94 @@ impl<'a> Stream<'a> {
             fail!(InvalidSize, "{kernel} would need {blocks} blocks")
         };
         let function = self.device.function(&kernel)?;
-        self.device.driver().launch(function, blocks, threads, words.as_slice(), self.id)
+        self.device.driver.launch(function, blocks, threads, words.as_slice(), self.id)
     }
 
     /// Sets every byte of the array.
     pub fn fill_bytes(&self, array: Array, byte: u8) -> Result {
-        if array.is_empty() { Ok(()) } else { self.device.driver().fill(array, byte, self.id) }
+        if array.is_empty() { Ok(()) } else { self.device.driver.fill(array, byte, self.id) }
     }
 
-    /// Copies all of `from` to the start of `to`.
-    ///
-    /// With the host at one end it waits, unless a graph is capturing: NVIDIA's samples capture
-    /// calls whose result goes to the host.
+    /// Copies all of `from` to the start of `to`. With the host at one end it waits, and so fails
+    /// while a graph captures.
     pub fn copy(&self, from: Array, to: Array, transfer: Transfer) -> Result {
+        if transfer == Transfer::WithinDevice || from.is_empty() {
+            return self.queue_copy(from, to, transfer);
+        }
+        self.refuse_capture("exchange data with the host")?;
+        self.queue_copy(from, to, transfer)?;
+        self.device.driver.synchronize(self.id)
+    }
+
+    /// Waits for the stream, and stores all of `from` at the start of `to`.
+    pub fn read_into<T: Element>(&self, from: Array, to: &mut [T]) -> Result {
+        self.copy(from, Array::of(to), Transfer::ToHost)
+    }
+
+    /// Copies a result to the host, and waits. If the memory is the C caller's own, a graph may
+    /// capture that, and then writes there at each launch: NVIDIA's samples rely on it.
+    pub fn deliver(&self, from: Array, to: Array) -> Result {
+        if to.is_local() {
+            return self.copy(from, to, Transfer::ToHost);
+        }
+        self.queue_copy(from, to, Transfer::ToHost)?;
+        if self.is_capturing()? { Ok(()) } else { self.device.driver.synchronize(self.id) }
+    }
+
+    fn queue_copy(&self, from: Array, to: Array, transfer: Transfer) -> Result {
         if from.is_empty() {
             return Ok(());
         }
-        let driver = self.device.driver();
-        driver.copy(from, to.cast(Type::U8).first(from.bytes()), transfer, self.id)?;
-        if transfer != Transfer::WithinDevice && !driver.is_capturing(self.id)? {
-            self.synchronize()?;
-        }
-        Ok(())
+        self.device.driver.copy(from, to.cast(Type::U8).first(from.bytes()), transfer, self.id)
     }
 
     pub fn is_capturing(&self) -> Result<bool> {
-        self.device.driver().is_capturing(self.id)
+        self.device.driver.is_capturing(self.id)
+    }
+
+    /// Fails before the runtime would, which leaves the capture valid and names the cause.
+    pub(in crate::runtime) fn refuse_capture(&self, need: &str) -> Result {
+        ensure!(
+            !self.is_capturing()?,
+            NotSupported,
+            "the stream is capturing a graph, but this call has to {need}"
+        );
+        Ok(())
     }
 
     pub fn synchronize(&self) -> Result {
-        self.device.driver().synchronize(self.id)
+        self.refuse_capture("wait for the GPU")?;
+        self.device.driver.synchronize(self.id)
+    }
+
+    /// Memory for the work of one call.
+    pub(in crate::runtime) fn lend(&self, bytes: usize) -> Result<(*mut c_void, Lease)> {
+        self.scratch.attach(self.device)?;
+        self.device.memory.lend(bytes, self.id)
     }
 
     /// See [`crate::Context::with_scratch`].
     pub fn with_scratch<R>(&self, work: impl FnOnce(Workspace) -> Result<R>) -> Result<R> {
-        self.scratch.lend(self, |scratch, _| work(Workspace::new(scratch)))
+        self.scratch.lend(self.device, self.id, false, |parts| work(Workspace::new(parts.family)))
     }
 
     /// [`Self::with_scratch`], and [`super::TICKETS`] counters by which blocks learn who finished
     /// last. They are zero, and each kernel must leave them so.
     pub fn with_tickets<R>(&self, work: impl FnOnce(Workspace, Array) -> Result<R>) -> Result<R> {
-        self.scratch.lend_tickets(self, |scratch, tickets| work(Workspace::new(scratch), tickets))
+        self.scratch.lend(self.device, self.id, true, |parts| {
+            work(Workspace::new(parts.family), parts.tickets)
+        })
     }
 
-    /// Lends room for one partial result from each block of a two-kernel reduction or scan.
+    /// Lends memory for one partial result from each block of a two-kernel reduction or scan.
     pub fn with_partials<R>(
         &self,
         ty: Type,
         blocks: usize,
         work: impl FnOnce(Array) -> Result<R>,
     ) -> Result<R> {
-        self.scratch.lend(self, |_, partials| work(partials.cast(ty).first(blocks)))
+        self.scratch
+            .lend(self.device, self.id, false, |parts| work(parts.partials.cast(ty).first(blocks)))
     }
 
     /// How many blocks a two-kernel reduction or scan of `len` items gets. It depends on nothing

@@ -1,0 +1,132 @@
+/* The CUDA back end on mock drivers and compilers: which NVRTC it takes, and how it follows
+ * contexts and streams. No kernel runs. */
+#define _GNU_SOURCE
+#include "mocks/cuda.h"
+
+#include <cusparse.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "scene.h"
+
+static void* of_driver(const char* name) {
+    void* found = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
+    CHECK(found);
+    return found;
+}
+
+#define DRIVER(name) ((int (*)())of_driver(#name))
+#define LOG ((driver_log*)of_driver("the_log"))
+
+/* A driver of that release, and the toolkits that later settings name: none of this machine's. */
+#define ON_DRIVER(major, capability)                                                               \
+    ON_CPU, searching(mock("cuda-" #major)), "MOCK_CAPABILITY=" #capability, "CUDA_PATH=",         \
+        "CONDA_PREFIX=", "ROCSPARSE_CACHE_DIR=/dev/null"
+#define TOOLKIT(variable, release) text(#variable "=%s", mock("nvrtc-" release))
+/* As when Python has loaded it by its path. */
+#define LOADED(release, major) text("NVRTC=%s/lib/libnvrtc.so." #major, mock("nvrtc-" release))
+
+static rocsparse_handle new_handle(void) {
+    rocsparse_handle new;
+    if (getenv("NVRTC")) CHECK(dlopen(getenv("NVRTC"), RTLD_NOW));
+    OK(rocsparse_ext_create_handle(&new, rocsparse_ext_backend_cuda));
+    OK(rocsparse_set_pointer_mode(new, rocsparse_pointer_mode_device));
+    return new;
+}
+
+SCENE(one_module) {
+    rocsparse_handle own = new_handle();
+    OK(rocsparse_create_identity_permutation(own, 1, (int[1]){0}));
+    context("the driver got: %s", LOG->code);
+    CHECK(strstr(LOG->code, getenv("CODE")));
+}
+
+TEST(an_nvrtc_that_was_loaded_by_its_path_finds_its_builtins) {
+    PLAY(one_module, ON_DRIVER(13, 90), LOADED("13.0.0", 13), "CODE=sm_90 by 13.0.0");
+}
+
+TEST(the_nvrtc_that_knows_the_gpu_is_taken) {
+    PLAY(one_module, ON_DRIVER(13, 70), TOOLKIT(CUDA_HOME, "13.0.0"), TOOLKIT(CUDA_PATH, "12.4.0"),
+         "CODE=sm_70 by 12.4.0");
+    PLAY(one_module, ON_DRIVER(13, 120), LOADED("12.4.0", 12), TOOLKIT(CUDA_HOME, "13.0.0"),
+         "CODE=sm_120 by 13.0.0");
+    PLAY(one_module, ON_DRIVER(13, 90), LOADED("12.4.0", 12), TOOLKIT(CUDA_HOME, "13.0.0"),
+         "CODE=sm_90 by 12.4.0");
+}
+
+/* No toolkit of this machine can know the GPU either. */
+TEST(a_gpu_that_is_newer_than_every_nvrtc_gets_ptx) {
+    PLAY(one_module, ON_DRIVER(11, 990), TOOLKIT(CUDA_HOME, "11.8.0"), "CODE=compute_90 by 11.8.0");
+}
+
+TEST(code_from_another_patch_release_of_nvrtc_is_not_used) {
+    char* cache = text("ROCSPARSE_CACHE_DIR=%s", new_folder());
+    PLAY(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.0"), "CODE=12.4.0");
+    PLAY(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.1"), "CODE=12.4.1");
+}
+
+#define ON_BOTH_DRIVERS(scene)                                                                     \
+    PLAY(scene, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"));                                  \
+    PLAY(scene, ON_DRIVER(11, 90), TOOLKIT(CUDA_HOME, "11.8.0"))
+
+SCENE(resets) {
+    sums work = new_sums(3000, 1);
+    void* context;
+    CHECK(!DRIVER(cuDevicePrimaryCtxRetain)(&context, 1) && !DRIVER(cuCtxSetCurrent)(context));
+    setenv("ROCSPARSE_BACKEND", "cuda", 1);
+    for (int round = 0, device; round < 4; round++) {
+        cusparseHandle_t cu;
+        CHECK(cusparseCreate(&cu) == CUSPARSE_STATUS_SUCCESS);
+        rocsparse_handle own = new_handle();
+        OK(queue_sums(own, &work));
+        CHECK(LOG->stale == 0 && !DRIVER(cuCtxGetDevice)(&device) && device == 1);
+        OK(rocsparse_destroy_handle(own));
+        CHECK(cusparseDestroy(cu) == CUSPARSE_STATUS_SUCCESS);
+
+        /* Every other time, the program starts the device again before we come. */
+        CHECK(!DRIVER(cuDevicePrimaryCtxReset_v2)(1));
+        if (round % 2) CHECK(!DRIVER(cuDevicePrimaryCtxRetain)(&context, 1));
+    }
+}
+
+TEST(a_handle_can_be_created_straight_after_a_reset_of_the_device) { ON_BOTH_DRIVERS(resets); }
+
+SCENE(successive_streams) {
+    sums work = new_sums(30000, 1);
+    rocsparse_handle own = new_handle();
+    for (int k = 0; k < 600; k++) {
+        void* stream;
+        CHECK(!DRIVER(cuStreamCreate)(&stream, 0));
+        OK(rocsparse_set_stream(own, stream));
+        OK(queue_sums(own, &work));
+        /* Each of the later ones has an address of its own. */
+        if (k < 300) CHECK(!DRIVER(cuStreamDestroy_v2)(stream));
+        context("stream %d: %d races, %zu bytes", k, LOG->races, LOG->live_bytes);
+        CHECK(LOG->races == 0 && LOG->live_bytes < 48 << 20);
+    }
+    OK(rocsparse_destroy_handle(own));
+    CHECK(LOG->live_bytes <= 1);
+}
+
+TEST(a_stream_does_not_race_with_a_destroyed_one_and_their_scratch_is_bounded) {
+    ON_BOTH_DRIVERS(successive_streams);
+}
+
+/* `make test-amd` names the folder that holds the wheels of NVRTC 11.8 and 13. */
+static void the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus(void) {
+    const char* wheels = getenv("REAL_NVRTC");
+    char* old = text("NVRTC=%s/cuda_nvrtc/lib/libnvrtc.so.11.2", wheels);
+    char* new = text("NVRTC=%s/cu13/lib/libnvrtc.so.13", wheels);
+    PLAY(one_module, ON_DRIVER(13, 90), new, "CODE=\177ELF");
+    PLAY(one_module, ON_DRIVER(11, 70), old, "CODE=\177ELF");
+    PLAY(one_module, ON_DRIVER(11, 120), old, "CODE=.target sm_90");
+    /* The wheel of 11.8 lies beside this one, which has dropped the V100. */
+    PLAY(one_module, ON_DRIVER(13, 70), new, "CODE=\177ELF");
+}
+
+__attribute__((constructor)) static void register_with_the_real_nvrtc(void) {
+    if (getenv("REAL_NVRTC"))
+        register_test(__FILE__, "the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus",
+                      the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus);
+}

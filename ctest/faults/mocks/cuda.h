@@ -1,0 +1,18 @@
+/* What mocks/cuda.c has seen, and how a test steers it. */
+#ifndef MOCK_CUDA_H
+#define MOCK_CUDA_H
+
+#include <stddef.h>
+
+typedef struct {
+    /* The start of the last module: text, unless a real NVRTC made it. */
+    char code[1024];
+    int modules, queries;
+    size_t live_bytes;
+    /* Launches that shared a block of scratch with another stream's work, in no order. */
+    int races;
+    /* Launches of a kernel, or with memory, that a reset has destroyed. */
+    int stale;
+} driver_log;
+
+#endif
