@@ -86,7 +86,8 @@ class Server:
 
     def __init__(self, names: list[str], library: Path | None, stem: Path, profiles: bool) -> None:
         self.stem = stem
-        command = [sys.executable, __file__, "--serve", str(stem), "--jobs", ",".join(names)]
+        command = [sys.executable, "-Wignore::UserWarning", __file__, "--serve", str(stem)]
+        command += ["--jobs", ",".join(names)]
         command += ([str(library)] if library else []) + ["--profile"] * profiles
         pipe, variables = subprocess.PIPE, api_trace.environment(library)
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=variables)

@@ -102,7 +102,7 @@ pub struct Cli {
     #[arg(long)]
     pub json: bool,
 
-    /// Also draw the ratios, as SVG
+    /// Also draw the ratios as a heat map, in SVG
     #[arg(long, value_name = "FILE")]
     pub chart: Option<PathBuf>,
 }

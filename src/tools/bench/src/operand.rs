@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use crate::device::{Buffer, Device};
 use crate::dylib::Ptr;
 use crate::matrix::Matrix;
-use crate::params::{Format, Index, Params};
+use crate::params::{Format, Index, Params, Values};
 use crate::skip::require;
 use crate::value::{Series, Type, Value};
 
@@ -124,6 +124,13 @@ impl Input {
 
     /// This pattern, whose entries are blocks in BSR, with the values of [`Series::Matrix`].
     pub fn positive(&self, p: &Params) -> Result<Sparse> {
+        if p.values != Values::Random {
+            require([Format::Csr, Format::Coo].contains(&p.format), "it needs values=random")?;
+            let (a, rows) = (&self.host, self.host.row_indices());
+            let place = |k: usize| p.values.place(k, rows[k] as usize, a.columns[k] as usize);
+            let values = p.ty.array(a.nnz(), |k| Series::Matrix.at(place(k)));
+            return self.sparse(p, Rc::new(Buffer::upload(self.device, &values)?));
+        }
         if p.format == Format::Sell {
             return self.sliced(p);
         }

@@ -15,12 +15,12 @@ impl Display for Overview<'_> {
         let Report { setup, tables, .. } = self.0;
         writeln!(f, "\n### Our share of the measured bandwidth, in percent\n")?;
         let share = |row: &Row| format!("{:.0}", 100.0 * row.ours.gb_per_s / setup.copy_gb_per_s);
-        write_grid(f, &by_matrix(tables, |row| Some(share(row))))?;
+        write_grid(f, &by_matrix(self.0, |row| Some(share(row))))?;
         let Some(overall) = Summary::of(tables.iter().flat_map(|table| &table.matrices)) else {
             return Ok(());
         };
         writeln!(f, "\n### Ratios by matrix\n")?;
-        write_grid(f, &by_matrix(tables, |row| Some(format!("{:.2}", row.ratio?))))?;
+        write_grid(f, &by_matrix(self.0, |row| Some(format!("{:.2}", row.ratio?))))?;
         writeln!(f, "\n### Ratios\n")?;
         let has_floors = setup.backend == "cuda";
         write_grid(f, &tables.iter().filter_map(|t| summary(t, has_floors)).collect::<Vec<_>>())?;
@@ -80,23 +80,12 @@ fn summary(table: &Table, has_floors: bool) -> Option<Vec<(String, String)>> {
 }
 
 /// A line for each operation that ran on the shared matrices, and a column for each of those.
-fn by_matrix(
-    tables: &[Table],
-    cell: impl Fn(&Row) -> Option<String>,
-) -> Vec<Vec<(String, String)>> {
-    let tables = || tables.iter().filter(|table| !table.has_own_matrix);
-    let mut names = Vec::new();
-    for row in tables().flat_map(|table| &table.matrices) {
-        if !names.contains(&&row.shape.name) {
-            names.push(&row.shape.name);
-        }
-    }
+fn by_matrix(report: &Report, cell: impl Fn(&Row) -> Option<String>) -> Vec<Vec<(String, String)>> {
+    let names = report.shared_matrices();
     let line = |table: &Table| {
-        let find = |name: &String| table.matrices.iter().find(|row| row.shape.name == *name);
-        let cells = names
-            .iter()
-            .map(|&name| (name.clone(), find(name).and_then(&cell).unwrap_or_default()));
-        [("operation".into(), table.operation.clone())].into_iter().chain(cells).collect()
+        let find = |name: &str| (name.into(), table.row(name).and_then(&cell).unwrap_or_default());
+        let first = ("operation".into(), table.operation.clone());
+        [first].into_iter().chain(names.iter().copied().map(find)).collect()
     };
-    tables().map(line).collect()
+    report.tables.iter().filter(|table| !table.has_own_matrix).map(line).collect()
 }

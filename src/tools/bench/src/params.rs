@@ -14,6 +14,7 @@ pub const HELP: &str = "  type=f64|f32|f16|bf16|c32|c64   16-bit floats are summ
   transpose=no|yes
   prepare=no|yes   whether to preprocess, or to reuse SpGEMM's pattern
   alg=default|best|peer-best
+  values=random|symmetric|stencil   stencil has one value for each diagonal
   triangle=lower|upper
   stage=solve|analysis|both
   product=aa|ap|rap   P has two entries a row and an eighth as many columns; R is its transpose";
@@ -29,6 +30,7 @@ pub struct Params {
     pub transpose: bool,
     pub prepare: bool,
     pub algorithm: Algorithm,
+    pub values: Values,
     pub triangle: Triangle,
     pub stage: Stage,
     pub product: Product,
@@ -66,6 +68,24 @@ pub enum Algorithm {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Values {
+    Random,
+    Symmetric,
+    Stencil,
+}
+
+impl Values {
+    /// Where in its series the value of `entry`, at row `i` and column `j`, stands.
+    pub fn place(self, entry: usize, i: usize, j: usize) -> usize {
+        match self {
+            Self::Random => entry,
+            Self::Symmetric => i * j + i + j,
+            Self::Stencil => i.abs_diff(j),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Triangle {
     Lower,
     Upper,
@@ -96,6 +116,7 @@ impl Params {
         transpose: false,
         prepare: false,
         algorithm: Algorithm::Default,
+        values: Values::Random,
         triangle: Triangle::Lower,
         stage: Stage::Solve,
         product: Product::Aa,
@@ -112,6 +133,7 @@ impl Params {
             "transpose" => self.transpose = switch(value)?,
             "prepare" => self.prepare = switch(value)?,
             "alg" => self.algorithm = choice(value)?,
+            "values" => self.values = choice(value)?,
             "triangle" => self.triangle = choice(value)?,
             "stage" => self.stage = choice(value)?,
             "product" => self.product = choice(value)?,

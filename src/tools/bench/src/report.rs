@@ -69,7 +69,25 @@ pub struct Summary {
     pub minimum_on: String,
 }
 
+impl Report {
+    /// The names of the command line's matrices, in the order of their first results.
+    pub fn shared_matrices(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        let shared = self.tables.iter().filter(|table| !table.has_own_matrix);
+        for row in shared.flat_map(|table| &table.matrices) {
+            if !names.contains(&&*row.shape.name) {
+                names.push(&row.shape.name);
+            }
+        }
+        names
+    }
+}
+
 impl Table {
+    pub fn row(&self, matrix: &str) -> Option<&Row> {
+        self.matrices.iter().find(|row| row.shape.name == matrix)
+    }
+
     pub fn new(case: &Case) -> Self {
         Self {
             operation: case.label.clone(),

@@ -56,7 +56,7 @@ pub fn warm(gpu: Backend, ops: &str, precisions: &str, matrices: &[PathBuf]) -> 
 
     let bench = env::current_exe()?.with_file_name("rocsparse-bench");
     let mut child = Command::new(&bench)
-        .args(["--no-peer", "--budget", "0", "--backend", backends::name(gpu)])
+        .args(["--warm", "--backend", backends::name(gpu)])
         // Both libraries use the same kernels, and every operation can be run through this one.
         .args(["--api", "cusparse", "--op", ops, "--precision", precisions, "--"])
         .args(matrices)

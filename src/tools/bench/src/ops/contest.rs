@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use crate::api::{Api, Generic, Library, Mkl, Role};
 use crate::bench::Bench;
-use crate::call::{Args, Call, args};
+use crate::call::{Args, Call, NULL, args};
 use crate::check::{self, Reference, Sample};
 use crate::device::Buffer;
 use crate::dylib::Owned;
@@ -172,6 +172,10 @@ impl Turn<'_> {
         // Some legacy routines write an int, which is the lower half on a little-endian machine.
         let mut bytes = 0;
         query(&raw mut bytes)?;
+        self.allocate(bytes)
+    }
+
+    pub fn allocate(&self, bytes: usize) -> Result<Buffer> {
         Buffer::new(self.clock.device, bytes)
             .with_context(|| format!("a workspace of {} MiB does not fit", bytes >> 20))
     }
@@ -189,7 +193,6 @@ impl Turn<'_> {
         /// The stages in rocSPARSE's enums. SDDMM has a function for each instead.
         const STAGES: [i32; 3] = [1, 2, 3];
         let (api, name) = (self.api, self.api.pick(names[0], names[1]));
-        let mut bytes = 0_usize;
         // SAFETY: the caller's contract; the plan owns the workspace, which is as asked.
         unsafe {
             let has_stages = api.pick(false, name != "rocsparse_sddmm");
@@ -199,8 +202,7 @@ impl Turn<'_> {
                 (false, 0) => api.bind(&[name, suffixes[0]].concat(), args![shared, size]),
                 (false, _) => api.bind(&[name, suffixes[stage]].concat(), args![shared, work]),
             };
-            bind(0, &raw mut bytes, crate::call::NULL)?.run()?;
-            let work = Buffer::new(self.clock.device, bytes)?;
+            let work = self.workspace(|size| bind(0, size, NULL)?.run())?;
             // Older releases of cuSPARSE cannot preprocess SpMV.
             let prepare = bind(1, work.size_argument(), work.ptr()).ok();
             let compute = bind(2, work.size_argument(), work.ptr())?;
@@ -242,7 +244,7 @@ impl Turn<'_> {
                         best.timing.algorithm = Some(name.into());
                     }
                     Err(error) if is_peer => eprintln!("the peer refused {name}: {error:#}"),
-                    Err(error) => return Err(anyhow!("{name}: {error:#}")),
+                    Err(error) => return Err(error.context(name.to_owned())),
                 }
             }
         }

@@ -48,7 +48,7 @@ pub static ALL: &[Operation] = &[
         matrix: Some("5pt"),
         ..operation("first-call", "Loading, a handle, and the first SpMV", "type", spmv::first)
     },
-    operation("spmv", "SpMV", "type index format block transpose prepare alg", spmv::run),
+    operation("spmv", "SpMV", "type index format block transpose prepare alg values", spmv::run),
     operation("bsrmv", "The legacy BSR SpMV", "type block", spmv::bsrmv),
     operation("spmm", "SpMM", "type index format block n layout transpose prepare alg", spmm::run),
     operation("sddmm", "SDDMM", "type index n layout prepare", sddmm::run),

@@ -12,7 +12,8 @@ use crate::device::Buffer;
 use crate::matrix::Matrix;
 use crate::operand::{Input, Sparse};
 use crate::outcome::Outcome;
-use crate::params::{Layout, Params};
+use crate::params::{Format, Layout, Params};
+use crate::skip::require;
 use crate::timing::Clock;
 use crate::value::{Series, Value};
 
@@ -30,6 +31,8 @@ pub struct Product<'a> {
 
 impl<'a> Product<'a> {
     pub fn new(bench: &'a Bench, input: &Rc<Input>, p: &'a Params) -> Result<Self> {
+        let is_blocked = [Format::Bsr, Format::Sell].contains(&p.format);
+        require(!(is_blocked && p.transpose), "blocks and slices are not timed transposed")?;
         let pattern = input.stored(p)?;
         let a = pattern.positive(p)?;
         let [m, k] =
@@ -71,14 +74,12 @@ fn reference(a: &Matrix, p: Params, [m, k]: [usize; 2]) -> Reference<'_> {
         let (rows, mut sum) = (transposed.as_ref().unwrap_or(a), Value::ZERO);
         for entry in rows.row(i / side) {
             let column = rows.columns[entry] as usize;
-            let mirrored = || a.find(column, i / side).expect("an entry of the transpose");
-            let (first, step) = match p.transpose {
-                false => ((entry * side + i % side) * side, 1),
-                true => (mirrored() * side * side + i % side, side),
-            };
+            let mirrored = || a.find(column, i).expect("an entry of the transpose");
+            let first = if p.transpose { mirrored() } else { (entry * side + i % side) * side };
             for c in 0..side {
                 let b = (column * side + c) * steps[0] + j * steps[1];
-                sum += a_values[(first + c * step) % Series::PERIOD] * b_values[b % Series::PERIOD];
+                let a = p.values.place(first + c, i, column);
+                sum += a_values[a % Series::PERIOD] * b_values[b % Series::PERIOD];
             }
         }
         sum

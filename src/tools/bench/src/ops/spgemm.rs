@@ -167,8 +167,7 @@ impl<'a> Multiplication<'a> {
             let query =
                 self.turn.api.bind(name, args![shared, sizes.map(|size| args![size, NULL])])?;
             observe(&|| query.run())?;
-            let allocate =
-                |&size: &*mut usize| self.turn.workspace(|bytes| Ok(bytes.write(size.read())));
+            let allocate = |&size: &*mut usize| self.turn.allocate(size.read());
             let work = sizes.iter().map(allocate).collect::<Result<Vec<_>>>()?;
             let given: [Args; N] = std::array::from_fn(|k| args![sizes[k], work[k]]);
             let call = self.turn.api.bind(name, args![shared, given])?;
@@ -176,7 +175,7 @@ impl<'a> Multiplication<'a> {
         }
     }
 
-    /// Has rocSPARSE count the entries of C. Returns the workspace, and the arguments of a stage.
+    /// Has rocSPARSE count the entries of C. Returns the workspace.
     fn count(&mut self, observe: Observer) -> Result<Buffer> {
         let (api, shared) = (self.turn.api, self.shared()?);
         // SAFETY: the arguments follow the header, and the workspace is as asked.

@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use super::contest::{Answer, Turn};
 use super::product::Product;
-use crate::api::{self, DEFAULT, Vendor};
+use crate::api::{self, BY_ROWS, DEFAULT, Vendor};
 use crate::bench::Bench;
 use crate::call::args;
 use crate::operand::Input;
 use crate::outcome::{Outcome, Timing};
-use crate::params::{Algorithm, Format, Params};
+use crate::params::{Algorithm, Format, Layout, Params};
+use crate::skip::require;
 
 fn algorithms(vendor: Vendor, p: &Params) -> &'static [(&'static str, c_int)] {
     const CSR: [(&str, c_int); 4] = [("default", DEFAULT), ("ALG2", 6), ("ALG3", 12), ("ALG1", 4)];
@@ -29,6 +30,9 @@ fn algorithms(vendor: Vendor, p: &Params) -> &'static [(&'static str, c_int)] {
 pub fn run(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
     let (product, [one, zero]) = (Product::new(bench, input, p)?, api::scalars(p.ty));
     let measure = |turn @ &Turn { api, .. }: &Turn| {
+        if api.vendor == Vendor::Amd && p.format == Format::Bsr {
+            return bsrmm(turn, &product, p);
+        }
         let (operations, ty) =
             ([p.transpose, false].map(|t| api.operation(t)), api.data_type(p.ty.compute())?);
         turn.fastest(p.algorithm, algorithms(api.vendor, p), |algorithm| {
@@ -49,4 +53,17 @@ pub fn run(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
         let call = clock.per_call(api.mm(&a, p, [&product.b, &c], [product.k, product.m])?)?;
         Ok(Answer::dense(Timing::new(call), c))
     })
+}
+
+/// rocSPARSE 5.7's generic product takes no BSR.
+fn bsrmm(&Turn { api, clock, .. }: &Turn, product: &Product, p: &Params) -> Result<Answer> {
+    require(p.layout == Layout::Col, "rocSPARSE multiplies BSR only in layout=col")?;
+    let (a, descr, c) = (&product.a, api.general()?, product.new_result()?);
+    let (plain, [one, zero]) = (api.operation(false), api::scalars(p.ty));
+    let sizes = args![api.handle, BY_ROWS, plain, plain, a.rows, p.n, a.cols, a.nnz];
+    let dense = args![product.b, product.k, zero, c, product.m];
+    let args = args![sizes, one, descr, a.legacy(), a.block, dense];
+    // SAFETY: the arguments follow the header, and outlive the call.
+    let call = unsafe { api.bind(&api.typed(p.ty, "bsrmm")?, args)? };
+    Ok(Answer::dense(Timing::new(clock.per_call(|| call.run())?), c))
 }
