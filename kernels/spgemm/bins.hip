@@ -2,7 +2,7 @@
 #pragma once
 #include "spgemm/products.hip"
 
-// As in gpu/spgemm.rs. A row in bin b > 0 has at most SMALLEST_TABLE << (b - 1) entries.
+// A row in bin b > 0 has at most SMALLEST_TABLE << (b - 1) entries.
 constexpr int TABLES = 3, SMALLEST_TABLE = 128;
 
 // A row with more entries in A keeps a whole block busy, however few columns it has in C.
@@ -20,18 +20,18 @@ struct Counters {
     i64 descents[2];
 };
 
-template <class J> struct Plan {
+template <class J> struct Bins {
     i64 m;
     Counters* counters;
     u8* bins;
     // The long rows: light ones from the start and heavy ones from the end. Their order varies, and
     // has no effect on the result.
-    i64 room;
+    i64 capacity;
     J* long_rows;
 
     DEVICE void add_long_row(i64 row, bool is_heavy) const {
         const i64 k = atomic_add(is_heavy ? &counters->heavy_rows : &counters->light_rows, i64(1));
-        long_rows[is_heavy ? room - 1 - k : k] = J(row);
+        long_rows[is_heavy ? capacity - 1 - k : k] = J(row);
     }
 
     // Calls body(row, share, shares) with the whole block. Heavy rows may be cut into shares.
@@ -43,7 +43,7 @@ template <class J> struct Plan {
         auto take = [=] { return atomic_add(tickets, i64(1)); };
         for (i64 task; blockIdx.x < tasks && (task = Block<THREADS>::once(take)) < tasks;) {
             const bool is_heavy = task < heavy * shares;
-            const i64 k = is_heavy ? room - 1 - u32(task) / u32(shares) : task - heavy * shares;
+            const i64 k = is_heavy ? capacity - 1 - u32(task) / u32(shares) : task - heavy * shares;
             body(i64(long_rows[k]), is_heavy ? u32(task) % u32(shares) : 0, is_heavy ? shares : 1);
         }
     }

@@ -54,7 +54,7 @@ template <int N, class J> DEVICE void sort_in_registers(J* list, int len) {
 // Stores the lengths of the rows in bin 1. A row that crowds the table, or looks set to, joins the
 // long ones.
 template <class I, class J, int THREADS>
-RESIDENT_KERNEL(THREADS, 10) count_hashed(Terms<I, J> terms, I* counts, Plan<J> plan) {
+RESIDENT_KERNEL(THREADS, 10) count_hashed(Terms<I, J> terms, I* counts, Bins<J> plan) {
     constexpr int SLOTS = 1024, PROBES = 12;
     if (plan.counters->tables[0] == 0) return;
     __shared__ Dealer<I, TEAM, STEPS> dealers[THREADS / TEAM];
@@ -90,7 +90,7 @@ RESIDENT_KERNEL(THREADS, 10) count_hashed(Terms<I, J> terms, I* counts, Plan<J> 
 template <class I, class J, class T, bool SUMS, int THREADS, int BIN>
 RESIDENT_KERNEL(THREADS, BIN < TABLES && sizeof(T) + sizeof(I) <= 12 ? 6 : 3)
 fill_hashed(Scalar<T> alpha, Scalar<T> beta, Terms<I, J, T> terms, Csr<I, J, T> c, i64 finds,
-            Plan<J> plan, i64 lowest) {
+            Bins<J> plan, i64 lowest) {
     constexpr int CAPACITY = SMALLEST_TABLE << (BIN - 1), SLOTS = 2 * CAPACITY;
     if (plan.counters->tables[BIN - 1] == 0) return;
     __shared__ struct {

@@ -73,7 +73,7 @@ private:
 };
 
 // Bin 0 has no table. Every lane of the team must call this.
-template <class J> DEVICE void put_in_bin(const Plan<J>& plan, i64 row, int bin) {
+template <class J> DEVICE void put_in_bin(const Bins<J>& plan, i64 row, int bin) {
     if (row < plan.m) plan.bins[row] = u8(bin);
     const bool is_first = Lanes::shuffle_up(bin, 1) != bin || Lanes::lane() == 0;
     if (is_first && bin > 0 && load_relaxed(&plan.counters->tables[bin - 1]) == 0)
@@ -82,7 +82,7 @@ template <class J> DEVICE void put_in_bin(const Plan<J>& plan, i64 row, int bin)
 
 // Stores the lengths of the rows that it merges. The others go into bin 1, or are long.
 template <class I, class J, int THREADS, int LISTS>
-KERNEL(THREADS) count_merged(Terms<I, J> terms, I* counts, Plan<J> plan) {
+KERNEL(THREADS) count_merged(Terms<I, J> terms, I* counts, Bins<J> plan) {
     for (i64 group : my_share<TEAM>(ceil_div(plan.m, TEAM))) {
         const i64 row = group * TEAM + Lanes::lane();
         const Span<I> in_a = row < plan.m ? span_of(terms.a, row) : Span<I>{0, 0};
@@ -102,7 +102,7 @@ KERNEL(THREADS) count_merged(Terms<I, J> terms, I* counts, Plan<J> plan) {
 template <class I, class J, class T, bool SUMS, int THREADS, int LISTS>
 RESIDENT_KERNEL(THREADS, LISTS * (sizeof(I) + sizeof(T)) <= 96 ? 4 : 2)
 fill_merged(Scalar<T> given_alpha, Scalar<T> given_beta, Terms<I, J, T> terms, Csr<I, J, T> c,
-            i64 finds, Plan<J> plan) {
+            i64 finds, Bins<J> plan) {
     // A piece of each row passes through here, so that neighbouring lanes store neighbours.
     constexpr int PIECE = sizeof(J) + sizeof(T) <= 16 ? 16 : 8, HEAVY_LEN = 16 * 1024;
     __shared__ J all_columns[THREADS / TEAM][TEAM][PIECE + 1];

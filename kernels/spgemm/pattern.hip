@@ -3,20 +3,20 @@
 #include "spgemm/bins.hip"
 #include "spgemm/table.hip"
 
-// Where a row's columns go. It has no room while rows are being counted.
+// Where a row's columns go. It has no capacity while rows are being counted.
 template <class J> struct Output {
     J* columns;
-    i64 room, base;
+    i64 capacity, base;
 
     template <class I> static DEVICE Output of(const Csr<I, J>& c, i64 row) {
         const Range range = entries(c, row);
         return {c.columns + range.begin, range.len(), c.base};
     }
 
-    DEVICE Output after(i64 count) const { return {columns + count, room - count, base}; }
+    DEVICE Output after(i64 count) const { return {columns + count, capacity - count, base}; }
 
     DEVICE void put(i64 k, i64 column) const {
-        if (k < room) columns[k] = J(column + base);
+        if (k < capacity) columns[k] = J(column + base);
     }
 };
 
@@ -58,7 +58,7 @@ template <int THREADS, int BITS> struct BitSet {
         const int lane = Lanes::lane(), len = int(ceil_div(range.len(), 32));
         const int groups = int(ceil_div(len, TEAM));
         int count = 0;
-        if (out.room <= 0) {
+        if (out.capacity <= 0) {
             for (int k = threadIdx.x; k < len; k += THREADS) count += __popc(words[k]);
             return Block<THREADS>::sum(count);
         }
@@ -84,10 +84,10 @@ template <int THREADS, int BITS> struct BitSet {
             int in_all, k = Team<TEAM>::offset(int(__popc(word)), in_all);
             for (; word != 0; word &= word - 1) stage[k++] = u16(32 * lane + __ffs(word) - 1);
             Lanes::sync();
-            const int room = int(smaller<i64>(in_all, out.room - at));
+            const int capacity = int(smaller<i64>(in_all, out.capacity - at));
             const J lowest = J(range.begin + 32 * first + out.base);
 #pragma unroll 1
-            for (k = lane; k < room; k += TEAM) out.columns[at + k] = lowest + stage[k];
+            for (k = lane; k < capacity; k += TEAM) out.columns[at + k] = lowest + stage[k];
             Lanes::sync();
         }
         return count;
@@ -100,7 +100,7 @@ template <int THREADS, int BITS> struct BitSet {
 // the columns fit in the bitmap.
 template <class I, class J, int THREADS, int BYTES, bool HASHES>
 RESIDENT_KERNEL(THREADS, (HASHES ? 512 : 896) / THREADS)
-long_pattern(Terms<I, J> terms, Csr<I, J> c, Plan<J> plan) {
+long_pattern(Terms<I, J> terms, Csr<I, J> c, Bins<J> plan) {
     constexpr int BITS = 8 * BYTES, SLOTS = BYTES / sizeof(J), PROBES = 32;
     // The heaviest row sets the time, and it waits on memory.
     constexpr int LOADS = 2 * STEPS;
@@ -113,7 +113,7 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Plan<J> plan) {
     auto find_columns = [&](i64 row, i64, i64) {
         const auto out = Output<J>::of(c, row);
         i64 count = 0, first = 0;
-        i64 width = HASHES ? c.n / larger(ceil_div(out.room, SLOTS / 2), i64(1)) : c.n;
+        i64 width = HASHES ? c.n / larger(ceil_div(out.capacity, SLOTS / 2), i64(1)) : c.n;
         while (first < c.n) {
             const bool by_bits = !HASHES || smaller(width, c.n - first) <= BITS;
             const Range range = {first, first + smaller(c.n - first, larger(width, i64(BITS)))};
@@ -145,7 +145,7 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Plan<J> plan) {
             int found;
             if (by_bits) {
                 found = sets.bits.flush(range, rest);
-            } else if (rest.room <= 0) {
+            } else if (rest.capacity <= 0) {
                 found = Block<THREADS>::sum(inserted);
             } else {
                 found = sets.hashed.compact(sets.hashed.keys, SLOTS);

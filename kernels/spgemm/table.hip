@@ -30,7 +30,7 @@ template <class J, int LANES, int SLOTS> struct Table {
         return folded * 0x9e3779b1u / u32((1ull << 32) / SLOTS);
     }
 
-    // The key's slot, or NONE if so many probes find no room. They lengthen, and reach every slot.
+    // The key's slot, or NONE if so many probes find no capacity. They lengthen, and reach every slot.
     DEVICE int insert(J key, int probes, int& inserted) {
         u32 slot = home(key);
         for (int probe = 1;; slot = (slot + probe++) % SLOTS) {
@@ -88,8 +88,8 @@ template <class J, int LANES, int SLOTS> struct Table {
         }
     }
 
-    // Moves up to `room` keys to the start of `list`, which may be `keys`, and returns how many.
-    DEVICE int compact(J* list, int room) {
+    // Moves up to `capacity` keys to the start of `list`, which may be `keys`, and returns how many.
+    DEVICE int compact(J* list, int capacity) {
         Members::sync();
         J held[SLOTS / LANES];
         int mine = 0, count;
@@ -102,8 +102,8 @@ template <class J, int LANES, int SLOTS> struct Table {
         Members::sync();
 #pragma unroll
         for (J key : held)
-            if (key != EMPTY && at < room) list[at++] = key;
+            if (key != EMPTY && at < capacity) list[at++] = key;
         Members::sync();
-        return smaller(count, room);
+        return smaller(count, capacity);
     }
 };

@@ -83,7 +83,7 @@ template <class J, int THREADS, int CAPACITY> struct Directory {
 
 template <class I, class J, class T, int THREADS, int WINDOW>
 RESIDENT_KERNEL(THREADS, (sizeof(T) + sizeof(I) <= 12 ? 768 : 384) / THREADS)
-long_values(Scalar<T> alpha, Scalar<T> beta, Terms<I, J, T> terms, Csr<I, J, T> c, Plan<J> plan) {
+long_values(Scalar<T> alpha, Scalar<T> beta, Terms<I, J, T> terms, Csr<I, J, T> c, Bins<J> plan) {
     using Window = Directory<J, THREADS, WINDOW>;
     __shared__ typename Window::Memory memory;
     __shared__ Products<I, J, T, THREADS> products;

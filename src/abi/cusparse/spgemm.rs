@@ -55,7 +55,7 @@ impl Product {
 
     /// Starts a new product.
     fn estimate(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
-        let needed = spgemm::workspace_size(self.ctx, 0, self.c.blocks.columns.ty());
+        let needed = spgemm::workspace_size(self.ctx, 0, 0, self.c.blocks.columns.ty());
         if let Some(workspace) = offered(needed.max(UNUSED), size, buffer)? {
             let products =
                 spgemm::count_products(self.ctx, self.operands(self.c.blocks)?, workspace)?;
@@ -74,15 +74,16 @@ impl Product {
         self.factors[0].blocks.nnz()
     }
 
-    fn size_to_count(&self) -> Result<usize> {
-        let p = self.operands(self.c.blocks)?.using_rows(self.used_rows());
+    fn size_to_count(&self) -> usize {
+        let Csr { m, columns, .. } = self.c.blocks;
         let offsets = Workspace::measure(|workspace| self.take_offsets(workspace));
-        Ok(offsets.saturating_add(p.workspace_size(self.ctx)))
+        let rest = spgemm::workspace_size(self.ctx, m, self.used_rows().min(m), columns.ty());
+        offsets.saturating_add(rest)
     }
 
     /// Finds C's offsets, and tells its descriptor the number of entries.
     fn count(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
-        let Some(mut workspace) = offered(self.size_to_count()?, size, buffer)? else {
+        let Some(mut workspace) = offered(self.size_to_count(), size, buffer)? else {
             return Ok(());
         };
         self.progress.counted = None;
@@ -198,7 +199,7 @@ phase! {
         externalBuffer3: *mut c_void, bufferSize2: *mut usize
     ) => |product, _| {
         let asks_only_for_3 = offered(UNUSED, bufferSize3, externalBuffer3)?.is_none() && bufferSize2.is_null();
-        if asks_only_for_3 { Ok(()) } else { bufferSize2.write(product.size_to_count()?) }
+        if asks_only_for_3 { Ok(()) } else { bufferSize2.write(product.size_to_count()) }
     }
 }
 

@@ -93,7 +93,7 @@ fn with_product(
     let (copy_a, copy_b) = (copy(op_a, a).transpose()?, copy(op_b, b).transpose()?);
     let (a, b) =
         (copy_a.as_ref().map_or(a, OwnedCsr::view), copy_b.as_ref().map_or(b, OwnedCsr::view));
-    let memory = ctx.temporary(Type::U8, spgemm::workspace_size(ctx, m, Type::I32))?;
+    let memory = ctx.temporary(Type::U8, spgemm::workspace_size(ctx, m, m, Type::I32))?;
     work(Sum { ctx, shape: (m, n), product: Some([a, b]), addend: None }, memory.workspace())
 }
 
@@ -214,7 +214,7 @@ fn cusparseXcsrgemm2_bufferSizeExt<T: Field>(
     for (scalar, descr) in [(alpha, descrA), (alpha, descrB), (beta, descrD)] {
         scalar.optional().map(|_| general(descr)).transpose()?;
     }
-    pBufferSizeInBytes.write(spgemm::workspace_size(ctx, m, Type::I32))?;
+    pBufferSizeInBytes.write(spgemm::workspace_size(ctx, m, m, Type::I32))?;
     info.set(Terms { product: !alpha.is_null(), addend: !beta.is_null() });
     Ok(())
 }

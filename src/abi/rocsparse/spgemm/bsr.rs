@@ -2,7 +2,7 @@
 
 use engine::spgemm;
 
-use super::call::Call;
+use super::call::Gemm;
 use crate::deferred::{Matrix, block_shape};
 use crate::prelude::*;
 
@@ -37,7 +37,7 @@ fn rocsparse_Xbsrgemm_buffer_size<T: Field>(
     let a = Matrix::pattern(descr_A, nnzb_A, bsr_row_ptr_A, bsr_col_ind_A);
     let b = Matrix::pattern(descr_B, nnzb_B, bsr_row_ptr_B, bsr_col_ind_B);
     let d = Matrix::pattern(descr_D, nnzb_D, bsr_row_ptr_D, bsr_col_ind_D);
-    let call = Call::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
     let call = call.with_blocks(block_shape(dir, block_dim)?);
     call.size_buffer([alpha, beta], buffer_size)
 }
@@ -74,7 +74,7 @@ fn rocsparse_bsrgemm_nnzb(
     let a = Matrix::pattern(descr_A, nnzb_A, bsr_row_ptr_A, bsr_col_ind_A);
     let b = Matrix::pattern(descr_B, nnzb_B, bsr_row_ptr_B, bsr_col_ind_B);
     let d = Matrix::pattern(descr_D, nnzb_D, bsr_row_ptr_D, bsr_col_ind_D);
-    let call = Call::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
     let call = call.with_blocks(block_shape(dir, block_dim)?);
     call.count(Matrix::offsets(descr_C, bsr_row_ptr_C), nnzb_C, temp_buffer)
 }
@@ -118,7 +118,7 @@ fn rocsparse_Xbsrgemm<T: Field>(
     let b = Matrix::pattern(descr_B, nnzb_B, bsr_row_ptr_B, bsr_col_ind_B).values(bsr_val_B);
     let d = Matrix::pattern(descr_D, nnzb_D, bsr_row_ptr_D, bsr_col_ind_D).values(bsr_val_D);
     let c = Matrix::offsets(descr_C, bsr_row_ptr_C).columns(bsr_col_ind_C).values(bsr_val_C);
-    let call = Call::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
     let call = call.with_blocks(block_shape(dir, block_dim)?);
     call.sum(spgemm::compute, [alpha, beta], c, temp_buffer)
 }

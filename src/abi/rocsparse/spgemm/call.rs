@@ -19,7 +19,7 @@ impl Analysis for Terms {}
 type Sum = fn(&Context, [Option<Scalar>; 2], Operands, Workspace) -> Result;
 
 /// The arguments that every step has.
-pub struct Call {
+pub struct Gemm {
     ctx: &'static Context,
     ops: [Op; 2],
     sizes: [usize; 3],
@@ -28,7 +28,7 @@ pub struct Call {
     info: Arg<rocsparse_mat_info>,
 }
 
-impl Call {
+impl Gemm {
     /// The matrices are A, B and D.
     pub fn new(
         handle: Arg<rocsparse_handle>,
@@ -55,7 +55,8 @@ impl Call {
         ensure!(terms.product || terms.addend, InvalidPointer, "alpha and beta are both null");
         self.info.get()?.set(terms);
         self.terms()?;
-        report_size(buffer_size, spgemm::workspace_size(self.ctx, self.sizes[0], Type::I32))
+        let m = self.sizes[0];
+        report_size(buffer_size, spgemm::workspace_size(self.ctx, m, m, Type::I32))
     }
 
     pub fn count(

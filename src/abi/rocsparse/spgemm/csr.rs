@@ -2,7 +2,7 @@
 
 use engine::spgemm;
 
-use super::call::Call;
+use super::call::Gemm;
 use crate::deferred::Matrix;
 use crate::prelude::*;
 
@@ -38,7 +38,7 @@ fn rocsparse_Xcsrgemm_buffer_size<T: Field>(
     let a = Matrix::pattern(descr_A, nnz_A, csr_row_ptr_A, csr_col_ind_A);
     let b = Matrix::pattern(descr_B, nnz_B, csr_row_ptr_B, csr_col_ind_B);
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D);
-    let call = Call::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
     call.size_buffer([alpha, beta], buffer_size)
 }
 
@@ -73,7 +73,7 @@ fn rocsparse_csrgemm_nnz(
     let a = Matrix::pattern(descr_A, nnz_A, csr_row_ptr_A, csr_col_ind_A);
     let b = Matrix::pattern(descr_B, nnz_B, csr_row_ptr_B, csr_col_ind_B);
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D);
-    let call = Call::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
     call.count(Matrix::offsets(descr_C, csr_row_ptr_C), nnz_C, temp_buffer)
 }
 
@@ -118,7 +118,7 @@ fn rocsparse_Xcsrgemm<T: Field>(
     let b = Matrix::pattern(descr_B, nnz_B, csr_row_ptr_B, csr_col_ind_B).values(csr_val_B);
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D).values(csr_val_D);
     let c = Matrix::offsets(descr_C, csr_row_ptr_C).columns(csr_col_ind_C).values(csr_val_C);
-    let call = Call::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
     call.sum(spgemm::compute, [alpha, beta], c, temp_buffer)
 }
 
@@ -154,7 +154,7 @@ fn rocsparse_csrgemm_symbolic(
     let b = Matrix::pattern(descr_B, nnz_B, csr_row_ptr_B, csr_col_ind_B);
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D);
     let c = Matrix::pattern(descr_C, nnz_C, csr_row_ptr_C, csr_col_ind_C);
-    let call = Call::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
     call.symbolic(c, temp_buffer)
 }
 
@@ -197,6 +197,6 @@ fn rocsparse_Xcsrgemm_numeric<T: Field>(
     let b = Matrix::pattern(descr_B, nnz_B, csr_row_ptr_B, csr_col_ind_B).values(csr_val_B);
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D).values(csr_val_D);
     let c = Matrix::pattern(descr_C, nnz_C, csr_row_ptr_C, csr_col_ind_C).values(csr_val_C);
-    let call = Call::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
+    let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
     call.sum(spgemm::numeric, [alpha, beta], c, temp_buffer)
 }

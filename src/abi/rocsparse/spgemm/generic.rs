@@ -64,7 +64,7 @@ fn rocsparse_spgemm(
     if stage == rocsparse_spgemm_stage_buffer_size {
         return report_size(
             buffer_size,
-            spgemm::workspace_size(ctx, c.blocks.m, c.blocks.columns.ty()),
+            spgemm::workspace_size(ctx, c.blocks.m, c.blocks.m, c.blocks.columns.ty()),
         );
     }
     let workspace = buffer_for(p.entries(), temp_buffer)?;

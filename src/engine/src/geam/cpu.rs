@@ -14,7 +14,7 @@ pub fn count(a: Csr, b: Csr, counts: Array) -> Result {
     })
 }
 
-pub fn add((alpha, a): (Scalar, Csr), (beta, b): (Scalar, Csr), c: Csr, area: usize) -> Result {
+pub fn add([alpha, beta]: [Scalar; 2], [a, b, c]: [Csr; 3], area: usize) -> Result {
     with_field!(c.values.ty(), T => {
         let (alpha, beta, pattern) = (alpha.get::<T>(), beta.get::<T>(), c.pattern());
         let [x, y, z] = [a, b, c].map(|matrix| matrix.values.typed::<T>());

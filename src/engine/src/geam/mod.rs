@@ -2,8 +2,9 @@
 //!
 //! C may be the same arrays as an operand whose pattern contains the other's.
 
-pub(crate) mod cpu;
-pub(crate) mod gpu;
+mod cpu;
+mod gpu;
+mod tuning;
 
 use crate::{Array, Bsr, Context, Csr, Result, Scalar, index_type, primitives, same_type};
 
@@ -28,7 +29,7 @@ pub fn add(ctx: &Context, alpha: Scalar, a: Bsr, beta: Scalar, b: Bsr, c: Bsr) -
     if c.nnz() == 0 || a.nnz() + b.nnz() == 0 {
         return Ok(());
     }
-    dispatch!(ctx, add((alpha, a), (beta, b), c, area))
+    dispatch!(ctx, add([alpha, beta], [a, b, c], area))
 }
 
 /// Fails unless an operand is m by n, and has the index types of the result.

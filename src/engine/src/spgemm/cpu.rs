@@ -10,8 +10,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use self::columns::{Column, Places, Room, Row, Rows, Table, Terms, plus_product, with_room};
-use super::Operands;
+use self::columns::{Column, Places, Row, Rows, Sizes, Table, Terms, plus_product, with_capacity};
+use super::plan::Operands;
 use crate::runtime::cpu::{Slice, parallel};
 use crate::{Array, Base, Bsr, Csr, Field, Result, Scalar, Value, Workspace};
 
@@ -35,23 +35,23 @@ fn count_as<J: Column>(p: &Operands, counts: Array) -> Result {
     let ([a, b, d, c], counts) = (matrices(p), counts.indices(Base::Zero));
     let (terms, budget) = (terms::<J>(p), bytes(p.a) + bytes(p.b) + bytes(p.d));
     let threads = threads_for(p, 1);
-    let mut room = Room { n: c.n, has_marks: true, longest: None };
-    if !affords(room.bytes::<J>(), threads, budget, c.n) {
+    let mut sizes = Sizes { n: c.n, has_marks: true, longest: None };
+    if !affords(sizes.bytes::<J>(), threads, budget, c.n) {
         let products = largest(c.m, |i| {
             let mut products = 0usize;
             terms.for_parts(i, |row| products = products.saturating_add(row.len()));
             products
         });
         let longest = Some(products.min(c.n).min(b.nnz() + d.nnz()));
-        room = Room { has_marks: false, longest, ..room };
+        sizes = Sizes { has_marks: false, longest, ..sizes };
     }
-    let threads = threads.min(budget / room.bytes::<J>().max(1));
+    let threads = threads.min(budget / sizes.bytes::<J>().max(1));
     for_rows(
         if a.nnz() > 0 { a } else { d },
         threads,
-        || Table::reserve(room),
+        || Table::reserve(sizes),
         |table, rows| {
-            table.start(room);
+            table.start(sizes);
             let (terms, mut count) = (terms, 0);
             for i in rows.clone() {
                 if i == rows.start || !terms.repeat(i) {
@@ -83,15 +83,15 @@ fn fill_as<J: Column, T: Field>(p: &Operands, columns: bool, scalars: Option<[T;
 
     let budget = [p.a, p.b, p.d, p.c].map(bytes).iter().sum();
     let threads = threads_for(p, scalars.map_or(1, |_| size.saturating_pow(3)));
-    let each = |room: Room| room.bytes::<J>() + sums * size_of::<T>();
-    let room = Room { n: c.n, has_marks: true, longest: columns.then_some(longest) };
-    let room = Room { has_marks: affords(each(room), threads, budget, c.n), ..room };
-    let threads = threads.min(budget / each(room).max(1));
+    let each = |sizes: Sizes| sizes.bytes::<J>() + sums * size_of::<T>();
+    let sizes = Sizes { n: c.n, has_marks: true, longest: columns.then_some(longest) };
+    let sizes = Sizes { has_marks: affords(each(sizes), threads, budget, c.n), ..sizes };
+    let threads = threads.min(budget / each(sizes).max(1));
 
-    let reserve = || Ok((Table::reserve(room)?, with_room::<T>(sums)?));
-    for_rows(c, threads, reserve, |(table, room_for_sums), rows| {
-        table.start(room);
-        room_for_sums.resize(sums, T::ZERO);
+    let reserve = || Ok((Table::reserve(sizes)?, with_capacity::<T>(sums)?));
+    for_rows(c, threads, reserve, |(table, all_sums), rows| {
+        table.start(sizes);
+        all_sums.resize(sums, T::ZERO);
         let sum = scalars.map(|scalars| Sum::new(p, terms, scalars));
         vectorized!({
             let (mut rows, terms, in_c) = (rows, terms, in_c);
@@ -101,8 +101,7 @@ fn fill_as<J: Column, T: Field>(p: &Operands, columns: bool, scalars: Option<[T;
                     table.store(&terms, i, row);
                 }
                 let Some(sum) = &sum else { continue };
-                let (places, sums) =
-                    (table.places(row), &mut room_for_sums[..row.len() * size * size]);
+                let (places, sums) = (table.places(row), &mut all_sums[..row.len() * size * size]);
                 if size > 1 {
                     sum.blocks(i, row, places, sums);
                     continue;
@@ -233,11 +232,11 @@ impl<'a, J: Column, T: Field> Sum<'a, J, T> {
         if known.len() == 0 || !places.are_marked() || self.alpha == T::ZERO {
             return rows;
         }
-        let room = self.p.c.blocks.n - known.column(known.len() - 1);
+        let to_edge = self.p.c.blocks.n - known.column(known.len() - 1);
         for i in rows.clone() {
             let (in_a, in_c) = (a.row(i), c.row(i));
             let shift = if in_c.len() == known.len() { self.terms.shift(leader, i) } else { None };
-            let Some(shift) = shift.filter(|shift| *shift < room) else { return i..rows.end };
+            let Some(shift) = shift.filter(|shift| *shift < to_edge) else { return i..rows.end };
             for k in 0..in_a.len() {
                 let (x, in_b) =
                     (self.alpha.times(a_values.get(in_a.first + k)), b.row(in_a.column(k)));

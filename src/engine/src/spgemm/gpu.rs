@@ -2,45 +2,31 @@
 //! of entries, and blocks take the long ones. All the tables are in shared memory, so the workspace
 //! only says which row is of which kind.
 
-use super::Operands;
-use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use super::plan::Operands;
+use super::tuning::{BLOCK_SHAPES, FEW_ROWS, SHARED_BYTES, THREADS, lists};
+use crate::kernels::spgemm::bins::{self, SMALLEST_TABLE, TABLES};
+use crate::kernels::spgemm::products::{self, TEAM};
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Csr, Result, Scalar, Transfer, Type, Workspace};
 
-/// As in `kernels/spgemm/`.
-const TEAM: usize = 32;
-const TABLES: usize = 3;
-const SMALLEST_TABLE: usize = 128;
-const MOST_PRODUCTS: usize = 96;
-const COUNTERS: usize = TABLES + 6;
-
-/// The size of a block. Larger ones wait longer at their barriers.
-const THREADS: usize = 128;
-const SHARED_BYTES: usize = 48 * 1024;
-/// For each processor.
-const FEW_ROWS: usize = 48;
-
-/// For BSR values: the threads in a block, the lanes for a row, and the most values that a row may
-/// have, or 0 for any number.
-const BLOCK_SHAPES: [[usize; 3]; 3] = [[128, 32, 256], [128, 128, 1024], [256, 256, 0]];
-
 #[derive(Clone, Copy)]
-pub struct Plan<'a> {
+pub struct Bins<'a> {
     counters: Array<'a>,
     bins: Array<'a>,
     long_rows: Array<'a>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Bins<'a> {
     /// For m rows, of which at most `used` have entries. Only those can be long.
     pub fn new(workspace: &mut Workspace<'a>, m: usize, used: usize, index: Type) -> Self {
         Self {
-            counters: workspace.take(Type::I64, COUNTERS),
+            counters: workspace.take(Type::I64, size_of::<bins::Counters>() / 8),
             bins: workspace.take(Type::U8, m),
             long_rows: workspace.take(index, used),
         }
     }
 
-    /// A plan in which no row has been sorted out yet.
+    /// Bins into which no row has been sorted out yet.
     fn start(stream: &Stream, p: Operands, mut workspace: Workspace<'a>) -> Result<Self> {
         let plan = Self::new(&mut workspace, p.c.blocks.m, p.used_rows, p.c.blocks.columns.ty());
         stream.fill_bytes(plan.counters, 0).map(|()| plan)
@@ -61,25 +47,22 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Argument for Plan<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.bins.len(), self.counters, self.bins, self.long_rows.len(), self.long_rows)
-            .pack(words);
+conversions! {
+    |it: Bins<'_>| -> bins::Bins {
+        let Bins { counters, bins, long_rows } = it;
+        argument!(spgemm::bins::Bins { m: bins.len(), counters, bins, capacity: long_rows.len(), long_rows })
     }
-}
-
-/// The kernels' `Terms`.
-impl Argument for Operands<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.a.blocks, self.b.blocks, self.d.blocks).pack(words);
+    |p: Operands<'_>| -> products::Terms {
+        argument!(spgemm::products::Terms { a: p.a.blocks, b: p.b.blocks, d: p.d.blocks })
     }
 }
 
 pub fn count_products(stream: &Stream, a: Csr, b: Csr, _: Workspace) -> Result<usize> {
     let mut parts = vec![0i64; Stream::reduction_blocks(a.nnz())];
     stream.with_partials(Type::I64, parts.len(), |partials| {
-        let kernel = old_kernel!(spgemm::survey::count_products[a.offsets.ty(), a.columns.ty()]);
-        stream.old_launch(kernel, partials.len(), BLOCK, (a, b, partials))?;
+        let (i, j) = (a.offsets.ty(), a.columns.ty());
+        let launch = kernel!(spgemm::totals::count_products[i, j](a, b, parts: partials));
+        stream.launch(partials.len(), BLOCK, launch)?;
         stream.copy(partials, Array::of(&mut parts), Transfer::ToHost)
     })?;
     Ok(parts.iter().sum::<i64>() as usize)
@@ -88,19 +71,15 @@ pub fn count_products(stream: &Stream, a: Csr, b: Csr, _: Workspace) -> Result<u
 /// Stores each row's length in `counts`.
 pub fn count(stream: &Stream, p: Operands, counts: Array, workspace: Workspace) -> Result {
     let c = Csr { offsets: counts, columns: p.c.blocks.columns.first(0), ..p.c.blocks };
-    let (i, j, plan) = (counts.ty(), c.columns.ty(), Plan::start(stream, p, workspace)?);
-    let kernel = old_kernel!(spgemm::merge::count_merged[i, j, THREADS, lists(p)]);
-    stream.old_launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, (p, counts, plan))?;
+    let (i, j, plan) = (counts.ty(), c.columns.ty(), Bins::start(stream, p, workspace)?);
+    let launch = kernel!(spgemm::merge::count_merged[i, j, threads: THREADS, lists: lists(p)](terms: p, counts, plan));
+    stream.launch(blocks(stream, c.m, THREADS, 256), THREADS, launch)?;
     // Launching these for no rows costs less than asking whether there are any, at least with
     // the few blocks that they get where most rows are likely to be merged.
-    let kernel = old_kernel!(spgemm::hash::count_hashed[i, j, THREADS]);
+    let launch =
+        kernel!(spgemm::hash::count_hashed[i, j, threads: THREADS](terms: p, counts, plan));
     let per_processor = if p.a.blocks.nnz() > lists(p) * c.m { 64 } else { 10 };
-    stream.old_launch(
-        kernel,
-        blocks(stream, c.m, THREADS / TEAM, per_processor),
-        THREADS,
-        (p, counts, plan),
-    )?;
+    stream.launch(blocks(stream, c.m, THREADS / TEAM, per_processor), THREADS, launch)?;
     long_pattern(stream, p, c, plan)
 }
 
@@ -130,50 +109,48 @@ fn fill_entries(
     let (c, sums) = (p.c.blocks, scalars.is_some());
     let [alpha, beta] = scalars.unwrap_or([Scalar::zero(Type::F32); 2]);
     let (i, j, t) = (c.offsets.ty(), c.columns.ty(), alpha.ty());
-    let plan = Plan::start(stream, p, workspace)?;
-    let arguments = (alpha, beta, p, c, columns, plan);
+    let plan = Bins::start(stream, p, workspace)?;
 
-    let kernel = old_kernel!(spgemm::merge::fill_merged[i, j, t, sums, THREADS, lists(p)]);
-    stream.old_launch(kernel, blocks(stream, c.m, THREADS, 256), THREADS, arguments)?;
+    let launch = kernel!(spgemm::merge::fill_merged[i, j, t, sums, threads: THREADS, lists: lists(p)](
+        given_alpha: alpha, given_beta: beta, terms: p, c, finds: columns, plan
+    ));
+    stream.launch(blocks(stream, c.m, THREADS, 256), THREADS, launch)?;
     let (tables, has_long_rows) = plan.kinds(stream)?;
 
     if has_long_rows && columns {
         long_pattern(stream, p, c, plan)?;
     }
     if has_long_rows && sums {
-        let kernel = old_kernel!(spgemm::survey::count_descents[i, j]);
+        let launch =
+            kernel!(spgemm::totals::count_descents[i, j](terms: p, counters: plan.counters));
         let entries = p.b.blocks.nnz().max(p.d.blocks.nnz());
-        stream.old_launch(
-            kernel,
-            blocks(stream, entries, 4 * BLOCK, 8),
-            BLOCK,
-            (p, plan.counters),
-        )?;
+        stream.launch(blocks(stream, entries, 4 * BLOCK, 8), BLOCK, launch)?;
         let window = if t.size() + j.size() > 12 { 1024 } else { 2048 };
-        let kernel = old_kernel!(spgemm::values::long_values[i, j, t, THREADS, window]);
-        let grid = blocks(stream, c.nnz(), SMALLEST_TABLE, 8);
-        stream.old_launch(kernel, grid, THREADS, (alpha, beta, p, c, plan))?;
+        let launch = kernel!(spgemm::values::long_values[i, j, t, threads: THREADS, window](
+            alpha, beta, terms: p, c, plan
+        ));
+        stream.launch(blocks(stream, c.nnz(), SMALLEST_TABLE, 8), THREADS, launch)?;
     }
-    // A launch lasts as long as its longest row, so a few rows all go to the largest table.
     let are_few = c.m <= FEW_ROWS * stream.device.processors && !stream.is_capturing()?;
     let bins = (1..=TABLES).rev().filter(|bin| tables[bin - 1]);
     for bin in bins.take(if are_few { 1 } else { TABLES }) {
         // For each entry, two slots with their sums and a place in a list, or a share of the dealer.
         let bytes = (SMALLEST_TABLE << (bin - 1)) * (3 * j.size() + 2 * t.size()) + 1024;
         let teams = (SHARED_BYTES / bytes).min(THREADS / TEAM);
-        let kernel = old_kernel!(spgemm::hash::fill_hashed[i, j, t, sums, teams * TEAM, bin]);
-        let (grid, lowest) = (blocks(stream, c.m, teams, 256), if are_few { 1 } else { bin });
-        stream.old_launch(kernel, grid, teams * TEAM, (arguments, lowest))?;
+        let launch = kernel!(spgemm::hash::fill_hashed[i, j, t, sums, threads: teams * TEAM, bin](
+            alpha, beta, terms: p, c, finds: columns, plan, lowest: if are_few { 1 } else { bin }
+        ));
+        stream.launch(blocks(stream, c.m, teams, 256), teams * TEAM, launch)?;
     }
     Ok(())
 }
 
-fn long_pattern(stream: &Stream, p: Operands, c: Csr, plan: Plan) -> Result {
+fn long_pattern(stream: &Stream, p: Operands, c: Csr, plan: Bins) -> Result {
     // A smaller bitmap lets more blocks share a processor.
     let bytes = if c.n <= 8 * 16 * 1024 { 16 * 1024 } else { 32 * 1024 };
     let (i, j, hashes) = (c.offsets.ty(), c.columns.ty(), c.n > 8 * bytes);
-    let kernel = old_kernel!(spgemm::pattern::long_pattern[i, j, THREADS, bytes, hashes]);
-    stream.old_launch(kernel, blocks(stream, c.m, 1, 10), THREADS, (p, c, plan))
+    let launch = kernel!(spgemm::pattern::long_pattern[i, j, threads: THREADS, bytes, hashes](terms: p, c, plan));
+    stream.launch(blocks(stream, c.m, 1, 10), THREADS, launch)
 }
 
 fn sum_blocks(stream: &Stream, p: Operands, [alpha, beta]: [Scalar; 2]) -> Result {
@@ -183,27 +160,14 @@ fn sum_blocks(stream: &Stream, p: Operands, [alpha, beta]: [Scalar; 2]) -> Resul
     for [threads, lanes, capacity] in BLOCK_SHAPES {
         let (area, most) = (p.c.shape.area(), if capacity == 0 { usize::MAX } else { capacity });
         if area <= most && c.nnz().min(c.n).saturating_mul(area) > least {
-            let kernel = old_kernel!(spgemm::blocks::sum_blocks[i, j, t, threads, lanes, capacity]);
-            let grid = blocks(stream, c.m, threads / lanes, 64);
-            stream.old_launch(kernel, grid, threads, (alpha, p.a, p.b, beta, p.d, p.c, least))?;
+            let launch = kernel!(spgemm::blocks::sum_blocks[i, j, t, threads, lanes, capacity](
+                given_alpha: alpha, a: p.a, b: p.b, given_beta: beta, d: p.d, c: p.c, least
+            ));
+            stream.launch(blocks(stream, c.m, threads / lanes, 64), threads, launch)?;
         }
         least = capacity;
     }
     Ok(())
-}
-
-/// The most rows of B that a thread merges. More take time and registers on every row, so only where
-/// the average row needs them, and has few enough products to be merged.
-fn lists(p: Operands) -> usize {
-    let [a, b] = [p.a.blocks, p.b.blocks];
-    let [in_a, in_b] = [a, b].map(|a| a.nnz().div_ceil(a.m.max(1)));
-    let is_narrow = a.offsets.ty().size() + p.c.blocks.values.ty().size() <= 12;
-    match in_a {
-        8..=16 if is_narrow && in_a * in_b <= MOST_PRODUCTS => {
-            (in_a + 1).next_multiple_of(4).min(16)
-        }
-        _ => 8,
-    }
 }
 
 /// Enough blocks for the items, up to a number for each processor; the kernels loop.

@@ -120,7 +120,7 @@ impl<'a, J: Column> Terms<'a, J> {
     }
 }
 
-/// One thread's tables. They get their room at once, and are first written by that thread.
+/// One thread's tables. They get their memory at once, and are first written by that thread.
 pub struct Table<J> {
     n: usize,
     /// A mark for each column, or none if those would take too much memory. Rows are then sorted
@@ -135,14 +135,14 @@ pub struct Table<J> {
 
 /// The sizes of a [`Table`].
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct Sizes {
     pub n: usize,
     pub has_marks: bool,
     /// The most columns that are to be listed, if any are.
     pub longest: Option<usize>,
 }
 
-impl Room {
+impl Sizes {
     /// The lengths of the marks, the list and the bits.
     fn lens(self) -> [usize; 3] {
         let Self { n, has_marks, longest } = self;
@@ -161,21 +161,22 @@ impl Room {
 }
 
 /// An empty vector that can take `len` elements.
-pub fn with_room<T>(len: usize) -> Result<Vec<T>> {
+pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut elements = Vec::new();
     ensure!(elements.try_reserve_exact(len).is_ok(), OutOfMemory, "no memory for a row's tables");
     Ok(elements)
 }
 
 impl<J: Column> Table<J> {
-    pub fn reserve(room: Room) -> Result<Self> {
-        let [marks, list, bits] = room.lens();
-        let (marks, list, bits) = (with_room(marks)?, with_room(list)?, with_room(bits)?);
-        Ok(Self { n: room.n, marks, epoch: 1, list, bits })
+    pub fn reserve(sizes: Sizes) -> Result<Self> {
+        let [marks, list, bits] = sizes.lens();
+        let (marks, list, bits) =
+            (with_capacity(marks)?, with_capacity(list)?, with_capacity(bits)?);
+        Ok(Self { n: sizes.n, marks, epoch: 1, list, bits })
     }
 
-    pub fn start(&mut self, room: Room) {
-        let [marks, list, bits] = room.lens();
+    pub fn start(&mut self, sizes: Sizes) {
+        let [marks, list, bits] = sizes.lens();
         self.marks.resize(marks, 0);
         self.list.resize(list, J::default());
         self.bits.resize(bits, 0);
