@@ -45,6 +45,12 @@ CU_TEST(csrgeam2_adds_in_every_precision_and_pointer_mode) {
     }
 }
 
+CU_TEST(csrgeam2_sorts_the_rows_of_its_operands) {
+    matrix a = from_dense(1, 3, (number[]){1, 2, 3}), b = a;
+    a.columns = (int[]){2, 0, 1};
+    FOR_PRECISIONS(p) check_legacy_sum(p, p % 2, a, b);
+}
+
 CU_TEST_BEYOND(csrgeam2_adds_matrices_without_entries_or_rows) {
     matrix none = random_matrix(F64, 7, 9, 0), no_rows = random_matrix(F64, 0, 9, 0);
     check_legacy_sum(F64, 1, none, random_matrix(F64, 7, 9, 4));
@@ -146,6 +152,16 @@ CU_TEST_BEYOND(spgeam_leaves_out_the_pattern_of_a_term_whose_scalar_is_zero) {
         check_generic_sum(F64, 2, 0, counts);
         check_generic_sum(F64, 0, 0, counts);
     }
+}
+
+CU_TEST_BEYOND(spgeam_refuses_a_scalar_that_was_zero_at_the_count) {
+    matrix a = random_matrix(F32, 5, 5, 3);
+    cusparseSpMatDescr_t A = cu_matrix(F32, a, CUSPARSE_FORMAT_CSR, 0);
+    cusparseSpMatDescr_t C = cu_matrix(F32, a, CUSPARSE_FORMAT_CSR, 0);
+    cusparseSpGEAMDescr_t descr = new_sum();
+    float zero = 0, one = 1;
+    CU(API(SpGEAM_nnz)(cu, 0, 0, &zero, A, &one, A, C, CUDA_R_32F, 0, descr, NULL));
+    CU_EXPECT(INVALID_VALUE, API(SpGEAM)(cu, 0, 0, &one, A, &one, A, C, CUDA_R_32F, 0, descr, NULL));
 }
 
 CU_TEST_BEYOND(spgeam_refuses_what_does_not_fit) {

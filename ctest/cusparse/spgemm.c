@@ -243,16 +243,19 @@ CU_TEST_BEYOND(spgemm_counts_more_than_2_to_the_32_multiplications) {
     CHECK(products == (int64_t)N * N);
 }
 
-static void find_pattern(job* j, int nnz) {
-    size_t size[6] = {0};
-    CU(API(SpGEMMreuse_workEstimation)(cu, PATTERNS(*j), &size[1], NULL));
-    CU(API(SpGEMMreuse_workEstimation)(cu, PATTERNS(*j), &size[1], buffer_of(size[1])));
-    CU(API(SpGEMMreuse_nnz)(cu, PATTERNS(*j), &size[2], NULL, &size[3], NULL, &size[4], NULL));
-    CU(API(SpGEMMreuse_nnz)(cu, PATTERNS(*j), &size[2], buffer_of(size[2]), &size[3],
+static void count_for_reuse(job j) {
+    size_t size[5] = {0};
+    CU(API(SpGEMMreuse_workEstimation)(cu, PATTERNS(j), &size[1], NULL));
+    CU(API(SpGEMMreuse_workEstimation)(cu, PATTERNS(j), &size[1], buffer_of(size[1])));
+    CU(API(SpGEMMreuse_nnz)(cu, PATTERNS(j), &size[2], NULL, &size[3], NULL, &size[4], NULL));
+    CU(API(SpGEMMreuse_nnz)(cu, PATTERNS(j), &size[2], buffer_of(size[2]), &size[3],
                             buffer_of(size[3]), &size[4], buffer_of(size[4])));
-    allocate_result(j, nnz);
-    CU(API(SpGEMMreuse_copy)(cu, PATTERNS(*j), &size[5], NULL));
-    CU(API(SpGEMMreuse_copy)(cu, PATTERNS(*j), &size[5], buffer_of(size[5])));
+}
+
+static void store_pattern(job j) {
+    size_t size;
+    CU(API(SpGEMMreuse_copy)(cu, PATTERNS(j), &size, NULL));
+    CU(API(SpGEMMreuse_copy)(cu, PATTERNS(j), &size, buffer_of(size)));
 }
 
 CU_TEST(spgemm_reuse_multiplies_new_values_into_swapped_arrays) {
@@ -260,7 +263,9 @@ CU_TEST(spgemm_reuse_multiplies_new_values_into_swapped_arrays) {
         matrix a = random_matrix(p, 33, 21, 5), b = random_matrix(p, 21, 27, 5);
         matrix c = product_of(p, 1, a, b);
         job j = start(p, 0, 2, a, b, 0);
-        find_pattern(&j, c.nnz);
+        count_for_reuse(j);
+        allocate_result(&j, c.nnz);
+        store_pattern(j);
         j.c.values = upload(p, c.values, c.nnz);
         CU(API(CsrSetPointers)(j.C, j.c.offsets, j.c.columns, j.c.values));
 
@@ -315,4 +320,86 @@ CU_TEST_BEYOND(spgemm_refuses_what_does_not_fit_and_changes_nothing) {
     count(j);
     CU_EXPECT(INVALID_VALUE, API(SpGEMM_copy)(cu, ARGS(j)));
     CHECK_INTS(j.c.offsets, before, 9, 0);
+}
+
+/* diag(1, 2) squared, plus beta times this C. */
+static job diagonal_plus(precision p, number beta, matrix c) {
+    matrix a = from_dense(2, 2, (number[]){1, 0, 0, 2});
+    job j = start(p, 0, 1, a, a, beta);
+    j.c = upload_matrix(p, c, 0);
+    CU(API(CreateCsr)(&j.C, 2, 2, c.nnz, j.c.offsets, j.c.columns, j.c.values, CUSPARSE_INDEX_32I,
+                      CUSPARSE_INDEX_32I, 0, cu_type(p)));
+    defer(cu_destroy_matrix, j.C);
+    return j;
+}
+
+CU_TEST_BEYOND(spgemm_refuses_beta_times_a_result_of_another_pattern) {
+    number others[][4] = {{0, 10, 20, 0}, {10, 20, 0, 0}, {10, 20, 0, 30}};
+    CU_FOR_POINTER_MODES(mode) for (precision p = C64; p <= HALF; p++) {
+        for (size_t k = 0; k < COUNT(others); k++) {
+            context("precision %d, pointer mode %d, pattern %zu", p, mode, k);
+            matrix c = from_dense(2, 2, others[k]);
+            job j = diagonal_plus(p, 1, c);
+            estimate(j);
+            size_t size = size_to_compute(j);
+            CU_EXPECT(INVALID_VALUE, API(SpGEMM_compute)(cu, ARGS(j), &size, buffer_of(size)));
+            j.beta = scalar(p, 0);
+            CU(API(SpGEMM_compute)(cu, ARGS(j), &size, buffer_of(size)));
+            j.beta = scalar(p, 1);
+            CU_EXPECT(INVALID_VALUE, API(SpGEMM_copy)(cu, ARGS(j)));
+            check_blocks(p, j.c, c, SCALARS, 0);
+        }
+    }
+}
+
+CU_TEST_BEYOND(spgemm_adds_to_new_values_unless_they_come_with_another_pattern) {
+    matrix a = from_dense(2, 2, (number[]){1, 0, 0, 2});
+    job j = start(F64, 0, 1, a, a, 1);
+    count(j);
+    device_matrix other = upload_matrix(F64, from_dense(2, 2, (number[]){0, 10, 20, 0}), 0);
+    CU(API(CsrSetPointers)(j.C, other.offsets, other.columns, other.values));
+    CU_EXPECT(INVALID_VALUE, API(SpGEMM_copy)(cu, ARGS(j)));
+    allocate_result(&j, 2);
+    CU(API(SpMatSetValues)(j.C, j.c.values = other.values));
+    CU(API(SpGEMM_copy)(cu, ARGS(j)));
+    check_blocks(F64, j.c, from_dense(2, 2, (number[]){11, 0, 0, 24}), SCALARS, 0);
+}
+
+CU_TEST_BEYOND(spgemm_reuse_refuses_beta_times_values_of_another_pattern) {
+    matrix c = from_dense(2, 2, (number[]){0, 10, 20, 0});
+    CU_FOR_POINTER_MODES(mode) {
+        job j = diagonal_plus(F64, 1, c), anew = j;
+        anew.beta = scalar(F64, 0);
+        count_for_reuse(j);
+        store_pattern(j);
+        CU_EXPECT(INVALID_VALUE, API(SpGEMMreuse_compute)(cu, ARGS(j)));
+        CU(API(SpGEMMreuse_compute)(cu, ARGS(anew)));
+        CU(API(SpGEMMreuse_compute)(cu, ARGS(j)));
+        check_blocks(F64, j.c, from_dense(2, 2, (number[]){2, 0, 0, 8}), SCALARS, 0);
+
+        j.c = upload_matrix(F64, c, 0);
+        CU(API(CsrSetPointers)(j.C, j.c.offsets, j.c.columns, j.c.values));
+        CU_EXPECT(INVALID_VALUE, API(SpGEMMreuse_compute)(cu, ARGS(j)));
+        CU(API(SpGEMMreuse_compute)(cu, ARGS(anew)));
+        check_blocks(F64, j.c, from_dense(2, 2, (number[]){1, 0, 0, 4}), SCALARS, 0);
+    }
+}
+
+CU_TEST_BEYOND(spgemm_may_store_its_result_over_a_factor) {
+    matrix swap = from_dense(2, 2, (number[]){0, 1, 1, 0});
+    job j = diagonal_plus(F64, 0, from_dense(2, 2, (number[]){1, 2, 0, 3}));
+    j.A = cu_matrix(F64, swap, CUSPARSE_FORMAT_CSR, 0);
+    j.B = j.C;
+    count(j);
+    CU(API(SpGEMM_copy)(cu, ARGS(j)));
+    check_blocks(F64, j.c, from_dense(2, 2, (number[]){0, 3, 1, 2}), SCALARS, 0);
+}
+
+CU_TEST_BEYOND(spgemm_refuses_a_factor_other_than_the_one_counted) {
+    matrix a = all_ones(3, 3);
+    job j = start(F32, 0, 1, a, a, 0);
+    count(j);
+    allocate_result(&j, 9);
+    j.B = cu_matrix(F32, ending_in_full_rows(1, 3, 3), CUSPARSE_FORMAT_CSR, 0);
+    CU_EXPECT(INVALID_VALUE, API(SpGEMM_copy)(cu, ARGS(j)));
 }

@@ -3628,8 +3628,8 @@ rocsparse_status rocsparse_csric0_zero_pivot(rocsparse_handle handle,
 rocsparse_status rocsparse_csric0_clear(rocsparse_handle handle, rocsparse_mat_info info);
 
 /**
- * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
- * sorted. Blocks.
+ * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
+ * unsorted, and hold duplicates, which add. Blocks.
  */
 rocsparse_status rocsparse_csrgeam_nnz(rocsparse_handle handle,
                                        rocsparse_int m,

@@ -1,6 +1,7 @@
-// C = alpha A + beta B, for sorted rows. A team of lanes merges a row a window at a time, in
-// registers. The teams of a wave keep in step, and those of a block share a long row.
-#include "primitives/teams.hip"
+// C = alpha A + beta B. A team of lanes merges a row a window at a time, in registers. The teams of
+// a wave keep in step, and those of a block share a long row. A row that turns out not to ascend
+// strictly is made again by unsorted.hip.
+#include "geam/unsorted.hip"
 
 #include "prelude/conditional.hip"
 
@@ -37,18 +38,26 @@ template <class I, class J, int LANES> struct Merge {
     static constexpr J END = J(~0ull >> (65 - 8 * sizeof(J)));
 
     Span<I> rest[2];
+    // Where the whole rows end.
+    I ends[2];
+    // Whether this lane has seen a column that is not below the next.
+    bool descends;
 
     DEVICE bool wave_has_more() const { return Wave::any(rest[0].len > 0 || rest[1].len > 0); }
 
     // The next LANES entries of each side. Those of B get ranks and pairs only with BOTH.
     template <bool BOTH, class Matrix>
-    DEVICE void look(const Matrix& a, const Matrix& b, Entry<J> (&entries)[2]) const {
-        J columns[2] = {}, limit = END;
-#pragma unroll
-        for (int side = 0; side < 2; side++)
-            load_if(has(side), (side == 0 ? a : b).columns + position(side), columns[side]);
+    DEVICE void look(const Matrix& a, const Matrix& b, Entry<J> (&entries)[2]) {
+        J columns[2] = {}, successors[2] = {END, END}, limit = END;
 #pragma unroll
         for (int side = 0; side < 2; side++) {
+            const J* const at = (side == 0 ? a : b).columns + position(side);
+            load_if(has(side), at, columns[side]);
+            load_if(has(side) && position(side) + 1 < ends[side], at + 1, successors[side]);
+        }
+#pragma unroll
+        for (int side = 0; side < 2; side++) {
+            descends |= successors[side] <= columns[side] && position(side) + 1 < ends[side];
             columns[side] = has(side) ? columns[side] - J((side == 0 ? a : b).base) : END;
             // A column beyond a full window may yet have entries before it, and has to wait.
             const J last = Members::shuffle(columns[side], LANES - 1);
@@ -81,14 +90,18 @@ template <class I, class J, int LANES> struct Merge {
         return merged;
     }
 
-    template <class Matrix> DEVICE I count(const Matrix& a, const Matrix& b) const {
+    template <class Matrix> DEVICE I count(const Matrix& a, const Matrix& b) {
         I len = 0;
-        for (Merge merge = *this; merge.wave_has_more();) {
+        for (Merge merge = *this; merge.wave_has_more(); descends = merge.descends) {
             Entry<J> entries[2];
             merge.template look<false>(a, b, entries);
             len += merge.advance(entries);
         }
         return len;
+    }
+
+    DEVICE bool any_descends(bool is_shared) const {
+        return is_shared ? __syncthreads_or(descends) : Members::any(descends);
     }
 
     DEVICE bool has(int side) const { return Members::lane() < rest[side].len; }
@@ -101,7 +114,7 @@ template <class I, class J, int LANES> struct Merge {
         const bool by_a = rest[0].len >= rest[1].len;
         const i64 k = i64(larger(rest[0].len, rest[1].len)) * (cut % TEAMS) / TEAMS;
         const i64 column = by_a ? a.column(rest[0].begin + k) : b.column(rest[1].begin + k);
-        Merge piece;
+        Merge piece = *this;
 #pragma unroll
         for (int side = 0; side < 2; side++) {
             const Matrix& matrix = side == 0 ? a : b;
@@ -124,7 +137,9 @@ DEVICE void for_rows(const Matrix& a, const Matrix& b, i64 part_len, Body body) 
     const Range rows =
         part_len > 0 ? rows_of_part(a, b, part_len) : Range{own, smaller(a.m, own + BLOCK / LANES)};
     auto whole = [&](i64 row) {
-        return row < rows.end ? Row{{span_of(a, row), span_of(b, row)}} : Row{};
+        if (row >= rows.end) return Row{};
+        const Span<I> x = span_of(a, row), y = span_of(b, row);
+        return Row{{x, y}, {I(x.begin + x.len), I(y.begin + y.len)}, false};
     };
     auto is_long = [](const Row& row) {
         return larger(row.rest[0].len, row.rest[1].len) > MOST_WINDOWS * LANES;
@@ -145,12 +160,24 @@ DEVICE void for_rows(const Matrix& a, const Matrix& b, i64 part_len, Body body) 
     }
 }
 
-template <class I, class J, int LANES>
-KERNEL(BLOCK) count(Csr<I, J> a, Csr<I, J> b, i64 part_len, I* counts) {
+// With SORTS, `lists` has a place for each entry of A and B. Without, an unsorted row gets a length
+// so far below zero that the total is too.
+template <class I, class J, int LANES, bool SORTS>
+KERNEL(BLOCK) count(Csr<I, J> a, Csr<I, J> b, i64 part_len, I* counts, J* lists) {
     for_rows<I, J, LANES>(a, b, part_len, [&](i64 row, Merge<I, J, LANES> merge, bool is_shared) {
         const bool leads = Group<LANES>::lane() == 0;
         I len = merge.count(a, b);
         if (is_shared) len = Block<BLOCK>::sum(leads ? len : I(0));
+        if (merge.any_descends(is_shared)) {
+            if constexpr (SORTS) {
+                const Range x = entries(a, row), y = entries(b, row);
+                J* const list = lists + x.begin + y.begin;
+                len = I(is_shared ? list_columns<BLOCK>(a, b, row, list, x.len() + y.len(), 0)
+                                  : list_columns<LANES>(a, b, row, list, x.len() + y.len(), 0));
+            } else {
+                len = I(~(a.nnz + b.nnz));
+            }
+        }
         if (row >= 0 && (is_shared ? threadIdx.x == 0 : leads)) counts[row] = len;
     });
 }
@@ -169,11 +196,16 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
     };
 
     for_rows<I, J, LANES>(a, b, part_len, [&](i64 row, Merge<I, J, LANES> merge, bool is_shared) {
-        Span<I> room = row >= 0 ? span_of(c, row) : Span<I>{0, 0};
-        if (is_shared) {
-            I len = merge.count(a, b), all;
-            const I before = Block<BLOCK>::offset(lane == LANES - 1 ? len : I(0), all);
-            room = {I(room.begin + before), I(room.len - before)};
+        Span<I> in_c = row >= 0 ? span_of(c, row) : Span<I>{0, 0};
+        // A merge that fails would have spoilt an operand that is C.
+        const bool counts_first = is_shared || c.columns == a.columns || c.columns == b.columns;
+        bool fails = false;
+        if (counts_first) {
+            I len = merge.count(a, b), all = len, before = 0;
+            if (is_shared) before = Block<BLOCK>::offset(lane == LANES - 1 ? len : I(0), all);
+            fails = merge.any_descends(is_shared) || all != in_c.len;
+            if (fails) merge = {};
+            in_c = {I(in_c.begin + before), I(in_c.len - before)};
         }
         while (merge.wave_has_more()) {
             T x = T(0), y = T(0);
@@ -188,9 +220,9 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
             for (int side = 0; side < 2; side++) {
                 const Entry<J>& entry = entries[side];
                 int place = lane + entry.rank - Members::rank(Members::ballot(entry.is_paired));
-                if (!entry.is_taken || (side == 1 && entry.is_paired) || place >= room.len)
+                if (!entry.is_taken || (side == 1 && entry.is_paired) || place >= in_c.len)
                     place = -1;
-                if (place >= 0) c.columns[room.begin + place] = J(entry.column + c.base);
+                if (place >= 0) c.columns[in_c.begin + place] = J(entry.column + c.base);
                 if constexpr (BLOCKS) {
                     const int in_b = side == 1 ? lane : entry.is_paired ? entry.rank : -1;
                     const i64 items = __popcll(Members::ballot(entry.is_taken)) * area;
@@ -202,16 +234,19 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
                         if (side == 0 && reads_a) x = a.values[merge.rest[0].begin * area + item];
                         if (from_b >= 0 && reads_b)
                             y = b.values[(merge.rest[1].begin + from_b) * area + within];
-                        c.values[(room.begin + to) * area + within] =
+                        c.values[(in_c.begin + to) * area + within] =
                             sum(side == 0, x, from_b >= 0, y);
                     }
                 } else if (place >= 0) {
-                    c.values[room.begin + place] =
+                    c.values[in_c.begin + place] =
                         side == 0 ? sum(true, x, entry.is_paired, partner) : sum(false, x, true, y);
                 }
             }
             const int merged = merge.advance(entries);
-            room = {I(room.begin + merged), I(room.len - merged)};
+            in_c = {I(in_c.begin + merged), I(in_c.len - merged)};
         }
+        if (!counts_first) fails = merge.any_descends(false) || in_c.len != 0;
+        if (fails && is_shared) add_unsorted<BLOCK>(alpha, a, beta, b, c, row, BLOCKS ? area : 1);
+        if (fails && !is_shared) add_unsorted<LANES>(alpha, a, beta, b, c, row, BLOCKS ? area : 1);
     });
 }

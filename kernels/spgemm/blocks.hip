@@ -1,33 +1,7 @@
 // The values of C = alpha A B + beta D for BSR matrices, given C's sorted pattern. Terms outside it
 // are dropped.
+#include "geam/ordering.hip"
 #include "spgemm/bins.hip"
-
-// Adds terms to sums in the order of their lanes, which makes every sum round as a serial loop's.
-// In each round the lowest lane that wants a sum has it. Sums that share a claim only take longer.
-template <int LANES, int CLAIMS> struct Turns {
-    using Members = Team<LANES>;
-    static constexpr i32 FREE = LANES;
-
-    i32 claims[CLAIMS];
-
-    DEVICE void clear() {
-        for (i64 k : Members::share(0, CLAIMS)) claims[k] = FREE;
-    }
-
-    // The lanes that are `waiting` call update(), which changes sum `at`.
-    template <class Update> DEVICE void take(bool waiting, i64 at, Update update) {
-        const i32 lane = Members::lane();
-        i32* claim = &claims[u32(at) % CLAIMS];
-        do {
-            if (waiting) atomic_min(claim, lane);
-            Members::sync();
-            if (waiting && atomic_cas(claim, lane, FREE) == lane) {
-                update();
-                waiting = false;
-            }
-        } while (Members::sync_any(waiting));
-    }
-};
 
 // Takes the rows of more than `least` values. Those of up to CAPACITY are summed in shared memory.
 // With a CAPACITY of 0, a row of any length is summed where it belongs.

@@ -1,5 +1,6 @@
 // The pattern of the long rows, a block for each. While c.nnz is 0 this stores a row's length in
 // c.offsets; after that it stores its columns, ascending.
+#include "geam/ordering.hip"
 #include "spgemm/bins.hip"
 #include "spgemm/table.hip"
 
@@ -19,24 +20,6 @@ template <class J> struct Output {
         if (k < capacity) columns[k] = J(column + base);
     }
 };
-
-// The bitonic network whose comparisons all point the same way, and so needs no padding.
-template <int THREADS, class J> DEVICE void sort_in_block(J* keys, int count) {
-    for (int run = 1; run < count; run *= 2) {
-        for (int stride = run; stride > 0; stride /= 2) {
-            for (int pair = threadIdx.x;; pair += THREADS) {
-                const int low = 2 * pair - (pair & (stride - 1));
-                const int high = low ^ (stride == run ? 2 * run - 1 : stride);
-                if (low >= count) break;
-                if (high >= count) continue;
-                const J x = keys[low], y = keys[high];
-                keys[low] = smaller(x, y);
-                keys[high] = larger(x, y);
-            }
-            __syncthreads();
-        }
-    }
-}
 
 // A set of the columns in a range of up to BITS, in shared memory.
 template <int THREADS, int BITS> struct BitSet {
@@ -149,7 +132,7 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Bins<J> plan) {
                 found = Block<THREADS>::sum(inserted);
             } else {
                 found = sets.hashed.compact(sets.hashed.keys, SLOTS);
-                sort_in_block<THREADS>(sets.hashed.keys, found);
+                sort_keys<THREADS>(sets.hashed.keys, found);
                 for (int k = threadIdx.x; k < found; k += THREADS) rest.put(k, sets.hashed.keys[k]);
             }
             if (found < SLOTS / 8) width = 2 * smaller(range.len(), c.n / 2);

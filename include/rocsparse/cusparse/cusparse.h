@@ -4182,8 +4182,8 @@ enum cusparseStatus_t cusparseZcsrgeam(cusparseHandle_t handle,
 #endif
 
 /**
- * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
- * sorted. Blocks.
+ * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
+ * unsorted, and hold duplicates, which add. Blocks.
  */
 enum cusparseStatus_t cusparseXcsrgeam2Nnz(cusparseHandle_t handle,
                                            int m,
@@ -4203,8 +4203,8 @@ enum cusparseStatus_t cusparseXcsrgeam2Nnz(cusparseHandle_t handle,
 
 #if !defined(CUSPARSE_HIDE_REMOVED)
 /**
- * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
- * sorted. Blocks.
+ * Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
+ * unsorted, and hold duplicates, which add. Blocks.
  */
 enum cusparseStatus_t cusparseXcsrgeamNnz(cusparseHandle_t handle,
                                           int m,
@@ -4266,8 +4266,8 @@ enum cusparseStatus_t cusparseSpGEAM_nnz(cusparseHandle_t handle,
                                          void *externalBuffer);
 
 /**
- * C = alpha * A + beta * B, for untransposed CSR matrices with sorted rows, given C's offsets.
- * If those did not come from `cusparseSpGEAM_nnz`, scalars on the device make it block.
+ * C = alpha * A + beta * B, for untransposed CSR matrices, given C's offsets. C's rows come out sorted.
+ * Scalars on the device make it block, unless `cusparseSpGEAM_nnz` found that neither is zero.
  */
 enum cusparseStatus_t cusparseSpGEAM(cusparseHandle_t handle,
                                      enum cusparseOperation_t opA,
@@ -6379,7 +6379,8 @@ enum cusparseStatus_t cusparseSpGEMM_estimateMemory(cusparseHandle_t handle,
 
 /**
  * Counts the entries of C, which `cusparseSpMatGetSize` then gives. C needs no arrays yet. The
- * buffer must stay as it is until the copy has run. Blocks.
+ * buffer must stay as it is until the copy has run. If C has entries and beta is not zero, they
+ * must be in the sorted pattern of the product, or this fails with `INVALID_VALUE`. Blocks.
  */
 enum cusparseStatus_t cusparseSpGEMM_compute(cusparseHandle_t handle,
                                              enum cusparseOperation_t opA,
@@ -6397,8 +6398,8 @@ enum cusparseStatus_t cusparseSpGEMM_compute(cusparseHandle_t handle,
 
 /**
  * Stores C, with sorted rows, from A and B as they are now. Unless beta is zero, C must already
- * hold values in the pattern of the product. 16-bit floats are summed in single precision.
- * It may block.
+ * hold values in the pattern of the product: another pattern gives `INVALID_VALUE`. 16-bit floats
+ * are summed in single precision. It may block.
  */
 enum cusparseStatus_t cusparseSpGEMM_copy(cusparseHandle_t handle,
                                           enum cusparseOperation_t opA,
@@ -6460,8 +6461,8 @@ enum cusparseStatus_t cusparseSpGEMMreuse_copy(cusparseHandle_t handle,
                                                void *externalBuffer5);
 
 /**
- * C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored.
- * It may block.
+ * C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored. Values
+ * that belong to another pattern give `INVALID_VALUE`, unless beta is zero. It may block.
  */
 enum cusparseStatus_t cusparseSpGEMMreuse_compute(cusparseHandle_t handle,
                                                   enum cusparseOperation_t opA,

@@ -71,8 +71,8 @@ legacy! {
 
 macro_rules! count {
     ($name:ident $(, $workspace:ident)?) => {
-        /// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
-        /// sorted. Blocks.
+        /// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
+        /// unsorted, and hold duplicates, which add. Blocks.
         #[entry]
         fn $name(
             handle: cusparseHandle_t,
@@ -138,15 +138,7 @@ impl Sum {
 
     /// Which scalars are zero. It blocks if they are on the device.
     fn zeros(&self) -> Result<[bool; 2]> {
-        let [alpha, beta] = self.scalars.map(|scalar| {
-            let Scalar::Device(array) = scalar else { return Ok(scalar.is_known_zero()) };
-            let mut room = [C64::default()];
-            let host = Array::of(&mut room).cast(array.ty()).first(1);
-            self.ctx
-                .copy(array, host, Transfer::ToHost)
-                .map(|()| Scalar::Host(host).is_known_zero())
-        });
-        Ok([alpha?, beta?])
+        Ok([geam::is_zero(self.ctx, self.scalars[0])?, geam::is_zero(self.ctx, self.scalars[1])?])
     }
 
     /// A and B, without entries if they are dropped.
@@ -231,11 +223,16 @@ step! {
 }
 
 step! {
-    /// C = alpha * A + beta * B, for untransposed CSR matrices with sorted rows, given C's offsets.
-    /// If those did not come from `cusparseSpGEAM_nnz`, scalars on the device make it block.
+    /// C = alpha * A + beta * B, for untransposed CSR matrices, given C's offsets. C's rows come out sorted.
+    /// Scalars on the device make it block, unless `cusparseSpGEAM_nnz` found that neither is zero.
     fn cusparseSpGEAM(.., _externalBuffer: *mut c_void) => |sum, progress, _| {
         Storage::Csr(sum.c.blocks).require_present("matC")?;
-        let [a, b] = sum.terms(progress.dropped.map_or_else(|| sum.zeros(), Ok)?)?;
+        let dropped = progress.dropped.map_or_else(|| sum.zeros(), Ok)?;
+        if progress.dropped.is_some_and(|dropped| dropped.contains(&true)) && !sum.ctx.is_capturing()? {
+            let is_back = dropped.iter().zip(sum.zeros()?).any(|(was, is)| *was && !is);
+            ensure!(!is_back, InvalidValue, "C was counted with a zero scalar, which is not zero now");
+        }
+        let [a, b] = sum.terms(dropped)?;
         geam::add(sum.ctx, sum.scalars[0], a, sum.scalars[1], b, sum.c)
     }
 }

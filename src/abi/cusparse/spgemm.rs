@@ -4,8 +4,8 @@
 //! may have no arrays yet, and a fill that works straight in C. So the buffers take a few bytes a
 //! row. A null buffer asks for its size, which therefore is never zero.
 
-use engine::spgemm::Operands;
-use engine::{primitives, spgemm};
+use engine::spgemm::{Digest, Operands};
+use engine::{geam, primitives, spgemm};
 
 use crate::prelude::*;
 
@@ -17,14 +17,22 @@ const UNUSED: usize = 1;
 pub struct Progress {
     products: usize,
     counted: Option<Counted>,
+    /// Where `cusparseSpGEMMreuse_copy` stored C's offsets and columns.
+    stored: Option<[usize; 2]>,
+    /// The address of values that belong to the other pattern which C had before that.
+    foreign_values: Option<usize>,
 }
+
+const OTHER_PATTERN: &str = "beta is not zero, and matC does not have the sorted pattern of A * B";
 
 /// The outcome of a count, in the caller's buffer.
 #[derive(Clone, Copy)]
 struct Counted {
     nnz: usize,
-    /// What the workspace was sized for.
-    used_rows: usize,
+    /// The entries of A and of B.
+    factors: [usize; 2],
+    /// Whether C had a pattern of its own. If not, its values are taken to be in the product's.
+    c_had_entries: bool,
     offsets: Array<'static>,
     workspace: Workspace<'static>,
 }
@@ -35,12 +43,14 @@ struct Product {
     factors: [Bsr<'static>; 2],
     c: Bsr<'static>,
     matC: Arg<cusparseSpMatDescr_t>,
+    c_is_factor: bool,
     progress: &'static mut Progress,
 }
 
 impl Product {
     fn operands(&self, c: Csr<'static>) -> Result<Operands<'static>> {
-        Operands::new(Some(self.factors), None, Bsr { blocks: c, ..self.c })
+        let p = Operands::new(Some(self.factors), None, Bsr { blocks: c, ..self.c })?;
+        Ok(p.using_rows(self.used_rows()))
     }
 
     fn scalars(
@@ -59,7 +69,7 @@ impl Product {
         if let Some(workspace) = offered(needed.max(UNUSED), size, buffer)? {
             let products =
                 spgemm::count_products(self.ctx, self.operands(self.c.blocks)?, workspace)?;
-            *self.progress = Progress { products, counted: None };
+            *self.progress = Progress { products, ..Progress::default() };
         }
         Ok(())
     }
@@ -82,38 +92,146 @@ impl Product {
     }
 
     /// Finds C's offsets, and tells its descriptor the number of entries.
-    fn count(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
+    fn count(
+        self,
+        beta: Option<Scalar>,
+        size: Arg<*mut usize>,
+        buffer: Arg<*mut c_void>,
+    ) -> Result {
         let Some(mut workspace) = offered(self.size_to_count(), size, buffer)? else {
             return Ok(());
         };
-        self.progress.counted = None;
-        let (offsets, used_rows) = (self.take_offsets(&mut workspace), self.used_rows());
-        let p = self.operands(Csr { offsets, ..self.c.blocks })?.using_rows(used_rows);
+        *self.progress = Progress { products: self.progress.products, ..Progress::default() };
+        let (c, offsets) = (self.c.blocks, self.take_offsets(&mut workspace));
+        let p = self.operands(Csr { offsets, ..c })?;
         let nnz = spgemm::count(self.ctx, p, workspace)?;
-        self.progress.counted = Some(Counted { nnz, used_rows, offsets, workspace });
+        let keeps_size = nnz == c.nnz();
+        ensure!(
+            keeps_size || !self.c_is_factor,
+            InvalidValue,
+            "matC is a factor, and would change size"
+        );
+        let c_had_entries = c.nnz() > 0 && Storage::Csr(c).require_present("matC").is_ok();
+        if let Some(beta) = beta.filter(|_| c_had_entries)
+            && !geam::is_zero(self.ctx, beta)?
+        {
+            ensure!(
+                keeps_size && self.is_digest(self.digest_of_c()?, p, workspace)?,
+                InvalidValue,
+                "{OTHER_PATTERN}"
+            );
+        }
+        let factors = self.factors.map(|a| a.blocks.nnz());
+        self.progress.counted = Some(Counted { nnz, factors, c_had_entries, offsets, workspace });
         // SAFETY: the C contract: the caller allocates this many entries before the next phase.
         unsafe { self.matC.get_mut()?.set_nnz(nnz) };
         Ok(())
     }
 
-    /// The count, and the operands for the steps after it. Fails unless C is what was counted.
-    fn counted(&self) -> Result<(Counted, Operands<'static>)> {
+    /// The count, and operands with its offsets. Fails unless the matrices are what was counted.
+    fn counted(&self, values: bool) -> Result<(Counted, Operands<'static>)> {
         let counted = self.progress.counted;
         let counted = counted.ok_or_else(|| error!(InvalidValue, "C has not been counted yet"))?;
         let (c, Counted { nnz, offsets, .. }) = (self.c.blocks, counted);
         let same = (c.nnz(), c.m + 1, c.offsets.ty()) == (nnz, offsets.len(), offsets.ty());
         ensure!(same, InvalidValue, "matC is not the matrix of {nnz} entries that was counted");
-        Ok((counted, self.operands(c)?.using_rows(counted.used_rows)))
+        let same = self.factors.map(|a| a.blocks.nnz()) == counted.factors;
+        ensure!(same, InvalidValue, "matA or matB has another number of entries than was counted");
+        self.operands(c)?.require_present(true, values)?;
+        Ok((counted, self.operands(Csr { offsets, ..c })?))
     }
 
-    /// Gives C its offsets, once it is clear that `fill` can store the rest.
-    fn fill(&self, values: bool, fill: impl FnOnce(Operands, Workspace) -> Result) -> Result {
-        let ((counted, p), c) = (self.counted()?, self.c.blocks);
-        p.require_present(true, values)?;
-        if !c.offsets.is_empty() {
-            primitives::copy(self.ctx, counted.offsets, c.offsets)?;
+    fn digest_of_c(&self) -> Result<Digest> {
+        Digest::of(self.ctx, self.c.blocks)
+    }
+
+    fn is_digest(&self, digest: Digest, p: Operands, workspace: Workspace) -> Result<bool> {
+        Ok(digest == spgemm::digest(self.ctx, p, workspace)?)
+    }
+
+    /// This comes last, since C's offsets may be a factor's.
+    fn store_offsets(&self, counted: Counted) -> Result {
+        let offsets = self.c.blocks.offsets;
+        if offsets.is_empty() {
+            Ok(())
+        } else {
+            primitives::copy(self.ctx, counted.offsets, offsets)
         }
-        fill(p, counted.workspace)
+    }
+
+    /// Whether C has a pattern to look at, and the stream can be waited for.
+    fn can_inspect_c(&self) -> Result<bool> {
+        Ok(self.c.blocks.nnz() > 0 && !self.ctx.is_capturing()?)
+    }
+
+    fn copy(self, scalars: [Scalar; 2]) -> Result {
+        let (counted, p) = self.counted(true)?;
+        if !scalars[1].is_known_zero()
+            && self.can_inspect_c()?
+            && !geam::is_zero(self.ctx, scalars[1])?
+        {
+            // NVIDIA's sample gives a new C its values, and leaves its indices unset.
+            let digest = self.digest_of_c()?;
+            let is_unset = !counted.c_had_entries && !digest.is_sorted;
+            ensure!(
+                is_unset || self.is_digest(digest, p, counted.workspace)?,
+                InvalidValue,
+                "{OTHER_PATTERN}"
+            );
+        }
+        spgemm::update(self.ctx, scalars, p, true, counted.workspace)?;
+        self.store_offsets(counted)
+    }
+
+    fn pattern_addresses(&self) -> [usize; 2] {
+        [self.c.blocks.offsets, self.c.blocks.columns].map(|array| array.address().addr())
+    }
+
+    fn store_pattern(self) -> Result {
+        let (counted, p) = self.counted(false)?;
+        let is_shared = |a: &Bsr| spgemm::overlaps_pattern(a.blocks, self.c.blocks);
+        if self.factors.iter().any(is_shared) && self.can_inspect_c()? {
+            let stays = self.is_digest(self.digest_of_c()?, p, counted.workspace)?;
+            ensure!(
+                stays,
+                InvalidValue,
+                "the pattern of matC overlaps a factor's, and would change it"
+            );
+        }
+        let is_first = counted.c_had_entries && self.progress.stored.is_none();
+        if is_first
+            && self.can_inspect_c()?
+            && !self.is_digest(self.digest_of_c()?, p, counted.workspace)?
+        {
+            self.progress.foreign_values = Some(self.c.blocks.values.address().addr());
+        }
+        spgemm::symbolic(self.ctx, p, counted.workspace)?;
+        self.progress.stored = Some(self.pattern_addresses());
+        self.store_offsets(counted)
+    }
+
+    fn recompute(self, scalars: [Scalar; 2]) -> Result {
+        let (counted, p) = self.counted(true)?;
+        let has_moved =
+            self.progress.stored != Some(self.pattern_addresses()) && self.can_inspect_c()?;
+        let lacks_pattern =
+            has_moved && !self.is_digest(self.digest_of_c()?, p, counted.workspace)?;
+        if lacks_pattern
+            || self.progress.foreign_values == Some(self.c.blocks.values.address().addr())
+        {
+            let cannot_tell = matches!(scalars[1], Scalar::Device(_)) && !self.can_inspect_c()?;
+            ensure!(
+                cannot_tell || geam::is_zero(self.ctx, scalars[1])?,
+                InvalidValue,
+                "{OTHER_PATTERN}"
+            );
+        }
+        spgemm::update(self.ctx, scalars, p, lacks_pattern, counted.workspace)?;
+        self.progress.foreign_values = None;
+        if has_moved {
+            self.progress.stored = Some(self.pattern_addresses());
+        }
+        if lacks_pattern { self.store_offsets(counted) } else { Ok(()) }
     }
 }
 
@@ -153,7 +271,9 @@ macro_rules! phase {
         ) -> Result {
             let (ctx, progress) = (handle.get()?, spgemmDescr.get_mut()?);
             let factors = [plain_csr(matA, opA.decode()?)?, plain_csr(matB, opB.decode()?)?];
-            let $product = Product { ctx, factors, c: plain_csr(matC, Op::NONE)?, matC, progress };
+            let c_is_factor = [matA, matB].iter().any(|x| x.value().addr() == matC.value().addr());
+            let c = plain_csr(matC, Op::NONE)?;
+            let $product = Product { ctx, factors, c, matC, c_is_factor, progress };
             alg.decode()?;
             $product.operands($product.c.blocks)?;
             $(let $scalars = $product.scalars([$alpha, $beta], $ty.decode()?)?;)?
@@ -205,18 +325,19 @@ phase! {
 
 phase! {
     /// Counts the entries of C, which `cusparseSpMatGetSize` then gives. C needs no arrays yet. The
-    /// buffer must stay as it is until the copy has run. Blocks.
+    /// buffer must stay as it is until the copy has run. If C has entries and beta is not zero, they
+    /// must be in the sorted pattern of the product, or this fails with `INVALID_VALUE`. Blocks.
     fn cusparseSpGEMM_compute(
         [alpha, beta, computeType], .., bufferSize2: *mut usize, externalBuffer2: *mut c_void
-    ) => |product, _| product.count(bufferSize2, externalBuffer2)
+    ) => |product, [_, beta]| product.count(Some(beta), bufferSize2, externalBuffer2)
 }
 
 phase! {
     /// Stores C, with sorted rows, from A and B as they are now. Unless beta is zero, C must already
-    /// hold values in the pattern of the product. 16-bit floats are summed in single precision.
-    /// It may block.
+    /// hold values in the pattern of the product: another pattern gives `INVALID_VALUE`. 16-bit floats
+    /// are summed in single precision. It may block.
     fn cusparseSpGEMM_copy([alpha, beta, computeType], ..) => |product, scalars| {
-        product.fill(true, |p, workspace| spgemm::update(product.ctx, scalars, p, true, workspace))
+        product.copy(scalars)
     }
 }
 
@@ -236,7 +357,7 @@ phase! {
         require!(bufferSize2, bufferSize3, bufferSize4);
         offered(UNUSED, bufferSize2, externalBuffer2)?;
         offered(UNUSED, bufferSize3, externalBuffer3)?;
-        product.count(bufferSize4, externalBuffer4)
+        product.count(None, bufferSize4, externalBuffer4)
     }
 }
 
@@ -246,15 +367,14 @@ phase! {
         if offered(UNUSED, bufferSize5, externalBuffer5)?.is_none() {
             return Ok(());
         }
-        product.fill(false, |p, workspace| spgemm::symbolic(product.ctx, p, workspace))
+        product.store_pattern()
     }
 }
 
 phase! {
-    /// C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored.
-    /// It may block.
+    /// C = alpha * A * B + beta * C, in the pattern that `cusparseSpGEMMreuse_copy` stored. Values
+    /// that belong to another pattern give `INVALID_VALUE`, unless beta is zero. It may block.
     fn cusparseSpGEMMreuse_compute([alpha, beta, computeType], ..) => |product, scalars| {
-        let (counted, p) = product.counted()?;
-        spgemm::update(product.ctx, scalars, p, false, counted.workspace)
+        product.recompute(scalars)
     }
 }

@@ -5,8 +5,8 @@ use engine::{geam, primitives};
 use crate::deferred::{Matrix, block_shape};
 use crate::prelude::*;
 
-/// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B must be
-/// sorted. Blocks.
+/// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
+/// unsorted, and hold duplicates, which add. Blocks.
 #[entry]
 fn rocsparse_csrgeam_nnz(
     handle: rocsparse_handle,

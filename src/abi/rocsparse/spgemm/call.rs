@@ -16,6 +16,12 @@ struct Terms {
 
 impl Analysis for Terms {}
 
+/// The entries of C at the last count, which `csrgemm` and `bsrgemm` are not told again.
+#[derive(Debug)]
+struct Counted(usize);
+
+impl Analysis for Counted {}
+
 type Sum = fn(&Context, [Option<Scalar>; 2], Operands, Workspace) -> Result;
 
 /// The arguments that every step has.
@@ -69,6 +75,7 @@ impl Gemm {
         let p = Operands::new(product, addend, c.result(self.ctx, m, n, self.shape)?)?;
         let (nnz, buffer) = (nnz.scalar(self.ctx)?, buffer_for(p.entries(), buffer)?);
         let count = spgemm::count(self.ctx, p, buffer)?;
+        self.info.get()?.set(Counted(count));
         primitives::deliver_integer(self.ctx, count as i64, nnz)
     }
 
@@ -113,11 +120,13 @@ impl Gemm {
 
     /// `None` if C has no entries.
     fn operands(&self, c: Matrix) -> Result<Option<Operands<'static>>> {
-        c.nnz()?;
+        let counted = || Ok(self.info.get()?.get::<Counted>().map_or(1, |counted| counted.0));
+        let nnz = c.nnz()?.map_or_else(counted, Ok)?;
         let ((product, addend), [m, n, _]) = (self.terms()?, self.sizes);
         if product.is_none() && addend.is_none() {
             return Ok(None);
         }
-        Operands::new(product, addend, c.result(self.ctx, m, n, self.shape)?).map(Some)
+        let c = c.result(self.ctx, m, n, self.shape)?;
+        Ok(Some(Operands::new(product, addend, c)?.holding(nnz)))
     }
 }

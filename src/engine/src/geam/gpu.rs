@@ -1,10 +1,15 @@
 use super::tuning::shape;
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::{Array, Csr, Result, Scalar};
+use crate::{Array, Csr, Result, Scalar, Type};
 
-pub fn count(stream: &Stream, a: Csr, b: Csr, counts: Array) -> Result {
+/// Without `lists`, an unsorted row makes the sum of the counts negative.
+pub fn count(stream: &Stream, a: Csr, b: Csr, counts: Array, lists: Option<Array>) -> Result {
     let ((lanes, blocks, part_len), i, j) = (shape(stream, a, b, 1), counts.ty(), a.columns.ty());
-    stream.launch(blocks, BLOCK, kernel!(geam::count[i, j, lanes](a, b, part_len, counts)))
+    stream.launch(
+        blocks,
+        BLOCK,
+        kernel!(geam::count[i, j, lanes, sorts: lists.is_some()](a, b, part_len, counts, lists)),
+    )
 }
 
 pub fn add(
@@ -19,4 +24,16 @@ pub fn add(
         given_alpha: alpha, a, given_beta: beta, b, c, part_len, area
     ));
     stream.launch(blocks, BLOCK, launch)
+}
+
+pub fn digest(stream: &Stream, a: Csr) -> Result<[u64; 3]> {
+    let mut parts = vec![0i64; 3 * Stream::reduction_blocks(a.m.max(a.nnz()))];
+    stream.with_partials(Type::I64, parts.len(), |partials| {
+        let (i, j) = (a.offsets.ty(), a.columns.ty());
+        let launch = kernel!(geam::digest::digest[i, j](a, parts: partials));
+        stream.launch(partials.len() / 3, BLOCK, launch)?;
+        stream.read_into(partials, &mut parts)
+    })?;
+    let sum = |k| parts.iter().skip(k).step_by(3).fold(0i64, |sum, part| sum.wrapping_add(*part));
+    Ok(std::array::from_fn(|k| sum(k) as u64))
 }

@@ -1,12 +1,18 @@
-//! C = alpha A + beta B, for sorted CSR or BSR matrices. C's pattern is the union of theirs.
+//! C = alpha A + beta B, for CSR or BSR matrices. C's pattern is the union of theirs, sorted.
 //!
-//! C may be the same arrays as an operand whose pattern contains the other's.
+//! Rows are merged: on a GPU by a few lanes in registers, or by a block if they are long. The merge
+//! notices a row that is unsorted or repeats a column, and that row alone is then sorted. C may be
+//! the same arrays as an operand whose pattern contains the other's; any other operand that it
+//! overlaps is copied first.
 
 mod cpu;
 mod gpu;
+pub(crate) mod result;
 mod tuning;
 
-use crate::{Array, Bsr, Context, Csr, Result, Scalar, index_type, primitives, same_type};
+use self::result::{Detached, check_pattern, count_offsets, shares_pattern};
+use crate::primitives::narrow::with_wide_scalar;
+use crate::{Array, Bsr, Context, Csr, Result, Scalar, Transfer, Type, primitives, same_type};
 
 /// Fails unless the shapes and the index types fit together.
 pub fn check(a: Csr, b: Csr, c: Csr) -> Result {
@@ -16,7 +22,24 @@ pub fn check(a: Csr, b: Csr, c: Csr) -> Result {
 /// Stores C's offsets, and returns its number of entries. Blocks.
 pub fn count(ctx: &Context, a: Csr, b: Csr, c: Csr) -> Result<usize> {
     check(a, b, c)?;
-    offsets_from_counts(ctx, &[a, b], c, |counts| dispatch!(ctx, count(a, b, counts)))
+    count_offsets(ctx, &[a, b], c, |counts| {
+        // Only unsorted rows need memory. They show in the total, if a count can outweigh the rest.
+        let entries = a.nnz() + b.nnz();
+        if counts.ty() == Type::I64 || entries < i32::MAX as usize {
+            let mut total = [0i64];
+            dispatch!(ctx, count(a, b, counts, None))?;
+            dispatch!(
+                ctx,
+                primitives::counts_to_offsets(counts, c.base, Some(Array::of(&mut total)))
+            )?;
+            if total[0] >= 0 {
+                return Ok(total[0] as usize);
+            }
+        }
+        let lists = ctx.temporary(c.columns.ty(), entries)?;
+        dispatch!(ctx, count(a, b, counts, Some(lists.array())))?;
+        primitives::counts_to_offsets_and_total(ctx, counts, c.base)
+    })
 }
 
 /// Stores C's columns and values, given its offsets. A matrix whose scalar is zero adds only its
@@ -29,40 +52,25 @@ pub fn add(ctx: &Context, alpha: Scalar, a: Bsr, beta: Scalar, b: Bsr, c: Bsr) -
     if c.nnz() == 0 || a.nnz() + b.nnz() == 0 {
         return Ok(());
     }
-    dispatch!(ctx, add([alpha, beta], [a, b, c], area))
+    // A legacy routine is not told how many entries C has, only that they cover each operand's.
+    let nnz = c.nnz().min(a.nnz().max(b.nnz()));
+    let written = [c.columns.first(nnz), c.values.first(nnz * area)];
+    let [a, b] = [a, b].map(|x| Detached::new(ctx, x, written, shares_pattern(x, c)));
+    let (a, b) = (a?, b?);
+    dispatch!(ctx, add([alpha, beta], [a.view(), b.view(), c], area))
 }
 
-/// Fails unless an operand is m by n, and has the index types of the result.
-pub(crate) fn check_pattern(name: &str, a: Csr, (m, n): (usize, usize), c: Csr) -> Result {
-    ensure!((a.m, a.n) == (m, n), InvalidSize, "{name} is {} by {}, not {m} by {n}", a.m, a.n);
-    let (offset, index) = (c.offsets.ty(), c.columns.ty());
-    index_type(offset).and(index_type(index))?;
-    ensure!(offset.size() >= index.size(), NotSupported, "offsets are narrower than indices");
-    same_type([a.offsets.ty(), offset]).and(same_type([a.columns.ty(), index]))
-}
-
-/// Makes C's offsets from the row lengths that `count` stores, and returns their sum.
-pub(crate) fn offsets_from_counts(
-    ctx: &Context,
-    operands: &[Csr],
-    c: Csr,
-    count: impl FnOnce(Array) -> Result,
-) -> Result<usize> {
-    let is_empty = c.m == 0 || c.n == 0;
-    ensure!(is_empty || !c.offsets.is_empty(), InvalidPointer, "the offsets of C are null");
-    if is_empty || operands.iter().all(|a| a.nnz() == 0) {
-        return primitives::fill(ctx, c.offsets, c.base as i64).map(|()| 0);
+/// Whether a scalar of any floating type is zero. It blocks if that is on the device.
+pub fn is_zero(ctx: &Context, scalar: Scalar) -> Result<bool> {
+    let (mut words, mut is_zero) = ([0i64; 2], false);
+    let mut host = scalar.array();
+    if let Scalar::Device(array) = scalar {
+        host = Array::of(&mut words).cast(array.ty()).first(1);
+        ctx.copy(array, host, Transfer::ToHost)?;
     }
-    let total = |counts| {
-        count(counts)?;
-        primitives::counts_to_offsets_and_total(ctx, counts, c.base)
-    };
-    let is_c = |a: &&Csr| a.nnz() > 0 && a.offsets.address() == c.offsets.address();
-    let Some(operand) = operands.iter().find(is_c) else { return total(c.offsets) };
-
-    // The offsets are being read, and are already right unless the pattern would grow.
-    let counts = ctx.temporary(c.offsets.ty(), c.m + 1)?;
-    let (nnz, room) = (total(counts.array())?, operand.nnz());
-    ensure!(nnz == room, InvalidValue, "C is an operand with {room} entries, but needs {nnz}");
-    Ok(nnz)
+    with_wide_scalar(ctx, Scalar::Host(host), |wide| {
+        is_zero = wide.is_known_zero();
+        Ok(())
+    })?;
+    Ok(is_zero)
 }

@@ -219,6 +219,11 @@ impl Context {
         }
     }
 
+    /// Whether a graph is capturing the stream, so that nothing can be read back.
+    pub fn is_capturing(&self) -> Result<bool> {
+        self.gpu()?.map_or(Ok(false), |stream| stream.is_capturing())
+    }
+
     pub fn synchronize(&self) -> Result {
         self.gpu()?.map_or(Ok(()), |stream| stream.synchronize())
     }

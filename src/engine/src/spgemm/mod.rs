@@ -3,7 +3,7 @@
 //! [`count`] comes first, and then [`compute`], or [`symbolic`] and any number of [`numeric`]. The
 //! operands' rows may be unsorted; C's come out sorted. Each sum is taken in the order of a serial
 //! loop over A and then B, so every run gives the same bits. C may be the same arrays as a sorted D
-//! whose pattern contains the product's. On a GPU every step waits for the stream once, unless a
+//! whose pattern contains the product's; any other operand that it overlaps is copied first. On a GPU every step waits for the stream once, unless a
 //! graph is capturing it, as one may all but [`count`].
 
 mod cpu;
@@ -12,9 +12,10 @@ mod plan;
 mod tuning;
 
 pub use self::plan::Operands;
-use crate::geam::offsets_from_counts;
+use crate::geam::result::{Detached, count_offsets, shares_pattern};
+pub use crate::geam::result::{Digest, overlaps_pattern};
 use crate::primitives::narrow::{Widened, with_wide_scalar};
-use crate::{Backend, Bsr, Context, Csr, Result, Scalar, Type, Workspace, same_type};
+use crate::{Backend, Bsr, Context, Csr, Result, Scalar, Type, Workspace, primitives, same_type};
 
 /// The bytes of workspace for any step on m rows, of which at most `used` have entries. On a GPU
 /// that is a byte for each row, and an index for each that is used.
@@ -38,14 +39,23 @@ pub fn count_products(ctx: &Context, p: Operands, workspace: Workspace) -> Resul
 pub fn count(ctx: &Context, p: Operands, workspace: Workspace) -> Result<usize> {
     p.require_present(false, false)?;
     let operands = [p.a.blocks, p.b.blocks, p.d.blocks];
-    offsets_from_counts(ctx, &operands, p.c.blocks, |counts| {
-        dispatch!(ctx, count(p, counts, workspace))
+    count_offsets(ctx, &operands, p.c.blocks, |counts| {
+        dispatch!(ctx, count(p, counts, workspace))?;
+        primitives::counts_to_offsets_and_total(ctx, counts, p.c.blocks.base)
     })
 }
 
 /// Stores C's columns.
 pub fn symbolic(ctx: &Context, p: Operands, workspace: Workspace) -> Result {
     fill(ctx, p, true, None, workspace)
+}
+
+/// The digest of the columns that [`symbolic`] would store, with C's offsets. Blocks.
+pub fn digest(ctx: &Context, p: Operands, workspace: Workspace) -> Result<Digest> {
+    let columns = ctx.temporary(p.c.blocks.columns.ty(), p.c.blocks.nnz())?;
+    let blocks = Csr { columns: columns.array(), values: p.c.blocks.values.first(0), ..p.c.blocks };
+    symbolic(ctx, Operands { c: Bsr { blocks, ..p.c }, ..p }, workspace)?;
+    Digest::of(ctx, blocks)
 }
 
 /// Stores C's values, given its sorted columns. Terms outside that pattern are dropped.
@@ -112,11 +122,13 @@ fn update_wide(
     let (a, b) = (Widened::new(ctx, p.a.blocks.values)?, Widened::new(ctx, p.b.blocks.values)?);
     let sums = if reads_c { Widened::new } else { Widened::room }(ctx, p.c.blocks.values)?;
     let c = with(p.c, &sums);
-    if columns && reads_c {
-        symbolic(ctx, p, workspace)?;
-    }
     let wide = Operands::new(Some([with(p.a, &a), with(p.b, &b)]), reads_c.then_some(c), c)?;
-    fill(ctx, wide.using_rows(p.used_rows), columns, Some(scalars.map(Some)), workspace)?;
+    with_detached(ctx, wide.using_rows(p.used_rows), columns, true, |wide| {
+        if columns && reads_c {
+            symbolic(ctx, Operands { d: p.d, ..wide }, workspace)?;
+        }
+        dispatch!(ctx, fill(wide, columns && !reads_c, Some(scalars), workspace))
+    })?;
     sums.store(ctx)
 }
 
@@ -137,5 +149,38 @@ fn fill(
         return Ok(());
     }
     p.require_present(true, scalars.is_some())?;
-    dispatch!(ctx, fill(p, columns && !p.pattern_is_ds(), scalars, workspace))
+    let in_place = shares_pattern(p.d.blocks, p.c.blocks);
+    if in_place && columns && !ctx.is_capturing()? {
+        let is_sorted = Digest::of(ctx, p.d.blocks)?.is_sorted;
+        ensure!(
+            is_sorted,
+            InvalidValue,
+            "D is also C, but has a row that is unsorted or repeats a column"
+        );
+    }
+    with_detached(ctx, p, columns, scalars.is_some(), |p| {
+        dispatch!(ctx, fill(p, columns && !in_place, scalars, workspace))
+    })
+}
+
+/// Lends `work` operands that storing C's columns or values leaves alone, but for a D that is C.
+fn with_detached(
+    ctx: &Context,
+    p: Operands,
+    columns: bool,
+    values: bool,
+    work: impl FnOnce(Operands) -> Result,
+) -> Result {
+    fn view<'a>(a: Bsr<'a>, detached: &'a Detached) -> Bsr<'a> {
+        Bsr { blocks: detached.view(), ..a }
+    }
+    let (c, nnz) = (p.c.blocks, p.known_entries);
+    let written = [
+        c.columns.first(if columns { nnz } else { 0 }),
+        c.values.first(if values { nnz * p.c.shape.area() } else { 0 }),
+    ];
+    let detach = |a, in_place| Detached::new(ctx, a, written, in_place);
+    let (a, b) = (detach(p.a.blocks, false)?, detach(p.b.blocks, false)?);
+    let d = detach(p.d.blocks, shares_pattern(p.d.blocks, c))?;
+    work(Operands { a: view(p.a, &a), b: view(p.b, &b), d: view(p.d, &d), ..p })
 }

@@ -1,4 +1,4 @@
-use crate::geam::check_pattern;
+use crate::geam::result::check_pattern;
 use crate::{Bsr, Csr, Result, Storage};
 
 /// Matrices whose shapes fit together. A term that is absent or empty has no entries in any factor.
@@ -10,6 +10,8 @@ pub struct Operands<'a> {
     pub(crate) c: Bsr<'a>,
     /// See [`Self::using_rows`].
     pub(crate) used_rows: usize,
+    /// See [`Self::holding`].
+    pub(crate) known_entries: usize,
 }
 
 impl<'a> Operands<'a> {
@@ -31,12 +33,17 @@ impl<'a> Operands<'a> {
         let none = Bsr { blocks: Csr { columns: columns.first(0), ..c.blocks }, ..c };
         let product = product.filter(|factors| factors.iter().all(|a| a.blocks.nnz() > 0));
         let [a, b] = product.unwrap_or([none; 2]);
-        Ok(Self { a, b, d: addend.unwrap_or(none), c, used_rows: m })
+        Ok(Self { a, b, d: addend.unwrap_or(none), c, used_rows: m, known_entries: c.blocks.nnz() })
     }
 
     /// Promises that at most so many rows have entries in A, D or C, for a smaller workspace.
     pub fn using_rows(self, rows: usize) -> Self {
         Self { used_rows: rows.min(self.c.blocks.m), ..self }
+    }
+
+    /// For a routine that is not told C's entries: only so many are taken to overlap an operand.
+    pub fn holding(self, entries: usize) -> Self {
+        Self { known_entries: entries.min(self.c.blocks.nnz()), ..self }
     }
 
     /// The entries of A, B and D together. If there are none, [`count`] needs no workspace.
@@ -51,10 +58,5 @@ impl<'a> Operands<'a> {
             let len = if values && blocks.nnz() > 0 { blocks.values.len() } else { 0 };
             Storage::Csr(Csr { values: blocks.values.first(len), ..blocks }).require_present(name)
         })
-    }
-
-    pub(super) fn pattern_is_ds(&self) -> bool {
-        let (c, d) = (self.c.blocks, self.d.blocks);
-        d.nnz() > 0 && d.columns.address() == c.columns.address()
     }
 }

@@ -1,0 +1,113 @@
+//! How a result of unknown pattern relates to its operands: for sums, and for products too.
+
+use super::{cpu, gpu};
+use crate::{Array, Buffer, Context, Csr, Result, index_type, primitives, same_type};
+
+/// Fails unless an operand is m by n, and has the index types of the result.
+pub(crate) fn check_pattern(name: &str, a: Csr, (m, n): (usize, usize), c: Csr) -> Result {
+    ensure!((a.m, a.n) == (m, n), InvalidSize, "{name} is {} by {}, not {m} by {n}", a.m, a.n);
+    let (offset, index) = (c.offsets.ty(), c.columns.ty());
+    index_type(offset).and(index_type(index))?;
+    ensure!(offset.size() >= index.size(), NotSupported, "offsets are narrower than indices");
+    same_type([a.offsets.ty(), offset]).and(same_type([a.columns.ty(), index]))
+}
+
+/// Makes C's offsets by `count`, which fills such an array and returns the total.
+pub(crate) fn count_offsets(
+    ctx: &Context,
+    operands: &[Csr],
+    c: Csr,
+    count: impl FnOnce(Array) -> Result<usize>,
+) -> Result<usize> {
+    let is_empty = c.m == 0 || c.n == 0;
+    ensure!(is_empty || !c.offsets.is_empty(), InvalidPointer, "the offsets of C are null");
+    if is_empty || operands.iter().all(|a| a.nnz() == 0) {
+        return primitives::fill(ctx, c.offsets, c.base as i64).map(|()| 0);
+    }
+    let c = Csr { columns: c.columns.first(0), ..c };
+    if !operands.iter().any(|a| overlaps_pattern(*a, c)) {
+        return count(c.offsets);
+    }
+
+    // The offsets are an operand's, and have to be right already.
+    let counted = ctx.temporary(c.offsets.ty(), c.m + 1)?;
+    let nnz = count(counted.array())?;
+    let digest = |offsets| Digest::of(ctx, Csr { offsets, ..c });
+    let is_right = digest(counted.array())?.offsets == digest(c.offsets)?.offsets;
+    ensure!(
+        is_right,
+        InvalidValue,
+        "the offsets of C overlap an operand, and would have to change"
+    );
+    Ok(nnz)
+}
+
+/// Tells patterns apart, on one back end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Digest {
+    offsets: u64,
+    columns: u64,
+    /// Whether the pattern is valid, with rows that ascend strictly.
+    pub is_sorted: bool,
+}
+
+impl Digest {
+    /// The arrays may hold anything. Blocks.
+    pub fn of(ctx: &Context, a: Csr) -> Result<Self> {
+        let [offsets, columns, faults] = dispatch!(ctx, digest(a))?;
+        Ok(Self { offsets, columns, is_sorted: faults == 0 })
+    }
+}
+
+fn overlap(x: Array, y: Array) -> bool {
+    let starts_in =
+        |x: Array, y: Array| x.address().addr().wrapping_sub(y.address().addr()) < y.bytes();
+    !x.is_empty() && !y.is_empty() && (starts_in(x, y) || starts_in(y, x))
+}
+
+/// Whether storing C's pattern would write to any array of A.
+pub fn overlaps_pattern(a: Csr, c: Csr) -> bool {
+    let is_hit = |x: &Array| overlap(*x, c.offsets) || overlap(*x, c.columns);
+    a.nnz() > 0 && [a.offsets, a.columns, a.values].iter().any(is_hit)
+}
+
+/// Whether A has entries, in the very arrays of C's pattern.
+pub(crate) fn shares_pattern(a: Csr, c: Csr) -> bool {
+    let key = |x: Csr| (x.offsets.address(), x.columns.address(), x.base);
+    a.nnz() > 0 && key(a) == key(c)
+}
+
+/// An operand, with temporary copies of the arrays that storing the result would overwrite.
+pub(crate) struct Detached<'a> {
+    original: Csr<'a>,
+    copies: [Option<Buffer>; 3],
+}
+
+impl<'a> Detached<'a> {
+    /// `written` are the columns and the values of C. An operand that may be `in_place` keeps
+    /// those that are C's at the same positions.
+    pub fn new(ctx: &Context, a: Csr<'a>, written: [Array; 2], in_place: bool) -> Result<Self> {
+        let detach = |array: Array, own: Option<usize>| {
+            let is_own = |k| in_place && own == Some(k) && written[k].address() == array.address();
+            if a.nnz() == 0 || (0..2).all(|k| is_own(k) || !overlap(array, written[k])) {
+                return Ok(None);
+            }
+            let copy = ctx.temporary(array.ty(), array.len())?;
+            primitives::copy(ctx, array, copy.array()).map(|()| Some(copy))
+        };
+        let copies =
+            [detach(a.offsets, None)?, detach(a.columns, Some(0))?, detach(a.values, Some(1))?];
+        Ok(Self { original: a, copies })
+    }
+
+    pub fn view(&self) -> Csr<'_> {
+        let a = self.original;
+        let array = |k: usize, original| self.copies[k].as_ref().map_or(original, Buffer::array);
+        Csr {
+            offsets: array(0, a.offsets),
+            columns: array(1, a.columns),
+            values: array(2, a.values),
+            ..a
+        }
+    }
+}
