@@ -1,29 +1,5 @@
-// ELL products, and conversions between ELL and CSR. Neighbouring threads take neighbouring rows.
-#include "spmv/panel.hip"
-
-// y = alpha A x + beta y
-template <class J, class A, class X, class T, bool LARGE>
-KERNEL(BLOCK) gather(Panel panel, Operands<X, T> v, Ell<J, A> a) {
-    multiply_panel(
-        panel, v, [&](i64 row, i64 slot) { return load_matrix<LARGE>(a.columns + a.position(row, slot)) - a.base; },
-        [&](i64 row, i64 slot, i64) { return load_matrix<LARGE>(a.values + a.position(row, slot)); },
-        [&](i64, i64 column) { return load_cached(v.x + column); });
-}
-
-// y += alpha A^T x, with `parts` threads to a row.
-template <class J, class A, class X, class T>
-KERNEL(BLOCK) scatter(Ell<J, A> a, i64 parts, Operands<X, T> v) {
-    T alpha = v.alpha.get();
-    if (alpha == T(0)) return;
-    for (i64 item : my_share(a.m * parts)) {
-        i64 row = item % a.m;
-        T factor = alpha * T(v.x[row]);
-        for (i64 slot : Steps{item / a.m, a.width, parts}) {
-            i64 at = a.position(row, slot), column = a.column(at);
-            if (u64(column) < u64(a.n)) atomic_add(v.y + column, v.entry(a.values[at]) * factor);
-        }
-    }
-}
+// Conversions between ELL and CSR. Neighbouring threads take neighbouring rows.
+#include "prelude.hip"
 
 // Raises `longest` to the length of the longest row.
 template <class I, class J>

@@ -27,7 +27,7 @@ template <class T> struct Helpers {
     DEVICE i64 piece() const { return 1ll << piece_bits; }
 };
 
-template <class I, class J, class A, class X, class T, int LANES, int DEPTH, int MODE, bool LARGE>
+template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool LARGE>
 struct Product {
     static constexpr bool GATHERS = MODE == GATHER || MODE == GATHER_BY_TWINS;
     static constexpr int BUNDLE = WAVE / LANES;
@@ -173,12 +173,12 @@ struct Product {
 };
 
 // As many as fit without keeping a step's loads out of registers.
-template <class I, class T, int DEPTH, int MODE>
+template <class I, class T, int DEPTH, Mode MODE>
 constexpr int resident_blocks = sizeof(T) > sizeof(Real<T>) ? 4
                                 : sizeof(I) > 4 || DEPTH * sizeof(T) > 32 ? 5
                                 : MODE < SCATTER && DEPTH == IN_FLIGHT ? 8 : 6;
 
-template <class I, class J, class A, class X, class T, int LANES, int DEPTH, int MODE, bool LARGE>
+template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool LARGE>
 RESIDENT_KERNEL(BLOCK, (resident_blocks<I, T, DEPTH, MODE>))
 multiply(Csr<I, J, A> a, Operands<X, T> v, Helpers<T> helpers, const Twin<I>* twins) {
     Product<I, J, A, X, T, LANES, DEPTH, MODE, LARGE> product{a, v, helpers, twins};

@@ -1,7 +1,6 @@
 // Lists the terms of a product that scatters, so that they can be sorted by where they go.
 #include "prelude.hip"
 
-// As in ops/repeatable.rs.
 template <class I, class J> struct Slots {
     i64 count, stride, base, m, n, height, groups, mirror;
     const J* targets;

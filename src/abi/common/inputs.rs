@@ -4,9 +4,9 @@
 use std::any::Any;
 use std::cell::Cell;
 
-use engine::bsrmv::Selection;
 use engine::check::inputs;
 use engine::check::inputs::{Input, Role};
+use engine::spmv::Selection;
 use engine::*;
 
 use crate::{Arg, Pointer};

@@ -3,8 +3,8 @@
 use abi::dense_operand;
 use engine::operands::Batched;
 use engine::spmm::{Product, Summation};
+use engine::spmv;
 use engine::spmv::{Matrix, Operands};
-use engine::{bsrmv, spmv};
 
 use crate::prelude::*;
 
@@ -68,7 +68,7 @@ fn cusparseXbsrxmv<T: Field>(
     if a.blocks.m == 0 {
         return Ok(());
     }
-    bsrmv::multiply_selected(ctx, a, chosen, operands(ctx, a, [alpha, x, beta], y)?)
+    spmv::multiply_selected(ctx, a, chosen, operands(ctx, a, [alpha, x, beta], y)?)
 }
 
 /// C = alpha * A * op(B) + beta * C, for a general BSR matrix A of mb by kb blocks, and column-major B

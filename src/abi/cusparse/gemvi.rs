@@ -1,7 +1,7 @@
 //! A dense matrix times a sparse vector.
 
 use abi::dense_operand;
-use engine::gemvi;
+use engine::spmv;
 
 use crate::prelude::*;
 
@@ -49,5 +49,5 @@ fn cusparseXgemvi<T: Field>(
     }
     ensure!(nnz <= a.n, InvalidSize, "nnz is {nnz}, more than the {} columns of op(A)", a.n);
     let x = SparseVector { indices: xInd.indices(nnz, a.n, base)?, values: xVal.array(nnz)?, base };
-    gemvi::multiply(ctx, alpha.scalar(ctx)?, a, x, beta.scalar(ctx)?, y.array(a.m)?)
+    spmv::gemvi(ctx, alpha.scalar(ctx)?, a, x, beta.scalar(ctx)?, y.array(a.m)?)
 }

@@ -1,8 +1,8 @@
 //! A matrix of dense blocks times a dense vector.
 
 use abi::reblock::block_shape;
+use engine::spmv;
 use engine::spmv::Matrix;
-use engine::{bsrmv, spmv};
 
 use crate::prelude::*;
 use crate::spmv::operands;
@@ -138,7 +138,7 @@ fn rocsparse_Xbsrxmv<T: Field>(
     let mut chosen = abi::selection(&mut a.blocks, (count, bsr_mask_ptr), arrays)?;
     chosen.mask.take_if(|_| takes_all);
     let v = spmv::Operands { alpha, x: x.array(n)?, beta, y: y.array(m)? };
-    bsrmv::multiply_selected(ctx, a, chosen, v)
+    spmv::multiply_selected(ctx, a, chosen, v)
 }
 
 /// As `rocsparse_sbsrmv_ex_analysis`.
@@ -255,7 +255,7 @@ pub fn block_order(
     trans: Arg<Enum<rocsparse_operation>>,
 ) -> Result<Order> {
     let order = dir.decode()?;
-    bsrmv::check_op(trans.decode()?)?;
+    spmv::check_block_op(trans.decode()?)?;
     descr.require_general()?;
     Ok(order)
 }

@@ -1,6 +1,6 @@
 //! A dense matrix times a sparse vector.
 
-use engine::{gemvi, primitives};
+use engine::{primitives, spmv};
 
 use crate::prelude::*;
 
@@ -55,5 +55,5 @@ fn rocsparse_Xgemvi<T: Field>(
         return primitives::scale(ctx, beta, y);
     }
     let x = SparseVector { indices: x_ind.indices(nnz, n, base)?, values: x_val.array(nnz)?, base };
-    gemvi::multiply(ctx, alpha.scalar(ctx)?, dense(m, n, lda, A)?, x, beta, y)
+    spmv::gemvi(ctx, alpha.scalar(ctx)?, dense(m, n, lda, A)?, x, beta, y)
 }

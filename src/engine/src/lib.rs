@@ -18,14 +18,12 @@ mod kernels {
 }
 
 pub mod banded;
-pub mod bsrmv;
 pub mod check;
 pub mod color;
 pub mod convert;
 pub mod ell;
 pub mod factor;
 pub mod geam;
-pub mod gemvi;
 pub mod hyb;
 pub mod iterative;
 pub mod level1;

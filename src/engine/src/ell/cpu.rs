@@ -1,25 +1,22 @@
 use std::ops::Range;
 
-use crate::core::number::Widen;
 use crate::runtime::cpu::parallel;
-use crate::spmv::Operands;
-use crate::spmv::cpu::{Product, with_product};
-use crate::{Array, Base, C32, C64, Csr, Element, Ell, Result, Scalar, Value, primitives};
+use crate::{Array, Base, Csr, Ell, Result, Scalar, primitives};
 
 /// Rows are taken this many at a time, slot by slot, so that the ELL arrays are read in runs.
-const TILE: usize = 256;
+pub const TILE: usize = 256;
 
-fn tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub fn tiles(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(TILE).map(move |first| first..rows.end.min(first + TILE))
 }
 
-fn for_tiles(m: usize, width: usize, body: &(dyn Fn(Range<usize>) + Sync)) -> Result {
+pub fn for_tiles(m: usize, width: usize, body: &(dyn Fn(Range<usize>) + Sync)) -> Result {
     parallel::for_ranges(m, width + 1, |rows| tiles(rows).for_each(body))
 }
 
 /// Calls `visit(row, position, column)` for the entries of some rows, each row's in order.
 #[inline(always)]
-fn for_entries(a: Ell, rows: Range<usize>, mut visit: impl FnMut(usize, usize, usize)) {
+pub fn for_entries(a: Ell, rows: Range<usize>, mut visit: impl FnMut(usize, usize, usize)) {
     let columns = a.columns.indices(a.base);
     for slot in 0..a.width {
         for row in rows.clone() {
@@ -30,41 +27,6 @@ fn for_entries(a: Ell, rows: Range<usize>, mut visit: impl FnMut(usize, usize, u
             }
         }
     }
-}
-
-impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
-    /// Finishes all of y. `add(first, sums)` adds the `width` terms of each row from `first` on.
-    pub fn by_tiles(self, width: usize, add: &(dyn Fn(usize, &mut [T]) + Sync)) -> Result {
-        for_tiles(self.y.len(), width, &|rows| {
-            let sums = &mut [T::ZERO; TILE][..rows.len()];
-            add(rows.start, sums);
-            vectorized!(for (row, sum) in rows.zip(sums) {
-                self.store(row, *sum);
-            })
-        })
-    }
-}
-
-/// y = alpha A x + beta y
-pub fn gather(a: Ell, conjugate: bool, v: Operands) -> Result {
-    with_product!(a.values, conjugate, v, p => p.by_tiles(a.width, &|first, sums| {
-        vectorized!(for_entries(a, first..first + sums.len(), #[inline(always)] |row, at, column| {
-            let sum = &mut sums[row - first];
-            *sum = p.add_term(p.values.get(at), p.x.get(column).widen(), *sum);
-        }))
-    }))
-}
-
-/// y += alpha Aᵀ x
-pub fn scatter(a: Ell, conjugate: bool, v: Operands) -> Result {
-    with_product!(a.values, conjugate, v, p => p.in_private_parts(a.columns.len(), &|parts, part, y| {
-        vectorized!(for rows in tiles(parallel::share(a.m, parts, part)) {
-            for_entries(a, rows, #[inline(always)] |row, at, column| {
-                let factor = p.alpha.times(p.x.get(row).widen());
-                y.update(column, |y| p.add_term(p.values.get(at), factor, y));
-            });
-        })
-    }))
 }
 
 pub fn longest_row(offsets: Array, result: Scalar) -> Result {

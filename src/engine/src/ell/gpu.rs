@@ -1,28 +1,24 @@
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::spmv::gpu::CACHE_BYTES;
-use crate::spmv::{Operands, panel};
 use crate::{Array, Csr, Ell, Result, Scalar};
 
-/// y = alpha A x + beta y
-pub fn gather(stream: &Stream, a: Ell, conjugate: bool, v: Operands) -> Result {
-    let large = a.columns.bytes() + a.values.bytes() > CACHE_BYTES;
-    let kernel = old_kernel!(ell::gather[a.columns.ty(), a.values.ty(), v.x.ty(), v.y.ty(), large]);
-    panel::launch(stream, kernel, (a.m, a.n, a.width), ((v, conjugate), a))
-}
+/// About as many threads as a large GPU holds. A constant, so that all GPUs round alike.
+const ENOUGH_THREADS: usize = 1 << 17;
 
-/// y += alpha Aᵀ x
-pub fn scatter(stream: &Stream, a: Ell, conjugate: bool, v: Operands) -> Result {
-    let parts = panel::parts(a.m, a.width);
-    let kernel = old_kernel!(ell::scatter[a.columns.ty(), a.values.ty(), v.x.ty(), v.y.ty()]);
-    stream.old_for_each(kernel, a.m * parts, (a, parts, (v, conjugate)))
+/// Two rounds of loads, which repay a thread's start.
+const LEAST_SLOTS: usize = 8;
+
+/// How many threads to give each of m rows: a power of two, and one if there are rows enough.
+pub fn parts(m: usize, width: usize) -> usize {
+    (ENOUGH_THREADS / m.max(1)).min(width / LEAST_SLOTS).next_power_of_two()
 }
 
 pub fn longest_row(stream: &Stream, offsets: Array, result: Scalar) -> Result {
     let m = offsets.len() - 1;
     let find = |longest: Array| {
         stream.fill_bytes(longest, 0)?;
-        let kernel = old_kernel!(ell::longest_row[offsets.ty(), longest.ty()]);
-        stream.old_launch(kernel, Stream::reduction_blocks(m), BLOCK, (m, offsets, longest))
+        let kernel =
+            kernel!(ell::longest_row[i: offsets.ty(), j: longest.ty()](m, offsets, longest));
+        stream.launch(Stream::reduction_blocks(m), BLOCK, kernel)
     };
     match result {
         Scalar::Device(to) => find(to),
@@ -35,25 +31,23 @@ pub fn longest_row(stream: &Stream, offsets: Array, result: Scalar) -> Result {
 }
 
 pub fn from_csr(stream: &Stream, from: Csr, to: Ell) -> Result {
-    let parts = panel::parts(to.m, to.width);
-    let kernel = old_kernel!(ell::from_csr[from.offsets.ty(), to.columns.ty(), to.values.ty()]);
-    stream.old_for_each(kernel, to.m * parts, (from, to, parts))
+    let parts = parts(to.m, to.width);
+    let (i, j, t) = (from.offsets.ty(), to.columns.ty(), to.values.ty());
+    stream.for_each(to.m * parts, kernel!(ell::from_csr[i, j, t](from, to, parts)))
 }
 
 /// Each row's entries, plus its length in the offsets `extra`.
 pub fn count(stream: &Stream, a: Ell, extra: Option<Array>, counts: Array) -> Result {
-    let lanes = lanes(stream, a);
-    let kernel = old_kernel!(ell::count[counts.ty(), a.columns.ty(), lanes]);
-    stream.old_for_each(kernel, a.m * lanes, (a, extra, counts))
+    let (i, j, lanes) = (counts.ty(), a.columns.ty(), lanes(stream, a));
+    stream.for_each(a.m * lanes, kernel!(ell::count[i, j, lanes](a, extra, counts)))
 }
 
 pub fn to_csr(stream: &Stream, from: Ell, to: Csr) -> Result {
-    let lanes = lanes(stream, from);
-    let kernel = old_kernel!(ell::to_csr[to.offsets.ty(), to.columns.ty(), to.values.ty(), lanes]);
-    stream.old_for_each(kernel, from.m * lanes, (from, to))
+    let (i, j, t, lanes) = (to.offsets.ty(), to.columns.ty(), to.values.ty(), lanes(stream, from));
+    stream.for_each(from.m * lanes, kernel!(ell::to_csr[i, j, t, lanes](from, to)))
 }
 
 /// A thread to a row reads best. Rows that are few and wide get a wave each.
 fn lanes(stream: &Stream, a: Ell) -> usize {
-    if panel::parts(a.m, a.width) < 8 { 1 } else { stream.device.wave }
+    if parts(a.m, a.width) < 8 { 1 } else { stream.device.wave }
 }

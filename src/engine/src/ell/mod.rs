@@ -1,23 +1,9 @@
-//! ELL products, and conversions between ELL and CSR.
-//!
-//! Padding may stand anywhere in a row. [`crate::spmv::multiply`] is the way in for a product.
+//! Conversions between ELL and CSR. Padding may stand anywhere in a row.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::spmv::Operands;
-use crate::{
-    Array, Base, Context, Csr, Ell, Op, Result, Scalar, index_type, primitives, same_type,
-};
-
-/// The step of [`crate::spmv::multiply`], which has checked the operands.
-pub(crate) fn product(ctx: &Context, op: Op, a: Ell, v: Operands) -> Result {
-    if !op.transpose {
-        return dispatch!(ctx, gather(a, op.conjugate, v));
-    }
-    primitives::scale(ctx, v.beta, v.y)?;
-    dispatch!(ctx, scatter(a, op.conjugate, v))
-}
+use crate::{Array, Base, Context, Csr, Ell, Result, Scalar, index_type, primitives, same_type};
 
 /// The length of the longest row that `offsets` delimits. Blocks if the result is on the host.
 pub fn longest_row(ctx: &Context, offsets: Array, result: Scalar) -> Result {

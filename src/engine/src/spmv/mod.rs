@@ -2,18 +2,21 @@
 //!
 //! A product needs no [`prepare`] step, and no workspace unless y is narrow. A graph may capture it.
 
-pub(crate) mod cpu;
-pub(crate) mod gpu;
-pub(crate) mod panel;
-pub(crate) mod repeatable;
+mod cpu;
+mod gpu;
+mod plan;
+mod repeatable;
+mod tuning;
 
-use self::repeatable::Slots;
+pub use self::plan::{Fixed, Operands, Selection};
+use self::plan::{Method, Slots};
 use crate::mixed::WideCopy;
 use crate::operands::{Batched, DenseBatch};
 use crate::runtime::settings;
 use crate::{
-    Analyses, Analysis, Array, Backend, Base, Batch, Buffer, Context, Coo, Csr, MatrixKind, Op,
-    Result, Scalar, SparseMatrix, Storage, Type, Workspace, index_type, mixed, primitives, sell,
+    Analyses, Analysis, Array, Backend, Base, Batch, Bsr, Context, Csr, Dense, MatrixKind, Op,
+    Result, Scalar, SparseMatrix, SparseVector, Storage, Type, Workspace, index_type, mixed,
+    primitives, same_type,
 };
 
 /// A, as either a generic descriptor or a legacy routine gives it.
@@ -39,46 +42,11 @@ impl<'a> From<&'a SparseMatrix> for Matrix<'a> {
     }
 }
 
-/// The rest of a product. It is computed in the type of `alpha`.
-#[derive(Clone, Copy, Debug)]
-pub struct Operands<'a> {
-    pub alpha: Scalar<'a>,
-    pub x: Array<'a>,
-    pub beta: Scalar<'a>,
-    pub y: Array<'a>,
-}
-
-impl Operands<'_> {
-    /// Runs a product that reads x and `values` while it writes y: on a copy of y, if they overlap.
-    pub fn unaliased(
-        self,
-        ctx: &Context,
-        values: Array,
-        product: &dyn Fn(Operands) -> Result,
-    ) -> Result {
-        if !self.y.overlaps(self.x) && !self.y.overlaps(values) {
-            return product(self);
-        }
-        let y = ctx.temporary(self.y.ty(), self.y.len())?;
-        primitives::copy(ctx, self.y, y.array())?;
-        product(Operands { y: y.array(), ..self })?;
-        primitives::copy(ctx, y.array(), self.y)
-    }
-}
-
-/// What the caller promises not to change between [`prepare`] and the products.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fixed {
-    /// rocSPARSE's analysis reads nothing else, so its callers may rewrite columns in place.
-    Offsets,
-    Pattern,
-}
-
 /// What [`prepare`] keeps. It holds no values, and changes no bit of a product.
 #[derive(Debug)]
 pub struct Plan {
     subject: Subject,
-    survey: Option<Survey>,
+    method: Option<Method>,
 }
 
 impl Analysis for Plan {}
@@ -91,17 +59,6 @@ struct Subject {
     base: Base,
     sizes: [usize; 3],
     addresses: [usize; 2],
-}
-
-/// What a pass over the pattern of a CSR matrix found.
-#[derive(Debug)]
-pub(crate) struct Survey {
-    /// The most entries in the rows that one wave of a GPU takes.
-    pub heaviest_bundle: usize,
-    /// Which rows can read their columns from another's: see `kernels/spmv/twins.hip` for a GPU,
-    /// and `cpu/spmv/kin.rs`.
-    pub twins: Option<Buffer>,
-    pub fixed: Fixed,
 }
 
 impl Subject {
@@ -206,8 +163,8 @@ pub fn prepare(ctx: &Context, op: Op, a: Matrix, fixed: Fixed) -> Result {
     let Some(analyses) = a.analyses else { return Ok(()) };
     analyses.remove::<Plan>();
     let worthwhile = csr.m > 0 && csr.nnz() > 0 && gathers(op, a.kind);
-    let survey = if worthwhile { dispatch!(ctx, survey(csr, fixed))? } else { None };
-    analyses.set(Plan { subject: Subject::of(ctx, op, csr), survey });
+    let method = if worthwhile { dispatch!(ctx, analyse(csr, fixed))? } else { None };
+    analyses.set(Plan { subject: Subject::of(ctx, op, csr), method });
     Ok(())
 }
 
@@ -267,17 +224,22 @@ fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
     {
         return slots.multiply(ctx, op.conjugate, v);
     }
+    let scale_if_scattered =
+        || if op.transpose { primitives::scale(ctx, v.beta, v.y) } else { Ok(()) };
     match a.storage {
         Storage::Csr(csr) => multiply_csr(ctx, op, csr, a, v),
         Storage::Csc(csr) => multiply_csr(ctx, op.of_transpose(), csr, a, v),
-        Storage::Coo(coo) => multiply_coo(ctx, op, coo, v),
-        Storage::Ell(ell) => crate::ell::product(ctx, op, ell, v),
-        Storage::Bsr(bsr) => crate::bsrmv::product(ctx, op, bsr, v),
-        Storage::SlicedEll(sell) => {
-            if op.transpose {
-                primitives::scale(ctx, v.beta, v.y)?;
-            }
-            dispatch!(ctx, sell::multiply(sell, op, v))
+        Storage::Coo(a) => {
+            dispatch!(ctx, coo(if op.transpose { a.transposed() } else { a }, op.conjugate, v))
+        }
+        Storage::Ell(a) => scale_if_scattered().and_then(|()| dispatch!(ctx, ell(a, op, v))),
+        Storage::SlicedEll(a) => {
+            scale_if_scattered().and_then(|()| dispatch!(ctx, sliced_ell(a, op, v)))
+        }
+        Storage::Bsr(a) => {
+            check_block_op(op)?;
+            let all = Selection { mask: None, ends: a.blocks.offsets.slice(1..a.blocks.m + 1) };
+            dispatch!(ctx, bsr(a, all, op.conjugate, v))
         }
         Storage::BlockedEll(_) => fail!(NotSupported, "SpMV does not take this format"),
     }
@@ -297,8 +259,8 @@ fn multiply_csr(ctx: &Context, op: Op, csr: Csr, a: Matrix, v: Operands) -> Resu
     if gathers(op, a.kind) {
         let plan = a.analyses.and_then(Analyses::get::<Plan>);
         let plan = plan.filter(|plan| plan.subject == Subject::of(ctx, op, csr));
-        let survey = plan.as_ref().and_then(|plan| plan.survey.as_ref());
-        dispatch!(ctx, gather(csr, op.conjugate, v, survey))?;
+        let method = plan.as_ref().and_then(|plan| plan.method.as_ref());
+        dispatch!(ctx, gather(csr, op.conjugate, v, method))?;
     } else {
         primitives::scale(ctx, v.beta, v.y)?;
     }
@@ -312,7 +274,39 @@ fn multiply_csr(ctx: &Context, op: Op, csr: Csr, a: Matrix, v: Operands) -> Resu
     Ok(())
 }
 
-fn multiply_coo(ctx: &Context, op: Op, coo: Coo, v: Operands) -> Result {
-    let coo = if op.transpose { coo.transposed() } else { coo };
-    dispatch!(ctx, coo(coo, op.conjugate, v))
+/// Fails unless blocks can be multiplied under this operation.
+pub fn check_block_op(op: Op) -> Result {
+    ensure!(!op.transpose, NotSupported, "a matrix of blocks cannot be multiplied transposed");
+    Ok(())
+}
+
+/// Updates the chosen block rows of y, and leaves the others. A needs only `m` offsets.
+pub fn multiply_selected(ctx: &Context, a: Bsr, chosen: Selection, v: Operands) -> Result {
+    check(Op::NONE, Matrix::general(Storage::Bsr(a)), v.x, v.y, v.alpha.ty())?;
+    same_type([a.blocks.offsets.ty(), chosen.ends.ty()])?;
+    same_type([a.blocks.columns.ty(), chosen.mask.unwrap_or(a.blocks.columns).ty()])?;
+    if chosen.count() == 0 || a.shape.area() == 0 {
+        return Ok(());
+    }
+    v.unaliased(ctx, a.blocks.values, &|v| dispatch!(ctx, bsr(a, chosen, false, v)))
+}
+
+/// y = alpha A x + beta y, for a dense A and a sparse x.
+pub fn gemvi(
+    ctx: &Context,
+    alpha: Scalar,
+    a: Dense,
+    x: SparseVector,
+    beta: Scalar,
+    y: Array,
+) -> Result {
+    index_type(x.indices.ty())?;
+    same_type([alpha.ty(), a.values.ty(), x.values.ty(), beta.ty(), y.ty()])?;
+    ensure!(y.ty().is_field(), NotSupported, "this operation does not take {}", y.ty());
+    let y = y.first(a.m);
+    if x.nnz() == 0 || alpha.is_known_zero() {
+        return primitives::scale(ctx, beta, y);
+    }
+    let v = Operands { alpha, x: x.values, beta, y };
+    v.unaliased(ctx, a.values, &|v| dispatch!(ctx, gemvi(a, x.indices, x.base, v)))
 }

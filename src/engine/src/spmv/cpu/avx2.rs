@@ -8,11 +8,11 @@ use std::arch::x86_64::*;
 use std::array;
 use std::ops::Range;
 
-use super::kin::Kin;
-use super::quad::Quad;
-use super::{Product, STEP};
+use super::product::{Product, STEP};
+use super::similar::Similar;
+use super::vec4::Vec4;
 use crate::runtime::cpu::{Slice, cache, simd};
-use crate::spmv::{Fixed, Operands};
+use crate::spmv::plan::{Fixed, Operands};
 use crate::{Array, Csr, Element, Type, Value};
 
 /// How many columns are checked at a time.
@@ -32,7 +32,7 @@ pub fn takes(a: Csr) -> bool {
 pub fn gather(
     a: Csr,
     v: Operands,
-    kin: Option<(Array, Fixed)>,
+    similar: Option<(Array, Fixed)>,
     rows: Range<usize>,
 ) -> Range<usize> {
     if !takes(a) || a.values.ty() != v.y.ty() {
@@ -40,51 +40,65 @@ pub fn gather(
     }
     // SAFETY: the processor has the features.
     unsafe {
-        if simd::has_fast_gathers() { by_avx512(a, v, kin, rows) } else { by_avx2(a, v, kin, rows) }
+        if simd::has_fast_gathers() {
+            by_avx512(a, v, similar, rows)
+        } else {
+            by_avx2(a, v, similar, rows)
+        }
     }
 }
 
 #[target_feature(enable = "avx2,fma")]
-fn by_avx2(a: Csr, v: Operands, kin: Option<(Array, Fixed)>, rows: Range<usize>) -> Range<usize> {
-    gather_by::<false>(a, v, kin, rows)
+fn by_avx2(
+    a: Csr,
+    v: Operands,
+    similar: Option<(Array, Fixed)>,
+    rows: Range<usize>,
+) -> Range<usize> {
+    gather_by::<false>(a, v, similar, rows)
 }
 
 #[target_feature(enable = "avx2,fma,bmi2,avx512f,avx512vl,avx512dq")]
-fn by_avx512(a: Csr, v: Operands, kin: Option<(Array, Fixed)>, rows: Range<usize>) -> Range<usize> {
-    gather_by::<true>(a, v, kin, rows)
+fn by_avx512(
+    a: Csr,
+    v: Operands,
+    similar: Option<(Array, Fixed)>,
+    rows: Range<usize>,
+) -> Range<usize> {
+    gather_by::<true>(a, v, similar, rows)
 }
 
 #[inline(always)]
 fn gather_by<const GATHERS: bool>(
     a: Csr,
     v: Operands,
-    kin: Option<(Array, Fixed)>,
+    similar: Option<(Array, Fixed)>,
     rows: Range<usize>,
 ) -> Range<usize> {
     match (v.y.ty(), a.offsets.ty()) {
-        (Type::F32, Type::I32) => gather_as::<__m128, i32, GATHERS>(a, v, kin, rows),
-        (Type::F32, _) => gather_as::<__m128, i64, GATHERS>(a, v, kin, rows),
-        (_, Type::I32) => gather_as::<__m256d, i32, GATHERS>(a, v, kin, rows),
-        _ => gather_as::<__m256d, i64, GATHERS>(a, v, kin, rows),
+        (Type::F32, Type::I32) => gather_as::<__m128, i32, GATHERS>(a, v, similar, rows),
+        (Type::F32, _) => gather_as::<__m128, i64, GATHERS>(a, v, similar, rows),
+        (_, Type::I32) => gather_as::<__m256d, i32, GATHERS>(a, v, similar, rows),
+        _ => gather_as::<__m256d, i64, GATHERS>(a, v, similar, rows),
     }
 }
 
 #[inline(always)]
-fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
+fn gather_as<V: Vec4, I: Element + Into<i64>, const GATHERS: bool>(
     a: Csr,
     v: Operands,
-    kin: Option<(Array, Fixed)>,
+    similar: Option<(Array, Fixed)>,
     Range { start: mut row, end }: Range<usize>,
 ) -> Range<usize> {
-    let verifies = matches!(kin, Some((_, Fixed::Offsets)));
-    let (kin, base) = (kin.map(|kin| kin.0.typed::<i8>()), a.base as usize);
-    let mut rows = Rows::<Q, I, GATHERS> {
+    let verifies = matches!(similar, Some((_, Fixed::Offsets)));
+    let (similar, base) = (similar.map(|similar| similar.0.typed::<i8>()), a.base as usize);
+    let mut rows = Rows::<V, I, GATHERS> {
         p: Product::new(a.values, false, v),
         offsets: a.offsets.typed(),
         base,
         values: a.values.address().cast(),
         columns: a.columns.address().cast(),
-        x: v.x.address().cast::<Q::Real>().wrapping_sub(base),
+        x: v.x.address().cast::<V::Real>().wrapping_sub(base),
         y: v.y.first(end).address().cast(),
         usable: a.nnz().min(a.values.len()).saturating_sub(CHECKED + STEP),
         limit: v.x.len().min(i32::MAX as usize),
@@ -93,16 +107,19 @@ fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
         verifies,
     };
     // On its own, this loop keeps all that it needs in registers.
-    while kin.is_none() && end - row >= STEP && rows.unrelated(row).is_some() {
+    while similar.is_none() && end - row >= STEP && rows.unrelated(row).is_some() {
         row += STEP;
     }
     while row < end {
-        let done = match kin.map_or(Kin::None, |kin| Kin::decode(kin.get(row))).within(end - row) {
-            Kin::Shifted(count @ STEP..) => rows.shifted(row, count / STEP * STEP),
-            Kin::Same(2) => rows.same::<2>(row),
-            Kin::Same(3) => rows.same::<3>(row),
-            Kin::Same(4..) => rows.same::<4>(row),
-            Kin::None | Kin::Shifted(_) if end - row >= STEP => rows.unrelated(row),
+        let done = match similar
+            .map_or(Similar::None, |similar| Similar::decode(similar.get(row)))
+            .within(end - row)
+        {
+            Similar::Shifted(count @ STEP..) => rows.shifted(row, count / STEP * STEP),
+            Similar::Same(2) => rows.same::<2>(row),
+            Similar::Same(3) => rows.same::<3>(row),
+            Similar::Same(4..) => rows.same::<4>(row),
+            Similar::None | Similar::Shifted(_) if end - row >= STEP => rows.unrelated(row),
             _ => rows.same::<1>(row),
         };
         let Some(count) = done else { break };
@@ -115,15 +132,15 @@ fn gather_as<Q: Quad, I: Element + Into<i64>, const GATHERS: bool>(
 /// could not prove their indices good. They exist only where the processor has AVX2 and FMA,
 /// and AVX-512 if it `GATHERS`.
 #[derive(Clone, Copy)]
-struct Rows<'a, Q: Quad, I, const GATHERS: bool> {
-    p: Product<'a, Q::Real, Q::Real, Q::Real>,
+struct Rows<'a, V: Vec4, I, const GATHERS: bool> {
+    p: Product<'a, V::Real, V::Real, V::Real>,
     offsets: Slice<'a, I>,
     base: usize,
-    values: *const Q::Real,
+    values: *const V::Real,
     columns: *const u32,
     /// Indexed by columns as they are stored.
-    x: *const Q::Real,
-    y: *mut Q::Real,
+    x: *const V::Real,
+    y: *mut V::Real,
     /// A row that ends below here may be overrun.
     usable: usize,
     limit: usize,
@@ -135,7 +152,7 @@ struct Rows<'a, Q: Quad, I, const GATHERS: bool> {
     verifies: bool,
 }
 
-impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHERS> {
+impl<V: Vec4, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, V, I, GATHERS> {
     /// [`STEP`] rows of any kind.
     #[inline(always)]
     fn unrelated(&mut self, row: usize) -> Option<usize> {
@@ -151,11 +168,11 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
         }
         // SAFETY: the steps stay below `checked`.
         unsafe {
-            let mut sums = [Q::splat(Q::Real::ZERO); STEP];
+            let mut sums = [V::splat(V::Real::ZERO); STEP];
             for (i, sum) in sums.iter_mut().enumerate() {
                 [*sum] = self.dots(edges[i], edges[i + 1] - edges[i]);
             }
-            self.store(row, Q::totals(sums));
+            self.store(row, V::totals(sums));
         }
         Some(STEP)
     }
@@ -168,9 +185,9 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
         self.prefetch_all(self.columns.wrapping_add(begin + 4 * N * length), length + 2 * STEP);
         // SAFETY: `family` has checked them.
         let totals = unsafe {
-            let mut sums = [Q::splat(Q::Real::ZERO); STEP];
+            let mut sums = [V::splat(V::Real::ZERO); STEP];
             sums[..N].copy_from_slice(&self.dots::<N>(begin, length));
-            Q::totals(sums).to_array()
+            V::totals(sums).to_array()
         };
         (0..N).for_each(|i| self.p.store(row + i, totals[i]));
         Some(N)
@@ -212,8 +229,8 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
         unsafe {
             let (columns, mut values, mut x) =
                 (this.columns.add(begin), this.values.add(begin), this.x);
-            for quad in 0..rows.len() / STEP {
-                let (mut sums, mut j) = ([Q::splat(Q::Real::ZERO); STEP], 0);
+            for group in 0..rows.len() / STEP {
+                let (mut sums, mut j) = ([V::splat(V::Real::ZERO); STEP], 0);
                 while j + STEP <= length {
                     this.prefetch_all(values.wrapping_add(STEP * j + 2 * AHEAD), STEP * STEP);
                     Self::add_across::<STEP>(&mut sums, values.add(j), length, columns.add(j), x);
@@ -221,7 +238,7 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
                 }
                 this.prefetch_all(values.wrapping_add(STEP * j + 2 * AHEAD), STEP * ODD);
                 Self::add_across::<ODD>(&mut sums, values.add(j), length, columns.add(j), x);
-                this.store(rows.start + STEP * quad, Q::in_pairs(sums));
+                this.store(rows.start + STEP * group, V::in_pairs(sums));
                 (values, x) = (values.add(STEP * length), x.wrapping_add(STEP));
             }
         }
@@ -233,17 +250,17 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     /// The rows must be of a [`Self::family`].
     #[inline(always)]
     unsafe fn add_across<const N: usize>(
-        sums: &mut [Q; STEP],
-        values: *const Q::Real,
+        sums: &mut [V; STEP],
+        values: *const V::Real,
         length: usize,
         columns: *const u32,
-        x: *const Q::Real,
+        x: *const V::Real,
     ) {
         // SAFETY: the caller's promise.
         unsafe {
-            let entries = Q::load_transposed(values, length);
+            let entries = V::load_transposed(values, length);
             for k in 0..N {
-                let x = Q::load(x.wrapping_add(columns.add(k).read_unaligned() as usize));
+                let x = V::load(x.wrapping_add(columns.add(k).read_unaligned() as usize));
                 sums[k] = entries[k].mul_add(x, sums[k]);
             }
         }
@@ -275,10 +292,10 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     /// # Safety
     /// The rows must end below `usable`, and the columns lead into x up to the end of their last step.
     #[inline(always)]
-    unsafe fn dots<const N: usize>(&self, begin: usize, length: usize) -> [Q; N] {
+    unsafe fn dots<const N: usize>(&self, begin: usize, length: usize) -> [V; N] {
         // SAFETY: the caller's promise.
         unsafe {
-            let (mut sums, mut k) = ([Q::splat(Q::Real::ZERO); N], begin);
+            let (mut sums, mut k) = ([V::splat(V::Real::ZERO); N], begin);
             if GATHERS {
                 while k + 2 * STEP < begin + length {
                     self.gather_step(&mut sums, k, length, !0);
@@ -293,11 +310,11 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
                 let pairs = self.columns.add(k).cast::<[u64; STEP / 2]>().read_unaligned();
                 let column = |lane: usize| (pairs[lane / 2] >> (lane % 2 * 32)) as u32 as usize;
                 let operand = |lane| self.x.wrapping_add(column(lane)).read_unaligned();
-                let (x, left) = (Q::from_array(array::from_fn(operand)), begin + length - k);
+                let (x, left) = (V::from_array(array::from_fn(operand)), begin + length - k);
                 let mut after = sums;
                 for (i, sum) in after.iter_mut().enumerate() {
                     self.prefetch(self.values, k + i * length + N * AHEAD);
-                    *sum = Q::load(self.values.add(k + i * length)).mul_add(x, *sum);
+                    *sum = V::load(self.values.add(k + i * length)).mul_add(x, *sum);
                 }
                 if left <= STEP {
                     (0..N).for_each(|i| sums[i] = after[i].first_lanes(left, sums[i]));
@@ -313,15 +330,15 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     /// # Safety
     /// As for [`Self::dots`].
     #[inline(always)]
-    unsafe fn gather_step(&self, sums: &mut [Q], k: usize, length: usize, present: u8) {
+    unsafe fn gather_step(&self, sums: &mut [V], k: usize, length: usize, present: u8) {
         // SAFETY: the caller's promise.
         unsafe {
-            let [low, high] = Q::gather(self.x, self.columns.add(k), present);
+            let [low, high] = V::gather(self.x, self.columns.add(k), present);
             let mut values = self.values.add(k);
             for sum in sums.iter_mut() {
                 self.prefetch(values, 2 * AHEAD);
-                *sum = Q::load(values).mul_add_where(present, low, *sum);
-                *sum = Q::load(values.add(STEP)).mul_add_where(present >> STEP, high, *sum);
+                *sum = V::load(values).mul_add_where(present, low, *sum);
+                *sum = V::load(values.add(STEP)).mul_add_where(present >> STEP, high, *sum);
                 values = values.wrapping_add(length);
             }
         }
@@ -332,13 +349,13 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
     /// # Safety
     /// y must have them.
     #[inline(always)]
-    unsafe fn store(&self, row: usize, totals: Q) {
+    unsafe fn store(&self, row: usize, totals: V) {
         let Product { alpha, beta, .. } = self.p;
         // SAFETY: the caller's promise.
         unsafe {
-            let (y, scaled) = (self.y.add(row), Q::splat(alpha).times(totals));
-            let keeps = beta != Q::Real::ZERO;
-            (if keeps { Q::splat(beta).mul_add(Q::load(y), scaled) } else { scaled }).store(y);
+            let (y, scaled) = (self.y.add(row), V::splat(alpha).times(totals));
+            let keeps = beta != V::Real::ZERO;
+            (if keeps { V::splat(beta).mul_add(V::load(y), scaled) } else { scaled }).store(y);
         }
     }
 
@@ -377,35 +394,35 @@ impl<Q: Quad, I: Element + Into<i64>, const GATHERS: bool> Rows<'_, Q, I, GATHER
 
 #[cfg(test)]
 mod tests {
-    use super::super::kin;
+    use super::super::similar::find;
     use super::*;
     use crate::{Base, Scalar};
 
     /// Multiplies these rows, and checks each that is done against the portable loop.
-    fn rows_done(rows: &[Vec<i32>], surveyed: bool, spoil: impl FnOnce(&mut [i32])) -> usize {
+    fn rows_done(rows: &[Vec<i32>], analysed: bool, spoil: impl FnOnce(&mut [i32])) -> usize {
         let (m, mut offsets, mut columns) = (rows.len(), vec![1], rows.concat());
         rows.iter().for_each(|row| offsets.push(offsets[offsets.len() - 1] + row.len() as i32));
         let mut values: Vec<f64> = (0..columns.len()).map(|k| (k as f64).sin()).collect();
         let mut x: Vec<f64> = (0..100).map(|k| f64::from(k).cos()).collect();
-        let (mut y, mut kin) = (vec![3.0; m], vec![0i8; m]);
+        let (mut y, mut similar) = (vec![3.0; m], vec![0i8; m]);
         let (offsets, values) = (Array::of(&mut offsets), Array::of(&mut values));
-        let (x, y, kin) = (Array::of(&mut x), Array::of(&mut y), Array::of(&mut kin));
+        let (x, y, similar) = (Array::of(&mut x), Array::of(&mut y), Array::of(&mut similar));
         let with = |columns| Csr { m, n: 100, offsets, columns, values, base: Base::One };
-        let mut surveyed_columns = columns.clone();
-        kin::find(with(Array::of(&mut surveyed_columns)), kin).unwrap();
+        let mut analysed_columns = columns.clone();
+        find(with(Array::of(&mut analysed_columns)), similar).unwrap();
         spoil(&mut columns);
         let a = with(Array::of(&mut columns));
         let v = Operands { alpha: Scalar::of(&1.5), x, beta: Scalar::of(&0.7), y };
 
-        let kin = surveyed.then_some((kin, Fixed::Offsets));
-        let done = gather(a, v, kin, 0..m).start;
+        let similar = analysed.then_some((similar, Fixed::Offsets));
+        let done = gather(a, v, similar, 0..m).start;
         let p = Product::<f64, f64, f64>::new(values, false, v);
         if simd::has_avx2() && is_x86_feature_detected!("avx512vl") {
             // Whichever way the processor takes, the other must agree.
             let other = if simd::has_fast_gathers() { by_avx2 } else { by_avx512 };
             let mut y = vec![3f64; m];
             // SAFETY: every processor with that feature has the rest.
-            let left = unsafe { other(a, Operands { y: Array::of(&mut y), ..v }, kin, 0..m) };
+            let left = unsafe { other(a, Operands { y: Array::of(&mut y), ..v }, similar, 0..m) };
             assert_eq!(left.start, done);
             assert!((0..m).all(|row| y[row].to_bits() == p.y.get(row).to_bits()));
         }

@@ -5,7 +5,7 @@ use crate::{Array, Csr, Result};
 
 /// How many rows, from this one on, belong together. It is stored in a byte.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kin {
+pub enum Similar {
     None,
     /// They have the same columns, as the unknowns of a finite-element node do.
     Same(usize),
@@ -13,7 +13,7 @@ pub enum Kin {
     Shifted(usize),
 }
 
-impl Kin {
+impl Similar {
     #[inline(always)]
     pub fn decode(byte: i8) -> Self {
         match byte {
@@ -33,10 +33,10 @@ impl Kin {
     }
 }
 
-/// Fills `kin` for a matrix with 32-bit columns, and returns how many entries follow from others.
-pub fn find(a: Csr, kin: Array) -> Result<usize> {
-    let (offsets, columns, kin) =
-        (a.pattern().offsets, a.columns.typed::<i32>(), kin.typed::<i8>());
+/// Fills `similar` for a matrix with 32-bit columns, and returns how many entries follow from others.
+pub fn find(a: Csr, similar: Array) -> Result<usize> {
+    let (offsets, columns, similar) =
+        (a.pattern().offsets, a.columns.typed::<i32>(), similar.typed::<i8>());
     // The byte's step from one row to the row before, if they are related.
     let link = |row: usize| {
         let [upper, lower] = [row, row + 1].map(|row| columns.part(offsets.range(row)));
@@ -50,13 +50,13 @@ pub fn find(a: Csr, kin: Array) -> Result<usize> {
     let followers = parallel::map(tasks, |task| {
         let (rows, mut entries) = (parallel::share_of_rows(offsets, tasks, task), 0);
         for row in rows.clone().rev() {
-            kin.set(row, 0);
+            similar.set(row, 0);
             let Some(step) = (row + 1 < rows.end).then(|| link(row)).flatten() else { continue };
-            if kin.get(row + 1) == 0 {
-                kin.set(row + 1, step);
+            if similar.get(row + 1) == 0 {
+                similar.set(row + 1, step);
             }
-            if kin.get(row + 1).signum() == step {
-                kin.set(row, kin.get(row + 1).saturating_add(step));
+            if similar.get(row + 1).signum() == step {
+                similar.set(row, similar.get(row + 1).saturating_add(step));
                 entries += offsets.range(row).len();
             }
         }
@@ -73,12 +73,12 @@ mod tests {
     #[test]
     fn families_are_counted_from_each_row_to_their_end() {
         let mut columns = [0, 5, 0, 5, 0, 5, 2, 4, 3, 5, 4, 6, 5, 8];
-        let (mut offsets, mut values, mut kin) =
+        let (mut offsets, mut values, mut similar) =
             ([0, 2, 4, 6, 8, 10, 12, 14], [0f32; 14], [9i8; 7]);
         let (offsets, columns) = (Array::of(&mut offsets), Array::of(&mut columns));
         let values = Array::of(&mut values);
         let a = Csr { m: 7, n: 9, offsets, columns, values, base: Base::Zero };
-        assert_eq!(find(a, Array::of(&mut kin)).unwrap(), 8);
-        assert_eq!(kin, [-3, -2, -1, 3, 2, 1, 0]);
+        assert_eq!(find(a, Array::of(&mut similar)).unwrap(), 8);
+        assert_eq!(similar, [-3, -2, -1, 3, 2, 1, 0]);
     }
 }

@@ -1,17 +1,16 @@
 use std::ops::Range;
 
-use super::{COLUMN_SUMS, Selection};
+use super::product::{Product, with_product};
 use crate::core::number::Widen;
 use crate::runtime::cpu::parallel;
-use crate::spmv::Operands;
-use crate::spmv::cpu::{Product, with_product};
+use crate::spmv::plan::{COLUMN_SUMS, Operands, Selection};
 use crate::{Bsr, C32, C64, Element, Result, Value};
 
 /// The most rows of a block that are summed together.
 const STRIP: usize = 4;
 
 /// y = alpha A x + beta y, in the chosen block rows.
-pub fn multiply(a: Bsr, chosen: Selection, conjugate: bool, v: Operands) -> Result {
+pub fn bsr(a: Bsr, chosen: Selection, conjugate: bool, v: Operands) -> Result {
     let (blocks, area) = (a.blocks, a.shape.area());
     let offsets = blocks.pattern().offsets;
     with_product!(blocks.values, conjugate, v, p => {

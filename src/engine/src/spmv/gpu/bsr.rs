@@ -1,17 +1,11 @@
-use super::{COLUMN_SUMS, Selection};
+use super::operands::operands;
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::spmv::Operands;
-use crate::spmv::gpu::IN_FLIGHT;
+use crate::spmv::plan::{COLUMN_SUMS, Operands, Selection};
+use crate::spmv::tuning::IN_FLIGHT;
 use crate::{Bsr, Order, Result};
 
 /// y = alpha A x + beta y, in the chosen block rows.
-pub fn multiply(
-    stream: &Stream,
-    a: Bsr,
-    chosen: Selection,
-    conjugate: bool,
-    v: Operands,
-) -> Result {
+pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Operands) -> Result {
     let (blocks, count) = (a.blocks, chosen.count());
     let mean = blocks.nnz().div_ceil(blocks.m.max(1));
     // Blocks are padded, so that each lane keeps to one of the column sums.
@@ -22,10 +16,11 @@ pub fn multiply(
     // A long row stands out from the rest, and has a full step for every thread of a block.
     let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
 
-    let (i, j) = (blocks.offsets.ty(), blocks.columns.ty());
-    let kernel = old_kernel!(bsrmv::multiply[i, j, blocks.values.ty(), v.x.ty(), v.y.ty(), lanes]);
-    let arguments = (a, (count, chosen.mask, chosen.ends), (v, conjugate), span, limit);
-    stream.old_for_each(kernel, count * a.shape.height * lanes, arguments)
+    let (i, j, x, t) = (blocks.offsets.ty(), blocks.columns.ty(), v.x.ty(), v.y.ty());
+    let chosen = argument!(spmv::bsr::Selection { count, mask: chosen.mask, ends: chosen.ends });
+    let kernel = kernel!(spmv::bsr::multiply[i, j, a: blocks.values.ty(), x, t, lanes]
+        (a, chosen, v: operands(v, conjugate), span, limit));
+    stream.for_each(count * a.shape.height * lanes, kernel)
 }
 
 /// Enough lanes to take a row of this many `terms` in two steps, but so few that a wave still spans the

@@ -1,9 +1,9 @@
-use crate::spmv::Operands;
-use crate::spmv::cpu::Product;
+use super::product::Product;
+use crate::spmv::plan::Operands;
 use crate::{Array, Base, Dense, Result};
 
 /// y = alpha A x + beta y, where `v.x` holds the entries at `indices`.
-pub fn multiply(a: Dense, indices: Array, base: Base, v: Operands) -> Result {
+pub fn gemvi(a: Dense, indices: Array, base: Base, v: Operands) -> Result {
     let (indices, (down, _)) = (indices.indices(base), a.strides());
     let stray = (0..indices.len()).find(|k| indices.get(*k) >= a.n);
     if let Some(k) = stray {

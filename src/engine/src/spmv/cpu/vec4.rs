@@ -9,7 +9,7 @@ use crate::core::number::Widen;
 /// # Safety
 /// Every function needs AVX2 and FMA, and a pointer must lead to as many numbers as it says.
 #[allow(clippy::missing_safety_doc, reason = "it is the same for all")]
-pub trait Quad: Copy {
+pub trait Vec4: Copy {
     type Real: Value + Widen<Self::Real>;
 
     unsafe fn from_array(numbers: [Self::Real; 4]) -> Self;
@@ -55,11 +55,11 @@ pub trait Quad: Copy {
         unsafe { a.plus(c).plus(b.plus(d)) }
     }
 
-    /// Lane i is the sum of the lanes of `quads[i]`.
+    /// Lane i is the sum of the lanes of `vectors[i]`.
     #[inline(always)]
-    unsafe fn totals(quads: [Self; 4]) -> Self {
+    unsafe fn totals(vectors: [Self; 4]) -> Self {
         // SAFETY: the caller's promise, and the array holds sixteen numbers.
-        unsafe { Self::in_pairs(Self::load_transposed(quads.as_ptr().cast(), 4)) }
+        unsafe { Self::in_pairs(Self::load_transposed(vectors.as_ptr().cast(), 4)) }
     }
 }
 
@@ -73,14 +73,14 @@ macro_rules! method {
     };
 }
 
-/// Implements all of [`Quad`] from intrinsics and two functions.
-macro_rules! quad {
+/// Implements all of [`Vec4`] from intrinsics and two functions.
+macro_rules! vec4 {
     (
-        $quad:ty, $real:ty, $bits:ty,
+        $vec4:ty, $real:ty, $bits:ty,
         [$set:ident, $add:ident, $mul:ident, $fma:ident, $blend:ident, $masked_fma:ident],
         $gather:ident, $transpose:ident
     ) => {
-        impl Quad for $quad {
+        impl Vec4 for $vec4 {
             type Real = $real;
 
             method!(from_array([a, b, c, d]: [$real; 4]) -> Self = $set(a, b, c, d));
@@ -102,7 +102,7 @@ macro_rules! quad {
     };
 }
 
-quad!(
+vec4!(
     __m256d,
     f64,
     i64,
@@ -117,7 +117,7 @@ quad!(
     gather_f64,
     transpose_f64
 );
-quad!(
+vec4!(
     __m128,
     f32,
     i32,
@@ -128,7 +128,7 @@ quad!(
 
 #[inline(always)]
 unsafe fn gather_f64(x: *const f64, columns: __m256i, present: u8) -> [__m256d; 2] {
-    // SAFETY: as for `Quad`.
+    // SAFETY: as for `Vec4`.
     unsafe {
         mem::transmute(_mm512_mask_i32gather_pd::<8>(_mm512_setzero_pd(), present, columns, x))
     }
@@ -136,7 +136,7 @@ unsafe fn gather_f64(x: *const f64, columns: __m256i, present: u8) -> [__m256d; 
 
 #[inline(always)]
 unsafe fn gather_f32(x: *const f32, columns: __m256i, present: u8) -> [__m128; 2] {
-    // SAFETY: as for `Quad`.
+    // SAFETY: as for `Vec4`.
     unsafe {
         mem::transmute(_mm256_mmask_i32gather_ps::<4>(_mm256_setzero_ps(), present, columns, x))
     }
@@ -145,7 +145,7 @@ unsafe fn gather_f32(x: *const f32, columns: __m256i, present: u8) -> [__m128; 2
 /// Loading by halves saves the shuffles that would cross them.
 #[inline(always)]
 unsafe fn transpose_f64([a, b, c, d]: [*const f64; 4]) -> [__m256d; 4] {
-    // SAFETY: as for `Quad`.
+    // SAFETY: as for `Vec4`.
     unsafe {
         let left = [_mm256_loadu2_m128d(c, a), _mm256_loadu2_m128d(d, b)];
         let right =
@@ -161,7 +161,7 @@ unsafe fn transpose_f64([a, b, c, d]: [*const f64; 4]) -> [__m256d; 4] {
 
 #[inline(always)]
 unsafe fn transpose_f32([a, b, c, d]: [*const f32; 4]) -> [__m128; 4] {
-    // SAFETY: as for `Quad`.
+    // SAFETY: as for `Vec4`.
     unsafe {
         let (mut a, mut b) = (_mm_loadu_ps(a), _mm_loadu_ps(b));
         let (mut c, mut d) = (_mm_loadu_ps(c), _mm_loadu_ps(d));

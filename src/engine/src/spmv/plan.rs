@@ -1,0 +1,118 @@
+//! The operands of a product, and what an analysis leaves for it.
+
+use crate::{Array, Base, Buffer, Context, Csr, Op, Result, Scalar, Storage, primitives};
+
+/// The rest of a product. It is computed in the type of `alpha`.
+#[derive(Clone, Copy, Debug)]
+pub struct Operands<'a> {
+    pub alpha: Scalar<'a>,
+    pub x: Array<'a>,
+    pub beta: Scalar<'a>,
+    pub y: Array<'a>,
+}
+
+impl Operands<'_> {
+    /// Runs a product that reads x and `values` while it writes y: on a copy of y, if they overlap.
+    pub fn unaliased(
+        self,
+        ctx: &Context,
+        values: Array,
+        product: &dyn Fn(Operands) -> Result,
+    ) -> Result {
+        if !self.y.overlaps(self.x) && !self.y.overlaps(values) {
+            return product(self);
+        }
+        let y = ctx.temporary(self.y.ty(), self.y.len())?;
+        primitives::copy(ctx, self.y, y.array())?;
+        product(Operands { y: y.array(), ..self })?;
+        primitives::copy(ctx, y.array(), self.y)
+    }
+}
+
+/// What the caller promises not to change between an analysis and the products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fixed {
+    /// rocSPARSE's analysis reads nothing else, so its callers may rewrite columns in place.
+    Offsets,
+    Pattern,
+}
+
+/// How a prepared CSR matrix is multiplied.
+#[derive(Debug)]
+pub(crate) enum Method {
+    /// On the CPU: a byte for each row, as `cpu/similar.rs` describes.
+    SimilarRows(Buffer, Fixed),
+    /// On a GPU: the most entries in the rows that one wave takes, and the rows that can read their
+    /// columns from another's.
+    Bundles { heaviest: usize, twins: Option<Buffer> },
+}
+
+/// A block's columns are dealt among this many sums, which are then added in pairs.
+/// rocSPARSE's tests expect that order, in rows whose terms nearly cancel.
+pub(crate) const COLUMN_SUMS: usize = 8;
+
+/// Some block rows of a matrix, and where they end.
+#[derive(Clone, Copy, Debug)]
+pub struct Selection<'a> {
+    /// Distinct block rows, in the matrix's base; `None` for all.
+    pub mask: Option<Array<'a>>,
+    /// Block row r has the blocks from `offsets[r]` to `ends[r]`.
+    pub ends: Array<'a>,
+}
+
+impl Selection<'_> {
+    pub(crate) fn count(&self) -> usize {
+        self.mask.unwrap_or(self.ends).len()
+    }
+}
+
+/// The stored entries of an m by n op(A), padding included. Slot k adds to the row
+/// `targets[k * stride]`, and is in the column `sources[k * stride]`. Without those, it is in
+/// column `g * height + k % height`, where g is its group by the offsets, or else zero.
+#[derive(Clone, Copy)]
+pub(crate) struct Slots<'a> {
+    pub m: usize,
+    pub n: usize,
+    pub base: Base,
+    pub stride: usize,
+    pub height: usize,
+    pub targets: Array<'a>,
+    pub sources: Option<Array<'a>>,
+    pub offsets: Option<Array<'a>>,
+    pub values: Array<'a>,
+    /// Whether the diagonal is left out.
+    pub mirror: bool,
+}
+
+impl<'a> Slots<'a> {
+    /// `None` if the product gathers.
+    pub fn scattered(op: Op, a: Storage<'a>) -> Option<Self> {
+        match a {
+            Storage::Csr(a) if op.transpose => Some(Self::of_transposed(a)),
+            Storage::Csc(a) if !op.transpose => Some(Self::of_transposed(a)),
+            Storage::Coo(a) => {
+                let a = if op.transpose { a.transposed() } else { a };
+                let slots = Self::new((a.m, a.n), a.base, a.rows, a.values.first(a.nnz));
+                Some(Self { stride: a.stride, sources: Some(a.columns), ..slots })
+            }
+            Storage::Ell(a) if op.transpose => {
+                Some(Self { height: a.m, ..Self::new((a.n, a.m), a.base, a.columns, a.values) })
+            }
+            Storage::SlicedEll(a) if op.transpose => {
+                let slots = Self::new((a.n, a.m), a.base, a.columns, a.values);
+                Some(Self { height: a.height, offsets: Some(a.offsets), ..slots })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn of_transposed(a: Csr<'a>) -> Self {
+        let slots = Self::new((a.n, a.m), a.base, a.columns, a.values.first(a.nnz()));
+        Self { offsets: Some(a.offsets), ..slots }
+    }
+
+    fn new((m, n): (usize, usize), base: Base, targets: Array<'a>, values: Array<'a>) -> Self {
+        let (sources, offsets) = (None, None);
+        Self { m, n, base, stride: 1, height: 1, targets, sources, offsets, values, mirror: false }
+    }
+}
