@@ -200,12 +200,12 @@ TEST(blocks_times_a_vector) {
 
         matrix a = without_blocks(square);
         d = upload_blocked(F64, square, s.base);
-        v = nb ? random_product(F64, N, a, beta) : unchanged_product(N, a);
+        v = random_product(F64, N, a, beta);
         OK(rocsparse_dbsrmv(handle, dir, N, mb, nb, nnzb, v.alpha, s.descr, ARRAYS(d), 2, v.x,
                             v.beta, v.y));
         check_product(v);
 
-        v = nb ? random_product(F64, N, a, beta) : unchanged_product(N, a);
+        v = random_product(F64, N, a, beta);
         int* every_row = upload_ints(random_subset(mb, mb), mb, s.base);
         OK(rocsparse_dbsrxmv(handle, dir, N, mb, mb, nb, nnzb, v.alpha, s.descr, d.values,
                              every_row, d.offsets, d.offsets + 1, d.columns, 2, v.x, v.beta, v.y));
