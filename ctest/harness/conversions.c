@@ -25,7 +25,7 @@ blocked with_blocks(matrix a, block shape) {
     for (int k = 0; k < a.nnz; k++) {
         int i = a.rows[k], j = a.columns[k];
         int at = creal(table[i / shape.height * nb + j / shape.width]);
-        *block_element(c, at, i % shape.height, j % shape.width) = a.values[k];
+        *block_element(c, at, i % shape.height, j % shape.width) += a.values[k];
     }
     return c;
 }

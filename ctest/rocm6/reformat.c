@@ -143,3 +143,17 @@ TEST(the_identity_permutation_has_either_width) {
                rocsparse_set_identity_permutation(handle, 3, p, rocsparse_indextype_u16));
     }
 }
+
+TEST(disorder_and_duplicates_are_found_in_a_source_that_claims_to_be_sorted) {
+    stored wanted = {2, 2, 4, (int[]){1, 0, 0, 0}, 4, (int[]){0, 1, 0, 1}, 4, (number[]){3, 2, 1, 5}, 4};
+    layout coo = CSR, bsr = {rocsparse_format_bsr, I32, I32, 0, F32, {2, 2, rocsparse_direction_row}};
+    coo.format = rocsparse_format_coo;
+    rocsparse_spmat_descr source = describe(coo, wanted, upload_arrays(coo, wanted));
+    check_conversion(source, bsr, from_dense(2, 2, (number[]){1, 7, 3, 0}));
+}
+
+TEST(a_permutation_is_inverted_in_place) {
+    int* p = upload_ints((int[]){1, 2, 3, 0}, 4, 1);
+    OK(rocsparse_inverse_permutation(handle, 4, p, p, 1));
+    CHECK_INTS(p, ((int[]){3, 0, 1, 2}), 4, 1);
+}

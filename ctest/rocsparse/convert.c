@@ -82,8 +82,7 @@ TEST(csr2csc_transposes) {
         int base = p % 2;
         matrix a = random_matrix(p, SHAPES[s].m, SHAPES[s].n, SHAPES[s].longest), t = TRANSPOSE(a);
         device_matrix got = csr2csc(p, a, base, rocsparse_action_numeric);
-        /* Without rows, only the first offset is written. */
-        check_pattern(got, a.m == 0 ? a : t, base);
+        check_pattern(got, t, base);
         CHECK_EQUAL(p, got.values, t.values, t.nnz);
     }
 }

@@ -100,12 +100,14 @@ TEST(an_entry_at_the_threshold_goes) {
     check_dense(F64, a, true, 51, c, 0);
 }
 
-TEST(only_the_csr_forms_drop_what_is_below_flt_min) {
-    matrix a = from_dense(1, 2, (number[]){FLT_MIN, 2 * FLT_MIN});
-    matrix c = from_dense(1, 2, (number[]){0, 2 * FLT_MIN});
-    check_compress(F64, a, 0, c, 0);
-    check_csr(F64, a, false, 0, c, 0);
-    check_dense(F64, a, false, 0, a, 0);
+TEST(nothing_above_the_threshold_is_too_small_to_stay) {
+    FOR_REAL_PRECISIONS(p) {
+        number tiny = p == F32 ? FLT_MIN / 8 : DBL_MIN / 8;
+        matrix a = from_dense(1, 3, (number[]){3, tiny, rounded(p, 1e-40)});
+        check_compress(p, a, 0, a, 0);
+        check_csr(p, a, false, 0, a, 0);
+        check_dense(p, a, false, 0, a, 0);
+    }
 }
 
 TEST(thresholds_match_the_reference) {

@@ -25,9 +25,7 @@ TEST(transposition) {
                                          &size));
         OK(rocsparse_dcsr2csc(handle, m, n, nnz, ARRAYS(s.d), c.values, c.columns, c.offsets,
                               numeric, s.base, workspace(size)));
-        /* Without rows, csr2csc writes only the first offset: see docs/compatibility.md. */
-        if (m == 0) CHECK_INTS(c.offsets, t.offsets, 1, s.base);
-        else check_stored(F64, c, t, 1, s.base);
+        check_stored(F64, c, t, 1, s.base);
 
         /* Blocks of 1 by 2 that hold the entry and its negative. */
         number *given = NEW(number, 2 * nnz), *moved = NEW(number, 2 * nnz);
@@ -90,7 +88,7 @@ TEST(sorts) {
 /* ---- Blocks ---- */
 
 TEST(csr_to_blocks) {
-    FOR_SHAPES(s, SORTED) {
+    FOR_SHAPES(s, DUPLICATES) {
         int m = s.a.m, n = s.a.n, count = -1;
         rocsparse_direction dir = direction_for(s);
         rocsparse_mat_descr to = new_descr(!s.base);
@@ -125,14 +123,12 @@ TEST(blocks_to_csr) {
 #define FROM handle, a.shape.direction, s.a.m, s.a.n, s.descr, ARRAYS(d)
         OK(width == 2 ? rocsparse_dbsr2csr(FROM, 2, to, ARRAYS(c))
                       : rocsparse_dgebsr2csr(FROM, 2, width, to, ARRAYS(c)));
-        /* Without columns, gebsr2csr writes only the first offset: see docs/compatibility.md. */
-        if (width == 3 && s.a.n == 0) expected.m = 0;
         check_stored(F64, c, expected, 1, !s.base);
     }
 }
 
 TEST(blocks_to_other_blocks) {
-    FOR_SHAPES(s, SORTED) {
+    FOR_SHAPES(s, UNSORTED) {
         int mb = s.a.m, nb = s.a.n, nnzb = s.a.nnz, count = -1;
         blocked a = blocks_for(s, 2, 3);
         rocsparse_direction dir = a.shape.direction;
@@ -170,7 +166,7 @@ static dense_batch dense_source(matrix a) {
 
 TEST(sparse_to_dense) {
     static const rocsparse_format formats[] = {CSR, CSC, COO};
-    FOR_SHAPES(s, UNSORTED) {
+    FOR_SHAPES(s, DUPLICATES) {
         int m = s.a.m, n = s.a.n;
         dense_batch x = dense_target(s.a, ODD_COLUMNS);
         OK(rocsparse_dcsr2dense(handle, m, n, s.descr, ARRAYS(s.d), x.device, x.ld));

@@ -169,11 +169,11 @@ TEST(hyb_from_csr_in_products_and_back) {
         OK(TO_HYB);
 
         FOR_OPERATIONS(op) FOR_BETAS(beta) {
-            product v = flat ? unchanged_product(op, s.a) : random_product(F64, op, s.a, beta);
+            product v = random_product(F64, op, s.a, beta);
             rocsparse_status status =
                 rocsparse_dhybmv(handle, op, v.alpha, s.descr, hyb, v.x, v.beta, v.y);
-            /* As the original does, it refuses a null vector even if that has no elements. */
-            CHECK(status == (v.x && v.y ? 0 : rocsparse_status_invalid_pointer));
+            /* As the original does, it refuses null vectors if the object looks unfilled. */
+            CHECK(status == (s.a.m + s.a.n > 0 ? 0 : rocsparse_status_invalid_pointer));
             check_product(v);
         }
 
@@ -181,9 +181,7 @@ TEST(hyb_from_csr_in_products_and_back) {
         device_matrix c = room_for(F64, s.a, 1);
         OK(rocsparse_hyb2csr_buffer_size(handle, s.descr, hyb, c.offsets, &size));
         OK(rocsparse_dhyb2csr(handle, s.descr, hyb, ARRAYS(c), workspace(size)));
-        /* With an empty dimension, the offsets keep their junk: see docs/compatibility.md. */
-        if (flat) CHECK_INTS(c.offsets, s.a.offsets, s.a.m + 1, -1);
-        else check_stored(F64, c, s.a, 1, s.base);
+        check_stored(F64, c, s.a, 1, s.base);
     }
 }
 

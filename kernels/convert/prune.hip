@@ -44,10 +44,9 @@ template <class T> DEVICE Real<T> unfused_magnitude(T z, Real<T> unit) {
 
 // Sets the masks, and leaves the number of bits of each in `ranks`. `unfused` is 0 or 1.
 template <class S, class R, int LANES>
-KERNEL(BLOCK) mark(Dense<S> a, i64 by_magnitude, Scalar<R> threshold, f64 floor, f64 unfused,
-                   Marks marks) {
+KERNEL(BLOCK) mark(Dense<S> a, i64 by_magnitude, Scalar<R> threshold, f64 unfused, Marks marks) {
     using T = decltype(comparable(S()));
-    Real<T> bound = larger(comparable(threshold.get()), Real<T>(floor));
+    Real<T> bound = comparable(threshold.get());
     for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
         u32 mask = 0;
 #pragma unroll 8
@@ -55,7 +54,7 @@ KERNEL(BLOCK) mark(Dense<S> a, i64 by_magnitude, Scalar<R> threshold, f64 floor,
             int bit = step + Group<LANES>::lane();
             T value = comparable(a(i, smaller(first + bit, a.n - 1)));
             auto size = unfused != 0 ? unfused_magnitude(value, Real<T>(unfused)) : magnitude(value);
-            bool stays = by_magnitude ? size > bound : value != T(0);
+            bool stays = by_magnitude ? size > bound || value != value : value != T(0);
             mask |= u32(stays && first + bit < a.n) << bit;
         }
         mask = Group<LANES>::sum(mask);

@@ -1,23 +1,45 @@
 // A sparse vector x against a dense vector y.
 #include "prelude.hip"
 
-template <class I, class T>
-KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, T> x, T* y) {
-    T alpha = scalar.get();
-    if (alpha == T(0)) return;
-    for (i64 k : my_share(x.nnz)) {
-        T& target = y[x.index(k)];
-        target = mul_add(alpha, x.values[k], target);
+// NVIDIA's atomic addition flushes subnormal f32 to zero, which only a tiny term could show.
+DEVICE void add_term(f32* to, f32 term) {
+    if (!(magnitude(term) < 1e-30f)) {
+        atomic_add(to, term);
+    } else if (term != 0) {
+        for (i32 seen = 0, old = 1; old != seen;) {
+            old = seen;
+            seen = atomic_cas((i32*)to, old, bit_cast<i32>(bit_cast<f32>(old) + term));
+        }
     }
 }
+DEVICE void add_term(f64* to, f64 term) { atomic_add(to, term); }
+template <class R> DEVICE void add_term(Complex<R>* to, Complex<R> term) {
+    add_term(&to->re, term.re), add_term(&to->im, term.im);
+}
 
-// results = alpha x + beta y, where x has entries. Values are stored as S, and computed as T.
+// Values are stored as S, and computed as T. Additions are atomic, since indices may repeat.
 template <class I, class S, class T>
-KERNEL(BLOCK) combine(Scalar<T> alpha, SparseVector<I, S> x, Scalar<T> beta, const S* y, S* results) {
-    for (i64 k : my_share(x.nnz)) {
-        T old = T(y[x.index(k)]);
-        results[k] = S(blend(alpha.get(), T(x.values[k]), beta.get(), &old));
-    }
+KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, S> x, T* y) {
+    T alpha = scalar.get();
+    if (alpha == T(0)) return;
+    for (i64 k : my_share(x.nnz)) add_term(y + x.index(k), alpha * T(x.values[k]));
+}
+
+template <class T, class S> DEVICE T scaled(T beta, const S* y) { return beta == T(0) ? beta : beta * T(*y); }
+
+template <class I, class S, class T>
+KERNEL(BLOCK) start_sums(SparseVector<I, S> x, Scalar<T> beta, const S* y, T* sums) {
+    for (i64 k : my_share(x.nnz)) sums[x.index(k)] = scaled(beta.get(), y + x.index(k));
+}
+
+template <class S, class T>
+KERNEL(BLOCK) scale_narrow(i64 len, Scalar<T> beta, S* y) {
+    for (i64 i : my_share(len)) y[i] = S(scaled(beta.get(), y + i));
+}
+
+template <class I, class S, class T>
+KERNEL(BLOCK) round_sums(SparseVector<I, S> x, const T* sums, S* y) {
+    for (i64 k : my_share(x.nnz)) y[x.index(k)] = S(sums[x.index(k)]);
 }
 
 // Each block's part of the sum.
@@ -31,12 +53,8 @@ KERNEL(BLOCK) dot(SparseVector<I, S> x, i64 conjugated, const S* y, T* partials)
 }
 
 template <class I, class T>
-KERNEL(BLOCK) gather_and_zero(T* y, SparseVector<I, T> x) {
-    for (i64 k : my_share(x.nnz)) {
-        T& source = y[x.index(k)];
-        x.values[k] = source;
-        source = 0;
-    }
+KERNEL(BLOCK) clear(SparseVector<I, T> x, T* y) {
+    for (i64 k : my_share(x.nnz)) y[x.index(k)] = 0;
 }
 
 template <class I, class S, class T>

@@ -44,12 +44,29 @@ KERNEL(BLOCK) offsets_to_indices(i64 m, const I* offsets, i64 from_base, i64 nnz
     }
 }
 
+// One block counts indices that are in no order, and sums the counts.
+template <class I, class J>
+DEVICE void count_unsorted(i64 nnz, const J* indices, i64 from_base, i64 len, I* offsets, i64 to_base) {
+    for (i64 row : Block<BLOCK>::share(0, len)) store_relaxed(&offsets[row], I(0));
+    __syncthreads();
+    for (i64 k : Block<BLOCK>::share(0, nnz))
+        if (u64(indices[k] - from_base) < u64(len)) atomic_add(&offsets[indices[k] - from_base], I(1));
+    __syncthreads();
+    I before = I(to_base), all;
+    for (i64 first = 0; first < len; first += BLOCK, before += all) {
+        const i64 row = first + threadIdx.x;
+        const I offset = Block<BLOCK>::offset(row < len ? load_relaxed(&offsets[row]) : I(0), all);
+        if (row < len) offsets[row] = before + offset;
+    }
+}
+
 // Each entry writes the offsets of the rows after its predecessor's, up to its own. A whole
 // stretch of empty rows is instead found by a search, so that no gap falls to one wave.
-// Nothing is done if `needed` points to zero.
+// Nothing is done if `needed` points to zero. Given `finished`, a ticket, the last block starts
+// afresh if any met a descent.
 template <class I, class J>
 KERNEL(BLOCK) indices_to_offsets(i64 nnz, const J* indices, i64 from_base, i64 len, I* offsets,
-                                 i64 to_base, const i32* needed) {
+                                 i64 to_base, const i32* needed, i32* finished) {
     constexpr int STRETCH = 4096, SHORT_GAP = 16;
     using Row = Unsigned<J>;
     if (needed && *needed == 0) return;
@@ -62,6 +79,7 @@ KERNEL(BLOCK) indices_to_offsets(i64 nnz, const J* indices, i64 from_base, i64 l
         for (i64 row : Wave::share(first, last)) offsets[row] = I(k + to_base);
     };
 
+    bool descends = false;
     const i64 stretches = len / STRETCH;
     for (i64 task : my_share<WAVE>(stretches + ceil_div(nnz + 1, PER_LANE * WAVE))) {
         if (task < stretches) {
@@ -79,7 +97,8 @@ KERNEL(BLOCK) indices_to_offsets(i64 nnz, const J* indices, i64 from_base, i64 l
 #pragma unroll
         for (int step = 0; step < PER_LANE; step++) {
             const Row last = ends[step], previous = Wave::shuffle_up(last, 1);
-            const Row first = smaller(last, Wave::lane() == 0 ? carried : previous);
+            descends |= last < (Wave::lane() == 0 ? carried : previous);
+            const Row first = descends ? last : Wave::lane() == 0 ? carried : previous;
             const I offset = I(start + step * WAVE + Wave::lane() + to_base);
             carried = Wave::shuffle(last, WAVE - 1);
             const bool is_long = last - first > SHORT_GAP;
@@ -95,4 +114,17 @@ KERNEL(BLOCK) indices_to_offsets(i64 nnz, const J* indices, i64 from_base, i64 l
             }
         }
     }
+
+    if (!finished) return;
+    // The low half counts the blocks, and the high half those with a descent.
+    const i32 own = 1 + (__syncthreads_or(descends) ? 1 << 16 : 0);
+    bool starts_afresh = false;
+    if (threadIdx.x == 0) {
+        const i32 all = add_release(finished, own) + own;
+        if ((all & 0xffff) == i32(gridDim.x)) {
+            starts_afresh = all >> 16 != 0 && load_acquire(finished) != 0;
+            store_relaxed(finished, 0);
+        }
+    }
+    if (__syncthreads_or(starts_afresh)) count_unsorted(nnz, indices, from_base, len, offsets, to_base);
 }

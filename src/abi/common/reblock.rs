@@ -97,7 +97,7 @@ pub fn count_from_csr(
     primitives::deliver_integer(ctx, reblock::count_from_csr(ctx, a, c)? as i64, total)
 }
 
-/// Reads nothing back, so that a graph can capture it, unless null arrays have to be justified.
+/// A graph can capture it, unless null arrays have to be justified.
 pub fn to_csr(ctx: &Context, a: Uncounted, shape: BlockShape, c: Uncounted) -> Result {
     if a.is_null() || c.is_null() {
         c.require_arrays(a.count(ctx, shape.area())?.nnz())?;

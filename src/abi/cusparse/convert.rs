@@ -8,7 +8,8 @@ use engine::{convert, primitives};
 use crate::auxiliary::RELEASE;
 use crate::prelude::*;
 
-/// Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+/// Compresses `nnz` row indices into the m + 1 offsets of CSR. If they are unsorted, the offsets are
+/// those of the sorted entries, and take longer to find.
 #[entry]
 fn cusparseXcoo2csr(
     handle: cusparseHandle_t,

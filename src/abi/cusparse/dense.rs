@@ -52,7 +52,7 @@ fn cusparseSparseToDense_bufferSize(
     bufferSize.write(0)
 }
 
-/// B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and must be distinct.
+/// B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and duplicates add.
 #[entry]
 fn cusparseSparseToDense(
     handle: cusparseHandle_t,

@@ -5,9 +5,6 @@ use engine::convert::prune::{Keep, Selection, stored_entries};
 
 use crate::prelude::*;
 
-/// Only the caller's threshold drops entries.
-const NO_FLOOR: f64 = f64::NEG_INFINITY;
-
 /// Counts the entries that `csr2csr_compress` keeps: in each row, and in all. The total follows the
 /// pointer mode. Blocks.
 #[entry(S, D, C, Z)]
@@ -32,13 +29,13 @@ fn cusparseXnnz_compress<T: Field>(
     let values = csrValA.array(stored_entries(ctx, offsets, base)?)?;
     let a = Csr { m, n: 0, offsets, columns: Array::empty(Type::I32), values, base };
     let keep = Keep::Above(Scalar::Host(Array::of(&mut tol)));
-    let kept = Selection::of_values(ctx, a, keep, NO_FLOOR)?;
+    let kept = Selection::of_values(ctx, a, keep)?;
     kept.row_lengths(ctx, lengths)?;
     kept.deliver_count(ctx, base, total)
 }
 
-/// C = the entries of A whose magnitude is above the real part of `tol`. C has room for the total
-/// that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
+/// C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room for the
+/// total that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
 #[entry(S, D, C, Z)]
 fn cusparseXcsr2csr_compress<T: Field>(
     handle: cusparseHandle_t,
@@ -145,7 +142,7 @@ macro_rules! pruning {
 }
 
 pruning! {
-    /// Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+    /// Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`, or NaN.
     fn [cusparseXpruneDense2csr_bufferSizeExt, cusparseXpruneDense2csrNnz, cusparseXpruneDense2csr]:
     dense(A: *const T, lda: c_int), threshold: *const T
 }
@@ -162,7 +159,7 @@ pruning! {
 }
 
 pruning! {
-    /// C = the entries of A whose magnitude is above `threshold`.
+    /// C = the entries of A whose magnitude is above `threshold`, or NaN.
     fn [cusparseXpruneCsr2csr_bufferSizeExt, cusparseXpruneCsr2csrNnz, cusparseXpruneCsr2csr]:
     csr(
         nnzA: c_int,
@@ -247,7 +244,7 @@ impl Source {
     fn select(self, ctx: &Context, keep: Keep) -> Result<Selection<'static>> {
         match self {
             Self::Dense(a) => Selection::of_dense(ctx, a, keep),
-            Self::Csr(a) => Selection::of_values(ctx, a, keep, NO_FLOOR),
+            Self::Csr(a) => Selection::of_values(ctx, a, keep),
         }
     }
 }

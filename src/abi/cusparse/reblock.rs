@@ -28,7 +28,7 @@ fn cusparseXcsr2bsrNnz(
 }
 
 /// Converts CSR to BSR, given the offsets from `cusparseXcsr2bsrNnz`. Zeros fill the blocks, and
-/// pad the matrix to a whole number of them. Blocks.
+/// pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
 #[entry(S, D, C, Z)]
 fn cusparseXcsr2bsr<T: Field>(
     handle: cusparseHandle_t,
@@ -93,7 +93,7 @@ fn cusparseXcsr2gebsrNnz(
 }
 
 /// Converts CSR to GEBSR, given the offsets from `cusparseXcsr2gebsrNnz`. Zeros fill the blocks,
-/// and pad the matrix to a whole number of them. Blocks.
+/// and pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
 #[entry(S, D, C, Z)]
 fn cusparseXcsr2gebsr<T: Field>(
     handle: cusparseHandle_t,
@@ -116,7 +116,9 @@ fn cusparseXcsr2gebsr<T: Field>(
     job.make_blocks((csrValA, csrRowPtrA, csrColIndA), (bsrValC, bsrRowPtrC, bsrColIndC))
 }
 
-/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+/// large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+/// result gets -1 for every offset.
 #[entry(S, D, C, Z)]
 fn cusparseXbsr2csr<T: Field>(
     handle: cusparseHandle_t,
@@ -137,7 +139,9 @@ fn cusparseXbsr2csr<T: Field>(
     job.expand_blocks((bsrValA, bsrRowPtrA, bsrColIndA), (csrValC, csrRowPtrC, csrColIndC))
 }
 
-/// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
+/// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+/// large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+/// result gets -1 for every offset.
 #[entry(S, D, C, Z)]
 fn cusparseXgebsr2csr<T: Field>(
     handle: cusparseHandle_t,

@@ -5,7 +5,8 @@ use engine::{convert, primitives};
 
 use crate::prelude::*;
 
-/// Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+/// Compresses `nnz` row indices into the m + 1 offsets of CSR. If they are unsorted, the offsets are
+/// those of the sorted entries, and take longer to find.
 #[entry]
 fn rocsparse_coo2csr(
     handle: rocsparse_handle,
@@ -73,7 +74,6 @@ fn rocsparse_csr2csc_buffer_size(
 
 /// Converts CSR to CSC, which is to say that it transposes. The rows may be unsorted, and the
 /// columns come out sorted. With `rocsparse_action_symbolic` the values may be null.
-/// (until 6.4) With m = 0, only the first element of `csc_col_ptr` is written.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2csc<T: Field>(
     handle: rocsparse_handle,
@@ -100,7 +100,7 @@ fn rocsparse_Xcsr2csc<T: Field>(
     let t = Csr { values: csc_val.array(values)?, ..t };
     let workspace = buffer_for(nnz, temp_buffer)?;
     if m == 0 || n == 0 {
-        return no_lines(ctx, &descr, n, csc_col_ptr);
+        return write_empty_offsets(ctx, csc_col_ptr, n, descr.base);
     }
     convert::transpose(ctx, a, t, workspace)
 }
@@ -157,7 +157,7 @@ fn rocsparse_Xgebsr2gebsc<T: Field>(
         return Ok(());
     }
     if mb == 0 || nb == 0 {
-        return no_entries(ctx, &descr, nb, bsc_col_ptr);
+        return write_empty_offsets(ctx, bsc_col_ptr, nb, descr.base);
     }
     let values = if numeric { nnzb.saturating_mul(area) } else { 0 };
     let a = descr.pattern((mb, nb, nnzb), bsr_row_ptr, bsr_col_ind)?;
@@ -183,7 +183,7 @@ fn rocsparse_set_identity_permutation(
     primitives::sequence(ctx, p, 0, 1)
 }
 
-/// `q[p[k]] = k`, where all of these count from `base`. p and q may not overlap.
+/// `q[p[k]] = k`, where all of these count from `base`. p and q may be one array.
 #[cfg(since = "6.4")]
 #[entry]
 fn rocsparse_inverse_permutation(
@@ -195,27 +195,6 @@ fn rocsparse_inverse_permutation(
 ) -> Result {
     let (ctx, n, base) = (handle.get()?, n.size()?, base.decode()?);
     engine::reformat::invert(ctx, p.indices(n, n, base)?, q.array(n)?, base)
-}
-
-/// Writes the offsets of m empty rows, unless they are null.
-pub fn no_entries(
-    ctx: &Context,
-    descr: &MatDescr,
-    m: usize,
-    offsets: Arg<*mut rocsparse_int>,
-) -> Result {
-    primitives::fill(ctx, offsets.array_or_empty(Type::I32, m + 1), descr.base as i64)
-}
-
-/// [`no_entries`] for a result with no columns. Release 5 leaves its offsets alone, so its callers
-/// may have room for just one: AMD's own tests do.
-pub fn no_lines(
-    ctx: &Context,
-    descr: &MatDescr,
-    m: usize,
-    offsets: Arg<*mut rocsparse_int>,
-) -> Result {
-    no_entries(ctx, descr, if Release::Five.applies() { 0 } else { m }, offsets)
 }
 
 fn block_area(height: Arg<rocsparse_int>, width: Arg<rocsparse_int>) -> Result<usize> {

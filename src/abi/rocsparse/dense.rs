@@ -146,7 +146,7 @@ fn rocsparse_Xcsc2dense<T: Field>(
 }
 
 /// Writes a COO matrix out in full, to the column-major A. Its entries may come in any order, and
-/// must be distinct.
+/// duplicates add.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcoo2dense<T: Field>(
     handle: rocsparse_handle,
@@ -175,7 +175,7 @@ fn rocsparse_Xcoo2dense<T: Field>(
     dense::from_sparse(ctx, Storage::Coo(a), dense(m, n, ld, A)?)
 }
 
-/// B = A, for A in CSR, CSC or COO.
+/// B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and duplicates add.
 ///
 /// With a null `temp_buffer` it only stores the size of the buffer in `buffer_size`.
 #[entry]

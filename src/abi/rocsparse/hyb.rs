@@ -14,7 +14,6 @@ use crate::prelude::*;
 ///
 /// `user_ell_width` counts only with `rocsparse_hyb_partition_user`. A width of more than twice the
 /// mean row length, rounded up, is an invalid value.
-/// (until 6.4) If m or n is 0, `hyb` becomes 0 by 0.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2hyb<T: Field>(
     handle: rocsparse_handle,
@@ -33,9 +32,7 @@ fn rocsparse_Xcsr2hyb<T: Field>(
     let (partition, m, n) = (partition_type.decode()?, m.size()?, n.size()?);
     if m == 0 || n == 0 {
         *hyb = HybMat::default();
-        if Release::Six.applies() {
-            (hyb.sheet.m, hyb.sheet.n) = (m as rocsparse_int, n as rocsparse_int);
-        }
+        (hyb.sheet.m, hyb.sheet.n) = (m as rocsparse_int, n as rocsparse_int);
         return Ok(());
     }
     let a = uncounted(ctx, descr, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
@@ -75,7 +72,8 @@ fn rocsparse_Xhybmv<T: Field>(
     let (ctx, descr, hyb) = (handle.get()?, descr.get()?, hyb.get()?);
     general_and_sorted([descr])?;
     let op = trans.decode()?;
-    if Release::Six.applies() && is_empty(hyb)? {
+    // Release 5 checks the arguments even of a HYB object that was never filled.
+    if is_empty(hyb)? && (Release::Six.applies() || (hyb.sheet.m, hyb.sheet.n) != (0, 0)) {
         let sizes = (hyb.sheet.m as usize, hyb.sheet.n as usize, 0);
         return crate::spmv::operands(ctx, op, sizes, alpha, x, beta, y).map(drop);
     }
@@ -121,10 +119,7 @@ fn rocsparse_Xhyb2csr<T: Field>(
     let (ctx, descr, hyb) = (handle.get()?, descr.get()?, hyb.get()?);
     general_and_sorted([descr])?;
     if is_empty(hyb)? {
-        return match Release::followed() {
-            Release::Five => Ok(()),
-            Release::Six => write_empty_offsets(ctx, csr_row_ptr, hyb.sheet.m as usize, descr.base),
-        };
+        return write_empty_offsets(ctx, csr_row_ptr, hyb.sheet.m as usize, descr.base);
     }
     require!(csr_row_ptr, temp_buffer);
     let a = contents::<T>(hyb)?;

@@ -4,7 +4,7 @@ use engine::level1;
 
 use crate::prelude::*;
 
-/// y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.
+/// y = y + alpha * x, where x has `nnz` values `x_val` at the indices `x_ind`. Repeated ones add.
 #[entry(s, d, c, z)]
 fn rocsparse_Xaxpyi<T: Field>(
     handle: rocsparse_handle,

@@ -5,9 +5,6 @@ use engine::primitives;
 
 use crate::prelude::*;
 
-/// Whatever the threshold and the precision, the original drops CSR entries no larger than this.
-const FLOOR: f64 = f32::MIN_POSITIVE as f64;
-
 /// Counts the entries that `csr2csr_compress` keeps: in each row, and in all. Blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xnnz_compress<T: Field>(
@@ -35,12 +32,12 @@ fn rocsparse_Xnnz_compress<T: Field>(
         None => csr_val_A.array(stored_entries(ctx, offsets, descr.base)?)?,
     };
     let a = Csr { m, n: 0, offsets, columns: Array::empty(Type::I32), values, base: descr.base };
-    let kept = Selection::of_csr(ctx, a, above(&mut tol), FLOOR)?;
+    let kept = Selection::of_csr(ctx, a, above(&mut tol))?;
     kept.row_lengths(ctx, lengths)?;
     primitives::deliver_integer(ctx, kept.count(ctx, Type::I32, a.base)? as i64, total)
 }
 
-/// C = the entries of A whose magnitude is above both the real part of `tol` and `FLT_MIN`. C has room
+/// C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room
 /// for the total that `nnz_compress` gave; its counts, `nnz_per_row`, are not read. Blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2csr_compress<T: Field>(
@@ -72,7 +69,7 @@ fn rocsparse_Xcsr2csr_compress<T: Field>(
     require!(nnz_per_row, csr_row_ptr_C);
     both_or_neither(csr_val_A, csr_col_ind_A).and(both_or_neither(csr_val_C, csr_col_ind_C))?;
     let a = descr.csr((m, n, nnz), csr_val_A, csr_row_ptr_A, csr_col_ind_A)?;
-    let kept = Selection::of_csr(ctx, a, above(&mut tol), FLOOR)?;
+    let kept = Selection::of_csr(ctx, a, above(&mut tol))?;
     let sizes = (m, n, kept.count(ctx, Type::I32, a.base)?);
     let c = descr.csr(sizes, csr_val_C, csr_row_ptr_C, csr_col_ind_C)?;
     kept.offsets(ctx, c.offsets, c.base)?;
@@ -119,7 +116,7 @@ fn rocsparse_Xprune_dense2csr_nnz<T: Field>(
     job.count(csr_row_ptr, nnz_total_dev_host_ptr, temp_buffer)
 }
 
-/// Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+/// Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`, or NaN.
 ///
 /// The offsets come from `prune_dense2csr_nnz`. Blocks.
 #[entry(s, d)]
@@ -251,7 +248,7 @@ fn rocsparse_Xprune_csr2csr_nnz<T: Field>(
     job.count(csr_row_ptr_C, nnz_total_dev_host_ptr, temp_buffer)
 }
 
-/// C = the entries of A whose magnitude is above both `threshold` and `FLT_MIN`.
+/// C = the entries of A whose magnitude is above `threshold`, or NaN.
 ///
 /// The offsets come from `prune_csr2csr_nnz`. Blocks.
 #[entry(s, d)]
@@ -491,6 +488,10 @@ impl<'a, T: Field> Job<'a, T> {
         }
         self.check_buffer(temp_buffer)?;
         let (offsets, total) = (offsets.array(m + 1)?, total.scalar(ctx)?);
+        if let Ok(Source::Csr(a)) = self.source {
+            // The second step needs A's offsets.
+            primitives::overlap::require_apart(&[a.offsets], &[offsets], true)?;
+        }
         if let (Ok(Source::Csr(_)), Cut::Threshold(threshold)) = (&self.source, self.cut) {
             let threshold = match threshold.scalar(ctx)? {
                 Scalar::Host(_) => threshold.read()?,
@@ -535,7 +536,7 @@ impl<'a, T: Field> Job<'a, T> {
         };
         match self.source? {
             Source::Dense(a) => Selection::of_dense(self.ctx, a, keep),
-            Source::Csr(a) => Selection::of_csr(self.ctx, a, keep, FLOOR),
+            Source::Csr(a) => Selection::of_csr(self.ctx, a, keep),
         }
     }
 }

@@ -6,7 +6,6 @@ use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offset
 use engine::convert::reblock;
 use engine::primitives;
 
-use crate::convert::{no_entries, no_lines};
 use crate::prelude::*;
 
 /// The first step from CSR to BSR: writes the ceil(m / `block_dim`) + 1 offsets, and the number of
@@ -35,7 +34,7 @@ fn rocsparse_csr2bsr_nnz(
 }
 
 /// Converts CSR to BSR, given the offsets from `rocsparse_csr2bsr_nnz`. Zeros fill the blocks, and
-/// pad the matrix to a whole number of them. Blocks.
+/// pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2bsr<T: Field>(
     handle: rocsparse_handle,
@@ -154,7 +153,7 @@ fn rocsparse_csr2gebsr_nnz(
 }
 
 /// Converts CSR to GEBSR, given the offsets from `rocsparse_csr2gebsr_nnz`. Zeros fill the blocks,
-/// and pad the matrix to a whole number of them. Blocks.
+/// and pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsr2gebsr<T: Field>(
     handle: rocsparse_handle,
@@ -189,7 +188,9 @@ fn rocsparse_Xcsr2gebsr<T: Field>(
     reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
 }
 
-/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+/// Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+/// large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+/// result gets -1 for every offset.
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsr2csr<T: Field>(
     handle: rocsparse_handle,
@@ -212,7 +213,7 @@ fn rocsparse_Xbsr2csr<T: Field>(
         (mb.size()?, nb.size()?, BlockShape::square(block_dim.at_least(1)?, order));
     let (m, n) = (mb * shape.height, nb * shape.width);
     if m == 0 || n == 0 {
-        return no_entries(ctx, to, m, csr_row_ptr);
+        return write_empty_offsets(ctx, csr_row_ptr, m, to.base);
     }
     let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
     let c = Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
@@ -220,8 +221,9 @@ fn rocsparse_Xbsr2csr<T: Field>(
     to_csr(ctx, a, shape, c)
 }
 
-/// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
-/// (until 6.4) With nb = 0, only the first element of `csr_row_ptr` is written.
+/// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+/// large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+/// result gets -1 for every offset.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgebsr2csr<T: Field>(
     handle: rocsparse_handle,
@@ -245,7 +247,7 @@ fn rocsparse_Xgebsr2csr<T: Field>(
         (mb.size()?, nb.size()?, block_shape(row_block_dim, col_block_dim, 1, order)?);
     let (m, n) = (mb * shape.height, nb * shape.width);
     if m == 0 || n == 0 {
-        return no_lines(ctx, to, m, csr_row_ptr);
+        return write_empty_offsets(ctx, csr_row_ptr, m, to.base);
     }
     let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
     let c = Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;

@@ -60,6 +60,13 @@ pub fn coo(
     dispatch!(ctx, entries(sorted, Rules { sorted: true, triangle: None }))
 }
 
+/// Whether the entries are sorted by row and then by column. An index out of range is an error.
+pub(crate) fn is_sorted(ctx: &Context, a: Coo) -> Result<bool> {
+    let fault = dispatch!(ctx, entries(a, Rules { sorted: true, triangle: None }))?;
+    ensure!(fault != Some(Fault::Index), InvalidValue, "an entry lies outside the matrix");
+    Ok(fault != Some(Fault::Disorder))
+}
+
 /// Offsets that start at zero, and each entry's row.
 fn plan_rows<'a>(workspace: &mut Workspace<'a>, a: Csr) -> (Array<'a>, Array<'a>) {
     (workspace.take(a.offsets.ty(), a.offsets.len()), workspace.take(a.columns.ty(), a.nnz()))

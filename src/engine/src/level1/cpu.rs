@@ -1,31 +1,60 @@
+use std::ops::Range;
+
 use crate::core::number::{Stored, Widen};
+use crate::primitives::cpu::{ascends, for_each_by_target};
 use crate::runtime::cpu::parallel;
 use crate::{Array, Result, Scalar, SparseVector, Type, Value};
 
 /// Fixed, so that a sum rounds the same way on any number of threads.
 const DOT_CHUNK: usize = 16 * 1024;
 
+/// y has the [`Type::wide`] type of x.
 pub fn axpyi(alpha: Scalar, x: SparseVector, y: Array) -> Result {
-    with_field!(y.ty(), T => {
-        let (alpha, (indices, x), y) = (alpha.get::<T>(), x.host::<T>(), y.typed::<T>());
-        if alpha == T::ZERO {
-            return Ok(());
-        }
-        parallel::for_ranges(x.len(), 1, |entries| vectorized!(for k in entries {
-            y.update(indices.get(k), |y| Value::mul_add(alpha, x.get(k), y));
-        }))
+    with_stored!(x.values.ty(), S => add::<S>(alpha.get(), x, y))
+}
+
+fn add<S: Stored>(alpha: S::Wide, x: SparseVector, y: Array) -> Result {
+    let ((indices, x), y) = (x.host::<S>(), y.typed::<S::Wide>());
+    let add = |entries: Range<usize>| {
+        vectorized!(for k in entries {
+            y.update(indices.get(k), |y| Value::mul_add(alpha, x.get(k).widen(), y));
+        })
+    };
+    if alpha == S::Wide::ZERO {
+        Ok(())
+    } else if parallel::tasks_for(x.len()) == 1 || ascends(x.len(), |k| indices.get_raw(k)) {
+        parallel::for_ranges(x.len(), 1, add)
+    } else {
+        for_each_by_target(x.len(), |k| indices.get(k), |k| add(k..k + 1));
+        Ok(())
+    }
+}
+
+/// beta y, where y does not count if beta is zero.
+fn scaled<S: Stored>(beta: S::Wide, y: S) -> S::Wide {
+    if beta == S::Wide::ZERO { beta } else { beta.times(y.widen()) }
+}
+
+/// sums = beta y, where x has entries.
+pub fn start_sums(x: SparseVector, beta: Scalar, y: Array, sums: Array) -> Result {
+    with_narrow!(y.ty(), S => {
+        let (indices, y, sums) = (x.indices.indices(x.base), y.typed::<S>(), sums.typed());
+        parallel::for_each(x.nnz(), 1, |k| sums.set(indices.get(k), scaled(beta.get(), y.get(indices.get(k)))))
     })
 }
 
-/// results = alpha x + beta y, where x has entries.
-pub fn combine(alpha: Scalar, x: SparseVector, beta: Scalar, y: Array, results: Array) -> Result {
+pub fn scale_narrow(beta: Scalar, y: Array) -> Result {
     with_narrow!(y.ty(), S => {
-        let (alpha, beta) = (alpha.get::<<S as Stored>::Wide>(), beta.get());
-        let ((indices, x), y, results) = (x.host::<S>(), y.typed::<S>(), results.typed::<S>());
-        parallel::for_each(x.len(), 1, |k| {
-            let sum = Value::blend(alpha, x.get(k).widen(), beta, || y.get(indices.get(k)).widen());
-            results.set(k, S::round(sum));
-        })
+        let (y, len) = (y.typed::<S>(), if beta.is_known_one() { 0 } else { y.len() });
+        parallel::for_each(len, 1, |i| y.update(i, |y| S::round(scaled(beta.get(), y))))
+    })
+}
+
+/// y = sums, where x has entries.
+pub fn round_sums(x: SparseVector, sums: Array, y: Array) -> Result {
+    with_narrow!(y.ty(), S => {
+        let (indices, y, sums) = (x.indices.indices(x.base), y.typed::<S>(), sums.typed());
+        parallel::for_each(x.nnz(), 1, |k| y.set(indices.get(k), S::round(sums.get(indices.get(k)))))
     })
 }
 
@@ -57,14 +86,11 @@ fn sum<S: Widen<T>, T: Value>(x: SparseVector, conjugate: bool, y: Array, result
     result.array().typed::<T>().set(0, partials.into_iter().fold(T::ZERO, |a, b| a + b));
 }
 
-pub fn gather_and_zero(y: Array, x: SparseVector) -> Result {
+/// y = 0, where x has entries.
+pub fn clear(x: SparseVector, y: Array) -> Result {
     with_field!(y.ty(), T => {
-        let ((indices, x), y) = (x.host::<T>(), y.typed::<T>());
-        parallel::for_each(x.len(), 1, |k| {
-            let i = indices.get(k);
-            x.set(k, y.get(i));
-            y.set(i, T::ZERO);
-        })
+        let (indices, y) = (x.indices.indices(x.base), y.typed::<T>());
+        parallel::for_each(x.nnz(), 1, |k| y.set(indices.get(k), T::ZERO))
     })
 }
 

@@ -1,22 +1,27 @@
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Result, Scalar, SparseVector, primitives};
 
+/// y has the wide type of x.
 pub fn axpyi(stream: &Stream, alpha: Scalar, x: SparseVector, y: Array) -> Result {
-    let (i, t) = (x.indices.ty(), y.ty());
-    stream.for_each(x.nnz(), kernel!(level1::axpyi[i, t](scalar: alpha, x, y)))
+    let (i, s, t) = (x.indices.ty(), x.values.ty(), y.ty());
+    stream.for_each(x.nnz(), kernel!(level1::axpyi[i, s, t](scalar: alpha, x, y)))
 }
 
-/// results = alpha x + beta y, where x has entries.
-pub fn combine(
-    stream: &Stream,
-    alpha: Scalar,
-    x: SparseVector,
-    beta: Scalar,
-    y: Array,
-    results: Array,
-) -> Result {
-    let (i, s, t) = (x.indices.ty(), y.ty(), alpha.ty());
-    stream.for_each(x.nnz(), kernel!(level1::combine[i, s, t](alpha, x, beta, y, results)))
+/// sums = beta y, where x has entries.
+pub fn start_sums(stream: &Stream, x: SparseVector, beta: Scalar, y: Array, sums: Array) -> Result {
+    let (i, s, t) = (x.indices.ty(), y.ty(), sums.ty());
+    stream.for_each(x.nnz(), kernel!(level1::start_sums[i, s, t](x, beta, y, sums)))
+}
+
+pub fn scale_narrow(stream: &Stream, beta: Scalar, y: Array) -> Result {
+    let len = if beta.is_known_one() { 0 } else { y.len() };
+    stream.for_each(len, kernel!(level1::scale_narrow[s: y.ty(), t: beta.ty()](len, beta, y)))
+}
+
+/// y = sums, where x has entries.
+pub fn round_sums(stream: &Stream, x: SparseVector, sums: Array, y: Array) -> Result {
+    let (i, s, t) = (x.indices.ty(), y.ty(), sums.ty());
+    stream.for_each(x.nnz(), kernel!(level1::round_sums[i, s, t](x, sums, y)))
 }
 
 pub fn dot(stream: &Stream, x: SparseVector, conjugated: bool, y: Array, result: Scalar) -> Result {
@@ -28,8 +33,9 @@ pub fn dot(stream: &Stream, x: SparseVector, conjugated: bool, y: Array, result:
     })
 }
 
-pub fn gather_and_zero(stream: &Stream, y: Array, x: SparseVector) -> Result {
-    stream.for_each(x.nnz(), kernel!(level1::gather_and_zero[i: x.indices.ty(), t: y.ty()](y, x)))
+/// y = 0, where x has entries.
+pub fn clear(stream: &Stream, x: SparseVector, y: Array) -> Result {
+    stream.for_each(x.nnz(), kernel!(level1::clear[i: x.indices.ty(), t: y.ty()](x, y)))
 }
 
 pub fn rotate(stream: &Stream, cosine: Scalar, sine: Scalar, x: SparseVector, y: Array) -> Result {

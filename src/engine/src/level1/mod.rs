@@ -1,13 +1,16 @@
 //! A sparse vector x against a dense vector y.
+//!
+//! Repeated indices add wherever x is a term of a sum. A routine that only reads one of the two
+//! vectors may work in place, and then allocates.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::operands::DenseBatch;
+use crate::primitives::overlap::{Staged, overlap, require_apart};
 use crate::runtime::gpu::SCRATCH_BYTES;
 use crate::{
-    Array, Batch, Context, Result, Scalar, SparseVector, Type, Workspace, index_type, mixed,
-    primitives, same_type,
+    Array, Context, Result, Scalar, SparseVector, Type, Workspace, index_type, mixed, primitives,
+    same_type,
 };
 
 /// y = y + alpha x
@@ -17,31 +20,57 @@ pub fn axpyi(ctx: &Context, alpha: Scalar, x: SparseVector, y: Array) -> Result 
 
 /// y = alpha x + beta y. The scalars have the vectors' [`Type::wide`] type.
 pub fn axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Array) -> Result {
-    if rounded(x, y)?.is_narrow() {
-        return narrow_axpby(ctx, alpha, x, beta, y);
-    }
-    primitives::scale(ctx, beta, y)?;
-    if x.nnz() == 0 || alpha.is_known_zero() {
-        return Ok(());
-    }
-    dispatch!(ctx, axpyi(alpha, x, y))
+    let is_narrow = rounded(x, y)?.is_narrow();
+    with_staged(ctx, x, y, |x| {
+        if is_narrow {
+            return narrow_axpby(ctx, alpha, x, beta, y);
+        }
+        primitives::scale(ctx, beta, y)?;
+        if x.nnz() == 0 || alpha.is_known_zero() {
+            return Ok(());
+        }
+        dispatch!(ctx, axpyi(alpha, x, y))
+    })
 }
 
-/// Works out the elements where x has entries before y is scaled, so that each is rounded once.
-/// It allocates if they do not fit in the handle's scratch.
+/// Sums the elements where x has entries in a wide array, so that each is rounded once. It allocates
+/// if that does not fit in the handle's scratch.
 fn narrow_axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: Array) -> Result {
-    let work = |mut room: Workspace| {
-        let results = room.take(y.ty(), x.nnz());
-        dispatch!(ctx, combine(alpha, x, beta, y, results))?;
-        mixed::scale(ctx, beta, DenseBatch::of_arrays(y, Batch::SINGLE))?;
-        primitives::scatter(ctx, results, x.indices, x.base, y)
+    let work = |mut workspace: Workspace| {
+        let sums = workspace.take(alpha.ty(), y.len());
+        dispatch!(ctx, start_sums(x, beta, y, sums))?;
+        dispatch!(ctx, axpyi(alpha, x, sums))?;
+        dispatch!(ctx, scale_narrow(beta, y))?;
+        dispatch!(ctx, round_sums(x, sums, y))
     };
-    let size = Workspace::measure(|room| room.take(y.ty(), x.nnz()));
+    let size = Workspace::measure(|workspace| workspace.take(alpha.ty(), y.len()));
     if size <= SCRATCH_BYTES {
         ctx.with_scratch(work)
     } else {
         work(ctx.temporary(Type::U8, size)?.workspace())
     }
+}
+
+/// What is known to be y. If the call does not state its length, that is an element for each entry.
+fn extent<'a>(y: Array<'a>, x: SparseVector) -> Array<'a> {
+    if y.bytes() > isize::MAX as usize / 2 { y.first(x.nnz()) } else { y }
+}
+
+/// Lends `work` an x that writing to y cannot change.
+fn with_staged(
+    ctx: &Context,
+    x: SparseVector,
+    y: Array,
+    work: impl FnOnce(SparseVector) -> Result,
+) -> Result {
+    let stage = |array| Staged::new(ctx, array, &[extent(y, x)]);
+    let (indices, values) = (stage(x.indices)?, stage(x.values)?);
+    work(SparseVector { indices: indices.array(), values: values.array(), ..x })
+}
+
+/// For routines that write both vectors.
+fn require_separate(x: SparseVector, y: Array) -> Result {
+    require_apart(&[x.indices, x.values], &[extent(y, x)], true)
 }
 
 /// result = Σ xᵢ yᵢ, or Σ conj(xᵢ) yᵢ. Blocks if the result is on the host.
@@ -69,19 +98,26 @@ pub fn check_dot(x: SparseVector, y: Array, sum: Type) -> Result {
 /// x = y, where x has entries.
 pub fn gather(ctx: &Context, y: Array, x: SparseVector) -> Result {
     common_type(x, y)?;
-    primitives::gather(ctx, y, x.indices, x.base, x.values)
+    if !overlap(x.values, extent(y, x)) && !overlap(x.values, x.indices) {
+        return primitives::gather(ctx, y, x.indices, x.base, x.values);
+    }
+    let gathered = ctx.temporary(y.ty(), x.nnz())?;
+    primitives::gather(ctx, y, x.indices, x.base, gathered.array())?;
+    primitives::copy(ctx, gathered.array(), x.values)
 }
 
 /// x = y, and then y = 0, where x has entries.
 pub fn gather_and_zero(ctx: &Context, y: Array, x: SparseVector) -> Result {
     field(x, y)?;
-    dispatch!(ctx, gather_and_zero(y, x))
+    require_separate(x, y)?;
+    gather(ctx, y, x)?;
+    dispatch!(ctx, clear(x, y))
 }
 
 /// y = x, where x has entries.
 pub fn scatter(ctx: &Context, x: SparseVector, y: Array) -> Result {
     common_type(x, y)?;
-    primitives::scatter(ctx, x.values, x.indices, x.base, y)
+    with_staged(ctx, x, y, |x| primitives::scatter(ctx, x.values, x.indices, x.base, y))
 }
 
 /// (x, y) = (c x + s y, c y - s x), where x has entries. c and s have the [`Type::wide`] type.
@@ -90,12 +126,14 @@ pub fn rotate(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) ->
     if x.nnz() == 0 {
         return Ok(());
     }
+    require_separate(x, y)?;
     dispatch!(ctx, rotate(c, s, x, y))
 }
 
 /// [`rotate`] of real numbers, where both products are rounded before they are added.
 pub fn rotate_unfused(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
     field(x, y)?;
+    require_separate(x, y)?;
     dispatch!(ctx, rotate_unfused(c, s, x, y))
 }
 

@@ -1,6 +1,10 @@
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::core::number::{Stored, Widen};
 use crate::runtime::cpu::parallel;
 use crate::runtime::cpu::parallel::partition_point;
-use crate::{Array, Base, Result, Scalar, Value};
+use crate::{Array, Base, Error, Result, Scalar, Type, Value};
 
 pub fn zero(array: Array) -> Result {
     with_bits!(array.ty(), T => {
@@ -36,7 +40,7 @@ pub fn scale(beta: Scalar, y: Array) -> Result {
 
 /// Between f32 and a 16-bit float, in either direction.
 pub fn convert_reals(from: Array, to: Array) -> Result {
-    let widens = to.ty() == crate::Type::F32;
+    let widens = to.ty() == Type::F32;
     let (narrow, wide) = if widens { (from, to.typed::<f32>()) } else { (to, from.typed()) };
     with_type!(narrow.ty(), [F16: crate::F16, BF16: crate::BF16], T => {
         let narrow = narrow.typed::<T>();
@@ -105,14 +109,67 @@ pub fn indices_to_offsets(
     offsets: Array,
     to_base: Base,
 ) -> Result {
-    let (indices, offsets) = (indices.indices(from_base), offsets.indices(to_base));
-    parallel::for_ranges(offsets.len(), 1 + indices.len() / offsets.len().max(1), |rows| {
-        let mut k = partition_point(0..indices.len(), |k| indices.get(k) < rows.start);
-        for row in rows {
-            while k < indices.len() && indices.get(k) < row {
-                k += 1;
+    let (rows, ends) = (indices.indices(from_base), offsets.indices(to_base));
+    let (nnz, len, descends) = (rows.len(), ends.len(), AtomicBool::new(false));
+    // Each entry writes the offsets of the rows after its predecessor's, up to its own.
+    let after = |k: usize| if k < nnz { rows.get(k).wrapping_add(1).min(len) } else { len };
+    parallel::for_ranges(nnz + 1, 1 + len / (nnz + 1), |entries| {
+        let mut first = entries.start.checked_sub(1).map_or(0, after);
+        for k in entries {
+            let last = after(k);
+            if last < first {
+                return descends.store(true, Relaxed);
             }
-            offsets.set(row, k);
+            (first..last).for_each(|row| ends.set(row, k));
+            first = last;
         }
-    })
+    })?;
+    if !descends.into_inner() {
+        return Ok(());
+    }
+    zero(offsets)?;
+    for row in (0..nnz).map(|k| rows.get(k)).filter(|row| *row < len) {
+        ends.set_raw(row, ends.get_raw(row) + 1);
+    }
+    counts_to_offsets(offsets, to_base, None)
+}
+
+/// Whether the keys of `0..len` strictly ascend.
+pub fn ascends<K: PartialOrd>(len: usize, key: impl Fn(usize) -> K + Sync) -> bool {
+    let (pairs, tasks) = (len.saturating_sub(1), parallel::tasks_for(len));
+    let ascends = |task| parallel::share(pairs, tasks, task).all(|k| key(k) < key(k + 1));
+    !parallel::map(tasks, ascends).contains(&false)
+}
+
+/// Visits `0..len` so that items with the same target fall to one thread, in their order.
+pub fn for_each_by_target(
+    len: usize,
+    target: impl Fn(usize) -> usize + Sync,
+    visit: impl Fn(usize) + Sync,
+) {
+    let tasks = parallel::tasks_for(len).min(parallel::threads());
+    // Neighbouring targets have one owner, so that threads seldom share a cache line.
+    let owner = |k| (((target(k) >> 6) as u32).wrapping_mul(0x9e37_79b9) as usize * tasks) >> 32;
+    parallel::run(tasks, &|task| (0..len).filter(|k| owner(*k) == task).for_each(&visit));
+}
+
+/// to[at] += from[k], in any type. It is for the rare entry that may repeat another.
+pub fn add_element(from: Array, k: usize, to: Array, at: usize) {
+    let add = || {
+        let ty = to.ty();
+        if ty.is_field() || ty.is_narrow() {
+            with_stored!(ty, S => {
+                let value: <S as Stored>::Wide = from.typed::<S>().get(k).widen();
+                let sum = |old: S| <S as Stored>::round(Widen::<<S as Stored>::Wide>::widen(old) + value);
+                to.typed::<S>().update(at, sum)
+            })
+        } else {
+            let ty = [Type::U8, Type::U16, Type::I32].into_iter().find(|it| it.size() == ty.size());
+            with_type!(ty.unwrap_or(Type::I64), [U8: u8, U16: u16, I32: i32, I64: i64], T => {
+                to.bits::<T>().update(at, |old| old.wrapping_add(from.bits::<T>().get(k)))
+            })
+        }
+        Ok(())
+    };
+    add().unwrap_or_else(|error: Error| error.raise())
 }

@@ -98,15 +98,18 @@ pub fn indices_to_offsets(
     offsets: Array,
     to_base: Base,
 ) -> Result {
-    indices_to_offsets_if(stream, (indices, from_base), (offsets, to_base), None)
+    stream.with_tickets(|_, tickets| {
+        indices_to_offsets_if(stream, (indices, from_base), (offsets, to_base), None, Some(tickets))
+    })
 }
 
-/// The same, unless a flag on the device is zero.
+/// The same, unless a flag on the device is zero. Without a ticket the indices must be sorted.
 pub(crate) fn indices_to_offsets_if(
     stream: &Stream,
     (indices, from_base): (Array, Base),
     (offsets, to_base): (Array, Base),
     needed: Option<Array>,
+    finished: Option<Array>,
 ) -> Result {
     let (nnz, len) = (indices.len(), offsets.len());
     if nnz == 0 || len == 0 {
@@ -114,7 +117,7 @@ pub(crate) fn indices_to_offsets_if(
     }
     let blocks = (nnz + len / 8).div_ceil(PER_LANE * BLOCK).min(32 * stream.device.processors);
     let compress = kernel!(primitives::search::indices_to_offsets[i: offsets.ty(), j: indices.ty()](
-        nnz, indices, from_base, len, offsets, to_base, needed
+        nnz, indices, from_base, len, offsets, to_base, needed, finished
     ));
     stream.launch(blocks, BLOCK, compress)
 }

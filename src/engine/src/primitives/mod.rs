@@ -1,13 +1,15 @@
 //! The steps from which conversions and analyses are put together.
 //!
-//! None allocates device memory or, unless it says so, blocks. Index arrays may have either width.
+//! Unless it says so, none allocates device memory or blocks. Index arrays may have either width.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 pub(crate) mod narrow;
+pub mod overlap;
 mod plan;
 pub(crate) mod radix;
 
+use self::overlap::Staged;
 pub(crate) use self::plan::Records;
 use crate::{Array, Base, Context, Result, Scalar, Transfer, Type, Workspace};
 
@@ -83,7 +85,7 @@ pub fn counts_to_offsets_and_total(ctx: &Context, counts: Array, base: Base) -> 
     Ok(total as usize)
 }
 
-/// indices[k] = the i for which offsets[i] ≤ k < offsets[i + 1]
+/// indices[k] = the i for which offsets[i] ≤ k < offsets[i + 1]. It allocates if the two overlap.
 pub fn offsets_to_indices(
     ctx: &Context,
     offsets: Array,
@@ -91,10 +93,12 @@ pub fn offsets_to_indices(
     indices: Array,
     to_base: Base,
 ) -> Result {
-    dispatch!(ctx, offsets_to_indices(offsets, from_base, indices, to_base))
+    let offsets = Staged::new(ctx, offsets, &[indices])?;
+    dispatch!(ctx, offsets_to_indices(offsets.array(), from_base, indices, to_base))
 }
 
-/// offsets[i] = how many of the sorted `indices` are below i
+/// offsets[i] = how many of the `indices` are below i. It is fast if they are sorted, and allocates
+/// if the two overlap.
 pub fn indices_to_offsets(
     ctx: &Context,
     indices: Array,
@@ -102,7 +106,8 @@ pub fn indices_to_offsets(
     offsets: Array,
     to_base: Base,
 ) -> Result {
-    dispatch!(ctx, indices_to_offsets(indices, from_base, offsets, to_base))
+    let indices = Staged::new(ctx, indices, &[offsets])?;
+    dispatch!(ctx, indices_to_offsets(indices.array(), from_base, offsets, to_base))
 }
 
 /// Room to sort pairs of indices.
@@ -147,6 +152,13 @@ impl<'a> Sorter<'a> {
         }
         Ok(())
     }
+}
+
+/// Fails unless indices of this type hold the number in either base.
+pub(crate) fn holds(ty: Type, number: usize) -> Result {
+    let fits = ty == Type::I64 || number < i32::MAX as usize;
+    ensure!(fits, InvalidSize, "{number} is too large for 32-bit indices");
+    Ok(())
 }
 
 /// The bits that hold any number up to `largest`.

@@ -7,9 +7,11 @@ pub(crate) mod cpu;
 pub(crate) mod gpu;
 
 use crate::convert::{owned, reblock, sort};
+use crate::primitives::holds;
+use crate::primitives::overlap::{Staged, with_staged};
 use crate::{
-    Array, Base, Bsr, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Sorting, Storage, Type, ell,
-    index_type, primitives, same_type,
+    Array, Base, Bsr, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Sorting, Storage, Type,
+    check, ell, index_type, primitives, same_type,
 };
 
 /// Fails unless A can become C.
@@ -56,7 +58,8 @@ pub fn measure(ctx: &Context, (a, sorting): (Storage, Sorting), c: Storage) -> R
     Ok(room)
 }
 
-/// C = A, where C has the room that [`measure`] found. C comes out sorted.
+/// C = A, where C has the room that [`measure`] found. Duplicates add in blocks, and stay
+/// entries of their own in the other formats. C is sorted, unless A is not and claims to be.
 pub fn convert(ctx: &Context, (a, sorting): (Storage, Sorting), c: Storage) -> Result {
     check(a, c)?;
     let held = Rows::for_result(ctx, (a, sorting), c)?;
@@ -69,7 +72,7 @@ pub fn convert(ctx: &Context, (a, sorting): (Storage, Sorting), c: Storage) -> R
     let fits = room == needed || (room > needed && matches!(c, Storage::Ell(_)));
     ensure!(fits, InvalidSize, "the result has room for {room}, and needs {needed}");
 
-    match c {
+    with_staged(ctx, a, &[c.indices().0, c.indices().1, c.values()], |a| match c {
         Storage::Csr(c) | Storage::Csc(c) => owned::copy(ctx, a, c),
         Storage::Coo(c) => to_coo(ctx, a, c),
         Storage::Ell(c) => ell::from_csr(ctx, a, c),
@@ -78,21 +81,15 @@ pub fn convert(ctx: &Context, (a, sorting): (Storage, Sorting), c: Storage) -> R
             reblock::from_csr(ctx, a, c)
         }
         _ => Ok(()),
-    }
+    })
 }
 
 /// inverse[permutation[k]] = k, all in this base. It only queues work.
 pub fn invert(ctx: &Context, permutation: Array, inverse: Array, base: Base) -> Result {
     index_type(permutation.ty())?;
     same_type([permutation.ty(), inverse.ty()])?;
-    dispatch!(ctx, invert(permutation, inverse, base))
-}
-
-/// Fails unless the type holds the number in either base.
-fn holds(ty: Type, number: usize) -> Result {
-    let fits = ty == Type::I64 || number < i32::MAX as usize;
-    ensure!(fits, InvalidSize, "{number} is too large for 32-bit indices");
-    Ok(())
+    let permutation = Staged::new(ctx, permutation, &[inverse])?;
+    dispatch!(ctx, invert(permutation.array(), inverse, base))
 }
 
 /// The matrix with one byte for each value: cheap to move, where only the pattern matters.
@@ -185,6 +182,12 @@ impl<'a> Rows<'a> {
         let Coo { m, n, nnz, columns, values, base, .. } = a;
         let (ty, offsets) = (columns.ty(), Array::empty(Type::I64));
         let mut result = Self::borrowed(Csr { m, n, offsets, columns, values, base });
+        // Rows that descend would give other entries, so the claim is not trusted.
+        let sorting = if sorting == Sorting::Sorted && check::is_sorted(ctx, a)? {
+            sorting
+        } else {
+            Sorting::Unsorted
+        };
         let mut rows = None;
         if a.stride > 1 || sorting == Sorting::Unsorted {
             let places = strided(ctx, a)?;

@@ -1,3 +1,4 @@
+use crate::primitives::cpu::{add_element, ascends, for_each_by_target};
 use crate::runtime::cpu::parallel;
 use crate::{BlockedEll, Coo, Csr, Dense, Result};
 
@@ -14,14 +15,24 @@ pub fn scatter_csr(a: Csr, b: Dense) -> Result {
     with_bits!(b.values.ty(), T => {
         let (from, to) = (a.values.bits::<T>(), b.values.bits::<T>());
         parallel::for_rows(pattern.offsets, 2, |rows| for i in rows {
+            // No entry so far has reached this column.
+            let mut fresh = 0;
             for k in pattern.row(i) {
-                to.set(position(b, (i, pattern.column(k))), from.get(k));
+                let j = pattern.column(k);
+                let at = position(b, (i, j));
+                if j >= fresh { to.set(at, from.get(k)) } else { add_element(a.values, k, b.values, at) }
+                fresh = fresh.max(j + 1);
             }
         })
     })
 }
 
 pub fn scatter_coo(a: Coo, b: Dense) -> Result {
+    if !ascends(a.nnz, |k| a.entry(k)) && !ascends(a.nnz, |k| a.transposed().entry(k)) {
+        let at = |k| position(b, a.entry(k));
+        for_each_by_target(a.nnz, at, |k| add_element(a.values, k, b.values, at(k)));
+        return Ok(());
+    }
     with_bits!(b.values.ty(), T => {
         let (from, to) = (a.values.bits::<T>(), b.values.bits::<T>());
         parallel::for_each(a.nnz, 2, |k| to.set(position(b, a.entry(k)), from.get(k)))

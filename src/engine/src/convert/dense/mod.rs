@@ -4,6 +4,8 @@ pub(crate) mod cpu;
 pub(crate) mod gpu;
 
 use crate::convert::prune::{Keep, Selection};
+use crate::primitives::holds;
+use crate::primitives::overlap::{Staged, require_apart};
 use crate::{
     Array, BlockedEll, Context, Dense, Result, Storage, Type, index_type, primitives, same_type,
 };
@@ -32,12 +34,13 @@ fn check_sizes_and_types(sparse: Storage, dense: Dense) -> Result {
     Ok(())
 }
 
-/// B = A. What lies between B's rows or columns is left alone.
+/// B = A, where duplicates add in their order. What lies between B's rows or columns is left alone.
 pub fn from_sparse(ctx: &Context, a: Storage, b: Dense) -> Result {
     check(a, b)?;
     if b.m == 0 || b.n == 0 {
         return Ok(());
     }
+    require_apart(&[a.indices().0, a.indices().1, a.values()], &[b.values], false)?;
     if b.ld == b.by_lines().n {
         primitives::zero(ctx, b.values.first(b.m * b.n))?;
     } else {
@@ -54,7 +57,8 @@ pub fn from_sparse(ctx: &Context, a: Storage, b: Dense) -> Result {
 /// Gives B the values that A has in the blocks that B's columns name, and zeros in absent blocks.
 pub fn fill_blocks(ctx: &Context, a: Dense, b: BlockedEll) -> Result {
     check_blocks(a, b)?;
-    dispatch!(ctx, fill_blocks(a, b))
+    let values = Staged::new(ctx, a.values, &[b.values])?;
+    dispatch!(ctx, fill_blocks(Dense { values: values.array(), ..a }, b))
 }
 
 /// The nonzeros of a dense matrix, in the order of a sparse format.
@@ -65,6 +69,7 @@ impl<'a> Nonzeros<'a> {
     pub fn find(ctx: &Context, a: Dense<'a>, b: Storage) -> Result<Self> {
         check(b, a)?;
         let a = if let Storage::Csc(_) = b { a.transposed() } else { a };
+        holds(b.indices().1.ty(), if let Storage::Coo(_) = b { a.m.max(a.n) } else { a.n })?;
         Selection::of_dense(ctx, a, Keep::Nonzero).map(Self)
     }
 
@@ -91,10 +96,10 @@ impl<'a> Nonzeros<'a> {
 
     /// Stores all of B's arrays, with as many entries as they have room for.
     pub fn store(&self, ctx: &Context, b: Storage) -> Result {
-        self.store_offsets(ctx, b)?;
         match b {
             Storage::Coo(b) => self.0.place_coo(ctx, b),
             _ => self.0.place(ctx, b.indices().1, b.values(), b.base()),
-        }
+        }?;
+        self.store_offsets(ctx, b)
     }
 }

@@ -5,6 +5,8 @@ pub(crate) mod gpu;
 mod plan;
 
 pub use self::plan::Part;
+use crate::primitives::holds;
+use crate::primitives::overlap::with_staged;
 use crate::{Array, Base, Context, Csr, Result, Workspace, index_type, primitives, same_type};
 
 struct Plan<'a> {
@@ -34,7 +36,7 @@ pub fn check(a: Csr, c: Csr) -> Result {
     same_type([a.columns.ty(), c.columns.ty()])?;
     same_type([a.values.ty(), c.values.ty()])?;
     ensure!((a.m, a.n) == (c.m, c.n), InvalidSize, "the two matrices differ in shape");
-    Ok(())
+    holds(a.columns.ty(), a.m.saturating_sub(1))
 }
 
 /// The workspace of [`count`] and of [`copy`].
@@ -61,8 +63,10 @@ pub fn copy(ctx: &Context, a: Csr, part: Part, c: Csr, mut workspace: Workspace)
     let plan = Plan::new(&mut workspace, a);
     plan.mark(ctx, a, part)?;
     primitives::counts_to_offsets(ctx, plan.ranks, c.base)?;
-    if !c.offsets.is_empty() {
-        primitives::gather(ctx, plan.ranks, a.offsets, a.base, c.offsets)?;
-    }
-    dispatch!(ctx, place(a, plan.ranks, c))
+    with_staged(ctx, a, &[c.offsets, c.columns, c.values], |a| {
+        if !c.offsets.is_empty() {
+            primitives::gather(ctx, plan.ranks, a.offsets, a.base, c.offsets)?;
+        }
+        dispatch!(ctx, place(a, plan.ranks, c))
+    })
 }

@@ -46,18 +46,15 @@ fn mark_as<S: Element, T: Field>(
     let values = a.values.bits::<S>();
     let fused = bound.is_none_or(|bound| bound.fused);
     let magnitude = |value: T| if fused { value.magnitude() } else { unfused_magnitude(value) };
-    let bound = bound.map(|Bound { threshold, floor, .. }| {
-        let threshold: T::Real = match threshold.ty() {
-            Type::F16 => threshold.get::<F16>().to_f32().into(),
-            _ => threshold.get(),
-        };
-        let floor = T::Real::from(floor as f32);
-        if threshold < floor { floor } else { threshold }
+    let bound = bound.map(|Bound { threshold, .. }| match threshold.ty() {
+        Type::F16 => threshold.get::<F16>().to_f32().into(),
+        _ => threshold.get::<T::Real>(),
     });
     for_masks(a, marks, &|at, i, first| {
         let mask = (0..MASK_BITS.min(a.n - first)).fold(0u32, |mask, bit| {
             let value = comparable(values.get(a.position(i, first + bit)));
-            let stays = bound.map_or(value != T::ZERO, |bound| magnitude(value) > bound);
+            let is_nan = value.real_part().is_nan() || value.imaginary_part().is_nan();
+            let stays = bound.map_or(value != T::ZERO, |bound| is_nan || magnitude(value) > bound);
             mask | u32::from(stays) << bit
         });
         masks.set(at, mask);

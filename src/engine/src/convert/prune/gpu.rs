@@ -16,10 +16,10 @@ fn lanes(a: Dense) -> usize {
 
 pub fn mark(stream: &Stream, a: Dense, bound: Option<Bound>, marks: Marks) -> Result {
     let ty = a.values.ty();
-    let Bound { threshold, floor, fused } =
-        bound.unwrap_or(Bound { threshold: Scalar::zero(ty.real()), floor: 0.0, fused: true });
+    let Bound { threshold, fused } =
+        bound.unwrap_or(Bound { threshold: Scalar::zero(ty.real()), fused: true });
     let mark = kernel!(convert::prune::mark[s: ty, r: ty.real(), lanes: lanes(a)](
-        a, by_magnitude: bound.is_some(), threshold, floor, unfused: f64::from(!fused), marks
+        a, by_magnitude: bound.is_some(), threshold, unfused: f64::from(!fused), marks
     ));
     stream.for_each(marks.masks.len() * lanes(a), mark)
 }

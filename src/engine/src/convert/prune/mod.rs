@@ -10,15 +10,16 @@ mod plan;
 
 use self::plan::{Bound, Marks};
 use crate::kernels::convert::prune::{DIGIT_BITS, DIGITS, MASK_BITS};
+use crate::primitives::overlap::Staged;
 use crate::{
     Array, Base, Buffer, Context, Coo, Csr, Dense, Order, Result, Scalar, Type, index_type,
     primitives, same_type,
 };
 
-/// Which entries stay.
+/// Which entries stay. NaN always does.
 #[derive(Clone, Copy, Debug)]
 pub enum Keep<'a> {
-    /// All but zeros: NaN stays.
+    /// All but zeros.
     Nonzero,
     /// Those whose magnitude is above this real number.
     Above(Scalar<'a>),
@@ -40,33 +41,26 @@ pub struct Selection<'a> {
 
 impl<'a> Selection<'a> {
     pub fn of_dense(ctx: &Context, a: Dense<'a>, keep: Keep) -> Result<Self> {
-        Self::new(ctx, a, None, keep, f64::NEG_INFINITY)
+        Self::new(ctx, a, None, keep)
     }
 
-    /// A test of magnitudes also drops those up to `floor`. The offsets say how many of the values
-    /// count, so this blocks.
-    pub fn of_csr(ctx: &Context, a: Csr<'a>, keep: Keep, floor: f64) -> Result<Self> {
+    /// The offsets say how many of the values count, so this blocks.
+    pub fn of_csr(ctx: &Context, a: Csr<'a>, keep: Keep) -> Result<Self> {
         index_type(a.offsets.ty())?;
         let nnz = stored_entries(ctx, a.offsets, a.base)?;
         ensure!(nnz <= a.values.len(), InvalidValue, "the offsets lead beyond the values");
-        Self::of_values(ctx, Csr { values: a.values.first(nnz), ..a }, keep, floor)
+        Self::of_values(ctx, Csr { values: a.values.first(nnz), ..a }, keep)
     }
 
     /// [`Self::of_csr`] for offsets that span all of the values. It does not block.
-    pub fn of_values(ctx: &Context, a: Csr<'a>, keep: Keep, floor: f64) -> Result<Self> {
+    pub fn of_values(ctx: &Context, a: Csr<'a>, keep: Keep) -> Result<Self> {
         index_type(a.offsets.ty()).and(index_type(a.columns.ty()))?;
         let nnz = a.values.len();
         let row = Dense { m: 1, n: nnz, ld: nnz, order: Order::RowMajor, values: a.values };
-        Self::new(ctx, row, Some(a), keep, floor)
+        Self::new(ctx, row, Some(a), keep)
     }
 
-    fn new(
-        ctx: &Context,
-        a: Dense<'a>,
-        pattern: Option<Csr<'a>>,
-        keep: Keep,
-        floor: f64,
-    ) -> Result<Self> {
+    fn new(ctx: &Context, a: Dense<'a>, pattern: Option<Csr<'a>>, keep: Keep) -> Result<Self> {
         let ty = a.values.ty();
         let comparable = matches!(keep, Keep::Nonzero) || ty.is_field() || ty == Type::F16;
         ensure!(comparable, NotSupported, "pruning by magnitude does not take {ty}");
@@ -81,7 +75,7 @@ impl<'a> Selection<'a> {
         };
         same_type([threshold.map_or(ty.real(), Scalar::ty), ty.real()])?;
         let fused = !matches!(keep, Keep::AboveUnfused(_));
-        let bound = threshold.map(|threshold| Bound { threshold, floor, fused });
+        let bound = threshold.map(|threshold| Bound { threshold, fused });
 
         let len = a.m.saturating_mul(a.n.div_ceil(MASK_BITS));
         let (masks, ranks) = (ctx.temporary(Type::U32, len)?, ctx.temporary(Type::I64, len + 1)?);
@@ -145,10 +139,13 @@ impl<'a> Selection<'a> {
     fn delimit(&self, ctx: &Context, to: Array, base: Option<Base>) -> Result {
         index_type(to.ty())?;
         let pattern = self.pattern.filter(|a| !a.offsets.is_empty());
+        let offsets =
+            Staged::new(ctx, pattern.map_or(Array::empty(Type::I32), |a| a.offsets), &[to])?;
+        let pattern = pattern.map(|a| Csr { offsets: offsets.array(), ..a });
         dispatch!(ctx, delimit(self.marks(), pattern, to, base))
     }
 
-    /// Stores the columns and values, as many as there is room for.
+    /// Stores the columns and values, as many as there is room for. They may replace the source's.
     pub fn place(&self, ctx: &Context, columns: Array, values: Array, base: Base) -> Result {
         let (m, n, rows) = (self.rows(), self.values.n, Array::empty(columns.ty()));
         self.place_coo(
@@ -161,7 +158,14 @@ impl<'a> Selection<'a> {
     pub(crate) fn place_coo(&self, ctx: &Context, c: Coo) -> Result {
         index_type(c.columns.ty())?;
         same_type([self.values.values.ty(), c.values.ty()])?;
-        dispatch!(ctx, place(self.values, self.marks(), self.pattern, c))
+        let stage = |array| Staged::new(ctx, array, &[c.rows, c.columns, c.values]);
+        let values = stage(self.values.values)?;
+        let columns = stage(self.pattern.map_or(Array::empty(Type::I32), |a| a.columns))?;
+        let pattern = self.pattern.map(|a| Csr { columns: columns.array(), ..a });
+        dispatch!(
+            ctx,
+            place(Dense { values: values.array(), ..self.values }, self.marks(), pattern, c)
+        )
     }
 }
 

@@ -1,10 +1,9 @@
 use crate::{Array, Scalar};
 
-/// A magnitude must exceed both of these.
+/// A magnitude must exceed the threshold.
 #[derive(Clone, Copy)]
 pub struct Bound<'a> {
     pub threshold: Scalar<'a>,
-    pub floor: f64,
     pub fused: bool,
 }
 

@@ -1,5 +1,7 @@
 use std::ops::Range;
 
+use crate::primitives::cpu::{add_element, zero};
+use crate::primitives::holds;
 use crate::runtime::cpu::parallel;
 use crate::runtime::reserve;
 use crate::{Bsr, Csr, Result, Scalar};
@@ -7,11 +9,7 @@ use crate::{Bsr, Csr, Result, Scalar};
 pub fn to_csr(a: Bsr, c: Csr) -> Result {
     let (from, to, shape) = (a.blocks.pattern(), c.pattern(), a.shape);
     let nnz = from.offsets.get(a.blocks.m).saturating_mul(shape.area());
-    ensure!(
-        c.offsets.ty().size() == 8 || nnz < i32::MAX as usize,
-        InvalidSize,
-        "{nnz} entries are too many for 32-bit offsets"
-    );
+    holds(c.offsets.ty(), nnz)?;
     to.offsets.set(c.m, nnz);
     with_bits!(a.blocks.values.ty(), T => {
         let values = (!c.values.is_empty()).then(|| (a.blocks.values.bits::<T>(), c.values.bits()));
@@ -64,7 +62,8 @@ fn find_blocks(a: &Csr, c: &Bsr, block_row: usize, found: &mut Vec<usize>) {
     found.dedup();
 }
 
-pub fn count_blocks(a: Csr, c: Bsr) -> Result {
+/// It takes rows in any order, and says so.
+pub fn count_blocks(a: Csr, c: Bsr) -> Result<bool> {
     let counts = c.blocks.pattern().offsets;
     parallel::for_ranges(c.blocks.m, 1 + a.nnz() / c.blocks.m.max(1), |block_rows| {
         let mut found = Vec::new();
@@ -72,10 +71,12 @@ pub fn count_blocks(a: Csr, c: Bsr) -> Result {
             find_blocks(&a, &c, block_row, &mut found);
             counts.set_raw(block_row, found.len() as i64);
         }
-    })
+    })?;
+    Ok(true)
 }
 
-pub fn from_csr(a: Csr, c: Bsr) -> Result {
+/// Likewise.
+pub fn from_csr(a: Csr, c: Bsr) -> Result<bool> {
     let (from, to, shape) = (a.pattern(), c.blocks.pattern(), c.shape);
     with_bits!(a.values.ty(), T => {
         let (values, to_values) = (a.values.bits::<T>(), c.blocks.values.bits::<T>());
@@ -92,23 +93,37 @@ pub fn from_csr(a: Csr, c: Bsr) -> Result {
                 let out = to_values.part(blocks.start * shape.area()..blocks.end * shape.area());
                 (0..out.len()).for_each(|k| out.set(k, T::default()));
                 for (i, row) in rows_of(&a, &c, block_row).enumerate() {
+                    // No entry so far has reached this column.
+                    let mut fresh = 0;
                     for k in from.row(row) {
                         let column = from.column(k);
+                        let is_first = column >= fresh;
+                        fresh = fresh.max(column + 1);
                         let (column, j) = (column / shape.width, column % shape.width);
                         let block = found.partition_point(|other| *other < column);
-                        out.set(shape.position(block, i, j), values.get(k));
+                        let at = shape.position(blocks.start + block, i, j);
+                        match is_first {
+                            true => to_values.set(at, values.get(k)),
+                            false => add_element(a.values, k, c.blocks.values, at),
+                        }
                     }
                 }
             }
         })
-    })
+    })?;
+    Ok(true)
 }
 
 pub fn pad_diagonal(a: Bsr, first: usize, value: Scalar) -> Result {
     let (pattern, last) = (a.blocks.pattern(), a.blocks.m - 1);
-    for k in pattern.row(last).filter(|k| pattern.column(*k) == last) {
+    for (nth, k) in pattern.row(last).filter(|k| pattern.column(*k) == last).enumerate() {
         for at in (first..a.shape.height).map(|i| a.shape.position(k, i, i)) {
-            crate::runtime::cpu::copy(value.array(), a.blocks.values.slice(at..at + 1));
+            let element = a.blocks.values.slice(at..at + 1);
+            if nth == 0 {
+                crate::runtime::cpu::copy(value.array(), element)
+            } else {
+                zero(element)?
+            }
         }
     }
     Ok(())

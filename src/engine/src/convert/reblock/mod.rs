@@ -1,11 +1,14 @@
 //! Changes the size of a matrix's blocks.
 //!
 //! There are two steps, [`to_csr`] and [`from_csr`]; from one block size to another takes both.
-//! Rows are sorted and free of duplicates. A block is stored if an entry is, even a zero.
+//! Rows may be unsorted, and duplicates add as they enter a block. A block is stored if an entry is, even a zero.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
+use super::sort;
+use crate::primitives::holds;
+use crate::primitives::overlap::require_apart;
 use crate::{
     Array, Base, Bsr, Context, Csr, Result, Scalar, Type, Workspace, index_type, primitives,
     same_type,
@@ -14,14 +17,18 @@ use crate::{
 /// C = A, with every element of A's blocks an entry; without values in C, the pattern alone.
 ///
 /// Only A's offsets say how many blocks there are: the other arrays may be longer than needed.
+/// If there could be more entries than C's offsets hold, it blocks to find out. A graph cannot, and
+/// gets -1 for every offset instead of an error.
 pub fn to_csr(ctx: &Context, a: Bsr, c: Csr) -> Result {
     check_types(a.blocks, c)?;
     let (m, n) = (a.blocks.m * a.shape.height, a.blocks.n * a.shape.width);
     ensure!((c.m, c.n) == (m, n), InvalidSize, "the result is not {m} by {n}");
-    ensure!(fits(c.columns.ty(), n), InvalidSize, "{n} columns are too many for 32-bit indices");
+    holds(c.columns.ty(), n)?;
     if m == 0 || n == 0 || a.blocks.nnz() == 0 {
         return primitives::fill(ctx, c.offsets, c.base as i64);
     }
+    let starts = [c.offsets, c.columns, c.values].map(|array| array.first(array.len().min(1)));
+    require_apart(&[a.blocks.offsets, a.blocks.columns, a.blocks.values], &starts, false)?;
     dispatch!(ctx, to_csr(a, c))
 }
 
@@ -31,22 +38,29 @@ pub fn count_from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result<usize> {
     if a.nnz() == 0 {
         return primitives::fill(ctx, c.blocks.offsets, c.blocks.base as i64).map(|()| 0);
     }
-    dispatch!(ctx, count_blocks(a, c))?;
+    let pattern = Csr { values: Array::empty(Type::U8), ..a };
+    in_any_order(ctx, pattern, |a| dispatch!(ctx, count_blocks(a, c)))?;
     primitives::counts_to_offsets_and_total(ctx, c.blocks.offsets, c.blocks.base)
 }
 
-/// C = A, given the offsets from [`count_from_csr`]. Zeros fill the blocks. Allocates.
+/// C = A, given the offsets from [`count_from_csr`]. Zeros fill the blocks. Blocks.
 pub fn from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result {
     check_blocking(a, c)?;
     if a.nnz() == 0 {
         return Ok(());
     }
-    dispatch!(ctx, from_csr(a, c))
+    in_any_order(ctx, a, |a| dispatch!(ctx, from_csr(a, c)))
+}
+
+/// Runs a step, and again on a sorted copy of A if it says that it needs one.
+fn in_any_order(ctx: &Context, a: Csr, step: impl Fn(Csr) -> Result<bool>) -> Result {
+    if step(a)? { Ok(()) } else { sort::with_sorted(ctx, a, step).map(drop) }
 }
 
 /// [`count_from_csr`] for an A with blocks.
 pub fn count_from_bsr(ctx: &Context, a: Bsr, c: Bsr) -> Result<usize> {
     let pattern = Csr { values: Array::empty(Type::U8), ..a.blocks };
+    require_separate(pattern, c.blocks)?;
     with_csr(ctx, Bsr { blocks: pattern, ..a }, |a| count_from_csr(ctx, a, c))
 }
 
@@ -78,11 +92,7 @@ pub fn entries(ctx: &Context, offsets: Array, base: Base) -> Result<usize> {
 /// Lends `work` a temporary CSR copy of A.
 fn with_csr<R>(ctx: &Context, a: Bsr, work: impl FnOnce(Csr) -> Result<R>) -> Result<R> {
     let nnz = a.blocks.nnz().saturating_mul(a.shape.area());
-    ensure!(
-        fits(a.blocks.offsets.ty(), nnz),
-        InvalidSize,
-        "{nnz} entries are too many for 32-bit offsets"
-    );
+    holds(a.blocks.offsets.ty(), nnz)?;
     let memory = ctx.temporary_for(|workspace| plan_csr(workspace, a, nnz))?;
     let csr = plan_csr(&mut memory.workspace(), a, nnz);
     to_csr(ctx, a, csr)?;
@@ -101,11 +111,6 @@ fn plan_csr<'a>(workspace: &mut Workspace<'a>, Bsr { blocks, shape }: Bsr, nnz: 
     }
 }
 
-/// Whether the type holds the number in either base.
-fn fits(ty: Type, number: usize) -> bool {
-    ty == Type::I64 || number < i32::MAX as usize
-}
-
 fn check_types(a: Csr, c: Csr) -> Result {
     index_type(a.offsets.ty())?;
     index_type(a.columns.ty())?;
@@ -117,5 +122,9 @@ fn check_types(a: Csr, c: Csr) -> Result {
 fn check_blocking(a: Csr, c: Bsr) -> Result {
     let (mb, nb) = c.shape.covering(a.m, a.n);
     ensure!((c.blocks.m, c.blocks.n) == (mb, nb), InvalidSize, "the result is not {mb} by {nb}");
-    check_types(a, c.blocks)
+    check_types(a, c.blocks).and(require_separate(a, c.blocks))
+}
+
+fn require_separate(a: Csr, c: Csr) -> Result {
+    require_apart(&[a.offsets, a.columns, a.values], &[c.offsets, c.columns, c.values], true)
 }

@@ -1,7 +1,7 @@
 use super::plan::Pairs;
 use crate::kernels::convert::sort::{self, TILE};
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::{Array, Result, Transfer, Type};
+use crate::{Array, Result, Type};
 
 /// The blocks that merge, for each processor. Each of them adds to the wait between two steps.
 const MERGERS: usize = 4;
@@ -46,7 +46,7 @@ pub fn try_order(
             len,
             kernel!(convert::sort::try_order[k, v](len, rows, keys, order, to, fails: flag)),
         )?;
-        stream.copy(flag, Array::of(&mut fails), Transfer::ToHost)
+        stream.read_into(flag, &mut fails)
     })?;
     Ok(fails == [0])
 }

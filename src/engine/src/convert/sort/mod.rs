@@ -38,6 +38,26 @@ pub fn rows(ctx: &Context, a: Csr, permutation: Option<Array>, mut workspace: Wo
     dispatch!(ctx, within_rows(rows, Pairs { keys: a.columns, values: permutation }, spare))
 }
 
+/// Lends `work` a temporary copy of A with sorted rows, and with values if A has them.
+pub fn with_sorted<R>(ctx: &Context, a: Csr, work: impl FnOnce(Csr) -> Result<R>) -> Result<R> {
+    let (nnz, i, j) = (a.nnz(), a.offsets.ty(), a.columns.ty());
+    let (columns, values) = (ctx.temporary(j, nnz)?, ctx.temporary(a.values.ty(), a.values.len())?);
+    let (copy, order) =
+        (Csr { columns: columns.array(), values: values.array(), ..a }, ctx.temporary(i, nnz)?);
+    primitives::copy(ctx, a.columns, copy.columns)?;
+    primitives::sequence(ctx, order.array(), 0, 1)?;
+    rows(
+        ctx,
+        copy,
+        Some(order.array()),
+        ctx.temporary(Type::U8, rows_size(nnz, i, j))?.workspace(),
+    )?;
+    if !a.values.is_empty() {
+        primitives::gather(ctx, a.values, order.array(), Base::Zero, copy.values)?;
+    }
+    work(copy)
+}
+
 /// For each entry of a sorted matrix, where it stood before.
 #[derive(Debug)]
 struct Origins(Buffer);

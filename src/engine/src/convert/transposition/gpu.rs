@@ -41,7 +41,7 @@ pub fn transpose(
     let spare = sorter.spare.first(a.nnz(), sorted.extras.is_some());
     let sides = if sort.ends_on_first_side() { [sorted, spare] } else { [spare, sorted] };
     sort.run(stream, Records { keys: a.columns, extras: words, ..sorted }, sides)?;
-    indices_to_offsets_if(stream, (sorted.keys, a.base), (t.offsets, t.base), needed)
+    indices_to_offsets_if(stream, (sorted.keys, a.base), (t.offsets, t.base), needed, None)
 }
 
 pub fn gather_blocks(

@@ -3,7 +3,8 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::primitives::{Records, Sorter};
+use crate::primitives::overlap::with_staged;
+use crate::primitives::{Records, Sorter, holds};
 use crate::{
     Array, Backend, Base, Context, Csr, Result, Type, Workspace, index_type, primitives, same_type,
 };
@@ -58,6 +59,7 @@ impl<'a> Transposer<'a> {
         if nnz == 0 {
             return primitives::fill(ctx, t.offsets, t.base as i64);
         }
+        holds(a.columns.ty(), a.m.saturating_sub(1))?;
         let Some(stream) = ctx.start_work()? else {
             return cpu::transpose_pattern(a, t, to);
         };
@@ -89,7 +91,14 @@ pub fn transpose_size(nnz: usize, offsets: Type, columns: Type) -> usize {
 }
 
 /// T = Aᵀ. Each entry has an equal share of T's values: none, one, or a block that moves as it is.
-pub fn transpose(ctx: &Context, a: Csr, t: Csr, mut workspace: Workspace) -> Result {
+///
+/// It allocates only if T's arrays overlap A's.
+pub fn transpose(ctx: &Context, a: Csr, t: Csr, workspace: Workspace) -> Result {
+    let outputs = [t.offsets, t.columns, t.values];
+    with_staged(ctx, a, &outputs, |a| transpose_apart(ctx, a, t, workspace))
+}
+
+fn transpose_apart(ctx: &Context, a: Csr, t: Csr, mut workspace: Workspace) -> Result {
     let nnz = a.nnz();
     let (permutation, transposer) = plan(&mut workspace, nnz, a.offsets.ty(), a.columns.ty());
     if !t.values.is_empty() {

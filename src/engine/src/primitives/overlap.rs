@@ -1,0 +1,52 @@
+//! Calls whose inputs and outputs share memory.
+
+use crate::{Array, Buffer, Context, Csr, Result, Transfer};
+
+pub fn overlap(a: Array, b: Array) -> bool {
+    let [a, b] = [a, b].map(|array| {
+        let start = array.address().addr();
+        start..start.saturating_add(array.bytes())
+    });
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+/// For calls that cannot work in place. Only the start of an input counts if its length is not `known`.
+pub fn require_apart(inputs: &[Array], outputs: &[Array], known: bool) -> Result {
+    let sure = |array: &Array<'_>| array.len().min(if known { usize::MAX } else { 1 });
+    let shared = |input: &Array| outputs.iter().any(|to| overlap(input.first(sure(input)), *to));
+    ensure!(!inputs.iter().any(shared), InvalidValue, "an output array overlaps an input array");
+    Ok(())
+}
+
+/// An input that the outputs cannot overwrite: a temporary copy if they overlap it.
+pub struct Staged<'a> {
+    original: Array<'a>,
+    copy: Option<Buffer>,
+}
+
+impl<'a> Staged<'a> {
+    pub fn new(ctx: &Context, original: Array<'a>, outputs: &[Array]) -> Result<Self> {
+        if !outputs.iter().any(|output| overlap(original, *output)) {
+            return Ok(Self { original, copy: None });
+        }
+        let copy = ctx.temporary(original.ty(), original.len())?;
+        ctx.copy(original, copy.array(), Transfer::WithinDevice)?;
+        Ok(Self { original, copy: Some(copy) })
+    }
+
+    pub fn array(&self) -> Array<'_> {
+        self.copy.as_ref().map_or(self.original, Buffer::array)
+    }
+}
+
+/// Lends `work` A with its arrays [`Staged`].
+pub fn with_staged<R>(
+    ctx: &Context,
+    a: Csr,
+    outputs: &[Array],
+    work: impl FnOnce(Csr) -> Result<R>,
+) -> Result<R> {
+    let stage = |array| Staged::new(ctx, array, outputs);
+    let (offsets, columns, values) = (stage(a.offsets)?, stage(a.columns)?, stage(a.values)?);
+    work(Csr { offsets: offsets.array(), columns: columns.array(), values: values.array(), ..a })
+}
