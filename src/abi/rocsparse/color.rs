@@ -4,12 +4,11 @@ use engine::{color, primitives};
 
 use crate::prelude::*;
 
-/// Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins two of
-/// one colour. Blocks.
+/// Colours the rows of a square matrix, so that no entry off the diagonal joins two of one colour.
+/// Blocks.
 ///
-/// Once `fraction_to_color` of the rows are done, each of the rest gets a colour of its own. That
-/// argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order
-/// of colour.
+/// After the first `fraction_to_color` of the rows, each gets a colour of its own. That argument and
+/// `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order of colour.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrcolor<T: Field>(
     handle: rocsparse_handle,

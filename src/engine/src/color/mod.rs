@@ -1,55 +1,36 @@
-//! Greedy graph colouring, in rounds (Jones and Plassmann, 1993).
+//! Greedy graph colouring: in turn, each vertex takes the least colour that its neighbours lack.
 //!
-//! A vertex takes the least colour that its neighbours lack, once every neighbour that outranks it
-//! has one. Ranks are a hash of the index, so the result is the same on every back end.
+//! The CPU takes the vertices in their own order. A GPU takes them in a scrambled one, which lets
+//! most be coloured at once (Jones and Plassmann, 1993). Either reads each entry about twice.
+//!
+//! A row lists all its neighbours only if the pattern is symmetric. So the result is checked, and if
+//! two neighbours match, the colouring is made again from the rows of both A and Aᵀ.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
+mod tuning;
 
+use self::plan::Graph;
+use crate::owned::OwnedCsr;
 use crate::primitives::Sorter;
-use crate::{Array, Backend, Base, Context, Csr, Result, Type, primitives};
+use crate::{Array, Context, Csr, Op, Result, Type, primitives};
 
-/// One round's arrays.
-#[derive(Clone, Copy)]
-pub(crate) struct Round<'a> {
-    /// Colours before the round, with -1 for none, and after it.
-    pub before: Array<'a>,
-    pub after: Array<'a>,
-    /// Receives 1 for each vertex that is still without one.
-    pub waiting: Array<'a>,
-    /// One `i64`: the greatest colour so far.
-    pub greatest: Array<'a>,
-}
-
-/// Colours the vertices of a symmetric pattern so that no neighbours match, and returns how many
-/// colours that took. Once `fraction` of them are done, each of the rest gets a colour of its own.
-/// Blocks.
+/// Colours the vertices so that no entry off the diagonal joins two of one colour, and returns how
+/// many colours that took. After the first `fraction` of them, each gets a colour of its own. Blocks.
 pub fn color(ctx: &Context, a: Csr, fraction: f64, colors: Array) -> Result<usize> {
-    let (ty, m) = (colors.ty(), a.m);
-    let (before, waiting) = (ctx.temporary(ty, m)?, ctx.temporary(ty, m + 1)?);
-    let greatest = ctx.temporary(Type::I64, 1)?;
-    let round = Round {
-        before: before.array(),
-        after: colors,
-        waiting: waiting.array(),
-        greatest: greatest.array(),
-    };
-    primitives::fill(ctx, colors, -1)?;
-    primitives::fill(ctx, round.greatest, -1)?;
-    // A round too many changes nothing once all are done, and costs a GPU less than a count.
-    let rounds = if fraction >= 1.0 && ctx.backend() != Backend::Cpu { 4 } else { 1 };
-    loop {
-        for _ in 0..rounds {
-            primitives::copy(ctx, colors, round.before)?;
-            dispatch!(ctx, color_ready(a, round))?;
-        }
-        let left = primitives::counts_to_offsets_and_total(ctx, round.waiting, Base::Zero)?;
-        if left == 0 || (m - left) as f64 >= fraction * m as f64 {
-            let used = (ctx.read::<i64>(round.greatest)? + 1) as usize;
-            dispatch!(ctx, color_rest(round.waiting, used, colors))?;
-            return Ok(used + left);
-        }
+    let a = Csr { values: Array::empty(Type::U8), ..a };
+    let count = ((fraction.min(1.0) * a.m as f64).ceil() as usize).min(a.m);
+    let graph = Graph { a, transpose: None, count };
+    let mut outcome = dispatch!(ctx, color_greedily(graph, colors))?;
+    ensure!(!outcome.stray, InvalidValue, "a column index is out of range");
+    if outcome.clash {
+        let transpose = OwnedCsr::of(ctx, Context::temporary, Op::TRANSPOSE, a)?;
+        let graph = Graph { transpose: Some(transpose.view()), ..graph };
+        outcome = dispatch!(ctx, color_greedily(graph, colors))?;
     }
+    primitives::sequence(ctx, colors.slice(count..a.m), outcome.colors as i64, 1)?;
+    Ok(outcome.colors + a.m - count)
 }
 
 /// The vertices by ascending colour, and by index within a colour.
