@@ -1,5 +1,5 @@
 // Batches of banded systems, by Gaussian elimination with partial pivoting in two orders.
-#include "prelude.hip"
+#include "prelude/divider.hip"
 
 // Stored as S, and worked on as T.
 template <class S, class T> struct Systems {
@@ -37,13 +37,19 @@ template <int P, class T, int ROWS, int LEN> DEVICE void pivot(T (&a)[ROWS][LEN]
             }
         }
     }
-    T inverse = T(1) / a[P][P];
+    // Equal rows must cancel exactly, so the multipliers are true quotients.
+    auto divide = Divider<T>::by(a[P][P]);
+#pragma unroll
+    for (int r = P + 1; r < ROWS; r++) {
+        T multiplier = divide(a[r][P]);
+#pragma unroll
+        for (int c = P + 1; c < LEN; c++) a[r][c] = mul_add(-multiplier, a[P][c], a[r][c]);
+    }
 #pragma unroll
     for (int c = P + 1; c < LEN; c++) {
-        a[P][c] *= inverse;
+        a[P][c] = divide(a[P][c]);
 #pragma unroll
-        for (int r = 0; r < ROWS; r++)
-            if (r != P) a[r][c] = mul_add(-a[r][P], a[P][c], a[r][c]);
+        for (int r = 0; r < P; r++) a[r][c] = mul_add(-a[r][P], a[P][c], a[r][c]);
     }
 }
 

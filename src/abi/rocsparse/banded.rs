@@ -26,6 +26,7 @@ fn rocsparse_Xgtsv_buffer_size<T: Field>(
 /// Solves A X = B with partial pivoting, for the `n` columns of B, which X replaces.
 ///
 /// Row i of A is `dl[i]`, `d[i]`, `du[i]`; `dl[0]` and `du[m - 1]` are not read. m is at least 2.
+/// A zero pivot gives Inf or NaN.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgtsv<T: Field>(
     handle: rocsparse_handle,
@@ -175,12 +176,14 @@ fn rocsparse_Xgpsv_interleaved_batch_buffer_size<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    let bands = Bands::interleaved(m.at_least(5)?, batch_count, batch_stride)?;
+    let bands = Bands::interleaved(m.at_least(least_pentadiagonal())?, batch_count, batch_stride)?;
     size(ctx, bands, &[ds, dl, d, du, dw], x, buffer_size)
 }
 
 /// As `rocsparse_sgtsv_interleaved_batch` for pentadiagonal systems, whose row i is `ds[i]`,
-/// `dl[i]`, `d[i]`, `du[i]`, `dw[i]`. m is at least 5.
+/// `dl[i]`, `d[i]`, `du[i]`, `dw[i]`.
+/// (5.7) m is at least 5.
+/// (6.4) m is at least 3.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgpsv_interleaved_batch<T: Field>(
     handle: rocsparse_handle,
@@ -198,8 +201,12 @@ fn rocsparse_Xgpsv_interleaved_batch<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    let bands = Bands::interleaved(m.at_least(5)?, batch_count, batch_stride)?;
+    let bands = Bands::interleaved(m.at_least(least_pentadiagonal())?, batch_count, batch_stride)?;
     solve(ctx, bands, &[ds, dl, d, du, dw], x, temp_buffer)
+}
+
+fn least_pentadiagonal() -> usize {
+    if Release::Five.applies() { 5 } else { 3 }
 }
 
 fn columns(m: Arg<i32>, count: Arg<i32>, ld: Arg<i32>, shared: bool) -> Result<Bands> {

@@ -1,5 +1,4 @@
-//! Gaussian elimination down the band, as `sweep` in `kernels/banded/banded.hip`. It is always in
-//! double precision, which costs a CPU little.
+//! Gaussian elimination down the band. It is always in double precision, which costs a CPU little.
 
 use std::ops::Range;
 
@@ -78,7 +77,8 @@ fn solve_share<S: Widen<T>, T: Field, const ROWS: usize, const LEN: usize>(
                 for ((system, solved), pivot) in group.clone().zip(&mut solved).zip(pivots) {
                     solved.copy_within(..LEN - 1, 1);
                     solved[0] = (1..LEN - 1)
-                        .fold(pivot[LEN - 1], |sum, c| (-pivot[c]).mul_add(solved[c], sum));
+                        .fold(pivot[LEN - 1], |sum, c| (-pivot[c]).mul_add(solved[c], sum))
+                        .over(pivot[0]);
                     x.set(systems.x.position(i, system), round(solved[0]));
                 }
             }
@@ -109,8 +109,8 @@ fn row<S: Widen<T>, T: Field, const LEN: usize>(
     row
 }
 
-/// Takes out the row with the largest first entry, scaled to make that 1, and clears the first
-/// column of the others with it. They move up, and one column to the left.
+/// Takes out the row with the largest first entry, and clears the first column of the others
+/// with it. They move up, and one column to the left.
 #[inline(always)]
 fn eliminate<T: Field, const ROWS: usize, const LEN: usize>(
     window: &mut [[T; LEN]; ROWS],
@@ -121,10 +121,10 @@ fn eliminate<T: Field, const ROWS: usize, const LEN: usize>(
             window.swap(0, r);
         }
     }
-    let inverse = T::ONE.over(window[0][0]);
-    let pivot = window[0].map(|entry| entry.times(inverse));
+    let pivot = window[0];
     for r in 1..ROWS {
-        let reduced = |c: usize| (-window[r][0]).mul_add(pivot[c], window[r][c]);
+        let multiplier = window[r][0].over(pivot[0]);
+        let reduced = |c: usize| (-multiplier).mul_add(pivot[c], window[r][c]);
         window[r - 1] = std::array::from_fn(|c| match LEN - c {
             1 => reduced(c),
             2 => T::ZERO,
