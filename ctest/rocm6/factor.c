@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "factorable.h"
 
 typedef enum { LU, CHOLESKY } method;
@@ -82,9 +84,9 @@ TEST(cholesky_reports_a_negative_square_and_then_forgets_it) {
     method how = CHOLESKY;
     FOR_PRECISIONS(p) {
         rocsparse_mat_info info = new_info(), copy = new_info();
-        CHECK_EQUAL(p, factorise(p, how, a, 0, info), ((number[]){1, 3, 3, 2}), 4);
+        CHECK(isnan(creal(download(p, factorise(p, how, a, 0, info), 4)[3])));
         CHECK(singular_pivot(how, info) == 1);
-        OK(rocsparse_csric0_zero_pivot(handle, info, int_scalar(0)));
+        EXPECT(zero_pivot, rocsparse_csric0_zero_pivot(handle, info, int_scalar(0)));
         OK(rocsparse_copy_mat_info(copy, info));
 
         rocsparse_mat_descr descr = new_descr(0);

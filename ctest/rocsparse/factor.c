@@ -70,15 +70,15 @@ static problem analysed(precision p, method how, matrix a, int size, int dir, in
     return f;
 }
 
-/* A's values after IC0. `own_row` conjugates the other factor of each product, as csric0 does. */
-static number* incomplete_cholesky(matrix a, bool own_row) {
+/* A's values after IC0. */
+static number* incomplete_cholesky(matrix a) {
     int m = a.m;
     number *l = to_dense(a), *values = NEW(number, a.nnz);
     for (int k = 0; k < a.nnz; k++) {
         int i = a.rows[k], j = a.columns[k];
         number sum = 0, *x = &l[i * m + j];
         for (int t = 0; t < j && j <= i; t++) sum += l[i * m + t] * conj(l[j * m + t]);
-        if (j < i) *x = (*x - (own_row ? conj(sum) : sum)) / l[j * m + j];
+        if (j < i) *x = (*x - sum) / l[j * m + j];
         if (j == i) *x = sqrt(cabs(*x - sum));
         values[k] = *x;
     }
@@ -121,7 +121,7 @@ static void compare(precision p, matrix blocks, int size, int dir, int base) {
     blocks.values = in_blocks(a, a.values, blocks, width, dir);
     FOR_METHODS(how) {
         context("method %d, precision %d, %d rows, size %d, dir %d", how, p, blocks.m, size, dir);
-        number* factors = how == LU ? incomplete_lu(a) : incomplete_cholesky(a, size == CSR);
+        number* factors = how == LU ? incomplete_lu(a) : incomplete_cholesky(a);
         problem f = analysed(p, how, blocks, size, dir, base);
         OK(factorise(f));
         CHECK(zero_pivot(f) == -1);
@@ -297,7 +297,7 @@ TEST(a_matrix_without_entries_has_a_pivot_in_its_first_row) {
 }
 
 TEST(boost_replaces_small_pivots_until_it_is_turned_off) {
-    /* The pivots are 1/4 and then, once that is 2, 1/2. No row divides by the second. */
+    /* The pivots are 1/4 and then, once that is 2, 1/2. */
     matrix a = from_dense(2, 2, (number[]){0.25, 2, 4, 4.5});
     FOR_PRECISIONS(p) FOR_POINTER_MODES for (int size = CSR; size <= 1; size++) {
         problem f = analysed(p, LU, a, size, 0, 0);
@@ -305,7 +305,7 @@ TEST(boost_replaces_small_pivots_until_it_is_turned_off) {
         OK(size ? CALL(p, bsrilu0_numeric_boost, handle, f.info, 1, tolerance, value)
                 : CALL(p, csrilu0_numeric_boost, handle, f.info, 1, tolerance, value));
         OK(factorise(f));
-        CHECK_EQUAL(p, f.values, ((number[]){2, 2, 2, size ? 2 : 0.5}), 4);
+        CHECK_EQUAL(p, f.values, ((number[]){2, 2, 2, 2}), 4);
 
         OK(CALL(p, csrilu0_numeric_boost, handle, f.info, 0, NULL, NULL));
         f.values = upload(p, a.values, 4);

@@ -3,8 +3,10 @@
 #pragma once
 #include "schedule/schedule.hip"
 
-// x / pivot, where a zero pivot counts as one.
-template <class T> DEVICE T divided(T x, T pivot) { return pivot == T(0) ? x : x / pivot; }
+// The root of what is left of a diagonal entry: NaN if that is negative.
+template <class T> DEVICE T cholesky_pivot(T rest) {
+    return square_root(real_part(rest) > 0 ? magnitude(rest) : real_part(rest));
+}
 
 // Consecutive blocks of one row. The columns are sorted, and include the index base.
 template <class J, class T, int SIZE> struct Run {
@@ -83,7 +85,7 @@ template <class J, class T, int SIZE, int LANES, bool SCALAR = SIZE == 1> struct
             for (i64 j = 0; j < SIZE; j++) {
                 T x = row(k, i, j);
                 for (i64 t = 0; t < j; t++) x = mul_add(-row(k, i, t), u(t, j), x);
-                row(k, i, j) = divided(x, u(j, j));
+                row(k, i, j) = x / u(j, j);
             }
         }
         Team::sync();
@@ -108,7 +110,7 @@ template <class J, class T, int SIZE, int LANES, bool SCALAR = SIZE == 1> struct
     static DEVICE void eliminate(const Blocks& row, i64 k, const Blocks& u) {
         Blocks rest = row.after(k), upper = u.after(0);
         if constexpr (SCALAR) {
-            T l = divided(row(k), u(0));
+            T l = row(k) / u(0);
             subtract(rest, [&](i64, i64) { return l; }, upper);
             Team::sync();
             if (Team::lane() == 0) row(k) = l;

@@ -13,7 +13,7 @@ DEVICE bool factor_diagonal(const Run<J, T, SIZE>& u, const Boost<T>& boost) {
         if (t == SIZE - 1) break;
         Team::sync();
         for (i64 i : Team::share(t + 1, SIZE)) {
-            T l = u(0, i, t) = divided(u(0, i, t), u(0, t, t));
+            T l = u(0, i, t) = u(0, i, t) / u(0, t, t);
             for (i64 j = t + 1; j < SIZE; j++) u(0, i, j) = mul_add(-l, u(0, t, j), u(0, i, j));
         }
         Team::sync();
@@ -42,7 +42,10 @@ KERNEL(BLOCK) ilu0(Schedule<I, J> s, Bsr<I, J, T> a, Boost<T> boost) {
         auto home = all.part(begin, a.blocks.end(i)), row = Rows::take(home, home);
         for (i64 k = 0; k < lower; k++) {
             i64 j = row.columns[k] - a.blocks.base, diagonal = s.split.diagonals[j];
-            if (diagonal < 0) continue;
+            if (diagonal < 0) {
+                Rows::divide_block(row, k, [](i64, i64) { return T(0); });
+                continue;
+            }
             auto u = all.part(diagonal, a.blocks.end(j));
             s.wait_for(j);
             Rows::eliminate(row, k, u);
@@ -90,7 +93,7 @@ DEVICE void subtract_adjoint(const Run<J, T, SIZE>& row, i64 k, const Run<J, T, 
     Team::sync();
 }
 
-// The Cholesky factor of block k. Returns, on lane 0, whether a pivot is zero.
+// The Cholesky factor of block k. Returns, on lane 0, whether a pivot is not positive.
 template <int LANES, class J, class T, int SIZE>
 DEVICE bool factor_hermitian(const Run<J, T, SIZE>& row, i64 k) {
     using Team = Group<LANES>;
@@ -102,11 +105,11 @@ DEVICE bool factor_hermitian(const Run<J, T, SIZE>& row, i64 k) {
     bool singular = false;
     for (i64 j = 0; j < SIZE; j++) {
         if (Team::lane() == 0)
-            singular |= (row(k, j, j) = square_root(magnitude(remainder(j, j)))) == T(0);
+            singular |= !(real_part(row(k, j, j) = cholesky_pivot(remainder(j, j))) > 0);
         Team::sync();
         if (j == SIZE - 1) break;
         for (i64 i : Team::share(j + 1, SIZE))
-            row(k, i, j) = divided(remainder(i, j), row(k, j, j));
+            row(k, i, j) = remainder(i, j) / row(k, j, j);
         Team::sync();
     }
     return singular;
@@ -123,7 +126,10 @@ KERNEL(BLOCK) ic0(Schedule<I, J> s, Bsr<I, J, T> a) {
         auto home = all.part(begin, begin + lower + has_diagonal), row = Rows::take(home, home);
         for (i64 k = 0; k < lower; k++) {
             i64 j = row.columns[k] - a.blocks.base, diagonal = s.split.diagonals[j];
-            if (diagonal < 0) continue;
+            if (diagonal < 0) {
+                Rows::divide_block(row, k, [](i64, i64) { return T(0); });
+                continue;
+            }
             auto other = all.part(a.blocks.begin(j), diagonal);
             subtract_adjoint<LANES>(row, k, other, false, [&] { s.wait_for(j); });
             auto adjoint = [&](i64 r, i64 c) { return conjugate(all(diagonal, c, r)); };

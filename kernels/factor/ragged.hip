@@ -74,14 +74,13 @@ template <class I, class J, class P, class T, bool LU, int SIZE, int THREADS> st
         }
         for (P top = 0; top < row.lower; top += SIZE) reduce(top);
 
-        if (!row.has_diagonal && Team::rank() == 0) send(f.pivots + i, T(1));
+        if (!row.has_diagonal && Team::rank() == 0) send(f.pivots + i, T(0));
         if constexpr (LU)
             for (I k = row.lower + Team::rank(); k < row.count; k += SIZE)
                 f.finish_upper(s, i, row, k, values[k]);
         Real<T> squares = 0;
         for (I k = Team::rank(); k < row.lower; k += SIZE) {
-            T pivot = receive(pivot_of(k)), l = divided(values[k], pivot);
-            if (pivot == T(0)) s.report_pivot(columns[k] - f.a.base);
+            T l = values[k] / receive(pivot_of(k));
             if (!LU) send(f.entries + row.begin + k, l), squares += real_part(l * conjugate(l));
             f.a.values[row.begin + k] = l;
         }
@@ -192,13 +191,13 @@ template <class I, class J, class P, class T, bool LU, int SIZE, int THREADS> st
                         others[t] = peek(f.entries + match.other);
                         pivots[t] = peek(pivot_of(source(match)));
                     }
-                    T l = divided(values[source(match)], pivots[t]);
+                    T l = values[source(match)] / pivots[t];
                     if (LU) values[match.own] = mul_add(-l, others[t], values[match.own]);
                     else product = l * conjugate(others[t]);
                 }
                 if constexpr (!LU) {
                     T sum = Team::sum(product);
-                    if (Team::rank() == 0) values[top + step] -= conjugate_if(f.quirk, sum);
+                    if (Team::rank() == 0) values[top + step] -= sum;
                 }
                 Team::sync();
                 if (next >= end) break;

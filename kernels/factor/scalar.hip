@@ -4,44 +4,14 @@
 #pragma once
 #include "factor/elimination.hip"
 #include "factor/boost.hip"
-
-// `divided`, with what does not depend on the dividend done beforehand. A product with the rounded
-// inverse, corrected by its exact remainder, is the rounded quotient (Markstein).
-template <class T> struct Divider {
-    T pivot, inverse;
-
-    static DEVICE Divider by(T pivot) {
-        if (pivot == T(0) || !has_arrived(pivot)) pivot = 1;
-        return {pivot, 1 / (pivot * scale(pivot))};
-    }
-
-    DEVICE T operator()(T x) const {
-        T up = scale(pivot), rough = (x *= up) * inverse;
-        T quotient = mul_add(mul_add(-rough, pivot * up, x), inverse, rough);
-        return quotient == quotient ? quotient : rough; // infinities leave no remainder
-    }
-
-private:
-    // The inverse of a subnormal number could overflow.
-    static DEVICE T scale(T pivot) { return magnitude(pivot) < T(0x1p-120) ? T(0x1p60) : T(1); }
-};
-
-template <class R> struct Divider<Complex<R>> {
-    Complex<R> pivot;
-
-    static DEVICE Divider by(Complex<R> pivot) { return {pivot}; }
-    DEVICE Complex<R> operator()(Complex<R> x) const { return divided(x, pivot); }
-};
+#include "prelude/divider.hip"
 
 // LU, or else Cholesky. Both arrays start out `unsent`.
 template <class I, class J, class T, bool LU> struct Factors {
     Csr<I, J, T> a;
-    T* pivots;  // by row; one where the diagonal entry is missing
+    T* pivots;  // by row; zero where the diagonal entry is missing
     T* entries; // by position: U above the diagonal, or L below it
     Boost<T> boost;
-    // For LU, that a pivot is boosted and reported only for the rows that divide by it. For
-    // Cholesky, that a product has the row's own factor conjugated, not the earlier row's.
-    i64 quirk;
 
     // The entries of a row that take part.
     struct Extent {
@@ -67,33 +37,17 @@ template <class I, class J, class T, bool LU> struct Factors {
     // Sends and stores entry k of row i, which is part of U.
     DEVICE void finish_upper(const Schedule<I, J>& s, i64 i, Extent row, I k, T u) const {
         bool is_pivot = row.has_diagonal && k == row.lower;
-        T sent = u;
-        if (is_pivot) sent = boost(u);
-        send(is_pivot ? pivots + i : entries + row.begin + k, sent);
-        if (!quirk) u = sent;
+        if (is_pivot) u = boost(u);
+        send(is_pivot ? pivots + i : entries + row.begin + k, u);
         a.values[row.begin + k] = u;
-        if (is_pivot && !quirk && sent == T(0)) s.report_pivot(i);
+        if (is_pivot && u == T(0)) s.report_pivot(i);
     }
 
     // Sends and stores the diagonal entry of L, which is the root of `rest`.
     DEVICE void finish_root(const Schedule<I, J>& s, i64 i, Extent row, T rest) const {
-        T pivot = square_root(magnitude(rest));
+        T pivot = cholesky_pivot(rest);
         send(pivots + i, pivot);
         a.values[row.begin + row.lower] = pivot;
-        if (pivot == T(0)) s.report_pivot(i);
+        if (!(real_part(pivot) > 0)) s.report_pivot(i);
     }
 };
-
-// Stores the replacements of the pivots by which LU divided. Lanes that meet at one pivot all
-// store the same.
-template <class I, class J, class T, int LANES>
-KERNEL(BLOCK) boost_divisors(Csr<I, J, T> a, Split<I> split, Boost<T> boost) {
-    for (i64 i : my_share<LANES>(a.m)) {
-        for (i64 k : Group<LANES>::share(a.begin(i), split.edges[i])) {
-            i64 diagonal = split.diagonals[a.column(k)];
-            if (diagonal < 0) continue;
-            T pivot = a.values[diagonal], divisor = boost(pivot);
-            if (divisor != pivot) a.values[diagonal] = divisor;
-        }
-    }
-}

@@ -87,7 +87,7 @@ factor_short(Schedule<I, J> s, Factors<I, J, T, LU> f) {
                     return Wave::all(complete);
                 };
                 bool settled = look(0, BATCH - 1, true);
-                auto my_divider = Divider<T>::by(my_pivot);
+                auto my_divider = Divider<T>::by(has_arrived(my_pivot) ? my_pivot : T(1));
 
 #pragma unroll
                 for (int b = 0; b < BATCH; b++) {
@@ -96,7 +96,7 @@ factor_short(Schedule<I, J> s, Factors<I, J, T, LU> f) {
                     if (!settled && !look(b, b, false)) {
                         while (!look(b, b, true)) back_off();
                         settled = look(b, BATCH - 1, false);
-                        my_divider = Divider<T>::by(my_pivot);
+                        my_divider = Divider<T>::by(has_arrived(my_pivot) ? my_pivot : T(1));
                     }
                     auto divide = Team::shuffle(my_divider, first + b);
                     T l = k < lower ? values[k] : T(1);
@@ -114,7 +114,7 @@ factor_short(Schedule<I, J> s, Factors<I, J, T, LU> f) {
                         for (int p = 0; p < PASSES; p++)
                             if (int at = own[b][p]; at >= 0)
                                 sum = mul_add(values[at], conjugate(others[b][p]), sum), any = true;
-                        if (Wave::any(any)) l -= conjugate_if(f.quirk, Team::sum(sum));
+                        if (Wave::any(any)) l -= Team::sum(sum);
                         l = divide(l);
                         Wave::sync();
                         if (k < lower) rest -= T(real_part(l * conjugate(l)));
@@ -127,10 +127,9 @@ factor_short(Schedule<I, J> s, Factors<I, J, T, LU> f) {
                 }
             }
             if (mine < lower) home[mine] = my_l;
-            if (my_pivot == T(0)) s.report_pivot(j);
         }
 
-        if (active && !row.has_diagonal && lane == 0) send(f.pivots + i, T(1));
+        if (active && !row.has_diagonal && lane == 0) send(f.pivots + i, T(0));
         if constexpr (LU) {
             for (int k = lower + lane; k < held; k += LANES) f.finish_upper(s, i, row, k, values[k]);
         } else if (row.has_diagonal && lane == 0) {

@@ -28,6 +28,15 @@ template <class I, class J, class T> struct Jacobi {
         return conjugate_if(conjugated, a.values[sources ? sources[k] : k]);
     }
 
+    // Repeated entries add up.
+    DEVICE T diagonal(i64 row) const {
+        i64 k = split.diagonals[row];
+        if (k < 0) return T(0);
+        T sum = value(k);
+        while (++k < a.end(row) && a.column(k) == row) sum += value(k);
+        return sum;
+    }
+
     template <class Team> DEVICE T product(Entries entries, const T* x) const {
         T sum = 0;
         for (i64 n : Team::share(0, entries.count))
@@ -54,9 +63,8 @@ KERNEL(BLOCK) relax(Jacobi<I, J, T> s, const T* x, T* next, i64* pivot, i64* res
             if (Wave::lane() == owner) sum = whole;
         }
         if (leader && row < s.a.m) {
-            i64 at = s.split.diagonals[row];
-            T diagonal = s.unit ? T(1) : at < 0 ? T(0) : s.value(at);
-            if (diagonal == T(0)) atomic_min(pivot, row), diagonal = T(1);
+            T diagonal = s.unit ? T(1) : s.diagonal(row);
+            if (diagonal == T(0)) atomic_min(pivot, row);
             T solved = next[row] = (s.alpha.get() * s.b[row] - sum) / diagonal;
             largest.include(magnitude(diagonal * (solved - x[row])));
         }
@@ -84,7 +92,8 @@ private:
     }
 };
 
-// Rows of the guess without a usable pivot become those of A. Finds the largest entry of A.
+// Rows of the guess without a usable pivot become those of A, but for a zero on its diagonal, where
+// 1 is the guess. Finds the largest entry of A.
 template <class I, class J, class T, int LANES>
 KERNEL(BLOCK) start(Factorable<I, J, T> f, T* guess, i64* norm) {
     Largest largest;
@@ -93,7 +102,7 @@ KERNEL(BLOCK) start(Factorable<I, J, T> f, T* guess, i64* norm) {
         Group<LANES>::sync();
         for (i64 k : Group<LANES>::share(f.a.begin(i), f.a.end(i))) {
             largest.include(magnitude(f.a.values[k]));
-            if (!keep) guess[k] = f.a.values[k];
+            if (!keep) guess[k] = k == f.split.edges[i] && f.a.values[k] == T(0) ? T(1) : f.a.values[k];
         }
     }
     largest.deliver(norm);

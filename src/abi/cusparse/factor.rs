@@ -1,7 +1,6 @@
 //! Incomplete LU and Cholesky factorisations without fill.
 
 use engine::factor;
-use engine::factor::{Conjugated, Pivots};
 use engine::schedule::User;
 
 use crate::prelude::*;
@@ -12,7 +11,7 @@ use crate::schedule::Call;
 macro_rules! factorisation {
     (
         $(#[$doc:meta])*
-        fn $compute:ident($($dir:ident, $dim:ident)?) = $run:ident($rule:expr) as $user:ident;
+        fn $compute:ident($($dir:ident, $dim:ident)?) = $run:ident as $user:ident;
         $size:ident, $size_ext:ident, $analysis:ident, info: $Info:ident, analysed: $Values:ty
     ) => {
         size_queries! {
@@ -34,8 +33,8 @@ macro_rules! factorisation {
             }
         }
 
-        /// Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
-        /// it holds while the pattern does. Blocks.
+        /// Finds the order in which to factorise A, and refuses unsorted rows and repeated columns.
+        /// `info` keeps it, and it holds while the pattern does. Blocks.
         #[entry(S, D, C, Z)]
         fn $analysis<T: Field>(
             handle: cusparseHandle_t,
@@ -78,7 +77,7 @@ macro_rules! factorisation {
             policy.decode()?;
             call.with_matrix(val, [rowPtr, colInd], |a| {
                 let workspace = pBuffer.required()?.workspace();
-                factor::$run(call.ctx, call.info, User::$user, a, $rule, workspace)
+                factor::$run(call.ctx, call.info, User::$user, a, workspace)
             })
         }
     };
@@ -86,30 +85,32 @@ macro_rules! factorisation {
 
 factorisation! {
     /// Replaces A by L and U, whose product equals A on its pattern. L's unit diagonal is not stored.
-    /// A zero pivot counts as one, and `cusparseXcsrilu02_zeroPivot` reports it.
-    fn cusparseXcsrilu02() = ilu0(Pivots::All) as Ilu0;
+    /// `cusparseXcsrilu02_zeroPivot` reports a missing or zero pivot, and what depends on it is Inf
+    /// or NaN.
+    fn cusparseXcsrilu02() = ilu0 as Ilu0;
     cusparseXcsrilu02_bufferSize, cusparseXcsrilu02_bufferSizeExt, cusparseXcsrilu02_analysis,
     info: csrilu02Info_t, analysed: *const T
 }
 
 factorisation! {
     /// As `cusparseScsrilu02`, for A in BSR with `m` block rows and `nnz` blocks.
-    fn cusparseXbsrilu02(dirA, blockDim) = ilu0(Pivots::All) as BlockIlu0;
+    fn cusparseXbsrilu02(dirA, blockDim) = ilu0 as BlockIlu0;
     cusparseXbsrilu02_bufferSize, cusparseXbsrilu02_bufferSizeExt, cusparseXbsrilu02_analysis,
     info: bsrilu02Info_t, analysed: *mut T
 }
 
 factorisation! {
     /// Replaces A's lower triangle by L, where L * L^H equals A on that pattern. The upper one is
-    /// ignored. A zero pivot counts as one, and `cusparseXcsric02_zeroPivot` reports it.
-    fn cusparseXcsric02() = ic0(Conjugated::EarlierRow) as Ic0;
+    /// ignored. `cusparseXcsric02_zeroPivot` reports a pivot that is missing or zero, or whose square is
+    /// negative, and what depends on it is Inf or NaN.
+    fn cusparseXcsric02() = ic0 as Ic0;
     cusparseXcsric02_bufferSize, cusparseXcsric02_bufferSizeExt, cusparseXcsric02_analysis,
     info: csric02Info_t, analysed: *const T
 }
 
 factorisation! {
     /// As `cusparseScsric02`, for A in BSR with `m` block rows and `nnz` blocks.
-    fn cusparseXbsric02(dirA, blockDim) = ic0(Conjugated::EarlierRow) as BlockIc0;
+    fn cusparseXbsric02(dirA, blockDim) = ic0 as BlockIc0;
     cusparseXbsric02_bufferSize, cusparseXbsric02_bufferSizeExt, cusparseXbsric02_analysis,
     info: bsric02Info_t, analysed: *const T
 }

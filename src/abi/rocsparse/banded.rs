@@ -176,14 +176,18 @@ fn rocsparse_Xgpsv_interleaved_batch_buffer_size<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    let bands = Bands::interleaved(m.at_least(least_pentadiagonal())?, batch_count, batch_stride)?;
+    let bands = Bands::interleaved(
+        m.at_least(release::LEAST_PENTADIAGONAL_ROWS)?,
+        batch_count,
+        batch_stride,
+    )?;
     size(ctx, bands, &[ds, dl, d, du, dw], x, buffer_size)
 }
 
 /// As `rocsparse_sgtsv_interleaved_batch` for pentadiagonal systems, whose row i is `ds[i]`,
 /// `dl[i]`, `d[i]`, `du[i]`, `dw[i]`.
-/// (5.7) m is at least 5.
-/// (6.4) m is at least 3.
+/// (until 6.4) m is at least 5.
+/// (since 6.4) m is at least 3.
 #[entry(s, d, c, z)]
 fn rocsparse_Xgpsv_interleaved_batch<T: Field>(
     handle: rocsparse_handle,
@@ -201,12 +205,12 @@ fn rocsparse_Xgpsv_interleaved_batch<T: Field>(
 ) -> Result {
     let ctx = handle.get()?;
     alg.decode()?;
-    let bands = Bands::interleaved(m.at_least(least_pentadiagonal())?, batch_count, batch_stride)?;
+    let bands = Bands::interleaved(
+        m.at_least(release::LEAST_PENTADIAGONAL_ROWS)?,
+        batch_count,
+        batch_stride,
+    )?;
     solve(ctx, bands, &[ds, dl, d, du, dw], x, temp_buffer)
-}
-
-fn least_pentadiagonal() -> usize {
-    if Release::Five.applies() { 5 } else { 3 }
 }
 
 fn columns(m: Arg<i32>, count: Arg<i32>, ld: Arg<i32>, shared: bool) -> Result<Bands> {

@@ -28,6 +28,9 @@ pub const VERSION: c_int = match c_int::from_str_radix(env!("ROCSPARSE_VERSION")
     Err(_) => panic!("the build script gives a number"),
 };
 
+/// The least order of a pentadiagonal system.
+pub const LEAST_PENTADIAGONAL_ROWS: usize = if cfg!(since = "6.4") { 3 } else { 5 };
+
 /// The least block dimension, for the routines to which release 5 let zero mean "nothing to do".
 pub fn least_block_dim() -> usize {
     Release::Six.applies().into()

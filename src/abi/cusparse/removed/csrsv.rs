@@ -192,13 +192,15 @@ macro_rules! factorisation {
 
 factorisation! {
     /// Replaces A, whose rows are sorted, by F, where op(F) holds L and U, whose product equals op(A)
-    /// on its pattern. L's unit diagonal is not stored, and a zero pivot counts as one.
+    /// on its pattern. L's unit diagonal is not stored. What depends on a missing or zero pivot is Inf
+    /// or NaN.
     fn cusparseXcsrilu0 => ilu0
 }
 
 factorisation! {
     /// Replaces the triangle that `descrA` names, of a Hermitian A with sorted rows, by L or by L^H,
-    /// where L * L^H equals A on that pattern. Every `trans` gives the same values.
+    /// where L * L^H equals A on that pattern. Every `trans` gives the same values. A pivot whose square
+    /// is negative is NaN.
     fn cusparseXcsric0 => ic0
 }
 

@@ -51,8 +51,7 @@ fn rocsparse_Xbsrilu0_analysis<T: Field>(
     )
 }
 
-/// As `rocsparse_scsrilu0`, for A in BSR. The triangles cut through the diagonal blocks, and
-/// every zero pivot is reported.
+/// As `rocsparse_scsrilu0`, for A in BSR. The triangles cut through the diagonal blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsrilu0<T: Field>(
     handle: rocsparse_handle,
@@ -76,7 +75,7 @@ fn rocsparse_Xbsrilu0<T: Field>(
     )
 }
 
-/// As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares. Every pivot is looked at.
+/// As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares.
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsrilu0_numeric_boost<T: Field>(
     handle: rocsparse_handle,
@@ -161,8 +160,7 @@ fn rocsparse_Xbsric0_analysis<T: Field>(
     )
 }
 
-/// As `rocsparse_scsric0`, for A in BSR. The triangle cuts through the diagonal blocks, and
-/// complex entries follow the formula.
+/// As `rocsparse_scsric0`, for A in BSR. The triangle cuts through the diagonal blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xbsric0<T: Field>(
     handle: rocsparse_handle,

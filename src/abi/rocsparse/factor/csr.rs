@@ -28,7 +28,7 @@ fn rocsparse_Xcsrilu0_buffer_size<T: Field>(
 
 /// Finds, from the pattern alone, the order in which rows can be factorised, and keeps it in
 /// `info`. With the policy `reuse` it shares any analysis of the lower triangle that `info` holds.
-/// Rows must be sorted. Blocks.
+/// It refuses unsorted rows and repeated columns. Blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrilu0_analysis<T: Field>(
     handle: rocsparse_handle,
@@ -56,7 +56,7 @@ fn rocsparse_Xcsrilu0_analysis<T: Field>(
 /// not stored. It needs the analysis, gives the same bits on every run, and may be captured.
 ///
 /// It succeeds even if a pivot is missing or zero: ask `rocsparse_csrilu0_zero_pivot`.
-/// (until 6.4) As in AMD's library, a zero by which no later row divides is not reported.
+/// What depends on such a pivot is Inf or NaN.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrilu0<T: Field>(
     handle: rocsparse_handle,
@@ -83,7 +83,6 @@ fn rocsparse_Xcsrilu0<T: Field>(
 
 /// While enabled, a pivot whose magnitude is at most `boost_tol` is replaced by `boost_val`. Each
 /// factorisation reads the two anew, in its pointer mode, so they must stay valid.
-/// (until 6.4) Only a pivot by which a later row divides is replaced.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrilu0_numeric_boost<T: Field>(
     handle: rocsparse_handle,
@@ -169,11 +168,8 @@ fn rocsparse_Xcsric0_analysis<T: Field>(
 }
 
 /// Overwrites the lower triangle of A with L such that L * L^H = A wherever that triangle has an
-/// entry. A pivot is the square root of a magnitude, so an indefinite A is no zero pivot.
+/// entry. A pivot whose square is negative is NaN, and `rocsparse_csric0_zero_pivot` reports it too.
 /// Otherwise as `rocsparse_scsrilu0`.
-///
-/// As in AMD's library, a complex entry loses the sum of `conj(l_ik) * l_jk`, where the formula has
-/// `l_ik * conj(l_jk)`. `rocsparse_cbsric0` with blocks of size 1 follows the formula.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsric0<T: Field>(
     handle: rocsparse_handle,

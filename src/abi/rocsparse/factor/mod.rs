@@ -7,7 +7,7 @@ mod bsr;
 mod csr;
 
 use engine::factor;
-use engine::factor::{Conjugated, Pivots, singular};
+use engine::factor::singular;
 use engine::schedule::User;
 
 use crate::prelude::*;
@@ -98,16 +98,9 @@ impl<P: Pointer<Target: Field>> Matrix<P> {
         policy.decode()?;
         let Some(a) = self.check()? else { return Ok(()) };
         let workspace = temp_buffer.required()?.workspace();
-        // AMD's tests hold the CSR routines to their oddities, of which release 6 mended one.
         let run = || match user {
-            User::Ilu0 if Release::Five.applies() => {
-                factor::ilu0(ctx, info, user, a, Pivots::Divisors, workspace)
-            }
-            User::Ilu0 | User::BlockIlu0 => {
-                factor::ilu0(ctx, info, user, a, Pivots::All, workspace)
-            }
-            User::Ic0 => factor::ic0(ctx, info, user, a, Conjugated::OwnRow, workspace),
-            _ => factor::ic0(ctx, info, user, a, Conjugated::EarlierRow, workspace),
+            User::Ilu0 | User::BlockIlu0 => factor::ilu0(ctx, info, user, a, workspace),
+            _ => factor::ic0(ctx, info, user, a, workspace),
         };
         watched(a).map_or_else(run, |a| singular::watch(ctx, info, user, a, run))
     }

@@ -32,7 +32,8 @@ fn rocsparse_csritilu0_buffer_size(
 }
 
 /// Analyses the pattern into `buffer`, which must stay as it is for `rocsparse_scsritilu0_compute`.
-/// Rows must be sorted, and a missing diagonal entry gives `zero_pivot`. Blocks.
+/// It refuses unsorted rows and repeated columns, and a missing diagonal entry gives `zero_pivot`.
+/// Blocks.
 #[entry]
 fn rocsparse_csritilu0_preprocess(
     handle: rocsparse_handle,

@@ -61,6 +61,7 @@ fn rocsparse_Xcsritsv_analysis<T: Field>(
 /// It ends after `host_nmaxiter` sweeps or, unless `host_tol` is null, after one that finds no
 /// element of alpha * x - op(A) * y above that in magnitude. `host_nmaxiter` receives the number of
 /// sweeps, and `host_history`, unless it is null, the largest such magnitude that each found.
+/// A missing or zero diagonal entry gives Inf or NaN: ask `rocsparse_csritsv_zero_pivot`.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsritsv_solve<T: Field>(
     handle: rocsparse_handle,
@@ -208,8 +209,9 @@ fn rocsparse_spitsv(
     if x.is_empty() {
         return Ok(());
     }
-    schedule::analyse(ctx, &mat.analyses, USER, a, true)?;
-    if stage == rocsparse_spitsv_stage_preprocess {
+    let preprocess = stage == rocsparse_spitsv_stage_preprocess;
+    schedule::analyse(ctx, &mat.analyses, USER, a, !preprocess)?;
+    if preprocess {
         return Ok(());
     }
     iterate(

@@ -12,7 +12,7 @@ mod plan;
 mod tuning;
 
 use self::plan::Graph;
-use crate::owned::OwnedCsr;
+use crate::convert::owned::OwnedCsr;
 use crate::primitives::Sorter;
 use crate::{Array, Context, Csr, Op, Result, Type, primitives};
 

@@ -2,8 +2,8 @@ use std::ops::Range;
 
 use num_complex::ComplexFloat;
 
-use super::elimination::{Blocks, Matcher, divided, reduced};
-use super::{Boost, Cholesky, Rules};
+use super::elimination::{Blocks, Matcher, reduced};
+use super::{Boost, Rules};
 use crate::schedule::cpu::{Pivot, Rows, SplitPattern};
 use crate::schedule::{Signals, Sweep};
 use crate::{Bsr, Diagonal, Field, Result, Type, schedule};
@@ -15,10 +15,10 @@ pub fn ilu0(sweep: &Sweep, a: Bsr, rules: Rules, _signals: Signals) -> Result {
     })
 }
 
-pub fn ic0(sweep: &Sweep, a: Bsr, rules: Cholesky, _signals: Signals) -> Result {
+pub fn ic0(sweep: &Sweep, a: Bsr, _scalar: bool, _signals: Signals) -> Result {
     with_field!(a.blocks.values.ty(), T => {
         let run = if a.shape.height == 1 { ic0_rows::<T, true> } else { ic0_rows::<T, false> };
-        Pivot::record(sweep, Diagonal::Stored, |pivot| run(sweep, a, rules.flipped, pivot))
+        Pivot::record(sweep, Diagonal::Stored, |pivot| run(sweep, a, pivot))
     })
 }
 
@@ -34,36 +34,23 @@ fn ilu0_rows<T: Field, const SCALAR: bool>(sweep: &Sweep, a: Bsr, rules: Rules, 
         Some((tolerance, value)) if x.magnitude().into() <= tolerance => value,
         _ => x,
     };
-    let divisor = move |row, x| {
-        let x = if rules.divisors_only { boosted(x) } else { x };
-        if x == T::ZERO {
-            pivot.report(row);
-        }
-        x
-    };
     each_row::<SCALAR>(
         sweep,
         a,
         (m, nnz),
         #[inline(always)]
         move |a, matcher, row| {
-            blocks.eliminate(a, matcher, row, blocks, divisor);
-            if let Some(diagonal) = a.diagonal(row).filter(|_| !rules.divisors_only)
+            blocks.eliminate(a, matcher, row, blocks);
+            if let Some(diagonal) = a.diagonal(row)
                 && blocks.factor_diagonal(diagonal..a.pattern.row(row).end, boosted)
             {
                 pivot.report(row);
             }
         },
     );
-    if rules.divisors_only && boost.is_some() {
-        let lower = (0..m).flat_map(|row| a.dependencies(row));
-        for diagonal in lower.filter_map(|k| a.diagonal(a.pattern.column(k))) {
-            blocks.values.update(diagonal, boosted);
-        }
-    }
 }
 
-fn ic0_rows<T: Field, const SCALAR: bool>(sweep: &Sweep, a: Bsr, flipped: bool, pivot: &Pivot) {
+fn ic0_rows<T: Field, const SCALAR: bool>(sweep: &Sweep, a: Bsr, pivot: &Pivot) {
     let l = Blocks::<T, SCALAR> { values: a.blocks.values.typed(), shape: a.shape };
     let (m, nnz) = (a.blocks.m, a.blocks.nnz());
     let a = SplitPattern::new(a.blocks, sweep.schedule.split());
@@ -77,18 +64,21 @@ fn ic0_rows<T: Field, const SCALAR: bool>(sweep: &Sweep, a: Bsr, flipped: bool, 
             matcher.mark(lower.clone());
             for k in lower.clone() {
                 let earlier = a.pattern.column(k);
-                let Some(diagonal) = a.diagonal(earlier) else { continue };
+                let Some(diagonal) = a.diagonal(earlier) else {
+                    l.divide(k, |_, _| T::ZERO);
+                    continue;
+                };
                 matcher.for_each(
                     lower.start..k,
                     a.dependencies(earlier),
                     #[inline(always)]
-                    |own, other| l.subtract_adjoint(k, (own, other), flipped),
+                    |own, other| l.subtract_adjoint(k, (own, other)),
                 );
                 l.divide(k, |i, j| l.get(diagonal, j, i).conjugate());
             }
             let Some(diagonal) = a.diagonal(row) else { return };
             for k in lower {
-                l.subtract_adjoint(diagonal, (k, k), flipped);
+                l.subtract_adjoint(diagonal, (k, k));
             }
             if l.factor_hermitian(diagonal) {
                 pivot.report(row);
@@ -142,7 +132,7 @@ impl<T: Field, const SCALAR: bool> Blocks<'_, T, SCALAR> {
                 let factors = |t| (self.get(d, i, t), self.get(d, t, j));
                 let mut x = reduced(self.get(d, i, j), i.min(j), factors);
                 if j < i {
-                    x = divided(x, self.get(d, j, j));
+                    x = x.over(self.get(d, j, j));
                 } else if j == i {
                     x = boost(x);
                     singular |= x == T::ZERO;
@@ -164,18 +154,18 @@ impl<T: Field, const SCALAR: bool> Blocks<'_, T, SCALAR> {
     /// Block k loses the product of one block and the adjoint of another. If those are the same,
     /// only its lower triangle changes.
     #[inline(always)]
-    fn subtract_adjoint(self, k: usize, (own, other): (usize, usize), flipped: bool) {
+    fn subtract_adjoint(self, k: usize, (own, other): (usize, usize)) {
         for i in 0..self.size() {
             for j in 0..if own == other { i + 1 } else { self.size() } {
                 self.subtract_products((k, i, j), |t| {
                     let (a, b) = (self.get(own, i, t), self.get(other, j, t));
-                    (a.conjugate_if(flipped), b.conjugate_if(!flipped))
+                    (a, b.conjugate())
                 });
             }
         }
     }
 
-    /// The Cholesky factor of block k. Returns whether a pivot is zero.
+    /// The Cholesky factor of block k. Returns whether a pivot is not positive.
     #[inline(always)]
     fn factor_hermitian(self, k: usize) -> bool {
         let remainder = |i, j| {
@@ -184,11 +174,13 @@ impl<T: Field, const SCALAR: bool> Blocks<'_, T, SCALAR> {
         let mut singular = false;
         for i in 0..self.size() {
             for j in 0..i {
-                self.set(k, i, j, divided(remainder(i, j), self.get(k, j, j)));
+                self.set(k, i, j, remainder(i, j).over(self.get(k, j, j)));
             }
-            let pivot = T::from(remainder(i, i).magnitude().sqrt());
-            self.set(k, i, i, pivot);
-            singular |= pivot == T::ZERO;
+            let rest = remainder(i, i);
+            let positive = rest.real_part().into() > 0.0;
+            let square = if positive { rest.magnitude() } else { rest.real_part() };
+            self.set(k, i, i, T::from(square.sqrt()));
+            singular |= !positive;
         }
         singular
     }

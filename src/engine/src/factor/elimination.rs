@@ -41,7 +41,7 @@ impl<T: Field, const SCALAR: bool> Blocks<'_, T, SCALAR> {
         for i in 0..self.size() {
             for j in 0..self.size() {
                 let x = reduced(self.get(k, i, j), j, |t| (self.get(k, i, t), u(t, j)));
-                self.set(k, i, j, divided(x, u(j, j)));
+                self.set(k, i, j, x.over(u(j, j)));
             }
         }
     }
@@ -87,34 +87,22 @@ impl<T: Field, const SCALAR: bool> Blocks<'_, T, SCALAR> {
     }
 
     /// Gaussian elimination of a row's lower blocks, which become L, by the upper triangle of `u`.
-    /// If `SCALAR`, `divisor(its row, pivot)` stands for each pivot.
     #[inline(always)]
-    pub fn eliminate(
-        self,
-        a: SplitPattern,
-        matcher: &mut Matcher,
-        row: usize,
-        u: Self,
-        divisor: impl Fn(usize, T) -> T,
-    ) {
+    pub fn eliminate(self, a: SplitPattern, matcher: &mut Matcher, row: usize, u: Self) {
         let end = a.pattern.row(row).end;
         matcher.mark(a.pattern.row(row));
         for k in a.dependencies(row) {
             let earlier = a.pattern.column(k);
-            let Some(diagonal) = a.diagonal(earlier) else { continue };
-            let block = |i, j| u.get(diagonal, i, j);
-            self.divide(k, |i, j| if SCALAR { divisor(earlier, block(i, j)) } else { block(i, j) });
+            let Some(diagonal) = a.diagonal(earlier) else {
+                self.divide(k, |_, _| T::ZERO);
+                continue;
+            };
+            self.divide(k, |i, j| u.get(diagonal, i, j));
             let (first, upper) = (self.get(k, 0, 0), diagonal + 1..a.pattern.row(earlier).end);
             let l = |i, j| if SCALAR { first } else { self.get(k, i, j) };
             self.subtract(matcher, k + 1..end, l, (u, upper));
         }
     }
-}
-
-/// x / pivot, where a zero pivot counts as one.
-#[inline(always)]
-pub fn divided<T: Field>(x: T, pivot: T) -> T {
-    if pivot == T::ZERO { x } else { x.over(pivot) }
 }
 
 /// x less the products of `factors(0)` to `factors(count - 1)`, one after another.

@@ -1,4 +1,4 @@
-use super::{Boost, Cholesky, Rules};
+use super::{Boost, Rules};
 use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
 use crate::schedule::gpu::{Launch, Levels, Signal};
 use crate::schedule::{Signals, Sweep};
@@ -37,13 +37,13 @@ fn in_scalars(
     stream: &Stream,
     sweep: &Sweep,
     a: Csr,
-    (lu, boost, quirk): (bool, Option<Boost>, bool),
+    (lu, boost): (bool, Option<Boost>),
     signals: Signals,
 ) -> Result {
     let ([i, j, t], survey, levels) = (types(a), sweep.schedule.survey, Levels::of(sweep));
     let (wave, longest) = (stream.device.wave, if lu { survey.widest } else { survey.longest });
     let (pivots, entries) = (signals.rows.first(a.m), signals.rows.slice(a.m..a.m + a.nnz()));
-    let factors = (a, pivots, entries, boost, quirk);
+    let factors = (a, pivots, entries, boost);
     let signal = Signal::Values(column(signals.rows));
     let launch = Launch { signal, ahead: 0, ..Launch::counted(sweep, signals, wave) };
 
@@ -64,24 +64,18 @@ fn in_scalars(
 }
 
 pub fn ilu0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Rules, signals: Signals) -> Result {
-    let (Rules { scalar, divisors_only, boost }, [i, j, t]) = (rules, types(a.blocks));
+    let (Rules { scalar, boost }, [i, j, t]) = (rules, types(a.blocks));
     let launch = in_blocks(stream, sweep, a, signals);
     if !scalar {
         let kernel = old_kernel!(factor::ilu0[i, j, t, a.shape.height, launch.lanes]);
         return launch.run(stream, kernel, (a, boost));
     }
-    in_scalars(stream, sweep, a.blocks, (true, boost, divisors_only), signals)?;
-    if divisors_only && boost.is_some() {
-        let kernel = old_kernel!(factor::scalar::boost_divisors[i, j, t, launch.lanes]);
-        let arguments = (a.blocks, sweep.schedule.split(), boost);
-        stream.old_for_each(kernel, a.blocks.m * launch.lanes, arguments)?;
-    }
-    Ok(())
+    in_scalars(stream, sweep, a.blocks, (true, boost), signals)
 }
 
-pub fn ic0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Cholesky, signals: Signals) -> Result {
-    if rules.scalar {
-        return in_scalars(stream, sweep, a.blocks, (false, None, rules.flipped), signals);
+pub fn ic0(stream: &Stream, sweep: &Sweep, a: Bsr, scalar: bool, signals: Signals) -> Result {
+    if scalar {
+        return in_scalars(stream, sweep, a.blocks, (false, None), signals);
     }
     let (launch, [i, j, t]) = (in_blocks(stream, sweep, a, signals), types(a.blocks));
     launch.run(stream, old_kernel!(factor::ic0[i, j, t, a.shape.height, launch.lanes]), a)

@@ -1,8 +1,8 @@
 //! Incomplete LU and Cholesky factorisations without fill or pivoting, of CSR and BSR matrices.
 //!
-//! They work in place, on the lower triangle's [`schedule`]. A zero pivot counts as one and a row
-//! without a diagonal entry is passed over, so a factorisation always ends; the first such row is
-//! recorded for [`schedule::zero_pivot`].
+//! They work in place, on the lower triangle's [`schedule`]. The first row whose pivot is missing or
+//! zero, or in Cholesky's method has a negative square, is recorded for [`schedule::zero_pivot`]. The
+//! arithmetic goes on, so what depends on that pivot becomes Inf or NaN.
 
 pub(crate) mod cpu;
 pub(crate) mod elimination;
@@ -26,30 +26,12 @@ pub(crate) struct Boost<'a> {
     pub value: Scalar<'a>,
 }
 
-/// The pivots that [`ilu0`] boosts, or records if they are zero.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pivots {
-    All,
-    /// Those by which a later row divides, as in rocSPARSE's csrilu0. Only for CSR.
-    Divisors,
-}
-
 /// What the back ends need to know of an LU factorisation, beyond its matrix.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'a> {
     /// The matrix is CSR. Blocks, even of size 1, round their products before they subtract them.
     pub scalar: bool,
-    pub divisors_only: bool,
     pub boost: Option<Boost<'a>>,
-}
-
-/// And of a Cholesky factorisation.
-#[derive(Clone, Copy)]
-pub(crate) struct Cholesky {
-    /// The matrix is CSR.
-    pub scalar: bool,
-    /// See [`Conjugated::OwnRow`].
-    pub flipped: bool,
 }
 
 /// Where the caller keeps a [`Boost`].
@@ -89,15 +71,6 @@ pub fn copy_boost(ctx: &Context, info: &Analyses, boost: Option<(Scalar, Scalar)
         None => info.remove::<BoostCopy>(),
     }
     ctx.synchronize()
-}
-
-/// Which factor of the products l_ik l_jk, that [`ic0`] takes from a_ij, is conjugated.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Conjugated {
-    /// l_jk, which makes L Lᴴ = A on the pattern.
-    EarlierRow,
-    /// l_ik, as in rocSPARSE's csric0. That differs unless their sum is real. Not for blocks.
-    OwnRow,
 }
 
 /// The workspace of either factorisation.
@@ -140,11 +113,9 @@ pub fn ilu0(
     info: &Analyses,
     user: User,
     a: Storage,
-    pivots: Pivots,
     workspace: Workspace,
 ) -> Result {
-    let (scalar, divisors_only) = (matches!(a, Storage::Csr(_)), pivots == Pivots::Divisors);
-    ensure!(scalar || !divisors_only, NotSupported, "every pivot of a block is looked at");
+    let scalar = matches!(a, Storage::Csr(_));
     let (sweep, a) = prepare(ctx, info, user, a)?;
     let ty = a.blocks.values.ty();
     let copy = info.get::<BoostCopy>();
@@ -154,26 +125,17 @@ pub fn ilu0(
     same_type([ty, boost.map_or(ty, |boost| boost.value.ty())])?;
     let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
     with_signals(ctx, (a.blocks, scalar), workspace, |signals| {
-        dispatch!(ctx, ilu0(&sweep, a, Rules { scalar, divisors_only, boost }, signals))
+        dispatch!(ctx, ilu0(&sweep, a, Rules { scalar, boost }, signals))
     })
 }
 
-/// A = L Lᴴ on the pattern of the lower triangle; the upper one is left as it is. A pivot is the
-/// square root of a magnitude, so an indefinite matrix gives no NaN.
-pub fn ic0(
-    ctx: &Context,
-    info: &Analyses,
-    user: User,
-    a: Storage,
-    conjugated: Conjugated,
-    workspace: Workspace,
-) -> Result {
-    let (scalar, flipped) = (matches!(a, Storage::Csr(_)), conjugated == Conjugated::OwnRow);
-    ensure!(scalar || !flipped, NotSupported, "blocks conjugate the earlier row");
+/// A = L Lᴴ on the pattern of the lower triangle; the upper one is left as it is.
+pub fn ic0(ctx: &Context, info: &Analyses, user: User, a: Storage, workspace: Workspace) -> Result {
+    let scalar = matches!(a, Storage::Csr(_));
     let (sweep, a) = prepare(ctx, info, user, a)?;
     let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
     with_signals(ctx, (a.blocks, scalar), workspace, |signals| {
-        dispatch!(ctx, ic0(&sweep, a, Cholesky { scalar, flipped }, signals))
+        dispatch!(ctx, ic0(&sweep, a, scalar, signals))
     })
 }
 

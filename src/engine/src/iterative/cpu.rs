@@ -6,7 +6,7 @@ use super::{Factorable, Jacobi};
 use crate::factor::elimination::{Blocks, Matcher};
 use crate::runtime::cpu::{Slice, parallel};
 use crate::schedule::cpu::SplitPattern;
-use crate::{Array, Base, BlockShape, Csr, Field, Order, Result};
+use crate::{Array, Base, BlockShape, Csr, Field, Order, Result, Value};
 
 /// The bits of magnitudes are ordered as they are, with NaN above all, so none is ever lost.
 #[derive(Default)]
@@ -61,11 +61,12 @@ fn relax_rows<T: Field>(
         for k in a.dependencies(row) {
             sum = value(k).mul_add(x.get(a.pattern.column(k)), sum);
         }
-        let mut diagonal =
-            if jacobi.unit { T::ONE } else { a.diagonal(row).map_or(T::ZERO, value) };
+        let (first, end) = (a.diagonal(row).unwrap_or(usize::MAX), a.pattern.row(row).end);
+        let entries = (first..end).take_while(|&k| a.pattern.column(k) == row);
+        let diagonal =
+            if jacobi.unit { T::ONE } else { entries.fold(T::ZERO, |sum, k| sum + value(k)) };
         if diagonal == T::ZERO {
             first_zero.fetch_min(row as i64, Relaxed);
-            diagonal = T::ONE;
         }
         let solved = (alpha.times(b.get(row)) - sum).over(diagonal);
         next.set(row, solved);
@@ -90,17 +91,18 @@ fn cost(a: Csr) -> usize {
 pub fn start(f: Factorable, guess: Array, norm: Array) -> Result {
     let a = SplitPattern::new(f.a, f.split);
     with_field!(guess.ty(), T => Largest::over_rows(f.a, 1, norm, &|rows, largest| {
-        let (values, guess) = (f.a.values.typed::<T>(), guess.typed::<T>());
-        for row in rows {
-            let keep = has_pivot(a, row, guess);
-            for k in a.pattern.row(row) {
-                largest.include(values.get(k));
-                if !keep {
-                    guess.set(k, values.get(k));
-                }
-            }
-        }
-    }))
+           let (values, guess) = (f.a.values.typed::<T>(), guess.typed::<T>());
+           for row in rows {
+               let keep = has_pivot(a, row, guess);
+               for k in a.pattern.row(row) {
+                   largest.include(values.get(k));
+                   if !keep {
+                       let useless = k == a.dependencies(row).end && values.get(k) == T::ZERO;
+    guess.set(k, if useless { T::ONE } else { values.get(k) });
+                   }
+               }
+           }
+       }))
 }
 
 pub fn refine(f: Factorable, last: Array, next: Array, norm: Array) -> Result {
@@ -109,7 +111,7 @@ pub fn refine(f: Factorable, last: Array, next: Array, norm: Array) -> Result {
         let (values, last, next) = (f.a.values.typed::<T>(), scalars::<T>(last), scalars(next));
         vectorized!(for row in rows {
             a.pattern.row(row).for_each(|k| next.values.set(k, values.get(k)));
-            next.eliminate(a, &mut Matcher::new(a.pattern, &mut []), row, last, |_, pivot| pivot);
+            next.eliminate(a, &mut Matcher::new(a.pattern, &mut []), row, last);
             for k in a.pattern.row(row) {
                 largest.include(next.values.get(k) - last.values.get(k));
             }

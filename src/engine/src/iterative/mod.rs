@@ -10,34 +10,20 @@ pub(crate) mod gpu;
 use crate::schedule::{Split, Triangular, User};
 use crate::trisolve::{Conjugate, System};
 use crate::{
-    Analyses, Array, Context, Csr, Diagonal, Result, Scalar, Storage, Transfer, Type, Workspace,
-    primitives, same_type, schedule, trisolve,
+    Analyses, Array, Buffer, Context, Csr, Diagonal, Result, Scalar, Storage, Transfer, Type,
+    Workspace, primitives, same_type, schedule, trisolve,
 };
 
-/// Two arrays that take turns to hold the iterate, and a word in which a step leaves a norm.
+/// Two arrays that take turns to hold the iterate.
 struct Iterates<'a> {
     result: Array<'a>,
     last: Array<'a>,
     next: Array<'a>,
-    norm: Array<'a>,
 }
 
 impl<'a> Iterates<'a> {
     fn plan<'w: 'a>(workspace: &mut Workspace<'w>, result: Array<'a>, len: usize) -> Self {
-        let (norm, next) = (workspace.take(Type::F64, 1), workspace.take(result.ty(), len));
-        Self { result, last: result, next, norm }
-    }
-
-    /// Runs a step. Only if its norm is wanted does that wait for the device.
-    fn measure(
-        &self,
-        ctx: &Context,
-        wanted: bool,
-        step: impl FnOnce(Array) -> Result,
-    ) -> Result<Option<f64>> {
-        primitives::zero(ctx, self.norm)?;
-        step(self.norm)?;
-        wanted.then(|| ctx.read(self.norm)).transpose()
+        Self { result, last: result, next: workspace.take(result.ty(), len) }
     }
 
     fn advance(&mut self) {
@@ -49,6 +35,28 @@ impl<'a> Iterates<'a> {
             primitives::copy(ctx, self.last, self.result)?;
         }
         ctx.synchronize()
+    }
+}
+
+/// The word in which a step leaves a norm. It is the library's own, since the caller's buffer may be
+/// host memory, where an AMD GPU's atomic maximum does nothing.
+struct Norm(Buffer);
+
+impl Norm {
+    fn new(ctx: &Context) -> Result<Self> {
+        ctx.temporary(Type::F64, 1).map(Self)
+    }
+
+    /// Runs a step. Only if its norm is wanted does that wait for the device.
+    fn measure(
+        &self,
+        ctx: &Context,
+        wanted: bool,
+        step: impl FnOnce(Array) -> Result,
+    ) -> Result<Option<f64>> {
+        primitives::zero(ctx, self.0.array())?;
+        step(self.0.array())?;
+        wanted.then(|| ctx.read(self.0.array())).transpose()
     }
 }
 
@@ -108,7 +116,7 @@ impl Equation<'_> {
 /// Improves x, with the analysis of [`User::IterativeSolve`], and returns the number of sweeps.
 ///
 /// The norm of a sweep, which `history` receives on the host, is that of alpha b - A x before it.
-/// A missing or zero diagonal entry counts as one, and is recorded for [`schedule::zero_pivot`].
+/// A missing or zero diagonal entry gives Inf or NaN, and is recorded for [`schedule::zero_pivot`].
 pub fn solve(
     ctx: &Context,
     info: &Analyses,
@@ -127,18 +135,21 @@ pub fn solve(
     let (split, sources) = (sweep.schedule.split(), sweep.schedule.sources());
     let (pattern, unit) = (sweep.schedule.pattern(a.as_csr()?), a.diagonal == Diagonal::Unit);
     let jacobi = Jacobi { a: pattern, split, sources, unit, conjugate, alpha, b };
-    let mut x = Iterates::plan(&mut workspace, x, x.len());
+    let (mut x, norm) = (Iterates::plan(&mut workspace, x, x.len()), Norm::new(ctx)?);
 
     primitives::fill(ctx, sweep.pivot(), sweep.structural_pivot(a.diagonal))?;
     let (mut count, mut converged) = (0, false);
     while count < stop.sweeps && !converged {
         for _ in 0..stop.free {
-            dispatch!(ctx, relax(jacobi, x.last, x.next, sweep.pivot(), x.norm))?;
+            norm.measure(ctx, false, |norm| {
+                dispatch!(ctx, relax(jacobi, x.last, x.next, sweep.pivot(), norm))
+            })?;
             x.advance();
         }
-        let residual = x.measure(ctx, stop.tolerance.is_some() || history.is_some(), |norm| {
-            dispatch!(ctx, relax(jacobi, x.last, x.next, sweep.pivot(), norm))
-        })?;
+        let residual =
+            norm.measure(ctx, stop.tolerance.is_some() || history.is_some(), |norm| {
+                dispatch!(ctx, relax(jacobi, x.last, x.next, sweep.pivot(), norm))
+            })?;
         x.advance();
         if let Some((history, residual)) = history.zip(residual) {
             store_real(history, count, residual);
@@ -286,20 +297,22 @@ pub fn factorise(
     let Body { history, split, factors: mut x } = Body::plan(&mut buffer, a, factors, header.room);
     let f = Factorable { a, split, longest: header.longest };
 
-    let largest = x.measure(ctx, true, |norm| dispatch!(ctx, start(f, x.last, norm)))?;
+    let norm = Norm::new(ctx)?;
+    let largest = norm.measure(ctx, true, |norm| dispatch!(ctx, start(f, x.last, norm)))?;
     let relative = |norm: f64| largest.filter(|scale| *scale > 0.0).map_or(norm, |s| norm / s);
     let (mut sweeps, mut converged, mut record) = (0, false, Vec::new());
     while sweeps < stop.sweeps && !converged {
         for _ in 0..stop.free {
-            dispatch!(ctx, refine(f, x.last, x.next, x.norm))?;
+            norm.measure(ctx, false, |norm| dispatch!(ctx, refine(f, x.last, x.next, norm)))?;
             x.advance();
         }
-        let correction = x.measure(ctx, wanted.correction || stop.tolerance.is_some(), |norm| {
-            dispatch!(ctx, refine(f, x.last, x.next, norm))
-        })?;
+        let correction =
+            norm.measure(ctx, wanted.correction || stop.tolerance.is_some(), |norm| {
+                dispatch!(ctx, refine(f, x.last, x.next, norm))
+            })?;
         x.advance();
         let residual = |norm: Array| dispatch!(ctx, residual(f, x.last, x.next, norm));
-        let residual = if wanted.residual { x.measure(ctx, true, residual)? } else { None };
+        let residual = if wanted.residual { norm.measure(ctx, true, residual)? } else { None };
         let (change, residual) = (correction.map(relative), residual.map(relative));
         let norms = Norms { correction: change.filter(|_| wanted.correction), residual };
 
@@ -317,7 +330,7 @@ pub fn factorise(
     ctx.copy(Array::of(&mut record), history, Transfer::ToDevice)?;
     Header { recorded: record.len() / 2, ..header }.write(ctx, place)?;
     let step = |count: Array| dispatch!(ctx, rows_from_breakdown(f, x.last, count));
-    let rows = x.measure(ctx, true, step)?.filter(|rows| *rows > 0.0);
+    let rows = norm.measure(ctx, true, step)?.filter(|rows| *rows > 0.0);
     let breakdown = rows.map(|rows| a.m - rows as usize + a.base as usize);
     x.finish(ctx).map(|()| Outcome { sweeps, breakdown })
 }

@@ -6,7 +6,6 @@
 use once_cell::sync::OnceCell;
 
 use crate::convert::owned::OwnedCsr;
-use crate::factor::{Conjugated, Pivots};
 use crate::primitives::narrow::{Widened, with_wide_scalar};
 use crate::schedule::{Triangular, User};
 use crate::triangle::Levels;
@@ -122,8 +121,8 @@ impl Solver {
                 factor::analyse(ctx, info, user, a, true)?;
             }
             match user {
-                User::Ic0 => factor::ic0(ctx, info, user, a, Conjugated::EarlierRow, workspace),
-                _ => factor::ilu0(ctx, info, user, a, Pivots::All, workspace),
+                User::Ic0 => factor::ic0(ctx, info, user, a, workspace),
+                _ => factor::ilu0(ctx, info, user, a, workspace),
             }
         };
         let wide = Widened::new(ctx, a.values)?;

@@ -1,7 +1,6 @@
 //! Finds the first pivot of an incomplete factorisation of CSR that is too small to trust.
 //!
-//! It looks at the finished factor, so the sweeps know nothing of it. A Cholesky pivot is the root
-//! of a magnitude, which hides its sign; the diagonal of A is kept to tell that.
+//! It looks at the finished factor, so the sweeps know nothing of it.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
@@ -10,8 +9,7 @@ use std::sync::Arc;
 
 use crate::schedule::{NO_PIVOT, Triangular, User};
 use crate::{
-    Analyses, Analysis, Array, Base, Buffer, Context, Csr, Result, Storage, Type, primitives,
-    schedule,
+    Analyses, Analysis, Base, Buffer, Context, Csr, Result, Storage, Type, primitives, schedule,
 };
 
 /// What one factorisation keeps in an info object.
@@ -26,8 +24,6 @@ struct Memory {
     /// One `i64`: the first zero-based row with a singular pivot, or [`NO_PIVOT`].
     row: Buffer,
     base: Base,
-    /// A's diagonal, for Cholesky; otherwise empty.
-    diagonal: Buffer,
 }
 
 /// For LU, and for Cholesky.
@@ -38,8 +34,7 @@ impl Analysis for Watches {
     fn duplicate(&self) -> Result<Option<Arc<dyn Analysis>>> {
         let mut copy = self.clone();
         for memory in copy.0.iter_mut().filter_map(|watch| watch.memory.as_mut()) {
-            let (row, diagonal) = (memory.row.duplicate()?, memory.diagonal.duplicate()?);
-            *memory = Arc::new(Memory { row, diagonal, base: memory.base });
+            *memory = Arc::new(Memory { row: memory.row.duplicate()?, base: memory.base });
         }
         Ok(Some(Arc::new(copy)))
     }
@@ -57,16 +52,6 @@ impl Watch {
     }
 }
 
-/// The positions of the diagonal entries, or -1, and what a pivot is judged by.
-#[derive(Clone, Copy)]
-pub(crate) struct Search<'a> {
-    pub diagonals: Array<'a>,
-    /// A's diagonal, for Cholesky.
-    pub original: Option<Array<'a>>,
-    pub tolerance: f64,
-    pub row: Array<'a>,
-}
-
 /// A pivot of at most this magnitude is singular. It is zero at first.
 pub fn tolerance(info: &Analyses, user: User) -> f64 {
     Watch::of(info, user).tolerance
@@ -79,14 +64,10 @@ pub fn set_tolerance(info: &Analyses, user: User, tolerance: f64) {
 
 /// Makes room to watch the factorisations of A, as part of its analysis. Blocks.
 pub fn prepare(ctx: &Context, info: &Analyses, user: User, a: Csr) -> Result {
-    // In bytes, since the analysis holds for any precision.
-    let bytes = if user == User::Ic0 { a.m * Type::C64.size() } else { 0 };
-    let (row, diagonal) = (ctx.allocate(Type::I64, 1)?, ctx.allocate(Type::U8, bytes)?);
+    let row = ctx.allocate(Type::I64, 1)?;
     primitives::fill(ctx, row.array(), NO_PIVOT)?;
-    // A copy of the info object reads all of it.
-    primitives::zero(ctx, diagonal.array())?;
     ctx.synchronize()?;
-    let memory = Some(Arc::new(Memory { row, diagonal, base: a.base }));
+    let memory = Some(Arc::new(Memory { row, base: a.base }));
     Watch { memory, ..Watch::of(info, user) }.store(info, user);
     Ok(())
 }
@@ -104,18 +85,13 @@ pub fn watch(
         fail!(InvalidPointer, "info has no analysis of this factorisation")
     };
     let (diagonals, row) = (sweep.schedule.split().diagonals, memory.row.array());
-    let original =
-        (user == User::Ic0).then(|| memory.diagonal.array().cast(a.values.ty()).first(a.m));
-    if let Some(original) = original {
-        dispatch!(ctx, keep_diagonal(a.values, diagonals, original))?;
-    }
     factorise()?;
     primitives::fill(ctx, row, NO_PIVOT)?;
-    // The sweep itself has recorded any pivot that is zero.
-    if original.is_none() && tolerance == 0.0 {
+    // The sweep itself has recorded any pivot that is zero, or whose square is negative.
+    if tolerance == 0.0 {
         return Ok(());
     }
-    dispatch!(ctx, search(a, Search { diagonals, original, tolerance, row }))
+    dispatch!(ctx, search(a.values, diagonals, tolerance, row))
 }
 
 /// The first row, in the matrix's base, whose pivot is missing or singular. Blocks.
