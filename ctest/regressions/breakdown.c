@@ -110,6 +110,40 @@ TEST(a_subnormal_pivot_divides_rightly) {
     }
 }
 
+TEST(a_factorisation_refuses_a_repeated_column) {
+    matrix a = full(3, (number[]){4, 1, 1, 1, 4, 1, 1, 1, 4});
+    a.columns[7] = 0;
+    FOR_ROUTINES(r) {
+        outcome got = factorise(r, F64, a, new_info());
+        CHECK(got.analysis == rocsparse_status_invalid_value);
+        CHECK_EQUAL(F64, got.values, a.values, 9);
+    }
+    device_matrix d = upload_matrix(F64, a, 0);
+    size_t bytes;
+#define PATTERN handle, 0, 0, 9, 3, 9, d.offsets, d.columns, 0, datatype(F64)
+    OK(rocsparse_csritilu0_buffer_size(PATTERN, &bytes));
+    EXPECT(invalid_value, rocsparse_csritilu0_preprocess(PATTERN, bytes, workspace(bytes)));
+}
+
+TEST(a_factorisation_ends_whatever_the_indices_become_after_its_analysis) {
+    /* Rows 1 and 2 have one level. By the new indices, 2 would wait for 1, and 1 for 2. */
+    matrix a = from_dense(3, 3, (number[]){4, 0, 0, 2, 5, 0, 2, 0, 5});
+    rocsparse_mat_descr descr = new_descr(0);
+    precision p = F64;
+    FOR_ROUTINES(r) {
+        rocsparse_mat_info info = new_info();
+        device_matrix d = upload_matrix(p, a, 0);
+        size_t bytes;
+        OK(PHASE(_buffer_size, &bytes));
+        void* buffer = workspace(bytes);
+        OK(PHASE(_analysis, rocsparse_analysis_policy_force, 0, buffer));
+        d.columns = upload_ints((int[]){0, 2, 1, 1, 2}, 5, 0);
+        OK(PHASE(, 0, buffer));
+        number lu[] = {4, 0.5, 5, 0.5, 5}, cholesky[] = {2, 1, 2, 1, 2};
+        CHECK_EQUAL(p, d.values, is_cholesky(r) ? cholesky : lu, 5);
+    }
+}
+
 CU_TEST(csric02_reports_a_negative_square) {
     device_matrix d = upload_matrix(F64, full(2, (number[]){1, 2, 2, 1}), 0);
     cusparseMatDescr_t descr = cu_descr(0);

@@ -253,6 +253,7 @@ pub fn preprocess(
     let survey = dispatch!(ctx, schedule::survey(a, split))?;
     ensure!(!survey.broken, InvalidValue, "an offset or a column index is out of range");
     ensure!(!survey.unsorted, RequiresSorted, "a row's columns are not sorted");
+    ensure!(!survey.duplicates, InvalidValue, "a row holds a column twice");
     if let Some(row) = survey.first_missing {
         fail!(ZeroPivot, "row {} has no diagonal entry", row + a.base as usize);
     }
