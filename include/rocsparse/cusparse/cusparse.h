@@ -2417,12 +2417,11 @@ enum cusparseStatus_t cusparseZbsrmm(cusparseHandle_t handle,
                                      int ldc);
 
 /**
- * Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins
- * two of one colour. Blocks.
+ * Colours the rows of a square matrix, so that no entry off the diagonal joins two of one colour.
+ * Blocks.
  *
- * Once `fractionToColor` of the rows are done, each of the rest gets a colour of its own. That
- * argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows
- * in order of colour.
+ * After the first `fractionToColor` of the rows, each gets a colour of its own. That argument and
+ * `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order of colour.
  */
 enum cusparseStatus_t cusparseScsrcolor(cusparseHandle_t handle,
                                         int m,
@@ -2961,8 +2960,8 @@ enum cusparseStatus_t cusparseZcsrilu02_bufferSizeExt(cusparseHandle_t handle,
 #endif
 
 /**
- * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
- * it holds while the pattern does. Blocks.
+ * Finds the order in which to factorise A, and refuses unsorted rows and repeated columns.
+ * `info` keeps it, and it holds while the pattern does. Blocks.
  */
 enum cusparseStatus_t cusparseScsrilu02_analysis(cusparseHandle_t handle,
                                                  int m,
@@ -3019,7 +3018,8 @@ enum cusparseStatus_t cusparseZcsrilu02_analysis(cusparseHandle_t handle,
 
 /**
  * Replaces A by L and U, whose product equals A on its pattern. L's unit diagonal is not stored.
- * A zero pivot counts as one, and `cusparseXcsrilu02_zeroPivot` reports it.
+ * `cusparseXcsrilu02_zeroPivot` reports a missing or zero pivot, and what depends on it is Inf
+ * or NaN.
  */
 enum cusparseStatus_t cusparseScsrilu02(cusparseHandle_t handle,
                                         int m,
@@ -3203,8 +3203,8 @@ enum cusparseStatus_t cusparseZbsrilu02_bufferSizeExt(cusparseHandle_t handle,
 #endif
 
 /**
- * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
- * it holds while the pattern does. Blocks.
+ * Finds the order in which to factorise A, and refuses unsorted rows and repeated columns.
+ * `info` keeps it, and it holds while the pattern does. Blocks.
  */
 enum cusparseStatus_t cusparseSbsrilu02_analysis(cusparseHandle_t handle,
                                                  enum cusparseDirection_t dirA,
@@ -3444,8 +3444,8 @@ enum cusparseStatus_t cusparseZcsric02_bufferSizeExt(cusparseHandle_t handle,
 #endif
 
 /**
- * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
- * it holds while the pattern does. Blocks.
+ * Finds the order in which to factorise A, and refuses unsorted rows and repeated columns.
+ * `info` keeps it, and it holds while the pattern does. Blocks.
  */
 enum cusparseStatus_t cusparseScsric02_analysis(cusparseHandle_t handle,
                                                 int m,
@@ -3502,7 +3502,8 @@ enum cusparseStatus_t cusparseZcsric02_analysis(cusparseHandle_t handle,
 
 /**
  * Replaces A's lower triangle by L, where L * L^H equals A on that pattern. The upper one is
- * ignored. A zero pivot counts as one, and `cusparseXcsric02_zeroPivot` reports it.
+ * ignored. `cusparseXcsric02_zeroPivot` reports a pivot that is missing or zero, or whose square is
+ * negative, and what depends on it is Inf or NaN.
  */
 enum cusparseStatus_t cusparseScsric02(cusparseHandle_t handle,
                                        int m,
@@ -3686,8 +3687,8 @@ enum cusparseStatus_t cusparseZbsric02_bufferSizeExt(cusparseHandle_t handle,
 #endif
 
 /**
- * Finds the order in which to factorise A, whose rows must be sorted. `info` keeps it, and
- * it holds while the pattern does. Blocks.
+ * Finds the order in which to factorise A, and refuses unsorted rows and repeated columns.
+ * `info` keeps it, and it holds while the pattern does. Blocks.
  */
 enum cusparseStatus_t cusparseSbsric02_analysis(cusparseHandle_t handle,
                                                 enum cusparseDirection_t dirA,
@@ -6579,7 +6580,7 @@ enum cusparseStatus_t cusparseSpMV_bufferSize(cusparseHandle_t handle,
 
 /**
  * Studies the pattern of A, and keeps in `matA` what speeds up later products. It is optional,
- * and may block. The values may change afterwards; the indices may not.
+ * and may block. The values may change afterwards; if the indices do, call it again.
  */
 enum cusparseStatus_t cusparseSpMV_preprocess(cusparseHandle_t handle,
                                               enum cusparseOperation_t opA,
@@ -8425,7 +8426,8 @@ enum cusparseStatus_t cusparseZcsrsm_solve(cusparseHandle_t handle,
 #if !defined(CUSPARSE_HIDE_REMOVED)
 /**
  * Replaces A, whose rows are sorted, by F, where op(F) holds L and U, whose product equals op(A)
- * on its pattern. L's unit diagonal is not stored, and a zero pivot counts as one.
+ * on its pattern. L's unit diagonal is not stored. What depends on a missing or zero pivot is Inf
+ * or NaN.
  */
 enum cusparseStatus_t cusparseScsrilu0(cusparseHandle_t handle,
                                        enum cusparseOperation_t trans,
@@ -8482,7 +8484,8 @@ enum cusparseStatus_t cusparseZcsrilu0(cusparseHandle_t handle,
 #if !defined(CUSPARSE_HIDE_REMOVED)
 /**
  * Replaces the triangle that `descrA` names, of a Hermitian A with sorted rows, by L or by L^H,
- * where L * L^H equals A on that pattern. Every `trans` gives the same values.
+ * where L * L^H equals A on that pattern. Every `trans` gives the same values. A pivot whose square
+ * is negative is NaN.
  */
 enum cusparseStatus_t cusparseScsric0(cusparseHandle_t handle,
                                       enum cusparseOperation_t trans,

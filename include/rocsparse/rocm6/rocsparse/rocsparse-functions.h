@@ -74,6 +74,7 @@ rocsparse_status rocsparse_zgtsv_buffer_size(rocsparse_handle handle,
  * Solves A X = B with partial pivoting, for the `n` columns of B, which X replaces.
  *
  * Row i of A is `dl[i]`, `d[i]`, `du[i]`; `dl[0]` and `du[m - 1]` are not read. m is at least 2.
+ * A zero pivot gives Inf or NaN.
  */
 rocsparse_status rocsparse_sgtsv(rocsparse_handle handle,
                                  rocsparse_int m,
@@ -512,7 +513,8 @@ rocsparse_status rocsparse_zgpsv_interleaved_batch_buffer_size(rocsparse_handle 
 
 /**
  * As `rocsparse_sgtsv_interleaved_batch` for pentadiagonal systems, whose row i is `ds[i]`,
- * `dl[i]`, `d[i]`, `du[i]`, `dw[i]`. m is at least 5.
+ * `dl[i]`, `d[i]`, `du[i]`, `dw[i]`.
+ * m is at least 3.
  */
 rocsparse_status rocsparse_sgpsv_interleaved_batch(rocsparse_handle handle,
                                                    rocsparse_gpsv_interleaved_alg alg,
@@ -1896,12 +1898,11 @@ rocsparse_status rocsparse_zcheck_matrix_ell(rocsparse_handle handle,
                                              void *temp_buffer);
 
 /**
- * Colours the rows of a matrix with a symmetric pattern, so that no entry off the diagonal joins two of
- * one colour. Blocks.
+ * Colours the rows of a square matrix, so that no entry off the diagonal joins two of one colour.
+ * Blocks.
  *
- * Once `fraction_to_color` of the rows are done, each of the rest gets a colour of its own. That
- * argument and `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order
- * of colour.
+ * After the first `fraction_to_color` of the rows, each gets a colour of its own. That argument and
+ * `ncolors` are on the host. `reordering`, unless null, receives the zero-based rows in order of colour.
  */
 rocsparse_status rocsparse_scsrcolor(rocsparse_handle handle,
                                      rocsparse_int m,
@@ -3012,8 +3013,7 @@ rocsparse_status rocsparse_zbsrilu0_analysis(rocsparse_handle handle,
                                              void *temp_buffer);
 
 /**
- * As `rocsparse_scsrilu0`, for A in BSR. The triangles cut through the diagonal blocks, and
- * every zero pivot is reported.
+ * As `rocsparse_scsrilu0`, for A in BSR. The triangles cut through the diagonal blocks.
  */
 rocsparse_status rocsparse_sbsrilu0(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -3077,7 +3077,7 @@ rocsparse_status rocsparse_zbsrilu0(rocsparse_handle handle,
                                     void *temp_buffer);
 
 /**
- * As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares. Every pivot is looked at.
+ * As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares.
  */
 rocsparse_status rocsparse_sbsrilu0_numeric_boost(rocsparse_handle handle,
                                                   rocsparse_mat_info info,
@@ -3271,8 +3271,7 @@ rocsparse_status rocsparse_zbsric0_analysis(rocsparse_handle handle,
                                             void *temp_buffer);
 
 /**
- * As `rocsparse_scsric0`, for A in BSR. The triangle cuts through the diagonal blocks, and
- * complex entries follow the formula.
+ * As `rocsparse_scsric0`, for A in BSR. The triangle cuts through the diagonal blocks.
  */
 rocsparse_status rocsparse_sbsric0(rocsparse_handle handle,
                                    rocsparse_direction dir,
@@ -3402,7 +3401,7 @@ rocsparse_status rocsparse_zcsrilu0_buffer_size(rocsparse_handle handle,
 /**
  * Finds, from the pattern alone, the order in which rows can be factorised, and keeps it in
  * `info`. With the policy `reuse` it shares any analysis of the lower triangle that `info` holds.
- * Rows must be sorted. Blocks.
+ * It refuses unsorted rows and repeated columns. Blocks.
  */
 rocsparse_status rocsparse_scsrilu0_analysis(rocsparse_handle handle,
                                              rocsparse_int m,
@@ -3466,6 +3465,7 @@ rocsparse_status rocsparse_zcsrilu0_analysis(rocsparse_handle handle,
  * not stored. It needs the analysis, gives the same bits on every run, and may be captured.
  *
  * It succeeds even if a pivot is missing or zero: ask `rocsparse_csrilu0_zero_pivot`.
+ * What depends on such a pivot is Inf or NaN.
  */
 rocsparse_status rocsparse_scsrilu0(rocsparse_handle handle,
                                     rocsparse_int m,
@@ -3702,11 +3702,8 @@ rocsparse_status rocsparse_zcsric0_analysis(rocsparse_handle handle,
 
 /**
  * Overwrites the lower triangle of A with L such that L * L^H = A wherever that triangle has an
- * entry. A pivot is the square root of a magnitude, so an indefinite A is no zero pivot.
+ * entry. A pivot whose square is negative is NaN, and `rocsparse_csric0_zero_pivot` reports it too.
  * Otherwise as `rocsparse_scsrilu0`.
- *
- * As in AMD's library, a complex entry loses the sum of `conj(l_ik) * l_jk`, where the formula has
- * `l_ik * conj(l_jk)`. `rocsparse_cbsric0` with blocks of size 1 follows the formula.
  */
 rocsparse_status rocsparse_scsric0(rocsparse_handle handle,
                                    rocsparse_int m,
@@ -4324,7 +4321,8 @@ rocsparse_status rocsparse_csritilu0_buffer_size(rocsparse_handle handle,
 
 /**
  * Analyses the pattern into `buffer`, which must stay as it is for `rocsparse_scsritilu0_compute`.
- * Rows must be sorted, and a missing diagonal entry gives `zero_pivot`. Blocks.
+ * It refuses unsorted rows and repeated columns, and a missing diagonal entry gives `zero_pivot`.
+ * Blocks.
  */
 rocsparse_status rocsparse_csritilu0_preprocess(rocsparse_handle handle,
                                                 rocsparse_itilu0_alg alg,
@@ -4665,6 +4663,7 @@ rocsparse_status rocsparse_zcsritsv_analysis(rocsparse_handle handle,
  * It ends after `host_nmaxiter` sweeps or, unless `host_tol` is null, after one that finds no
  * element of alpha * x - op(A) * y above that in magnitude. `host_nmaxiter` receives the number of
  * sweeps, and `host_history`, unless it is null, the largest such magnitude that each found.
+ * A missing or zero diagonal entry gives Inf or NaN: ask `rocsparse_csritsv_zero_pivot`.
  */
 rocsparse_status rocsparse_scsritsv_solve(rocsparse_handle handle,
                                           rocsparse_int *host_nmaxiter,
@@ -7608,8 +7607,8 @@ rocsparse_status rocsparse_spmm(rocsparse_handle handle,
                                 void *temp_buffer);
 
 /**
- * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values may
- * change afterwards. Blocks if the matrix is large.
+ * Studies the pattern of a CSR matrix, and keeps in `info` what speeds up `csrmv`. The values and
+ * the column indices may change afterwards. Blocks if the matrix is large.
  */
 rocsparse_status rocsparse_scsrmv_analysis(rocsparse_handle handle,
                                            rocsparse_operation trans,
@@ -7817,7 +7816,8 @@ rocsparse_status rocsparse_zcoomv(rocsparse_handle handle,
  * y = alpha * op(mat) * x + beta * y, computed in `compute_type`, which must be the type of y.
  * With beta = 0, y is not read.
  *
- * The buffer is never used. The preprocess stage is optional, and may block.
+ * The buffer is never used. The preprocess stage is optional, and may block. The values
+ * and the indices, but not the offsets, may change after it.
  */
 rocsparse_status rocsparse_spmv_ex(rocsparse_handle handle,
                                    rocsparse_operation trans,
