@@ -240,7 +240,9 @@ fn cusparseXgtsvStridedBatch<T: Field>(
 
 fn solve_unbuffered(ctx: &Context, systems: Systems) -> Result {
     let memory = ctx.temporary(Type::U8, buffer_size(ctx, systems.shape()))?;
-    banded::solve(ctx, systems, memory.workspace())
+    // SAFETY: only this call gets it, on the same back end.
+    let workspace = engine::Workspace::new(unsafe { memory.contents() });
+    banded::solve(ctx, systems, workspace)
 }
 
 fn check_algorithm(algo: Arg<c_int>) -> Result {

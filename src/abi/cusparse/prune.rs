@@ -28,7 +28,8 @@ fn cusparseXnnz_compress<T: Field>(
         (csrRowPtrA.offsets(m, usize::MAX, base)?, nnzPerRow.array(m)?, nnzC.scalar(ctx)?);
     let values = csrValA.array(stored_entries(ctx, offsets, base)?)?;
     let a = Csr { m, n: 0, offsets, columns: Array::empty(Type::I32), values, base };
-    let keep = Keep::Above(Scalar::Host(Array::of(&mut tol)));
+    // SAFETY: only this call gets it, as a scalar.
+    let keep = Keep::Above(unsafe { Scalar::local(&mut tol) });
     let kept = Selection::of_values(ctx, a, keep)?;
     kept.row_lengths(ctx, lengths)?;
     kept.deliver_count(ctx, base, total)
@@ -59,7 +60,8 @@ fn cusparseXcsr2csr_compress<T: Field>(
         return write_empty_offsets(ctx, csrRowPtrC, m.size()?, base);
     };
     let offsets = csrRowPtrC.array(m.size()? + 1)?;
-    let kept = a.select(ctx, Keep::Above(Scalar::Host(Array::of(&mut tol))))?;
+    // SAFETY: only this call gets it, as a scalar.
+    let kept = a.select(ctx, Keep::Above(unsafe { Scalar::local(&mut tol) }))?;
     place(ctx, &kept, csrValC, csrColIndC, base)?;
     kept.offsets(ctx, offsets, base)
 }

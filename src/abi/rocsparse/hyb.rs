@@ -47,7 +47,8 @@ fn rocsparse_Xcsr2hyb<T: Field>(
         rocsparse_hyb_partition_user => user_ell_width.value().into(),
         rocsparse_hyb_partition_max => {
             let mut longest = [0i64];
-            ell::longest_row(ctx, a.offsets, Scalar::Host(Array::of(&mut longest)))?;
+            // SAFETY: only this call gets it, as a scalar.
+            ell::longest_row(ctx, a.offsets, unsafe { Scalar::local(&mut longest) })?;
             longest[0]
         }
     };

@@ -376,7 +376,8 @@ fn tolerance<T: Field>(tol: Arg<T>) -> Result<[T::Real; 1]> {
 
 /// The tests of release 6 put every entry on the circle of radius `tol`, so rounding decides.
 fn above<R: Element>(tol: &mut [R; 1]) -> Keep<'_> {
-    let tol = Scalar::Host(Array::of(tol));
+    // SAFETY: only this call gets it, as a scalar.
+    let tol = unsafe { Scalar::local(tol) };
     if Release::Six.applies() { Keep::AboveUnfused(tol) } else { Keep::Above(tol) }
 }
 

@@ -86,7 +86,9 @@ fn rocsparse_Xbsrpad_value<T: Field>(
     // The diagonal of a block is in the same place in both directions.
     let shape = BlockShape::square(size, Order::RowMajor);
     let a = descr.bsr((mb, mb, nnzb), shape, bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    reblock::pad_diagonal(ctx, a, m, Scalar::Host(Array::of(&mut [value.value()])))
+    let mut value = [value.value()];
+    // SAFETY: only this call gets it, as a scalar.
+    reblock::pad_diagonal(ctx, a, m, unsafe { Scalar::local(&mut value) })
 }
 
 /// The size of the buffer for `rocsparse_csr2gebsr_nnz` and `rocsparse_Xcsr2gebsr`.

@@ -50,7 +50,8 @@ fn cusparseGetErrorString(status: Enum<cusparseStatus_t>) -> *const c_char {
 /// Sets the stream on which later calls queue their work. The CPU back end has no queue.
 #[entry]
 fn cusparseSetStream(handle: cusparseHandle_t, streamId: cudaStream_t) -> Result {
-    handle.get()?.set_stream(streamId.value().cast());
+    // SAFETY: the C contract.
+    unsafe { handle.get()?.set_stream(streamId.value().cast()) };
     Ok(())
 }
 

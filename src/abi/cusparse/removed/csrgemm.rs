@@ -94,7 +94,9 @@ fn with_product(
     let (a, b) =
         (copy_a.as_ref().map_or(a, OwnedCsr::view), copy_b.as_ref().map_or(b, OwnedCsr::view));
     let memory = ctx.temporary(Type::U8, spgemm::workspace_size(ctx, m, m, Type::I32))?;
-    work(Sum { ctx, shape: (m, n), product: Some([a, b]), addend: None }, memory.workspace())
+    // SAFETY: only this call gets it, on the same back end.
+    let workspace = engine::Workspace::new(unsafe { memory.contents() });
+    work(Sum { ctx, shape: (m, n), product: Some([a, b]), addend: None }, workspace)
 }
 
 /// Stores the row offsets of C = op(A) * op(B), and its number of entries. op(A) is m by k, and
@@ -154,7 +156,8 @@ fn cusparseXcsrgemm<T: Field>(
     let b = Given(descrB, nnzB, csrRowPtrB, csrColIndB, typed(csrValB));
     with_product(handle, [transA, transB], [m, n, k], [a, b], |sum, workspace| {
         let mut one = [T::ONE];
-        let scalars = [Some(Scalar::Host(Array::of(&mut one))), None];
+        // SAFETY: only this call gets it, as a scalar.
+        let scalars = [Some(unsafe { Scalar::local(&mut one) }), None];
         sum.compute(scalars, (descrC, csrRowPtrC), (csrValC, csrColIndC), workspace)
     })
 }

@@ -33,10 +33,12 @@ fn cusparseGetLevelInfo(
 ) -> Result {
     let ctx = initialized(handle)?.get()?;
     let levels = analysed(info)?.levels(ctx)?;
+    // SAFETY: no operation gets them.
+    let (offsets, rows) = unsafe { (levels.offsets.contents(), levels.rows.contents()) };
     outputs! {
-        nlevels = levels.offsets.array().len() as c_int - 1,
-        levelPtr = levels.offsets.array().address().cast(),
-        levelInd = levels.rows.array().address().cast(),
+        nlevels = offsets.len() as c_int - 1,
+        levelPtr = offsets.address().cast(),
+        levelInd = rows.address().cast(),
     }
 }
 

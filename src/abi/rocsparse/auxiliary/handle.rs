@@ -19,7 +19,8 @@ fn rocsparse_destroy_handle(handle: rocsparse_handle) -> Result {
 /// Sets the stream on which later calls queue their work. The CPU back end has no queue.
 #[entry]
 fn rocsparse_set_stream(handle: rocsparse_handle, stream: hipStream_t) -> Result {
-    handle.get()?.set_stream(stream.value().cast());
+    // SAFETY: the C contract.
+    unsafe { handle.get()?.set_stream(stream.value().cast()) };
     Ok(())
 }
 

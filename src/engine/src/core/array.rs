@@ -1,4 +1,9 @@
 //! Borrowed memory with a type tag.
+//!
+//! An operation trusts its arrays as a C routine trusts its pointers: nothing can tell whether an
+//! address is the device's, or whether two calls race. So the promise is made where an array comes
+//! from. Outside this crate, every way to get an array that has elements is `unsafe`, under the
+//! contract of [`Array::from_raw`]. Inside it, the operation that makes one answers for it.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -23,8 +28,14 @@ unsafe impl Sync for Array<'_> {}
 
 impl<'a> Array<'a> {
     /// # Safety
-    /// For `'a`, each element that an operation touches must be valid in the memory of the back
-    /// end that runs it, and nothing else may race with that operation.
+    /// This holds for every operation that gets the array, a copy or a part of it, or a view or a
+    /// batch that is built on it:
+    /// - Each element that it touches is valid, until its queued work is done, in the memory that
+    ///   it expects: the back end's, or the host's for a [`Scalar::Host`] and a transfer's host end.
+    /// - What it reads is initialised, and what it writes is writable.
+    /// - No other thread or stream writes those elements meanwhile, or reads what it writes.
+    /// - Its indices are as its documentation asks. The CPU checks their bounds, but repeated or
+    ///   descending ones can make two of its threads write one element, and a GPU checks nothing.
     pub const unsafe fn from_raw(address: *mut c_void, len: usize, ty: Type) -> Self {
         Self { address, len, ty, is_local: false, borrow: PhantomData }
     }
@@ -35,7 +46,7 @@ impl<'a> Array<'a> {
     }
 
     /// Host memory, for the CPU engine or one end of a transfer.
-    pub fn of<T: Element>(elements: &'a mut [T]) -> Self {
+    pub(crate) fn of<T: Element>(elements: &'a mut [T]) -> Self {
         // SAFETY: the slice is borrowed exclusively for as long as the array lives.
         let array =
             unsafe { Self::from_raw(elements.as_mut_ptr().cast(), elements.len(), T::TYPE) };
@@ -119,6 +130,15 @@ impl<'a> Scalar<'a> {
         Self::Host(unsafe { Array::from_raw((&raw const *value).cast_mut().cast(), 1, T::TYPE) })
     }
 
+    /// A variable of the calling function, as an input or for a result.
+    ///
+    /// # Safety
+    /// As for [`Array::from_raw`]. The borrow leaves only this: it goes to no operation as device
+    /// memory, and to no two at once.
+    pub unsafe fn local<T: Element>(value: &'a mut [T; 1]) -> Self {
+        Self::Host(Array::of(value))
+    }
+
     pub(crate) fn zero(ty: Type) -> Self {
         Self::Host(Self::of(&C64::ZERO).array().cast(ty).first(1))
     }
@@ -173,6 +193,18 @@ mod tests {
         for ty in [Type::I32, Type::F32, Type::F64, Type::C32, Type::C64] {
             assert!(Scalar::zero(ty).is_known_zero() && !Scalar::zero(ty).is_known_one());
             assert!(Scalar::one(ty).is_known_one() && !Scalar::one(ty).is_known_zero());
+        }
+    }
+
+    #[test]
+    fn parts_and_casts_stay_within_the_array() {
+        let mut numbers = [0i32; 5];
+        let all = Array::of(&mut numbers);
+        let tail = all.slice(2..5).cast(Type::I64);
+        assert_eq!((tail.address().addr() - all.address().addr(), tail.len()), (8, 1));
+        assert!(tail.is_local());
+        for (start, end) in [(0, 6), (3, 2), (6, 6), (1, usize::MAX)] {
+            assert!(std::panic::catch_unwind(|| all.slice(start..end)).is_err());
         }
     }
 

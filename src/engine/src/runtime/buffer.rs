@@ -89,11 +89,19 @@ impl Buffer {
         ManuallyDrop::new(self).array.address()
     }
 
-    pub fn array(&self) -> Array<'_> {
+    /// The memory, for code outside this crate.
+    ///
+    /// # Safety
+    /// As for [`Array::from_raw`]. It is on the back end that allocated it, and uninitialised at first.
+    pub unsafe fn contents(&self) -> Array<'_> {
         self.array
     }
 
-    pub fn workspace(&self) -> Workspace<'_> {
+    pub(crate) fn array(&self) -> Array<'_> {
+        self.array
+    }
+
+    pub(crate) fn workspace(&self) -> Workspace<'_> {
         Workspace::new(self.array)
     }
 

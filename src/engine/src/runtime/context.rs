@@ -97,7 +97,10 @@ impl Context {
     }
 
     /// The CPU back end only remembers the stream: its work is done when a call returns.
-    pub fn set_stream(&self, stream: *mut c_void) {
+    ///
+    /// # Safety
+    /// On a GPU it must be a stream of that runtime, alive during every call until it is replaced.
+    pub unsafe fn set_stream(&self, stream: *mut c_void) {
         self.stream.store(stream, Relaxed);
     }
 

@@ -2,6 +2,9 @@
 //!
 //! A caller's arrays may alias, and tasks write disjoint parts of one array, so there are no Rust
 //! references to elements. Every access is checked: a bad index gives an error, not a stray write.
+//!
+//! Accesses are plain, not atomic, since the products' loops must compile to vector instructions.
+//! So these types stay private to the crate, whose tasks must not write what another touches.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -9,7 +12,7 @@ use std::ops::Range;
 use crate::{Array, Base, Coo, Csr, Element, Scalar, SparseVector, Type};
 
 #[derive(Clone, Copy)]
-pub struct Slice<'a, T> {
+pub(crate) struct Slice<'a, T> {
     array: Array<'a>,
     element: PhantomData<T>,
 }
@@ -75,7 +78,7 @@ fn out_of_bounds(k: usize, len: usize) -> ! {
 /// The width is a well-predicted branch, not a type parameter, so structural code compiles once.
 /// The hottest loops use `with_index!` and a [`Slice`].
 #[derive(Clone, Copy)]
-pub struct Indices<'a> {
+pub(crate) struct Indices<'a> {
     array: Array<'a>,
     base: i64,
 }
@@ -137,7 +140,7 @@ impl<'a> Indices<'a> {
 
 /// The structure of a CSR matrix.
 #[derive(Clone, Copy)]
-pub struct Pattern<'a> {
+pub(crate) struct Pattern<'a> {
     pub offsets: Indices<'a>,
     pub columns: Indices<'a>,
 }
@@ -213,6 +216,43 @@ impl Coo<'_> {
 mod tests {
     use super::*;
     use crate::{Error, ErrorKind};
+
+    #[test]
+    fn threads_write_their_own_parts_through_copies_that_alias() {
+        let mut numbers = [1i64; 6];
+        let all = Array::of(&mut numbers).typed::<i64>();
+        std::thread::scope(|scope| {
+            for k in 0..3 {
+                scope.spawn(move || {
+                    all.part(2 * k..2 * k + 2).set(1, k as i64);
+                    all.update(2 * k, |old| old + all.get(2 * k + 1));
+                });
+            }
+        });
+        assert_eq!(numbers, [1, 0, 2, 1, 3, 2]);
+    }
+
+    #[test]
+    fn elements_need_no_alignment() {
+        let mut bytes = [0u8; 17];
+        let all = Array::of(&mut bytes);
+        for start in 0..2 {
+            let wide = all.slice(start..17).cast(Type::I64).indices(Base::One);
+            wide.set(1, 1 << 40);
+            assert_eq!((wide.len(), wide.get_raw(1)), (2, (1 << 40) + 1));
+        }
+    }
+
+    #[test]
+    fn nothing_outside_a_part_can_be_reached() {
+        let mut numbers = [7i32; 4];
+        let part = Array::of(&mut numbers).typed::<i32>().part(1..3);
+        assert!(std::panic::catch_unwind(|| part.set(2, 0)).is_err());
+        assert!(std::panic::catch_unwind(|| part.get(usize::MAX)).is_err());
+        assert!(std::panic::catch_unwind(|| part.part(1..3).len()).is_err());
+        assert!(std::panic::catch_unwind(|| Array::empty(Type::I32).typed::<i64>().len()).is_err());
+        assert_eq!(numbers, [7; 4]);
+    }
 
     #[test]
     fn an_index_below_the_base_is_an_error() {

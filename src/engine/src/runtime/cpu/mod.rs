@@ -9,7 +9,7 @@ pub mod parallel;
 mod pool;
 mod rounding;
 
-pub use access::{Indices, Pattern, Slice};
+pub(crate) use access::{Indices, Pattern, Slice};
 
 use crate::{Array, Result};
 
