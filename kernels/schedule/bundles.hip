@@ -7,7 +7,7 @@
 // The dependencies that a lane takes at a time.
 constexpr int TERMS = 4;
 
-// A row's key is its level times this, plus its class, as in gpu/schedule.rs. Class c > 0 takes
+// A row's key is its level times this, plus its class. Class c > 0 takes
 // 2^(c - 1) lanes. A long row is of class 0, and takes a whole wave.
 constexpr int CLASSES = 8;
 // With more entries than this on both sides of the diagonal, a row that depends on any is long.

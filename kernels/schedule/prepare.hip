@@ -13,13 +13,13 @@ KERNEL(BLOCK) reset(i64 lines, i64 count, i64 stride, W* signals, i64 word, i64*
     }
 }
 
-// The parts of a `Survey`, each of which starts at zero.
-struct Figures {
-    i64 broken, descents, repeats, shuffled, wide, entries, longest, widest, chained, rows_from_missing;
+// What `inspect` finds, each of which starts at zero.
+enum Figure {
+    BROKEN, DESCENTS, REPEATS, SHUFFLED, WIDE, ENTRIES, LONGEST, WIDEST, CHAINED, ROWS_FROM_MISSING
 };
 
 // Each may be null.
-template <class I, class J> struct Errands {
+template <class I, class J> struct Extras {
     const J* rows; // of COO, to be checked
     I* offsets;    // for a copy of the pattern
     J* columns;
@@ -35,11 +35,11 @@ template <class I, class J> KERNEL(BLOCK) compare(Csr<I, J> a, Csr<I, J> b, i64 
 // Fills in `split`. The rows are sorted if the columns descend only from one row to the next, so
 // no thread has to walk a row. Duplicates are found likewise.
 template <class I, class J>
-KERNEL(BLOCK) survey(Csr<I, J> a, Split<I> split, Errands<I, J> errands, Figures* figures) {
-    i64 entries = errands.rows ? a.nnz : smaller(a.begin(a.m), a.nnz), descents = 0, repeats = 0;
+KERNEL(BLOCK) inspect(Csr<I, J> a, Split<I> split, Extras<I, J> extras, i64* figures) {
+    i64 entries = extras.rows ? a.nnz : smaller(a.begin(a.m), a.nnz), descents = 0, repeats = 0;
     i64 longest = 0, widest = 0, chained = 0, rows_from_missing = 0;
     // Offsets that were made from COO are sound if its rows are, and else of no use.
-    bool broken = !errands.rows && a.begin(0) != 0, wide = false, shuffled = false;
+    bool broken = !extras.rows && a.begin(0) != 0, wide = false, shuffled = false;
     constexpr int BATCH = 4;
     Steps mine = my_share(entries);
     for (i64 first = mine.first; first < entries; first += BATCH * mine.step) {
@@ -57,18 +57,18 @@ KERNEL(BLOCK) survey(Csr<I, J> a, Split<I> split, Errands<I, J> errands, Figures
             wide |= columns[t] - a.base >= a.m;
             descents += columns[t] < before[t];
             repeats += k > 0 && columns[t] == before[t];
-            if (errands.columns) errands.columns[k] = columns[t];
+            if (extras.columns) extras.columns[k] = columns[t];
         }
     }
-    for (i64 k : my_share(errands.rows ? entries : 0)) {
-        broken |= u64(errands.rows[k] - a.base) >= u64(a.m);
-        shuffled |= errands.rows[k] < errands.rows[larger(k - 1, i64(0))];
+    for (i64 k : my_share(extras.rows ? entries : 0)) {
+        broken |= u64(extras.rows[k] - a.base) >= u64(a.m);
+        shuffled |= extras.rows[k] < extras.rows[larger(k - 1, i64(0))];
     }
-    for (i64 row : my_share(errands.offsets ? a.m + 1 : 0)) errands.offsets[row] = a.offsets[row];
+    for (i64 row : my_share(extras.offsets ? a.m + 1 : 0)) extras.offsets[row] = a.offsets[row];
     for (i64 row : my_share(a.m)) {
         i64 begin = a.begin(row), end = a.end(row);
         if (begin < 0 || begin > end || end > a.nnz) {
-            broken |= !errands.rows;
+            broken |= !extras.rows;
             continue;
         }
         descents -= begin > 0 && begin < end && a.column(begin) < a.column(begin - 1);
@@ -88,18 +88,18 @@ KERNEL(BLOCK) survey(Csr<I, J> a, Split<I> split, Errands<I, J> errands, Figures
         value = Block<BLOCK>::reduce(value, Greatest{});
         if (threadIdx.x == 0) atomic_max(figure, value);
     };
-    keep_greatest(&figures->longest, longest);
-    keep_greatest(&figures->widest, widest);
-    keep_greatest(&figures->rows_from_missing, rows_from_missing);
+    keep_greatest(&figures[LONGEST], longest);
+    keep_greatest(&figures[WIDEST], widest);
+    keep_greatest(&figures[ROWS_FROM_MISSING], rows_from_missing);
     auto keep_sum = [](i64* figure, i64 value) {
         value = Block<BLOCK>::sum(value);
         if (threadIdx.x == 0) atomic_add(figure, value);
     };
-    keep_sum(&figures->descents, descents);
-    keep_sum(&figures->repeats, repeats);
-    keep_sum(&figures->chained, chained);
-    if (Wave::any(shuffled) && Wave::lane() == 0) atomic_max(&figures->shuffled, i64(1));
-    if (broken) atomic_max(&figures->broken, i64(1));
-    if (wide) atomic_max(&figures->wide, i64(1));
-    if (blockIdx.x == 0 && threadIdx.x == 0) figures->entries = entries;
+    keep_sum(&figures[DESCENTS], descents);
+    keep_sum(&figures[REPEATS], repeats);
+    keep_sum(&figures[CHAINED], chained);
+    if (Wave::any(shuffled) && Wave::lane() == 0) atomic_max(&figures[SHUFFLED], i64(1));
+    if (broken) atomic_max(&figures[BROKEN], i64(1));
+    if (wide) atomic_max(&figures[WIDE], i64(1));
+    if (blockIdx.x == 0 && threadIdx.x == 0) figures[ENTRIES] = entries;
 }

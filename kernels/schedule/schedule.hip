@@ -15,7 +15,7 @@ struct Entries {
     DEVICE void skip(i64 n) { first += n * step, count -= n; }
 };
 
-// Where each row of a sorted pattern meets the diagonal, as in ops/schedule.rs.
+// Where each row of a sorted pattern meets the diagonal.
 template <class I> struct Split {
     i64 upper;
     I* edges;
@@ -33,8 +33,8 @@ template <class I> struct Split {
 };
 
 // Of the counters, the first is the next ticket, and this one the highest level reached. Polls of it
-// would hold up the tickets if the two shared a cache line. As in ops/schedule.rs.
-constexpr int REACHED = 31;
+// would hold up the tickets if the two shared a cache line.
+constexpr int REACHED = 31, COUNTERS = REACHED + 1;
 
 template <class I, class J> struct Schedule {
     Split<I> split;

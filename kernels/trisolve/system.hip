@@ -2,7 +2,7 @@
 #pragma once
 #include "trisolve/divisor.hip"
 
-// op(A) X = alpha B, as in ops/trisolve.rs.
+// op(A) X = alpha B.
 template <class I, class J, class T> struct System {
     Bsr<I, J, T> a;
     Scalar<T> alpha;

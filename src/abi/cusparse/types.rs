@@ -270,7 +270,7 @@ opaque! {
 
 opaque! {
     /// What `cusparseSpSV_analysis` finds, and its copy of the matrix's values.
-    cusparseSpSVDescr_t, struct cusparseSpSVDescr => Option<engine::trisolve::captured::Captured>
+    cusparseSpSVDescr_t, struct cusparseSpSVDescr => Option<engine::solver::captured::Captured>
 }
 
 c_enum! {
@@ -290,7 +290,7 @@ c_enum! {
 
 opaque! {
     /// What `cusparseSpSM_analysis` finds, and its copy of the matrix's values.
-    cusparseSpSMDescr_t, struct cusparseSpSMDescr => Option<engine::trisolve::captured::Captured>
+    cusparseSpSMDescr_t, struct cusparseSpSMDescr => Option<engine::solver::captured::Captured>
 }
 
 c_enum! {

@@ -1,8 +1,8 @@
 //! SpSV and SpSM.
 
 use engine::schedule::Triangular;
-use engine::trisolve::captured::Captured;
-use engine::trisolve::{Conjugate, System, captured, column};
+use engine::solver::captured::{self, Captured};
+use engine::trisolve::{Conjugate, System, column};
 
 use crate::prelude::*;
 

@@ -3,7 +3,7 @@
 use engine::schedule::User;
 use engine::trisolve::column;
 
-use super::{Call, columns, policies, report_buffer_size};
+use super::{Solve, columns, policies, report_buffer_size};
 use crate::prelude::*;
 use crate::schedule::{clear, zero_pivot};
 
@@ -23,7 +23,7 @@ fn rocsparse_Xbsrsv_buffer_size<T: Field>(
     info: rocsparse_mat_info,
     buffer_size: *mut usize,
 ) -> Result {
-    let call = Call::new(handle, descr, info, trans, User::BlockVectorSolve)?;
+    let call = Solve::new(handle, descr, info, trans, User::BlockVectorSolve)?;
     let shape = square(dir, block_dim, release::least_block_dim())?;
     report_buffer_size(
         call.bsr(mb, 1, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?,
@@ -49,7 +49,7 @@ fn rocsparse_Xbsrsv_analysis<T: Field>(
     solve: Enum<rocsparse_solve_policy>,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let call = Call::new(handle, descr, info, trans, User::BlockVectorSolve)?;
+    let call = Solve::new(handle, descr, info, trans, User::BlockVectorSolve)?;
     let reuse = policies(analysis, solve)?;
     refuse_adjoint(call.op)?;
     let shape = square(dir, block_dim, release::least_block_dim())?;
@@ -80,7 +80,7 @@ fn rocsparse_Xbsrsv_solve<T: Field>(
     policy: Enum<rocsparse_solve_policy>,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let call = Call::new(handle, descr, info, trans, User::BlockVectorSolve)?;
+    let call = Solve::new(handle, descr, info, trans, User::BlockVectorSolve)?;
     policy.decode()?;
     refuse_adjoint(call.op)?;
     let shape = square(dir, block_dim, release::least_block_dim())?;
@@ -129,7 +129,7 @@ fn rocsparse_Xbsrsm_buffer_size<T: Field>(
         dir.decode().and(trans_A.decode()).and(trans_X.decode())?;
         return report_size(buffer_size, 0);
     }
-    let call = Call::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
+    let call = Solve::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
     trans_X.decode()?;
     let shape = square(dir, block_dim, 1)?;
     let a = call.bsr(mb, nrhs.size()?, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?;
@@ -160,7 +160,7 @@ fn rocsparse_Xbsrsm_analysis<T: Field>(
         dir.decode().and(trans_A.decode()).and(trans_X.decode())?;
         return Ok(());
     }
-    let call = Call::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
+    let call = Solve::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
     let (_, reuse) = (trans_X.decode()?, policies(analysis, solve)?);
     let shape = square(dir, block_dim, 1)?;
     let Some(a) = call.bsr(mb, nrhs.size()?, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?
@@ -199,7 +199,7 @@ fn rocsparse_Xbsrsm_solve<T: Field>(
         dir.decode().and(trans_A.decode()).and(trans_X.decode())?;
         return Ok(());
     }
-    let call = Call::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
+    let call = Solve::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
     let (op_x, _) = (trans_X.decode()?, policy.decode()?);
     let shape = square(dir, block_dim, 1)?;
     let Some(a) = call.bsr(mb, nrhs.size()?, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?

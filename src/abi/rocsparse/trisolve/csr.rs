@@ -4,7 +4,7 @@ use engine::schedule;
 use engine::schedule::User;
 use engine::trisolve::column;
 
-use super::{Call, columns, policies, report_buffer_size};
+use super::{Solve, columns, policies, report_buffer_size};
 use crate::prelude::*;
 use crate::schedule::{clear, zero_pivot};
 
@@ -22,7 +22,7 @@ fn rocsparse_Xcsrsv_buffer_size<T: Field>(
     info: rocsparse_mat_info,
     buffer_size: *mut usize,
 ) -> Result {
-    let call = Call::new(handle, descr, info, trans, User::VectorSolve)?;
+    let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
     report_buffer_size(call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)?, buffer_size)
 }
 
@@ -46,7 +46,7 @@ fn rocsparse_Xcsrsv_analysis<T: Field>(
     solve: Enum<rocsparse_solve_policy>,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let call = Call::new(handle, descr, info, trans, User::VectorSolve)?;
+    let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
     let reuse = policies(analysis, solve)?;
     let Some(a) = call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)? else { return Ok(()) };
     call.analyse(a, reuse, temp_buffer)
@@ -73,7 +73,7 @@ fn rocsparse_Xcsrsv_solve<T: Field>(
     policy: Enum<rocsparse_solve_policy>,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let call = Call::new(handle, descr, info, trans, User::VectorSolve)?;
+    let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
     policy.decode()?;
     let Some(a) = call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)? else { return Ok(()) };
     let (m, _) = a.shape();
@@ -130,7 +130,7 @@ fn rocsparse_Xcsrsm_buffer_size<T: Field>(
         trans_A.decode().and(trans_B.decode()).and(nnz.size())?;
         return report_size(buffer_size, 0);
     }
-    let call = Call::new(handle, descr, info, trans_A, User::MatrixSolve)?;
+    let call = Solve::new(handle, descr, info, trans_A, User::MatrixSolve)?;
     let (op_b, _) = (trans_B.decode()?, policy.decode()?);
     let a = call.csr(m, nrhs.size()?, nnz, csr_val, csr_row_ptr, csr_col_ind)?;
     if let Some(a) = a {
@@ -165,7 +165,7 @@ fn rocsparse_Xcsrsm_analysis<T: Field>(
         trans_A.decode().and(trans_B.decode()).and(nnz.size())?;
         return Ok(());
     }
-    let call = Call::new(handle, descr, info, trans_A, User::MatrixSolve)?;
+    let call = Solve::new(handle, descr, info, trans_A, User::MatrixSolve)?;
     let (op_b, reuse) = (trans_B.decode()?, policies(analysis, solve)?);
     let Some(a) = call.csr(m, nrhs.size()?, nnz, csr_val, csr_row_ptr, csr_col_ind)? else {
         return Ok(());
@@ -200,7 +200,7 @@ fn rocsparse_Xcsrsm_solve<T: Field>(
         trans_A.decode().and(trans_B.decode()).and(nnz.size())?;
         return Ok(());
     }
-    let call = Call::new(handle, descr, info, trans_A, User::MatrixSolve)?;
+    let call = Solve::new(handle, descr, info, trans_A, User::MatrixSolve)?;
     let (op_b, _) = (trans_B.decode()?, policy.decode()?);
     let Some(a) = call.csr(m, nrhs.size()?, nnz, csr_val, csr_row_ptr, csr_col_ind)? else {
         return Ok(());

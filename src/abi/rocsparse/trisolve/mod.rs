@@ -12,7 +12,7 @@ use crate::prelude::*;
 use crate::schedule::may_reuse;
 
 /// The arguments that every phase of csrsv, csrsm, bsrsv and bsrsm checks first.
-struct Call<'a> {
+struct Solve<'a> {
     ctx: &'a Context,
     descr: MatDescr,
     info: &'a Analyses,
@@ -20,7 +20,7 @@ struct Call<'a> {
     user: User,
 }
 
-impl Call<'_> {
+impl Solve<'_> {
     fn new(
         handle: Arg<rocsparse_handle>,
         descr: Arg<rocsparse_mat_descr>,

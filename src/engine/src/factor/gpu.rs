@@ -1,5 +1,5 @@
 use super::{Boost, Rules};
-use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use crate::runtime::gpu::{self, Argument, BLOCK, Stream, Words};
 use crate::schedule::gpu::{Launch, Levels, Signal};
 use crate::schedule::{Signals, Sweep};
 use crate::trisolve::column;
@@ -28,7 +28,7 @@ pub fn lanes_for(stream: &Stream, a: Csr, longest: usize, area: usize) -> usize 
 }
 
 fn in_blocks<'a>(stream: &Stream, sweep: &'a Sweep, a: Bsr, signals: Signals<'a>) -> Launch<'a> {
-    let lanes = lanes_for(stream, a.blocks, sweep.schedule.survey.longest, a.shape.area());
+    let lanes = lanes_for(stream, a.blocks, sweep.schedule.statistics.longest, a.shape.area());
     Launch::counted(sweep, signals, lanes)
 }
 
@@ -40,27 +40,28 @@ fn in_scalars(
     (lu, boost): (bool, Option<Boost>),
     signals: Signals,
 ) -> Result {
-    let ([i, j, t], survey, levels) = (types(a), sweep.schedule.survey, Levels::of(sweep));
-    let (wave, longest) = (stream.device.wave, if lu { survey.widest } else { survey.longest });
+    let ([i, j, t], statistics, levels) = (types(a), sweep.schedule.statistics, Levels::of(sweep));
+    let (wave, longest) =
+        (stream.device.wave, if lu { statistics.widest } else { statistics.longest });
     let (pivots, entries) = (signals.rows.first(a.m), signals.rows.slice(a.m..a.m + a.nnz()));
     let factors = (a, pivots, entries, boost);
     let signal = Signal::Values(column(signals.rows));
     let launch = Launch { signal, ahead: 0, ..Launch::counted(sweep, signals, wave) };
 
     if longest > MOST_PASSES * wave {
-        let (order, threads) = (levels.bundles(), if lu { 2 * BLOCK } else { BLOCK });
+        let ((bundles, n, order), threads) = (levels.bundles(), if lu { 2 * BLOCK } else { BLOCK });
         let count = if 2 * longest * threads < i32::MAX as usize { Type::I32 } else { Type::I64 };
-        let kernel =
-            old_kernel!(factor::ragged::factor_ragged[i, j, order.ty(), count, t, lu, threads]);
-        let tickets = order.count() * wave / (threads / wave);
-        return Launch { threads, ..launch }.run_tickets(stream, kernel, tickets, (order, factors));
+        let kernel = old_kernel!(factor::ragged::factor_ragged[i, j, n, count, t, lu, threads]);
+        let tickets = bundles * wave / (threads / wave);
+        return Launch { threads, ..launch }
+            .run_tickets(stream, tickets, |s| gpu::Launch::new(kernel, &(s, order, factors)));
     }
     // Where levels are narrow there are lanes to spare, and a wave is best kept to one level.
     let spare = stream.device.processors * LEVEL_LANES * levels.depth / a.m.max(1);
     let lanes = longest.max(spare).clamp(LEAST_LANES, wave).next_power_of_two();
     let (passes, threads) = (longest.div_ceil(lanes).max(1), SHORT_THREADS);
     let kernel = old_kernel!(factor::short::factor_short[i, j, t, lu, lanes, passes, threads]);
-    Launch { lanes, threads, ..launch }.run(stream, kernel, factors)
+    Launch { lanes, threads, ..launch }.run(stream, |s| gpu::Launch::new(kernel, &(s, factors)))
 }
 
 pub fn ilu0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Rules, signals: Signals) -> Result {
@@ -68,7 +69,7 @@ pub fn ilu0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Rules, signals: Signa
     let launch = in_blocks(stream, sweep, a, signals);
     if !scalar {
         let kernel = old_kernel!(factor::ilu0[i, j, t, a.shape.height, launch.lanes]);
-        return launch.run(stream, kernel, (a, boost));
+        return launch.run(stream, |s| gpu::Launch::new(kernel, &(s, (a, boost))));
     }
     in_scalars(stream, sweep, a.blocks, (true, boost), signals)
 }
@@ -78,7 +79,9 @@ pub fn ic0(stream: &Stream, sweep: &Sweep, a: Bsr, scalar: bool, signals: Signal
         return in_scalars(stream, sweep, a.blocks, (false, None), signals);
     }
     let (launch, [i, j, t]) = (in_blocks(stream, sweep, a, signals), types(a.blocks));
-    launch.run(stream, old_kernel!(factor::ic0[i, j, t, a.shape.height, launch.lanes]), a)
+    launch.run(stream, |s| {
+        gpu::Launch::new(old_kernel!(factor::ic0[i, j, t, a.shape.height, launch.lanes]), &(s, a))
+    })
 }
 
 pub fn types(a: Csr) -> [Type; 3] {

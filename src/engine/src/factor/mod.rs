@@ -155,6 +155,6 @@ fn prepare<'a>(
     ensure!(ty.is_field(), NotSupported, "this operation does not take {ty}");
     let sweep = schedule::find(ctx, info, user, Triangular::lower(storage))?;
     ensure!(sweep.schedule.sources().is_none(), RequiresSorted, "a row's columns are not sorted");
-    ensure!(!sweep.schedule.survey.duplicates, InvalidValue, "a row holds a column twice");
+    ensure!(!sweep.schedule.statistics.duplicates, InvalidValue, "a row holds a column twice");
     Ok((sweep, a))
 }

@@ -9,13 +9,14 @@ const ENTRIES_PER_LANE: usize = 4;
 impl Argument for Jacobi<'_> {
     fn pack(&self, words: &mut Words) {
         let Self { a, split, sources, unit, conjugate, alpha, b } = *self;
-        (a, split, sources, unit, conjugate, alpha, b).pack(words);
+        (a, crate::kernels::schedule::Split::from(split), sources, unit, conjugate, alpha, b)
+            .pack(words);
     }
 }
 
 impl Argument for Factorable<'_> {
     fn pack(&self, words: &mut Words) {
-        (self.a, self.split).pack(words);
+        (self.a, crate::kernels::schedule::Split::from(self.split)).pack(words);
     }
 }
 

@@ -250,14 +250,15 @@ pub fn preprocess(
     let place = Header::plan(&mut buffer);
     let Body { split, .. } = Body::plan(&mut buffer, a, Array::empty(values), room);
     primitives::zero(ctx, place)?;
-    let survey = dispatch!(ctx, schedule::survey(a, split))?;
-    ensure!(!survey.broken, InvalidValue, "an offset or a column index is out of range");
-    ensure!(!survey.unsorted, RequiresSorted, "a row's columns are not sorted");
-    ensure!(!survey.duplicates, InvalidValue, "a row holds a column twice");
-    if let Some(row) = survey.first_missing {
+    let statistics = schedule::inspect(ctx, a, split)?;
+    ensure!(!statistics.broken, InvalidValue, "an offset or a column index is out of range");
+    ensure!(!statistics.unsorted, RequiresSorted, "a row's columns are not sorted");
+    ensure!(!statistics.duplicates, InvalidValue, "a row holds a column twice");
+    if let Some(row) = statistics.first_missing {
         fail!(ZeroPivot, "row {} has no diagonal entry", row + a.base as usize);
     }
-    Header { sizes: [a.m, a.nnz()], longest: survey.longest, room, recorded: 0 }.write(ctx, place)
+    Header { sizes: [a.m, a.nnz()], longest: statistics.longest, room, recorded: 0 }
+        .write(ctx, place)
 }
 
 /// Something for each norm of a sweep. Both are relative to the largest entry of A.

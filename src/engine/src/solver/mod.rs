@@ -3,6 +3,8 @@
 //!
 //! Values may be 16-bit floats, which are worked on as temporary single-precision copies.
 
+pub mod captured;
+
 use once_cell::sync::OnceCell;
 
 use crate::convert::owned::OwnedCsr;

@@ -2,8 +2,8 @@ use std::array::from_fn;
 use std::mem::{replace, take};
 use std::ops::Range;
 
-use super::Reduced;
 use super::divisor::Divisor;
+use super::plan::Reduced;
 use crate::runtime::cpu::{Indices, Slice, parallel};
 use crate::schedule::cpu::{Pivot, Rows, SplitPattern};
 use crate::schedule::{Signals, Sweep};

@@ -1,21 +1,18 @@
-use super::Reduced;
-use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use super::plan::Reduced;
+use super::tuning::{LEAST_ROWS, LONG_ROW, MOST_COLUMNS, SHARES};
+use crate::kernels::trisolve::system;
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::schedule::gpu::{Launch, Levels, Signal};
 use crate::schedule::{Signals, Sweep};
 use crate::{Array, Csr, Dense, Diagonal, Order, Result, Type, schedule};
 
-/// The right-hand sides that a block of `solve_bundles` takes.
-const MOST_COLUMNS: usize = 8;
-/// With a row of more dependencies than this, at least `SHARES` lanes share each sum.
-const LONG_ROW: usize = 256;
-const SHARES: usize = 8;
-/// The rows of a block get this many lanes before the right-hand sides get the rest.
-const LEAST_ROWS: usize = 4;
-
-impl Argument for Reduced<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.a, self.alpha, self.b, self.x, self.diagonal == Diagonal::Unit).pack(words);
-        (self.conjugate_a, self.conjugate_alpha, self.conjugate_b, self.duplicates).pack(words);
+conversions! {
+    |it: Reduced<'_>| -> system::System {
+        let Reduced { a, alpha, b, x, conjugate_a, conjugate_alpha, conjugate_b, duplicates, .. } = it;
+        let unit = it.diagonal == Diagonal::Unit;
+        argument!(trisolve::system::System {
+            a, alpha, b, x, unit, conjugate_a, conjugate_alpha, conjugate_b, duplicates,
+        })
     }
 }
 
@@ -35,7 +32,7 @@ pub fn solve(stream: &Stream, sweep: &Sweep, system: Reduced, signals: Signals) 
 
     // The order of levels leaps from row to row, so each should be in one piece.
     let reorder = |from: Dense, to: Dense| {
-        stream.old_for_each(old_kernel!(trisolve::bundled::reorder[x.values.ty()]), x.m, (from, to))
+        stream.for_each(x.m, kernel!(trisolve::bundled::reorder[t: x.values.ty()](from, to)))
     };
     let mut system = Reduced { x: panel, ..system };
     if b.order == Order::ColumnMajor && !in_place && x.ld == x.m {
@@ -55,21 +52,16 @@ fn by_values(
     sent: Dense,
 ) -> Result {
     schedule::gpu::reset(stream, sweep, system.diagonal, signals, Signal::Values(sent))?;
-    let ([i, j, t], order) = (types(system.a.blocks), Levels::of(sweep).bundles());
+    let ([i, j, t], (count, n, order)) = (types(system.a.blocks), Levels::of(sweep).bundles());
     let columns = sent.n.min(MOST_COLUMNS).next_power_of_two();
     let team = columns * stream.device.wave;
     let threads = if columns == 1 { BLOCK } else { team };
-    let kernel =
-        old_kernel!(trisolve::bundled::solve_bundles[i, j, order.ty(), t, columns, threads]);
-    let tickets = (order.count() * sent.n.div_ceil(columns)).div_ceil(threads / team);
+    let tickets = (count * sent.n.div_ceil(columns)).div_ceil(threads / team);
     let (upper, sources) = (sweep.schedule.split().upper, sweep.schedule.sources());
-    let arguments = (order, upper, signals.counters, sweep.pivot(), sources, system, sent);
-    stream.old_launch(
-        kernel,
-        schedule::gpu::ticket_blocks(stream, tickets, threads),
-        threads,
-        arguments,
-    )
+    let solve = kernel!(trisolve::bundled::solve_bundles[i, j, n, t, columns, threads](
+        order, upper, ticket: signals.counters, pivot: sweep.pivot(), sources, system, sent,
+    ));
+    stream.launch(schedule::gpu::ticket_blocks(stream, tickets, threads), threads, solve)
 }
 
 /// A group of lanes takes each block row. In place, rows tell one another that they are done.
@@ -81,7 +73,7 @@ fn by_groups(
     in_place: bool,
 ) -> Result {
     let ([i, j, t], size) = (types(system.a.blocks), system.a.shape.height);
-    let (wave, longest) = (stream.device.wave, sweep.schedule.survey.longest);
+    let (wave, longest) = (stream.device.wave, sweep.schedule.statistics.longest);
     let lanes_for = |items: usize, most: usize| items.min(most).next_power_of_two();
 
     let least_shares = if longest > LONG_ROW { SHARES } else { 1 };
@@ -94,14 +86,16 @@ fn by_groups(
         parts: system.x.n.div_ceil(columns),
         ..Launch::counted(sweep, signals, shares * rows * columns)
     };
-    let kernel = old_kernel!(trisolve::solve_matrix[i, j, t, shares, rows, columns, in_place]);
-    launch.run(stream, kernel, system)
+    launch.run(
+        stream,
+        |s| kernel!(trisolve::solve_matrix[i, j, t, shares, rows, columns, in_place](s, system)),
+    )
 }
 
 pub fn set_diagonal(stream: &Stream, sweep: &Sweep, a: Csr, from: Array) -> Result {
     let ([i, j, t], schedule) = (types(a), &sweep.schedule);
-    let arguments = (a, from, schedule.split().diagonals, schedule.sources());
-    stream.old_for_each(old_kernel!(trisolve::set_diagonal[i, j, t]), a.m, arguments)
+    let (places, sources) = (schedule.split().diagonals, schedule.sources());
+    stream.for_each(a.m, kernel!(trisolve::set_diagonal[i, j, t](a, from, places, sources)))
 }
 
 fn types(a: Csr) -> [Type; 3] {

@@ -1,8 +1,8 @@
 //! Triangular solves with the values that a matrix had when it was analysed.
 
-use super::System;
 use crate::schedule::{Triangular, User};
 use crate::sell::Unsliced;
+use crate::trisolve::System;
 use crate::{
     Analyses, Array, Backend, Base, Buffer, Context, Diagonal, Result, Storage, Triangle, Type,
     primitives, same_type, schedule, sell, trisolve,

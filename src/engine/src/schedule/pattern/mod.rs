@@ -1,0 +1,124 @@
+//! Checks a pattern, and keeps a sorted copy of it.
+
+pub(super) mod cpu;
+pub(super) mod gpu;
+
+use super::plan::{Extras, Key, Split, Statistics, Triangular};
+use crate::convert::Transposer;
+use crate::primitives::Sorter;
+use crate::{Array, Base, Buffer, Context, Coo, Csr, Result, Storage, Type, Workspace, primitives};
+
+/// Fills in `split`. Blocks.
+pub(crate) fn inspect(ctx: &Context, a: Csr, split: Split) -> Result<Statistics> {
+    dispatch!(ctx, inspect(a, split, Extras::default()))
+}
+
+/// Whether the offsets and the first `entries` columns are equal. Blocks.
+pub(super) fn is_same(ctx: &Context, a: Csr, b: Csr, entries: usize) -> Result<bool> {
+    dispatch!(ctx, is_same(a, b, entries))
+}
+
+/// A sorted pattern that stands in for the caller's, in the caller's base. Sweeps read this one, so
+/// whatever the caller does to theirs, a row waits only for rows that come before it.
+#[derive(Debug)]
+pub(super) struct OwnPattern {
+    pub key: Key,
+    memory: Buffer,
+    /// The zero-based position of each entry among the caller's values.
+    pub sources: Option<Buffer>,
+}
+
+impl OwnPattern {
+    fn new(ctx: &Context, key: Key) -> Result<Self> {
+        let memory = ctx.allocate(Type::U8, Workspace::measure(|space| Self::plan(key, space)))?;
+        Ok(Self { key, memory, sources: None })
+    }
+
+    fn plan<'a>(key: Key, space: &mut Workspace<'a>) -> (Csr<'a>, Split<'a>) {
+        let Key { sizes: [m, nnz], types: [offset, index], base, .. } = key;
+        let (offsets, columns) = (space.take(offset, m + 1), space.take(index, nnz));
+        let (edges, diagonals) = (space.take(offset, m), space.take(offset, m));
+        let a = Csr { m, n: m, offsets, columns, values: Array::empty(Type::U8), base };
+        (a, Split { upper: key.upper(), edges, diagonals })
+    }
+
+    pub fn arrays(&self) -> (Csr<'_>, Split<'_>) {
+        Self::plan(self.key, &mut self.memory.workspace())
+    }
+
+    /// Takes the pattern of a matrix, sorted and transposed as need be.
+    pub fn of(ctx: &Context, matrix: Triangular) -> Result<(Self, Statistics)> {
+        let (key, given) = (matrix.key(ctx)?, matrix.as_csr()?);
+        let mut this = Self::new(ctx, key)?;
+        let (own, split) = this.arrays();
+        let (mut a, mut extras) = (given, Extras::default());
+        extras.columns = Some(own.columns);
+        if let Storage::Coo(coo) = matrix.storage {
+            extras.rows = Some(coo.rows);
+        }
+        if a.offsets.is_empty() || a.nnz() == 0 {
+            let rows = extras.rows.unwrap_or(Array::empty(a.columns.ty()));
+            primitives::indices_to_offsets(ctx, rows, a.base, own.offsets, a.base)?;
+            a.offsets = own.offsets;
+        } else {
+            extras.offsets = Some(own.offsets);
+        }
+        let mut statistics = dispatch!(ctx, inspect(a, split, extras))?;
+        if let Storage::Coo(coo) = matrix.storage
+            && statistics.shuffled
+            && !statistics.broken
+        {
+            this.sort_by_row(ctx, coo)?;
+            statistics = this.statistics(ctx)?;
+        }
+
+        let transposes = if key.transposed { 1 } else { 2 * usize::from(statistics.unsorted) };
+        // Columns past the last row do no harm in the triangle that is ignored.
+        let stray = statistics.broken || (statistics.wide && (key.upper() || transposes > 0));
+        ensure!(!stray, InvalidValue, "an offset or an index is out of range");
+        if transposes > 0 {
+            for _ in 0..transposes {
+                this = this.transposed(ctx, statistics.entries)?;
+            }
+            statistics = this.statistics(ctx)?;
+        }
+        Ok((this, statistics))
+    }
+
+    fn statistics(&self, ctx: &Context) -> Result<Statistics> {
+        let (a, split) = self.arrays();
+        inspect(ctx, a, split)
+    }
+
+    fn sort_by_row(&mut self, ctx: &Context, coo: Coo) -> Result {
+        let ([offset, index], (own, _)) = (self.key.types, self.arrays());
+        let sources = ctx.allocate(offset, coo.nnz)?;
+        let memory = ctx.temporary_for(|space| Sorter::plan(space, coo.nnz, index, offset))?;
+        let sorter = Sorter::plan(&mut memory.workspace(), coo.nnz, index, offset);
+        // The rows are sorted where the columns will stand.
+        primitives::convert_indices(ctx, coo.rows, coo.base, own.columns, Base::Zero)?;
+        primitives::sequence(ctx, sources.array(), 0, 1)?;
+        sorter.sort(ctx, own.columns, sources.array(), coo.m - 1)?;
+        primitives::indices_to_offsets(ctx, own.columns, Base::Zero, own.offsets, coo.base)?;
+        primitives::gather(ctx, coo.columns, sources.array(), Base::Zero, own.columns)?;
+        self.sources = Some(sources);
+        Ok(())
+    }
+
+    /// The transpose of the first `nnz` entries, whose rows come out sorted.
+    fn transposed(&self, ctx: &Context, nnz: usize) -> Result<Self> {
+        let (transpose, [offset, index]) = (Self::new(ctx, self.key)?, self.key.types);
+        let [a, t] = [self, &transpose].map(|pattern| pattern.arrays().0);
+        let [a, t] = [a, t].map(|a| Csr { columns: a.columns.first(nnz), ..a });
+        let mut sources = ctx.allocate(offset, nnz)?;
+        let memory = ctx.temporary_for(|space| Transposer::plan(space, nnz, offset, index))?;
+        let transposer = Transposer::plan(&mut memory.workspace(), nnz, offset, index);
+        transposer.pattern(ctx, a, t, sources.array())?;
+        if let Some(earlier) = &self.sources {
+            let both = ctx.allocate(offset, nnz)?;
+            primitives::gather(ctx, earlier.array(), sources.array(), Base::Zero, both.array())?;
+            sources = both;
+        }
+        Ok(Self { sources: Some(sources), ..transpose })
+    }
+}
