@@ -4,22 +4,33 @@ use std::ffi::c_void;
 
 use engine::{Array, Context, Element, Result, Scalar, Type, Workspace, ensure, error};
 
-/// An argument and its name, for the reason of a refusal.
-///
-/// Making one is the unsafe step of an entry point. Its methods then rely on the C contract: a
-/// pointer that is not null leads to as many elements as the other arguments say.
+use crate::Loans;
+
+/// An argument and its name, for the reason of a refusal. It lasts as long as its call.
 #[derive(Clone, Copy)]
-pub struct Arg<T> {
+pub struct Arg<'call, T> {
     pub(crate) name: &'static str,
     pub(crate) value: T,
+    /// The call writes the structure of this descriptor: see [`crate::Filled`].
+    pub(crate) is_filled: bool,
+    pub(crate) loans: &'call Loans,
 }
 
-impl<T> Arg<T> {
+impl<'call, T> Arg<'call, T> {
+    /// The one unsafe step of an entry point. All arguments of a call share one `loans`.
+    ///
     /// # Safety
-    /// `value` must be what the function's documentation asks of a C caller.
+    /// `value` must be what the function's documentation asks of a C caller. The code that receives
+    /// it may ask it only for what that documentation promises: elements of the stated type, no more
+    /// than the other arguments say, and for as long as the caller must keep them.
     #[inline(always)]
-    pub unsafe fn new(name: &'static str, value: T) -> Self {
-        Self { name, value }
+    pub unsafe fn new(name: &'static str, value: T, is_filled: bool, loans: &'call Loans) -> Self {
+        Self { name, value, is_filled, loans }
+    }
+
+    /// The same argument in another form.
+    pub(crate) fn with<U>(&self, value: U) -> Arg<'call, U> {
+        Arg { name: self.name, value, is_filled: self.is_filled, loans: self.loans }
     }
 
     pub fn name(&self) -> &'static str {
@@ -32,7 +43,7 @@ impl<T> Arg<T> {
     }
 }
 
-impl<T: Into<i64>> Arg<T> {
+impl<T: Into<i64>> Arg<'_, T> {
     /// A size or a count.
     pub fn size(self) -> Result<usize> {
         self.at_least(0)
@@ -42,7 +53,9 @@ impl<T: Into<i64>> Arg<T> {
     pub fn at_least(self, least: usize) -> Result<usize> {
         let (name, value) = (self.name, self.value.into());
         let size = usize::try_from(value).ok().filter(|size| *size >= least);
-        size.ok_or_else(|| error!(InvalidSize, "{name} is {value}, and must be at least {least}"))
+        size.ok_or_else(|| {
+            error!(InvalidSize[name], "{name} is {value}, and must be at least {least}")
+        })
     }
 }
 
@@ -75,14 +88,14 @@ impl<T> Pointer for *mut T {
     }
 }
 
-impl<P: Pointer> Arg<P> {
+impl<'call, P: Pointer> Arg<'call, P> {
     pub fn is_null(self) -> bool {
         self.value.address().is_null()
     }
 
     /// Fails if the pointer is null.
     pub fn required(self) -> Result<Self> {
-        ensure!(!self.is_null(), InvalidPointer, "{} is null", self.name);
+        ensure!(!self.is_null(), InvalidPointer[self.name], "{} is null", self.name);
         Ok(self)
     }
 
@@ -130,12 +143,12 @@ impl<P: Pointer> Arg<P> {
     }
 
     /// The same pointer, for a `void*` whose target the other arguments name.
-    pub fn cast<T>(self) -> Arg<*mut T> {
-        Arg { name: self.name, value: self.value.address().cast() }
+    pub fn cast<T>(self) -> Arg<'call, *mut T> {
+        self.with(self.value.address().cast())
     }
 }
 
-impl<P: Pointer<Target: Element>> Arg<P> {
+impl<P: Pointer<Target: Element>> Arg<'_, P> {
     /// An array, which may be null only if it is empty.
     pub fn array(self, len: usize) -> Result<Array<'static>> {
         self.array_of(P::Target::TYPE, len).inspect(|array| self.expect_description(*array))
@@ -152,7 +165,7 @@ impl<P: Pointer<Target: Element>> Arg<P> {
     }
 }
 
-impl<T> Arg<*mut T> {
+impl<T> Arg<'_, *mut T> {
     /// Stores a result in host memory.
     pub fn write(self, value: T) -> Result {
         // SAFETY: the C contract.

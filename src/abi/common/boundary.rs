@@ -5,17 +5,19 @@ use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
+use engine::check::inputs;
 use engine::{Error, Result, settings};
-
-use crate::inputs;
 
 #[global_allocator]
 static ALLOCATOR: engine::reserve::Allocator = engine::reserve::Allocator;
 
 /// Runs the body of an entry point. A failure or a panic becomes this thread's last error.
 pub fn guard(function: &'static str, body: &dyn Fn() -> Result) -> Result {
-    let run = || catch_unwind(AssertUnwindSafe(body));
-    let outcome = if settings::check() { inputs::during(function, run) } else { run() };
+    let outcome = catch_unwind(AssertUnwindSafe(body));
+    if settings::check() {
+        // What the call described, and did not come to read.
+        inputs::take();
+    }
     outcome
         .unwrap_or_else(|payload| Err(Error::from_unwind(payload)))
         .inspect_err(|error| remember(function, error))

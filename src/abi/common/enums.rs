@@ -27,7 +27,7 @@ pub trait CEnum: Copy + 'static {
     }
 }
 
-impl<E: CEnum> Arg<Enum<E>> {
+impl<E: CEnum> Arg<'_, Enum<E>> {
     pub fn integer(self) -> i32 {
         const { assert!(size_of::<E>() == size_of::<i32>()) };
         // SAFETY: C passed an initialised `int`.
@@ -37,26 +37,26 @@ impl<E: CEnum> Arg<Enum<E>> {
     pub fn decode(self) -> Result<E::Meaning> {
         let (name, integer) = (self.name, self.integer());
         let member = E::MEMBERS.iter().find(|member| member.0 == integer);
-        member
-            .map(|member| member.2)
-            .ok_or_else(|| error!(InvalidValue, "{name} is {integer}, which is no {}", E::NAME))
+        member.map(|member| member.2).ok_or_else(|| {
+            error!(InvalidValue[name], "{name} is {integer}, which is no {}", E::NAME)
+        })
     }
 }
 
-impl<E: CEnum> Arg<*mut E> {
+impl<E: CEnum> Arg<'_, *mut E> {
     /// Decodes an enum in host memory.
     pub fn read_enum(self) -> Result<E::Meaning> {
-        Arg { name: self.name, value: self.cast::<Enum<E>>().read()? }.decode()
+        self.with(self.cast::<Enum<E>>().read()?).decode()
     }
 }
 
-impl Arg<usize> {
+impl Arg<'_, usize> {
     /// Fails unless this is the size of an enum.
     pub fn size_of_enum(self) -> Result {
-        let Self { name, value } = self;
+        let Self { name, value, .. } = self;
         ensure!(
             value == size_of::<i32>(),
-            InvalidSize,
+            InvalidSize[name],
             "{name} is {value}, not the size of an enum"
         );
         Ok(())

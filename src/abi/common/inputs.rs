@@ -1,8 +1,7 @@
 //! Tells `ROCSPARSE_CHECK` which index arrays a call reads: those behind pointers to `const`, and
-//! those of the descriptors that it does not fill.
+//! those of the descriptors that are not [`crate::Filled`].
 
 use std::any::Any;
-use std::cell::Cell;
 
 use engine::check::inputs;
 use engine::check::inputs::{Input, Role};
@@ -11,49 +10,14 @@ use engine::*;
 
 use crate::{Arg, Pointer};
 
-thread_local! {
-    /// The entry point that is running, while checks are on.
-    static FUNCTION: Cell<&'static str> = const { Cell::new("") };
-}
-
-/// Runs a call, and drops what it described but did not come to read.
-pub(crate) fn during<R>(function: &'static str, call: impl FnOnce() -> R) -> R {
-    // A log's callback may call us in turn.
-    let outer = FUNCTION.replace(function);
-    let result = call();
-    inputs::take();
-    FUNCTION.set(outer);
-    result
-}
-
-/// Whether the running function's name has this word, in either vendor's spelling.
-fn function_has(word: &str) -> bool {
-    FUNCTION.get().replace('_', "").to_ascii_lowercase().contains(word)
-}
-
-/// The routines that report on a broken matrix have to be given one.
-fn is_wanted() -> bool {
-    settings::check() && !function_has("check")
-}
-
-/// Whether a matrix descriptor is one whose structure the running function fills.
-fn is_result(name: &str) -> bool {
-    let is_c = name.ends_with(['C', 'c']);
-    (is_c && (function_has("spgemm") || function_has("spgeam")))
-        || function_has("densetosparse")
-        || name == "target"
-}
-
 /// Describes the structure in a descriptor, if it has one.
-pub(crate) fn describe_object(name: &str, object: &dyn Any) {
-    if !is_wanted() || is_result(name) {
-        return;
-    }
+pub(crate) fn describe_object(argument: &'static str, object: &dyn Any) {
     if let Some(a) = object.downcast_ref::<SparseMatrix>().filter(|a| !a.awaits_columns) {
-        inputs::describe_matrix(name, a.storage, a.batch);
+        inputs::describe_matrix(argument, a.storage, a.batch);
     } else if let Some(&SizedSparseVector { size, view }) = object.downcast_ref() {
-        let (name, role) = (format!("{name}'s indices"), Role::Indices { bound: size, stride: 1 });
-        inputs::describe(Input { name, array: view.indices, base: view.base, role });
+        let (name, role) =
+            (format!("{argument}'s indices"), Role::Indices { bound: size, stride: 1 });
+        inputs::describe(Input { argument, name, array: view.indices, base: view.base, role });
     }
 }
 
@@ -76,29 +40,35 @@ pub fn selection(
     Ok(Selection { mask, ends: ends.indices(a.m, positions, a.base)? })
 }
 
-impl<P: Pointer> Arg<P> {
+impl<'call, P: Pointer> Arg<'call, P> {
     /// Says what the array behind this pointer holds. One that the call may write is left alone.
     pub fn describe(self, array: Array<'static>, base: Base, role: Role) {
-        if P::IS_CONST && is_wanted() {
-            inputs::describe(Input { name: self.name.into(), array, base, role });
+        if P::IS_CONST && settings::check() {
+            inputs::describe(Input {
+                argument: self.name,
+                name: self.name.into(),
+                array,
+                base,
+                role,
+            });
         }
     }
 
-    /// Notes an array that is named like a part of a structure, so that none goes undescribed.
+    /// Notes an input of integers, so that no structure goes undescribed. One that is none is taken
+    /// with [`Self::array_of`].
     pub(crate) fn expect_description(self, array: Array<'static>) {
-        let is_structure = || ["ind", "Ind", "ptr", "Ptr"].iter().any(|it| self.name.contains(it));
-        if cfg!(debug_assertions) && settings::check() && array.ty().is_index() && is_structure() {
+        if cfg!(debug_assertions) && array.ty().is_index() {
             self.describe(array, Base::Zero, Role::Undescribed);
         }
     }
 
     /// The same pointer, as one whose array the call only reads.
-    pub fn read_only(self) -> Arg<*const P::Target> {
-        Arg { name: self.name, value: self.value.address().cast_const() }
+    pub fn read_only(self) -> Arg<'call, *const P::Target> {
+        self.with(self.value.address().cast_const())
     }
 }
 
-impl<P: Pointer<Target = i32>> Arg<P> {
+impl<P: Pointer<Target = i32>> Arg<'_, P> {
     /// [`Self::array`] of indices below `bound`.
     pub fn indices(self, len: usize, bound: usize, base: Base) -> Result<Array<'static>> {
         self.array_in(Role::Indices { bound, stride: 1 }, len, base)

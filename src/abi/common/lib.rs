@@ -7,6 +7,7 @@ mod boundary;
 mod enums;
 mod inputs;
 mod legacy;
+mod loans;
 mod object;
 pub mod reblock;
 pub mod sort;
@@ -22,5 +23,6 @@ pub use legacy::{
     Legacy, buffer_for, dense, dense_operand, dense_sizes, report_no_entries, row_offsets,
     write_empty_offsets,
 };
-pub use object::Object;
+pub use loans::Loans;
+pub use object::{Filled, Kept, Object};
 pub use trace::{Call, Traced, TracedScalar};

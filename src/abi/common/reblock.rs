@@ -81,7 +81,7 @@ pub fn count_nothing(
     report_no_entries(ctx, total)
 }
 
-type Indices = Arg<*const i32>;
+type Indices<'a> = Arg<'a, *const i32>;
 
 /// The first step from CSR to blocks. Blocks.
 pub fn count_from_csr(

@@ -18,7 +18,7 @@ pub trait Traced: fmt::Display {
     fn name(&self) -> &'static str;
 }
 
-impl<T> Traced for Arg<T>
+impl<T> Traced for Arg<'_, T>
 where
     Self: fmt::Display,
 {
@@ -29,7 +29,7 @@ where
 
 macro_rules! displayed {
     ($([$($generics:tt)*] $ty:ty => |$arg:ident| $format:literal, $value:expr;)+) => {$(
-        impl<$($generics)*> fmt::Display for Arg<$ty> {
+        impl<$($generics)*> fmt::Display for Arg<'_, $ty> {
             fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
                 let $arg = self;
                 write!(f, $format, $value)
@@ -53,18 +53,18 @@ displayed! {
 }
 
 /// `alpha` or `beta`, and its handle: shown by value if it is on the host.
-pub struct TracedScalar<H, T>(pub Arg<*mut H>, pub Arg<*const T>);
+pub struct TracedScalar<'call, H, T>(pub Arg<'call, *mut H>, pub Arg<'call, *const T>);
 
-impl<H: Object<Inner = Context>, T: Copy + fmt::Display> Traced for TracedScalar<H, T> {
+impl<H: Object<Inner = Context>, T: Copy + fmt::Display> Traced for TracedScalar<'_, H, T> {
     fn name(&self) -> &'static str {
         self.1.name
     }
 }
 
-impl<H: Object<Inner = Context>, T: Copy + fmt::Display> fmt::Display for TracedScalar<H, T> {
+impl<H: Object<Inner = Context>, T: Copy + fmt::Display> fmt::Display for TracedScalar<'_, H, T> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self(handle, scalar) = self;
-        let on_host = handle.get().is_ok_and(|ctx| ctx.pointer_mode() == PointerMode::Host);
+        let on_host = matches!(handle.peek(Context::pointer_mode), Ok(PointerMode::Host));
         match on_host.then(|| scalar.read()) {
             Some(Ok(value)) => value.fmt(f),
             _ => scalar.fmt(f),

@@ -158,7 +158,7 @@ fn buffer_size([m, n, nnz]: [Arg<c_int>; 3]) -> Result<usize> {
 }
 
 /// CUDA 12 stopped checking the handle of `cusparseCsr2cscEx2` as a legacy routine's.
-fn context<'a>(handle: Arg<cusparseHandle_t>) -> Result<&'a Context> {
+fn context<'a>(handle: Arg<'a, cusparseHandle_t>) -> Result<&'a Context> {
     if RELEASE[0] < 12 { initialized(handle)? } else { handle }.get()
 }
 

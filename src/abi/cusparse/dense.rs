@@ -73,7 +73,7 @@ fn cusparseSparseToDense(
 fn cusparseDenseToSparse_bufferSize(
     handle: cusparseHandle_t,
     matA: cusparseConstDnMatDescr_t,
-    matB: cusparseSpMatDescr_t,
+    matB: Filled<cusparseSpMatDescr_t>,
     alg: Enum<cusparseDenseToSparseAlg_t>,
     bufferSize: *mut usize,
 ) -> Result {
@@ -91,7 +91,7 @@ fn cusparseDenseToSparse_bufferSize(
 fn cusparseDenseToSparse_analysis(
     handle: cusparseHandle_t,
     matA: cusparseConstDnMatDescr_t,
-    matB: cusparseSpMatDescr_t,
+    matB: Filled<cusparseSpMatDescr_t>,
     alg: Enum<cusparseDenseToSparseAlg_t>,
     _externalBuffer: *mut c_void,
 ) -> Result {
@@ -117,7 +117,7 @@ fn cusparseDenseToSparse_analysis(
 fn cusparseDenseToSparse_convert(
     handle: cusparseHandle_t,
     matA: cusparseConstDnMatDescr_t,
-    matB: cusparseSpMatDescr_t,
+    matB: Filled<cusparseSpMatDescr_t>,
     alg: Enum<cusparseDenseToSparseAlg_t>,
     _externalBuffer: *mut c_void,
 ) -> Result {

@@ -120,14 +120,14 @@ pub struct Progress {
 }
 
 /// The arguments of a generic sum, checked.
-struct Sum {
-    ctx: &'static Context,
+struct Sum<'a> {
+    ctx: &'a Context,
     scalars: [Scalar<'static>; 2],
     terms: [Bsr<'static>; 2],
     c: Bsr<'static>,
 }
 
-impl Sum {
+impl Sum<'_> {
     fn check(&self) -> Result {
         let ([a, b], c, ty) =
             (self.terms.map(|term| term.blocks), self.c.blocks, self.scalars[0].ty());
@@ -142,7 +142,7 @@ impl Sum {
     }
 
     /// A and B, without entries if they are dropped.
-    fn terms(&self, dropped: [bool; 2]) -> Result<[Bsr<'static>; 2]> {
+    fn terms<'a>(&self, dropped: [bool; 2]) -> Result<[Bsr<'static>; 2]> {
         let mut terms = self.terms;
         for ((Bsr { blocks: a, .. }, dropped), name) in
             terms.iter_mut().zip(dropped).zip(["matA", "matB"])
@@ -170,7 +170,7 @@ macro_rules! step {
             matA: cusparseSpMatDescr_t,
             beta: *const c_void,
             matB: cusparseSpMatDescr_t,
-            matC: cusparseSpMatDescr_t,
+            matC: Filled<cusparseSpMatDescr_t>,
             computeType: Enum<cudaDataType>,
             alg: Enum<cusparseSpGEAMAlg_t>,
             spgeamDescr: cusparseSpGEAMDescr_t,

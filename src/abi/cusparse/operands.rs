@@ -31,12 +31,12 @@ pub fn plain_csr(
     matrix: Arg<impl Pointer<Target = cusparseSpMatDescr>>,
     op: Op,
 ) -> Result<Bsr<'static>> {
-    let (name, matrix) = (matrix.name(), matrix.get()?);
-    let Storage::Csr(blocks) = matrix.storage else {
+    let (name, (storage, batch)) = (matrix.name(), matrix.peek(|it| (it.storage, it.batch))?);
+    let Storage::Csr(blocks) = storage else {
         return Err(error!(NotSupported, "{name} is not in CSR"));
     };
     ensure!(op == Op::NONE, NotSupported, "{name} cannot be transposed");
-    ensure!(matrix.batch.count == 1, NotSupported, "{name} is a batch");
+    ensure!(batch.count == 1, NotSupported, "{name} is a batch");
     Ok(Bsr { blocks, shape: BlockShape::SCALAR })
 }
 

@@ -197,14 +197,14 @@ trait Cut {
 }
 
 /// A threshold.
-impl<T: Element> Cut for Arg<*const T> {
+impl<T: Element> Cut for Arg<'_, *const T> {
     fn keep(self, ctx: &Context) -> Result<Keep<'static>> {
         self.scalar(ctx).map(Keep::Above)
     }
 }
 
 /// A percentage.
-impl Cut for Arg<f32> {
+impl Cut for Arg<'_, f32> {
     fn keep(self, _: &Context) -> Result<Keep<'static>> {
         let p = self.value();
         ensure!((0.0..=100.0).contains(&p), InvalidValue, "percentage is {p}, outside 0 to 100");

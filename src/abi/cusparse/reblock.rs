@@ -287,8 +287,8 @@ fn cusparseXgebsr2gebsr<T: Field>(
 }
 
 /// Values, offsets and columns.
-type Input<T> = (Arg<*const T>, Arg<*const c_int>, Arg<*const c_int>);
-type Output<T> = (Arg<*mut T>, Arg<*mut c_int>, Arg<*mut c_int>);
+type Input<'a, T> = (Arg<'a, *const T>, Arg<'a, *const c_int>, Arg<'a, *const c_int>);
+type Output<'a, T> = (Arg<'a, *mut T>, Arg<'a, *mut c_int>, Arg<'a, *mut c_int>);
 
 /// The checked arguments with which every conversion begins.
 struct Job<'a> {
@@ -301,13 +301,13 @@ struct Job<'a> {
     shape: BlockShape,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
     fn new(
-        handle: Arg<cusparseHandle_t>,
-        dir: Arg<Enum<cusparseDirection_t>>,
-        [m, n]: [Arg<c_int>; 2],
-        [from, to]: [Arg<cusparseMatDescr_t>; 2],
-        [height, width]: [Arg<c_int>; 2],
+        handle: Arg<'a, cusparseHandle_t>,
+        dir: Arg<'a, Enum<cusparseDirection_t>>,
+        [m, n]: [Arg<'a, c_int>; 2],
+        [from, to]: [Arg<'a, cusparseMatDescr_t>; 2],
+        [height, width]: [Arg<'a, c_int>; 2],
     ) -> Result<Self> {
         let (ctx, from, to) = (initialized(handle)?.get()?, from.get()?, to.get()?);
         from.require_general().and(to.require_general())?;

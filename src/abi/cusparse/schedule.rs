@@ -18,12 +18,12 @@ pub struct Call<'a> {
     shape: Option<BlockShape>,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     pub fn new(
-        handle: Arg<cusparseHandle_t>,
-        [m, nnz]: [Arg<c_int>; 2],
-        descr: Arg<cusparseMatDescr_t>,
-        info: Arg<*mut impl Object<Inner = Analyses>>,
+        handle: Arg<'a, cusparseHandle_t>,
+        [m, nnz]: [Arg<'a, c_int>; 2],
+        descr: Arg<'a, cusparseMatDescr_t>,
+        info: Arg<'a, *mut impl Object<Inner = Analyses>>,
     ) -> Result<Self> {
         let (ctx, descr, info) = (initialized(handle)?.get()?, *descr.get()?, info.get()?);
         descr.require_general()?;

@@ -38,16 +38,16 @@ struct Counted {
 }
 
 /// The arguments that every phase has, checked.
-struct Product {
-    ctx: &'static Context,
+struct Product<'a> {
+    ctx: &'a Context,
     factors: [Bsr<'static>; 2],
     c: Bsr<'static>,
-    matC: Arg<cusparseSpMatDescr_t>,
+    matC: Arg<'a, cusparseSpMatDescr_t>,
     c_is_factor: bool,
-    progress: &'static mut Progress,
+    progress: &'a mut Progress,
 }
 
-impl Product {
+impl<'a> Product<'a> {
     fn operands(&self, c: Csr<'static>) -> Result<Operands<'static>> {
         let p = Operands::new(Some(self.factors), None, Bsr { blocks: c, ..self.c })?;
         Ok(p.using_rows(self.used_rows()))
@@ -74,7 +74,7 @@ impl Product {
         Ok(())
     }
 
-    fn take_offsets<'a>(&self, workspace: &mut Workspace<'a>) -> Array<'a> {
+    fn take_offsets<'w>(&self, workspace: &mut Workspace<'w>) -> Array<'w> {
         workspace.take(self.c.blocks.offsets.ty(), self.c.blocks.m + 1)
     }
 
@@ -263,7 +263,7 @@ macro_rules! phase {
             matA: cusparseConstSpMatDescr_t,
             matB: cusparseConstSpMatDescr_t,
             $($beta: *const c_void,)?
-            matC: cusparseSpMatDescr_t,
+            matC: Filled<cusparseSpMatDescr_t>,
             $($ty: Enum<cudaDataType>,)?
             alg: Enum<cusparseSpGEMMAlg_t>,
             spgemmDescr: cusparseSpGEMMDescr_t,

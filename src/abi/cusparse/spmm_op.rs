@@ -1,30 +1,29 @@
 //! The product of a sparse matrix and a dense matrix, with the caller's operators.
 
+use abi::Kept;
 use engine::spmm::custom::{Linked, Product};
 
 use crate::prelude::*;
 
+/// The descriptors are read at each product, since their arrays may have been replaced.
 pub struct Plan {
-    call: Call,
+    handle: Kept<cusparseHandle_t>,
+    ops: [Op; 2],
+    a: Kept<cusparseConstSpMatDescr_t>,
+    b: Kept<cusparseConstDnMatDescr_t>,
+    c: Kept<cusparseDnMatDescr_t>,
+    compute: Type,
     kernel: Linked,
 }
 
-/// The descriptors are read at each product, since their arrays may have been replaced.
-struct Call {
-    handle: Arg<cusparseHandle_t>,
-    ops: [Op; 2],
+fn product(
+    [op_a, op_b]: [Op; 2],
     a: Arg<cusparseConstSpMatDescr_t>,
     b: Arg<cusparseConstDnMatDescr_t>,
     c: Arg<cusparseDnMatDescr_t>,
     compute: Type,
-}
-
-impl Call {
-    fn product(&self) -> Result<Product<'static>> {
-        let (a, b, c) = (self.a.get()?.into(), self.b.get()?.into(), self.c.get()?.into());
-        let [op_a, op_b] = self.ops;
-        Ok(Product { op_a, a, op_b, b, c, compute: self.compute })
-    }
+) -> Result<Product<'static>> {
+    Ok(Product { op_a, a: a.get()?.into(), op_b, b: b.get()?.into(), c: c.get()?.into(), compute })
 }
 
 /// Compiles a product of an untransposed CSR matrix and a dense one, on the CUDA back end only.
@@ -52,7 +51,7 @@ fn cusparseSpMMOp_createPlan(
     workspaceSize: *mut usize,
 ) -> Result {
     let (ctx, ops) = (handle.get()?, [opA.decode()?, opB.decode()?]);
-    let call = Call { handle, ops, a: matA, b: matB, c: matC, compute: computeType.decode()? };
+    let compute = computeType.decode()?;
     alg.decode()?;
     require!(plan, workspaceSize);
     let operators = [
@@ -60,8 +59,10 @@ fn cusparseSpMMOp_createPlan(
         code(mulOperation, mulOperationSize)?,
         code(epilogue, epilogueSize)?,
     ];
-    let kernel = call.product()?.link(ctx, operators)?;
-    plan.create(Plan { call, kernel })?;
+    let kernel = product(ops, matA, matB, matC, compute)?.link(ctx, operators)?;
+    // SAFETY: the C contract: they outlive the plan's products.
+    let (handle, a, b, c) = unsafe { (handle.keep(), matA.keep(), matB.keep(), matC.keep()) };
+    plan.create(Plan { handle, ops, a, b, c, compute, kernel })?;
     workspaceSize.write(0)
 }
 
@@ -69,12 +70,12 @@ fn cusparseSpMMOp_createPlan(
 /// in the order in which A stores them. For an empty row it is zero.
 #[entry]
 fn cusparseSpMMOp(plan: cusparseSpMMOpPlan_t, _externalBuffer: *mut c_void) -> Result {
-    let Plan { call, kernel } = plan.get()?;
-    let product = call.product()?;
+    let Plan { handle, ops, a, b, c, compute, kernel } = *plan.get()?;
+    let product = product(ops, plan.recall(a), plan.recall(b), plan.recall(c), compute)?;
     product.a.require_present("matA")?;
     product.b.require_present("matB")?;
     product.c.require_present("matC")?;
-    product.run(call.handle.get()?, *kernel)
+    product.run(plan.recall(handle).get()?, kernel)
 }
 
 /// Destroys a plan. Null is allowed.
@@ -83,7 +84,7 @@ fn cusparseSpMMOp_destroyPlan(plan: cusparseSpMMOpPlan_t) -> Result {
     plan.destroy_if_present()
 }
 
-fn code<'a>(buffer: Arg<*const c_void>, size: Arg<usize>) -> Result<&'a [u8]> {
+fn code<'a>(buffer: Arg<'a, *const c_void>, size: Arg<usize>) -> Result<&'a [u8]> {
     let start = buffer.required()?.value();
     ensure!(
         (1..=isize::MAX as usize).contains(&size.value()),

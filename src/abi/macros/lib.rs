@@ -9,8 +9,9 @@ use syn::{Error, FnArg, ItemFn, Pat, ReturnType, Token, Type, parse_macro_input,
 /// Exports a function to C.
 ///
 /// The parameters are written as C has them, and in the body each is an `abi::Arg`, so the body is
-/// safe code. An enum is written `Enum<E>`, since C may pass any integer for it. A function that
-/// returns `Result` runs inside the `boundary` that is in scope, and gives C a `Status`.
+/// safe code. An enum is written `Enum<E>`, since C may pass any integer for it, and a descriptor
+/// that the call fills `Filled<P>`. A function that returns `Result` runs inside the `boundary` that
+/// is in scope, and gives C a `Status`.
 ///
 /// `#[entry(s, d, c, z)]` exports one function for each precision: the letter replaces the `X` in
 /// the name, and its type replaces `T` (and `T::Real`).
@@ -71,6 +72,15 @@ impl VisitMut for Respell<'_> {
     }
 }
 
+/// The `P` of `Filled<P>`.
+fn inside_filled(ty: &Type) -> Option<&Type> {
+    let Type::Path(syn::TypePath { path, .. }) = ty else { return None };
+    let first = path.segments.first().filter(|first| first.ident == "Filled")?;
+    let syn::PathArguments::AngleBracketed(list) = &first.arguments else { return None };
+    let syn::GenericArgument::Type(inner) = list.args.first()? else { return None };
+    Some(inner)
+}
+
 fn expand(letters: &[Ident], function: &ItemFn) -> syn::Result<TokenStream> {
     let name = &function.sig.ident;
     let (docs, other_attributes): (Vec<_>, Vec<_>) =
@@ -118,7 +128,7 @@ fn export(
     precision: Option<&Precision>,
     docs: &TokenStream,
 ) -> syn::Result<TokenStream> {
-    let (mut names, mut types) = (Vec::new(), Vec::new());
+    let (mut names, mut types, mut filled) = (Vec::new(), Vec::new(), Vec::new());
     for parameter in &function.sig.inputs {
         let FnArg::Typed(syn::PatType { pat, ty, .. }) = parameter else {
             return Err(Error::new_spanned(parameter, "C has no methods"));
@@ -126,7 +136,9 @@ fn export(
         let Pat::Ident(pattern) = &**pat else {
             return Err(Error::new_spanned(pat, "a parameter needs a plain name"));
         };
-        let mut ty = (**ty).clone();
+        let inner = inside_filled(ty);
+        filled.push(inner.is_some());
+        let mut ty = inner.unwrap_or(ty).clone();
         Respell(precision).visit_type_mut(&mut ty);
         // A leading underscore tells Rust that the body ignores it, and is no part of its C name.
         names.push(format_ident!("{}", pattern.ident.to_string().trim_start_matches('_')));
@@ -156,8 +168,9 @@ fn export(
         #[unsafe(no_mangle)]
         #[allow(non_snake_case, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
         pub unsafe extern "C" fn #name(#(#names: #types),*) #output {
+            let loans = ::abi::Loans::default();
             // The C caller promises that its arguments are what the header asks for.
-            #(let #names = unsafe { ::abi::Arg::new(stringify!(#names), #names) };)*
+            #(let #names = unsafe { ::abi::Arg::new(stringify!(#names), #names, #filled, &loans) };)*
             #call
         }
     })

@@ -121,7 +121,7 @@ fn rocsparse_Xbsrxmv<T: Field>(
     let (ctx, descr) = (handle.get()?, descr.get()?);
     let order = block_order(descr, dir, trans)?;
     descr.require_sorted()?;
-    ensure!(block_dim.value() != 1, NotSupported, "block_dim is 1");
+    ensure!(block_dim.value() != 1, NotSupported["block_dim"], "block_dim is 1");
     let layout = Layout::new(descr, order, [mb, nb, nnzb, block_dim, block_dim])?;
     let count = size_of_mask.size()?;
     let (m, n) = layout.scalar_shape();

@@ -178,8 +178,8 @@ fn rocsparse_set_identity_permutation(
 ) -> Result {
     let (ctx, n, ty) = (handle.get()?, n.size()?, indextype.decode()?);
     let p = p.array_of(ty, n)?;
-    ensure!(ty.is_index(), NotSupported, "indextype has 16 bits");
-    ensure!(ty == Type::I64 || n <= 1 << 31, InvalidSize, "n is too large for 32-bit indices");
+    ensure!(ty.is_index(), NotSupported["indextype"], "indextype has 16 bits");
+    ensure!(ty == Type::I64 || n <= 1 << 31, InvalidSize["n"], "n is too large for 32-bit indices");
     primitives::sequence(ctx, p, 0, 1)
 }
 

@@ -74,7 +74,7 @@ impl Switch {
 pub struct Failure {
     pub status: Status,
     pub function: CString,
-    /// The position and name of the argument, if the reason names one.
+    /// The position and name of the argument, if one is to blame.
     pub argument: Option<(usize, CString)>,
     pub reason: CString,
 }
@@ -117,7 +117,8 @@ pub(crate) fn failure(call: &Call, error: &Error, status: Status) {
         return;
     }
     let (function, reason) = (call.function, error.to_string());
-    let argument = culprit(call, &reason).map(|k| (k, call.arguments[k].name()));
+    let names = call.arguments.iter().map(|argument| argument.name());
+    let argument = names.enumerate().find(|(_, name)| Some(*name) == error.argument());
     // A zero pivot is an answer, and the rest are no fault of the caller's.
     let is_refusal = !matches!(
         status,
@@ -148,10 +149,4 @@ pub(crate) fn failure(call: &Call, error: &Error, status: Status) {
             reason: c(&reason),
         });
     }
-}
-
-/// The position of the first argument that the reason names. A check puts its subject first.
-fn culprit(call: &Call, reason: &str) -> Option<usize> {
-    let mut words = reason.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-    words.find_map(|word| call.arguments.iter().position(|argument| argument.name() == word))
 }

@@ -2,7 +2,7 @@
 
 use crate::prelude::*;
 
-type Ints = Arg<*mut rocsparse_int>;
+type Ints<'a> = Arg<'a, *mut rocsparse_int>;
 
 /// The blocks of a BSR routine.
 pub fn block_shape(
@@ -15,38 +15,38 @@ pub fn block_shape(
 
 /// The arguments that make up one CSR or BSR matrix.
 #[derive(Clone, Copy)]
-pub struct Matrix {
-    pub descr: Arg<rocsparse_mat_descr>,
+pub struct Matrix<'a> {
+    pub descr: Arg<'a, rocsparse_mat_descr>,
     /// `None` for a result whose count is only in its offsets.
-    nnz: Option<Arg<rocsparse_int>>,
-    offsets: Ints,
-    columns: Option<Ints>,
-    values: Option<(Arg<*mut c_void>, Type)>,
+    nnz: Option<Arg<'a, rocsparse_int>>,
+    offsets: Ints<'a>,
+    columns: Option<Ints<'a>>,
+    values: Option<(Arg<'a, *mut c_void>, Type)>,
 }
 
-impl Matrix {
+impl<'a> Matrix<'a> {
     /// A result that so far is only offsets.
     pub fn offsets(
-        descr: Arg<rocsparse_mat_descr>,
-        offsets: Arg<impl Pointer<Target = rocsparse_int>>,
+        descr: Arg<'a, rocsparse_mat_descr>,
+        offsets: Arg<'a, impl Pointer<Target = rocsparse_int>>,
     ) -> Self {
         Self { descr, nnz: None, offsets: offsets.cast(), columns: None, values: None }
     }
 
     pub fn pattern(
-        descr: Arg<rocsparse_mat_descr>,
-        nnz: Arg<rocsparse_int>,
-        offsets: Arg<*const rocsparse_int>,
-        columns: Arg<impl Pointer<Target = rocsparse_int>>,
+        descr: Arg<'a, rocsparse_mat_descr>,
+        nnz: Arg<'a, rocsparse_int>,
+        offsets: Arg<'a, *const rocsparse_int>,
+        columns: Arg<'a, impl Pointer<Target = rocsparse_int>>,
     ) -> Self {
         Self { nnz: Some(nnz), ..Self::offsets(descr, offsets).columns(columns) }
     }
 
-    pub fn columns(self, columns: Arg<impl Pointer<Target = rocsparse_int>>) -> Self {
+    pub fn columns(self, columns: Arg<'a, impl Pointer<Target = rocsparse_int>>) -> Self {
         Self { columns: Some(columns.cast()), ..self }
     }
 
-    pub fn values<T: Element>(self, values: Arg<impl Pointer<Target = T>>) -> Self {
+    pub fn values<T: Element>(self, values: Arg<'a, impl Pointer<Target = T>>) -> Self {
         Self { values: Some((values.cast(), T::TYPE)), ..self }
     }
 

@@ -208,7 +208,7 @@ fn rocsparse_sparse_to_dense(
 fn rocsparse_dense_to_sparse(
     handle: rocsparse_handle,
     mat_A: rocsparse_const_dnmat_descr,
-    mat_B: rocsparse_spmat_descr,
+    mat_B: Filled<rocsparse_spmat_descr>,
     alg: Enum<rocsparse_dense_to_sparse_alg>,
     buffer_size: *mut usize,
     temp_buffer: *mut c_void,
@@ -217,7 +217,7 @@ fn rocsparse_dense_to_sparse(
     alg.decode()?;
     ensure!(
         !(buffer_size.is_null() && temp_buffer.is_null()),
-        InvalidPointer,
+        InvalidPointer["buffer_size"],
         "buffer_size and temp_buffer are both null"
     );
     let b = matrix.storage;
@@ -247,7 +247,7 @@ fn check(sparse: Storage, dense: Dense) -> Result {
 }
 
 /// Values, offsets and indices.
-type Arrays<V, I> = (Arg<V>, Arg<I>, Arg<I>);
+type Arrays<'a, V, I> = (Arg<'a, V>, Arg<'a, I>, Arg<'a, I>);
 
 /// CSR if it goes by rows, else CSC.
 fn compressed(

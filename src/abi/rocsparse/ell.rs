@@ -26,7 +26,11 @@ fn rocsparse_Xellmv<T: Field>(
     let (ctx, descr, op) = (handle.get()?, descr.get()?, trans.decode()?);
     general_and_sorted([descr])?;
     let sizes @ (m, n, width) = (m.size()?, n.size()?, ell_width.size()?);
-    ensure!(width == 0 || m > 0 && n > 0, InvalidSize, "ell_width is {width} for an empty matrix");
+    ensure!(
+        width == 0 || m > 0 && n > 0,
+        InvalidSize["ell_width"],
+        "ell_width is {width} for an empty matrix"
+    );
     let Some(v) = operands(ctx, op, sizes, alpha, x, beta, y)? else { return Ok(()) };
     let a = view(descr, sizes, ell_val, ell_col_ind)?;
     spmv::multiply(ctx, op, Matrix::general(Storage::Ell(a)), v)

@@ -19,7 +19,7 @@ fn rocsparse_extract_buffer_size(
     handle: rocsparse_handle,
     descr: rocsparse_extract_descr,
     source: rocsparse_const_spmat_descr,
-    target: rocsparse_spmat_descr,
+    target: Filled<rocsparse_spmat_descr>,
     stage: Enum<rocsparse_extract_stage>,
     buffer_size_in_bytes: *mut usize,
 ) -> Result {
@@ -42,7 +42,7 @@ fn rocsparse_extract(
     handle: rocsparse_handle,
     descr: rocsparse_extract_descr,
     source: rocsparse_const_spmat_descr,
-    target: rocsparse_spmat_descr,
+    target: Filled<rocsparse_spmat_descr>,
     stage: Enum<rocsparse_extract_stage>,
     buffer_size_in_bytes: usize,
     buffer: *mut c_void,
@@ -53,7 +53,11 @@ fn rocsparse_extract(
     let workspace = Workspace::new(buffer.array_of(Type::U8, bytes)?);
     let (a, part, c) = operands(source.get()?, target.get()?)?;
     let needed = extract::buffer_size(a);
-    ensure!(bytes >= needed, ShortBuffer, "buffer_size_in_bytes is {bytes}, not {needed}");
+    ensure!(
+        bytes >= needed,
+        ShortBuffer["buffer_size_in_bytes"],
+        "buffer_size_in_bytes is {bytes}, not {needed}"
+    );
     source.get()?.storage.require_present("source")?;
 
     let extraction = descr.get_mut()?;
@@ -62,7 +66,11 @@ fn rocsparse_extract(
         return Ok(());
     }
     let (nnz, room) = (extraction.counted()?, c.nnz());
-    ensure!(room == nnz, InvalidSize, "target has {room} entries, and the analysis found {nnz}");
+    ensure!(
+        room == nnz,
+        InvalidSize["target"],
+        "target has {room} entries, and the analysis found {nnz}"
+    );
     target.get()?.storage.require_present("target")?;
     extract::copy(ctx, a, part, c, workspace)
 }
@@ -81,7 +89,8 @@ fn rocsparse_extract_nnz(
 
 impl Extraction {
     fn counted(&self) -> Result<usize> {
-        self.nnz.ok_or_else(|| error!(InvalidValue, "descr has not been through the analysis"))
+        self.nnz
+            .ok_or_else(|| error!(InvalidValue["descr"], "descr has not been through the analysis"))
     }
 }
 
@@ -95,7 +104,7 @@ pub fn operands(
         (Storage::Csr(a), Storage::Csr(c), _) => (a, c, triangle),
         (Storage::Csc(a), Storage::Csc(c), Triangle::Lower) => (a, c, Triangle::Upper),
         (Storage::Csc(a), Storage::Csc(c), Triangle::Upper) => (a, c, Triangle::Lower),
-        _ => fail!(NotSupported, "source and target are not both CSR or both CSC"),
+        _ => fail!(NotSupported["source"], "source and target are not both CSR or both CSC"),
     };
     extract::check(a, c)?;
     Ok((a, Part { triangle, diagonal }, c))

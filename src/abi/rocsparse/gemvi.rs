@@ -40,7 +40,7 @@ fn rocsparse_Xgemvi<T: Field>(
 ) -> Result {
     let (ctx, op, base) = (handle.get()?, trans.decode()?, idx_base.decode()?);
     let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
-    ensure!(nnz <= n, InvalidSize, "nnz is {nnz}, more than the {n} columns");
+    ensure!(nnz <= n, InvalidSize["nnz"], "nnz is {nnz}, more than the {n} columns");
     let lda = lda.at_least(op.shape(m, n).0)?;
     if m == 0 {
         return Ok(());
@@ -50,7 +50,7 @@ fn rocsparse_Xgemvi<T: Field>(
         require!(alpha, A, x_val, x_ind);
         release::unused_buffer(temp_buffer)?;
     }
-    ensure!(!op.transpose, NotSupported, "A cannot be transposed");
+    ensure!(!op.transpose, NotSupported["A"], "A cannot be transposed");
     if nnz == 0 {
         return primitives::scale(ctx, beta, y);
     }

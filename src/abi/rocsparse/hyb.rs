@@ -37,7 +37,9 @@ fn rocsparse_Xcsr2hyb<T: Field>(
     }
     let a = uncounted(ctx, descr, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
     let nnz = ctx.read_index(a.offsets, m)? - descr.base as i64;
-    let Ok(len) = usize::try_from(nnz) else { fail!(InvalidValue, "csr_row_ptr ends at {nnz}") };
+    let Ok(len) = usize::try_from(nnz) else {
+        fail!(InvalidValue["csr_row_ptr"], "csr_row_ptr ends at {nnz}")
+    };
     let a = Csr { columns: a.columns.first(len), values: a.values.first(len), ..a };
 
     // The division truncates, so that a matrix without entries may still get one slot to a row.
@@ -174,19 +176,23 @@ fn rocsparse_check_matrix_hyb(
 
 fn general(descr: MatDescr) -> Result<MatDescr> {
     let kind = descr.traits.kind;
-    ensure!(kind == MatrixKind::General, InvalidValue, "matrix_type is {kind:?}, not general");
+    ensure!(
+        kind == MatrixKind::General,
+        InvalidValue["matrix_type"],
+        "matrix_type is {kind:?}, not general"
+    );
     Ok(descr)
 }
 
 fn is_empty(hyb: &HybMat) -> Result<bool> {
     let (m, n) = (hyb.sheet.m, hyb.sheet.n);
-    ensure!(m >= 0 && n >= 0, InvalidSize, "hyb is {m} by {n}");
+    ensure!(m >= 0 && n >= 0, InvalidSize["hyb"], "hyb is {m} by {n}");
     Ok(m == 0 || n == 0)
 }
 
 /// The matrix, if there is one, which must be of this precision.
 fn contents<T: Field>(hyb: &HybMat) -> Result<Option<&Hyb>> {
     let held = hyb.matrix.as_ref().map_or(T::TYPE, |a| a.ell().values.ty());
-    ensure!(held == T::TYPE, TypeMismatch, "hyb holds {held}, not {}", T::TYPE);
+    ensure!(held == T::TYPE, TypeMismatch["hyb"], "hyb holds {held}, not {}", T::TYPE);
     Ok(hyb.matrix.as_ref())
 }

@@ -48,7 +48,7 @@ pub mod reformat;
 pub mod prelude {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub use abi::{Arg, CEnum, Enum, Pointer, entry, outputs, require};
+    pub use abi::{Arg, CEnum, Enum, Filled, Pointer, entry, outputs, require};
     pub use engine::*;
 
     pub use super::release::{self, Release};

@@ -386,16 +386,16 @@ fn not_negative(number: f64, name: &str) -> Result {
 }
 
 /// Values, offsets and columns.
-type Arrays<V, I, J> = (Arg<V>, Arg<I>, Arg<J>);
+type Arrays<'a, V, I, J> = (Arg<'a, V>, Arg<'a, I>, Arg<'a, J>);
 
 /// How the caller gave the threshold.
 #[derive(Clone, Copy)]
-enum Cut<T> {
-    Threshold(Arg<*const T>),
+enum Cut<'a, T> {
+    Threshold(Arg<'a, *const T>),
     Percentage(f64),
 }
 
-impl<T: Field> Cut<T> {
+impl<T: Field> Cut<'_, T> {
     fn percentage(percentage: Arg<T>, info: Arg<rocsparse_mat_info>) -> Result<Self> {
         info.required()?;
         Ok(Self::Percentage(percentage.value().real_part().into()))
@@ -414,7 +414,7 @@ struct Job<'a, T> {
     is_empty: bool,
     /// Bad pointers count only after the quick return.
     source: Result<Source>,
-    cut: Cut<T>,
+    cut: Cut<'a, T>,
     /// The result's.
     base: Base,
 }
@@ -422,10 +422,10 @@ struct Job<'a, T> {
 impl<'a, T: Field> Job<'a, T> {
     fn dense(
         ctx: &'a Context,
-        [m, n, lda]: [Arg<rocsparse_int>; 3],
-        a: Arg<*const T>,
-        cut: Cut<T>,
-        descr: Arg<rocsparse_mat_descr>,
+        [m, n, lda]: [Arg<'a, rocsparse_int>; 3],
+        a: Arg<'a, *const T>,
+        cut: Cut<'a, T>,
+        descr: Arg<'a, rocsparse_mat_descr>,
     ) -> Result<Self> {
         let descr = descr.get()?;
         descr.require_sorted()?;
@@ -436,11 +436,16 @@ impl<'a, T: Field> Job<'a, T> {
 
     fn csr(
         ctx: &'a Context,
-        [m, n, nnz]: [Arg<rocsparse_int>; 3],
-        descr_a: Arg<rocsparse_mat_descr>,
-        (values, offsets, columns): Arrays<*const T, *const rocsparse_int, *const rocsparse_int>,
-        cut: Cut<T>,
-        descr_c: Arg<rocsparse_mat_descr>,
+        [m, n, nnz]: [Arg<'a, rocsparse_int>; 3],
+        descr_a: Arg<'a, rocsparse_mat_descr>,
+        (values, offsets, columns): Arrays<
+            'a,
+            *const T,
+            *const rocsparse_int,
+            *const rocsparse_int,
+        >,
+        cut: Cut<'a, T>,
+        descr_c: Arg<'a, rocsparse_mat_descr>,
     ) -> Result<Self> {
         let (a, c) = (descr_a.get()?, descr_c.get()?);
         a.require_sorted().and(c.require_sorted())?;
@@ -453,8 +458,12 @@ impl<'a, T: Field> Job<'a, T> {
         if let Cut::Percentage(p) = self.cut {
             match ((0.0..=100.0).contains(&p), Release::followed()) {
                 (true, _) => {}
-                (_, Release::Five) => fail!(InvalidSize, "percentage is {p}, outside 0 to 100"),
-                (_, Release::Six) => fail!(InvalidValue, "percentage is {p}, outside 0 to 100"),
+                (_, Release::Five) => {
+                    fail!(InvalidSize["percentage"], "percentage is {p}, outside 0 to 100")
+                }
+                (_, Release::Six) => {
+                    fail!(InvalidValue["percentage"], "percentage is {p}, outside 0 to 100")
+                }
             }
         }
         Ok(self)

@@ -367,11 +367,11 @@ fn rocsparse_Xgebsr2gebsr<T: Field>(
 }
 
 /// The checks with which most of these routines begin.
-fn sorted(
-    from: Arg<rocsparse_mat_descr>,
-    to: Arg<rocsparse_mat_descr>,
-    dir: Arg<Enum<rocsparse_direction>>,
-) -> Result<(&'static MatDescr, &'static MatDescr, Order)> {
+fn sorted<'a>(
+    from: Arg<'a, rocsparse_mat_descr>,
+    to: Arg<'a, rocsparse_mat_descr>,
+    dir: Arg<'a, Enum<rocsparse_direction>>,
+) -> Result<(&'a MatDescr, &'a MatDescr, Order)> {
     let (from, to, order) = (from.get()?, to.get()?, dir.decode()?);
     from.require_sorted()?;
     to.require_sorted()?;

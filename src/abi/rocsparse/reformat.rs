@@ -10,7 +10,7 @@ fn rocsparse_sparse_to_sparse_buffer_size(
     handle: rocsparse_handle,
     descr: rocsparse_sparse_to_sparse_descr,
     source: rocsparse_const_spmat_descr,
-    target: rocsparse_spmat_descr,
+    target: Filled<rocsparse_spmat_descr>,
     stage: Enum<rocsparse_sparse_to_sparse_stage>,
     buffer_size_in_bytes: *mut usize,
 ) -> Result {
@@ -33,7 +33,7 @@ fn rocsparse_sparse_to_sparse(
     handle: rocsparse_handle,
     descr: rocsparse_sparse_to_sparse_descr,
     source: rocsparse_const_spmat_descr,
-    target: rocsparse_spmat_descr,
+    target: Filled<rocsparse_spmat_descr>,
     stage: Enum<rocsparse_sparse_to_sparse_stage>,
     buffer_size_in_bytes: usize,
     buffer: *mut c_void,
@@ -43,7 +43,7 @@ fn rocsparse_sparse_to_sparse(
     let stage = stage.decode()?;
     buffer.array_of(Type::U8, buffer_size_in_bytes.value())?;
     let distinct = source.value() != target.value().cast_const();
-    ensure!(distinct, InvalidValue, "target is the same descriptor as source");
+    ensure!(distinct, InvalidValue["target"], "target is the same descriptor as source");
     let (source, target) = (source.get()?, target.get_mut()?);
     source.storage.require_present("source")?;
 

@@ -66,6 +66,6 @@ pub fn member<E: CEnum>(arg: Arg<Enum<E>>, added: &[E::Meaning]) -> Result<E::Me
 
 fn refuse_if<E: CEnum>(unknown: bool, arg: Arg<Enum<E>>) -> Result {
     let (name, integer) = (arg.name(), arg.integer());
-    ensure!(!unknown, InvalidValue, "{name} is {integer}, which is no {}", E::NAME);
+    ensure!(!unknown, InvalidValue[name], "{name} is {integer}, which is no {}", E::NAME);
     Ok(())
 }

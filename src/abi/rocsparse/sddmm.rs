@@ -31,7 +31,7 @@ macro_rules! step {
             require!(A, B, C $(, $required)?);
             let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
             let refused = Release::Six.applies() && (op_a.conjugate || op_b.conjugate);
-            ensure!(!refused, NotSupported, "opA or opB is the conjugate transpose");
+            ensure!(!refused, NotSupported["opA"], "opA or opB is the conjugate transpose");
             let (a, b, c) = (A.get()?.into(), B.get()?.into(), C.get()?.into());
             let product = Product { alpha, op_a, a, op_b, b, beta, c };
             // No buffer is used, but the dense algorithm of the original insists on one.

@@ -148,7 +148,7 @@ fn rocsparse_Xgemmi<T: Field>(
     let (ctx, descr) = (handle.get()?, descr.get()?);
     ensure!(
         (trans_A.decode()?, trans_B.decode()?) == (Op::NONE, Op::TRANSPOSE),
-        NotSupported,
+        NotSupported["trans_A"],
         "trans_A must be none, and trans_B transpose"
     );
     descr.require_general()?;
@@ -284,7 +284,7 @@ fn summation(a: &SparseMatrix, alg: rocsparse_spmm_alg) -> Result<Summation> {
         ],
         Storage::BlockedEll(_) => &[rocsparse_spmm_alg_bell],
         Storage::Bsr(_) if Release::Six.applies() => &[rocsparse_spmm_alg_bsr],
-        _ => fail!(NotSupported, "mat_A has a format that this product does not take"),
+        _ => fail!(NotSupported["mat_A"], "mat_A has a format that this product does not take"),
     };
     ensure!(
         alg == rocsparse_spmm_alg_default || algorithms.contains(&alg),
@@ -304,8 +304,8 @@ fn check_blocked(
     trans_b: Arg<Enum<rocsparse_operation>>,
 ) -> Result<Op> {
     let (op_a, op_b) = (trans_a.decode()?, trans_b.decode()?);
-    ensure!(op_a == Op::NONE, NotSupported, "trans_A must be none");
-    ensure!(!op_b.conjugate, NotSupported, "trans_B must be none or transpose");
+    ensure!(op_a == Op::NONE, NotSupported["trans_A"], "trans_A must be none");
+    ensure!(!op_b.conjugate, NotSupported["trans_B"], "trans_B must be none or transpose");
     descr.require_general()?;
     descr.require_sorted()?;
     Ok(op_b)

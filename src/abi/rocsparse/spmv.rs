@@ -192,18 +192,18 @@ pub struct Call<'a> {
     alg: rocsparse_spmv_alg,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     #[expect(clippy::too_many_arguments, reason = "they are the C function's")]
     pub fn decode(
-        handle: Arg<rocsparse_handle>,
-        trans: Arg<Enum<rocsparse_operation>>,
-        alpha: Arg<*const c_void>,
-        mat: Arg<rocsparse_spmat_descr>,
-        x: Arg<rocsparse_dnvec_descr>,
-        beta: Arg<*const c_void>,
-        y: Arg<rocsparse_dnvec_descr>,
-        compute_type: Arg<Enum<rocsparse_datatype>>,
-        alg: Arg<Enum<rocsparse_spmv_alg>>,
+        handle: Arg<'a, rocsparse_handle>,
+        trans: Arg<'a, Enum<rocsparse_operation>>,
+        alpha: Arg<'a, *const c_void>,
+        mat: Arg<'a, rocsparse_spmat_descr>,
+        x: Arg<'a, rocsparse_dnvec_descr>,
+        beta: Arg<'a, *const c_void>,
+        y: Arg<'a, rocsparse_dnvec_descr>,
+        compute_type: Arg<'a, Enum<rocsparse_datatype>>,
+        alg: Arg<'a, Enum<rocsparse_spmv_alg>>,
     ) -> Result<Self> {
         let (ctx, a, x, y) = (handle.get()?, mat.get()?, *x.get()?, *y.get()?);
         require!(alpha, beta);

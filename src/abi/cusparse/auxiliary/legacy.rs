@@ -17,7 +17,7 @@ fn cusparseDestroyMatDescr(descrA: cusparseMatDescr_t) -> Result {
 /// Gives `dest` all the settings of `src`.
 #[entry]
 fn cusparseCopyMatDescr(dest: cusparseMatDescr_t, src: cusparseMatDescr_t) -> Result {
-    let settings = *initialized(src)?.get()?;
+    let settings = initialized(src)?.peek(|src| *src)?;
     *initialized(dest)?.get_mut()? = settings;
     Ok(())
 }

@@ -10,15 +10,15 @@ use crate::prelude::*;
 
 /// An operand's descriptor, entries, offsets and columns, and its values if the call has them.
 #[derive(Clone, Copy)]
-struct Given(
-    Arg<cusparseMatDescr_t>,
-    Arg<c_int>,
-    Arg<*const c_int>,
-    Arg<*const c_int>,
-    Option<(Arg<*mut c_void>, Type)>,
+struct Given<'a>(
+    Arg<'a, cusparseMatDescr_t>,
+    Arg<'a, c_int>,
+    Arg<'a, *const c_int>,
+    Arg<'a, *const c_int>,
+    Option<(Arg<'a, *mut c_void>, Type)>,
 );
 
-impl Given {
+impl Given<'_> {
     /// The stored matrix X, for which op(X) is m by n.
     fn view(self, op: Op, m: usize, n: usize) -> Result<Csr<'static>> {
         let Self(descr, nnz, offsets, columns, values) = self;
@@ -178,7 +178,12 @@ impl Terms {
         terms.as_deref().copied().ok_or_else(refusal)
     }
 
-    fn sum(self, ctx: &Context, sizes: [Arg<c_int>; 3], [a, b, d]: [Given; 3]) -> Result<Sum<'_>> {
+    fn sum<'a>(
+        self,
+        ctx: &'a Context,
+        sizes: [Arg<c_int>; 3],
+        [a, b, d]: [Given; 3],
+    ) -> Result<Sum<'a>> {
         let (m, n, k) = (sizes[0].size()?, sizes[1].size()?, sizes[2].size()?);
         let factors = || Ok([a.view(Op::NONE, m, k)?, b.view(Op::NONE, k, n)?]);
         let product = self.product.then(factors).transpose()?;

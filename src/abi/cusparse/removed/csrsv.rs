@@ -235,14 +235,14 @@ struct Call<'a> {
     descr: MatDescr,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
     fn new(
-        handle: Arg<cusparseHandle_t>,
-        trans: Arg<Enum<cusparseOperation_t>>,
-        m: Arg<c_int>,
-        descr: Arg<cusparseMatDescr_t>,
-        (values, indices): ((Arg<impl Pointer>, Type), [Arg<*const c_int>; 2]),
-        info: Arg<cusparseSolveAnalysisInfo_t>,
+        handle: Arg<'a, cusparseHandle_t>,
+        trans: Arg<'a, Enum<cusparseOperation_t>>,
+        m: Arg<'a, c_int>,
+        descr: Arg<'a, cusparseMatDescr_t>,
+        (values, indices): ((Arg<'a, impl Pointer>, Type), [Arg<'a, *const c_int>; 2]),
+        info: Arg<'a, cusparseSolveAnalysisInfo_t>,
     ) -> Result<Self> {
         let ((ctx, descr), op) = (begin(handle, descr)?, trans.decode()?);
         let solver = analysed_rows(info, m.size()?)?;
@@ -281,12 +281,15 @@ pub fn analyse(
     Ok(())
 }
 
-fn analysed<'a>(info: Arg<cusparseSolveAnalysisInfo_t>) -> Result<&'a Solver> {
+fn analysed<'a>(info: Arg<'a, cusparseSolveAnalysisInfo_t>) -> Result<&'a Solver> {
     info.get()?.as_ref().ok_or_else(|| error!(InvalidValue, "the analysis must come first"))
 }
 
 /// The analysis, which must be of m rows.
-pub fn analysed_rows<'a>(info: Arg<cusparseSolveAnalysisInfo_t>, m: usize) -> Result<&'a Solver> {
+pub fn analysed_rows<'a>(
+    info: Arg<'a, cusparseSolveAnalysisInfo_t>,
+    m: usize,
+) -> Result<&'a Solver> {
     let solver = analysed(info)?;
     ensure!(solver.sizes().0 == m, InvalidSize, "{} rows were analysed, not {m}", solver.sizes().0);
     Ok(solver)

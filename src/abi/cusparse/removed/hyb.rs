@@ -192,7 +192,7 @@ fn replace(
     Ok(())
 }
 
-fn contents<'a>(hyb: Arg<cusparseHybMat_t>, ty: Type) -> Result<Csr<'a>> {
+fn contents<'a>(hyb: Arg<'a, cusparseHybMat_t>, ty: Type) -> Result<Csr<'a>> {
     let Some(a) = hyb.get()?.as_ref().map(OwnedCsr::view) else {
         fail!(InvalidValue, "hybA holds no matrix yet")
     };

@@ -102,12 +102,12 @@ fn cusparseXroti<T: Field>(
 
 /// Without entries, the arrays may be null.
 fn operands<'a, T: Field>(
-    handle: Arg<cusparseHandle_t>,
-    nnz: Arg<c_int>,
-    values: Arg<impl Pointer<Target = T>>,
-    indices: Arg<*const c_int>,
-    y: Arg<impl Pointer<Target = T>>,
-    base: Arg<Enum<cusparseIndexBase_t>>,
+    handle: Arg<'a, cusparseHandle_t>,
+    nnz: Arg<'a, c_int>,
+    values: Arg<'a, impl Pointer<Target = T>>,
+    indices: Arg<'a, *const c_int>,
+    y: Arg<'a, impl Pointer<Target = T>>,
+    base: Arg<'a, Enum<cusparseIndexBase_t>>,
 ) -> Result<(&'a Context, SparseVector<'static>, Array<'static>)> {
     let (ctx, base, nnz) = (initialized(handle)?.get()?, base.decode()?, nnz.size()?);
     let indices = indices.indices(nnz, usize::MAX, base)?;

@@ -15,8 +15,8 @@ use crate::prelude::*;
 
 /// The handle and the descriptor, which the legacy routines check first.
 fn begin<'a>(
-    handle: Arg<cusparseHandle_t>,
-    descr: Arg<cusparseMatDescr_t>,
+    handle: Arg<'a, cusparseHandle_t>,
+    descr: Arg<'a, cusparseMatDescr_t>,
 ) -> Result<(&'a Context, MatDescr)> {
     Ok((initialized(handle)?.get()?, *descr.get()?))
 }

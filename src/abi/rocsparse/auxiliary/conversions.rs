@@ -8,7 +8,7 @@ use crate::prelude::*;
 fn rocsparse_create_sparse_to_sparse_descr(
     descr: *mut rocsparse_sparse_to_sparse_descr,
     source: rocsparse_const_spmat_descr,
-    target: rocsparse_spmat_descr,
+    target: Filled<rocsparse_spmat_descr>,
     alg: Enum<rocsparse_sparse_to_sparse_alg>,
 ) -> Result {
     require!(descr, source, target);
@@ -33,7 +33,7 @@ fn rocsparse_destroy_sparse_to_sparse_descr(descr: rocsparse_sparse_to_sparse_de
 fn rocsparse_create_extract_descr(
     descr: *mut rocsparse_extract_descr,
     source: rocsparse_const_spmat_descr,
-    target: rocsparse_spmat_descr,
+    target: Filled<rocsparse_spmat_descr>,
     alg: Enum<rocsparse_extract_alg>,
 ) -> Result {
     require!(descr, source, target);

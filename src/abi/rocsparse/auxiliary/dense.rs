@@ -62,7 +62,11 @@ pub fn rocsparse_create_dnmat_descr(
     let (ty, order) = (data_type.decode()?, order.decode()?);
     let (m, n, ld) = (rows.size()?, cols.size()?, ld.size()?);
     let line = if order == Order::RowMajor { n } else { m };
-    ensure!(ld >= line || Release::Five.applies(), InvalidSize, "ld is {ld}, less than {line}");
+    ensure!(
+        ld >= line || Release::Five.applies(),
+        InvalidSize["ld"],
+        "ld is {ld}, less than {line}"
+    );
     let len = if ld == 0 && values.is_null() { 0 } else { Dense::extent(m, n, ld, order) };
     let view = Dense { m, n, ld, order, values: values.array_of(ty, len)? };
     descr.create(DenseMatrix { view, batch: Batch::SINGLE })

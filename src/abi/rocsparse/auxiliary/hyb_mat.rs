@@ -73,7 +73,7 @@ fn rocsparse_copy_hyb_mat(dest: rocsparse_hyb_mat, src: rocsparse_hyb_mat) -> Re
     distinct(dest, src)?;
     let (dest, src) = (dest.get_mut()?, src.get()?);
     let fits = dest.matrix.is_none() || dest.outline() == src.outline();
-    ensure!(fits, InvalidPointer, "dest holds a matrix of another shape or precision");
+    ensure!(fits, InvalidPointer["dest"], "dest holds a matrix of another shape or precision");
     if let Some(matrix) = &src.matrix {
         *dest = HybMat::new(matrix.duplicate()?, src.sheet.partition)?;
     } else {

@@ -17,7 +17,11 @@ fn rocsparse_copy_mat_info(dest: rocsparse_mat_info, src: rocsparse_mat_info) ->
     distinct(dest, src)?;
     let (dest, src) = (dest.get()?, src.get()?);
     if let (Some(old), Some(new)) = (dest.get::<Plan>(), src.get::<Plan>()) {
-        ensure!(old.sizes() == new.sizes(), InvalidPointer, "dest is for a matrix of other sizes");
+        ensure!(
+            old.sizes() == new.sizes(),
+            InvalidPointer["dest"],
+            "dest is for a matrix of other sizes"
+        );
     }
     dest.copy_from(src)
 }

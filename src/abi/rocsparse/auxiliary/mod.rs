@@ -24,7 +24,7 @@ use crate::prelude::*;
 /// The original refuses to copy an object onto itself.
 pub fn distinct<P: Pointer>(dest: Arg<P>, src: Arg<P>) -> Result {
     let same = dest.required()?.value().address() == src.required()?.value().address();
-    ensure!(!same, InvalidPointer, "dest and src are the same object");
+    ensure!(!same, InvalidPointer["dest"], "dest and src are the same object");
     Ok(())
 }
 
@@ -35,5 +35,6 @@ fn moved(array: Array, address: Arg<*mut c_void>) -> Result<Array<'static>> {
 
 /// Unlike other sizes, a bad batch count or stride is an invalid value.
 fn batch_number(number: Arg<impl Into<i64>>, least: usize) -> Result<usize> {
-    number.at_least(least).map_err(|reason| error!(InvalidValue, "{reason}"))
+    let name = number.name();
+    number.at_least(least).map_err(|reason| error!(InvalidValue[name], "{reason}"))
 }

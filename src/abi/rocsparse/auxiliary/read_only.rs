@@ -8,23 +8,23 @@ use crate::auxiliary::spvec::*;
 use crate::prelude::*;
 
 /// An argument as the writable form of a function takes it: a pointer loses its `const`.
-trait Writable<T> {
-    fn writable(self) -> Arg<T>;
+trait Writable<'a, T> {
+    fn writable(self) -> Arg<'a, T>;
 }
 
-impl<P: Pointer, T> Writable<*mut T> for Arg<P> {
-    fn writable(self) -> Arg<*mut T> {
+impl<'a, P: Pointer, T> Writable<'a, *mut T> for Arg<'a, P> {
+    fn writable(self) -> Arg<'a, *mut T> {
         self.cast()
     }
 }
 
-impl<E> Writable<Enum<E>> for Arg<Enum<E>> {
+impl<'a, E> Writable<'a, Enum<E>> for Arg<'a, Enum<E>> {
     fn writable(self) -> Self {
         self
     }
 }
 
-impl Writable<i64> for Arg<i64> {
+impl<'a> Writable<'a, i64> for Arg<'a, i64> {
     fn writable(self) -> Self {
         self
     }

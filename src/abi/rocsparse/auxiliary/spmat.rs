@@ -190,7 +190,7 @@ fn rocsparse_spmat_get_nnz(descr: rocsparse_const_spmat_descr, nnz: *mut i64) ->
 fn rocsparse_spmat_set_nnz(descr: rocsparse_spmat_descr, nnz: i64) -> Result {
     let (matrix, nnz) = (descr.get_mut()?, nnz.size()?);
     let padded = matches!(matrix.storage, Storage::Ell(_) | Storage::BlockedEll(_));
-    ensure!(!padded, InvalidValue, "descr is ELL, whose width gives its size");
+    ensure!(!padded, InvalidValue["descr"], "descr is ELL, whose width gives its size");
     // SAFETY: the C contract.
     unsafe { matrix.set_nnz(nnz) };
     Ok(())

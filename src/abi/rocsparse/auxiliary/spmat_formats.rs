@@ -149,7 +149,11 @@ fn rocsparse_create_ell_descr(
     descr.required()?;
     let (index, base, value) = (idx_type.decode()?, idx_base.decode()?, data_type.decode()?);
     let (m, n, width) = (rows.size()?, cols.size()?, ell_width.size()?);
-    ensure!(width <= n, InvalidSize, "ell_width is {width}, more than the {n} columns");
+    ensure!(
+        width <= n,
+        InvalidSize["ell_width"],
+        "ell_width is {width}, more than the {n} columns"
+    );
     let len = m.saturating_mul(width);
     let (columns, values) = (ell_col_ind.array_of(index, len)?, ell_val.array_of(value, len)?);
     descr.create(SparseMatrix::new(Storage::Ell(Ell { m, n, width, columns, values, base })))
@@ -178,7 +182,7 @@ pub fn rocsparse_create_bell_descr(
     let order = ell_block_dir.decode()?;
     let (m, n, width) = (rows.size()?, cols.size()?, ell_cols.size()?);
     let shape = BlockShape::square(ell_block_dim.at_least(1)?, order);
-    ensure!(width <= n, InvalidSize, "ell_cols is {width}, more than the {n} columns");
+    ensure!(width <= n, InvalidSize["ell_cols"], "ell_cols is {width}, more than the {n} columns");
     let blocks = m.div_ceil(shape.height).saturating_mul(width / shape.width);
     let columns = ell_col_ind.array_of(index, blocks)?;
     let values = ell_val.array_of(value, blocks.saturating_mul(shape.area()))?;
@@ -536,7 +540,7 @@ fn compressed(
 }
 
 pub fn other_format() -> Error {
-    error!(InvalidValue, "descr has another format")
+    error!(InvalidValue["descr"], "descr has another format")
 }
 
 /// New index arrays may hold a new pattern, so the analyses of the old one go.

@@ -16,7 +16,7 @@ pub fn rocsparse_create_spvec_descr(
     descr.required()?;
     let (index, base, value) = (idx_type.decode()?, idx_base.decode()?, data_type.decode()?);
     let (size, nnz) = (size.size()?, nnz.size()?);
-    ensure!(nnz <= size, InvalidSize, "nnz is {nnz}, more than the size {size}");
+    ensure!(nnz <= size, InvalidSize["nnz"], "nnz is {nnz}, more than the size {size}");
     let view = SparseVector {
         indices: indices.array_of(index, nnz)?,
         values: values.array_of(value, nnz)?,

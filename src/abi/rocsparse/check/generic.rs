@@ -24,11 +24,15 @@ fn rocsparse_check_spmat(
 
     let SparseMatrix { storage, traits, .. } = *mat.get()?;
     let ((m, n), ty, kind) = (storage.shape(), storage.values().ty(), traits.kind);
-    ensure!(ty.is_field(), NotSupported, "mat holds {ty}");
+    ensure!(ty.is_field(), NotSupported["mat"], "mat holds {ty}");
     if kind != MatrixKind::General {
         let has_types = !matches!(storage, Storage::Bsr(_) | Storage::Ell(_));
-        ensure!(has_types, InvalidValue, "mat is {kind:?}, and in this format must be general");
-        ensure!(m == n, InvalidSize, "mat is {kind:?}, and not square");
+        ensure!(
+            has_types,
+            InvalidValue["mat"],
+            "mat is {kind:?}, and in this format must be general"
+        );
+        ensure!(m == n, InvalidSize["mat"], "mat is {kind:?}, and not square");
     }
     if !is_query {
         storage.require_present("mat")?;
@@ -49,7 +53,7 @@ fn rocsparse_check_spmat(
         }
         Storage::Ell(_) if is_query => return report_size(buffer_size, 0),
         Storage::Ell(a) => check::ell(ctx, a, traits),
-        _ => fail!(NotSupported, "mat is interleaved COO or blocked ELL"),
+        _ => fail!(NotSupported["mat"], "mat is interleaved COO or blocked ELL"),
     };
     report_fault(data_status, fault?)
 }

@@ -331,7 +331,11 @@ fn sizes(
 ) -> Result<(usize, usize, usize)> {
     let (m, n, count, kind) = (m.size()?, n.size()?, count.size()?, descr.traits.kind);
     if kind != MatrixKind::General {
-        ensure!(has_types, InvalidValue, "matrix_type is {kind:?}, and must be general");
+        ensure!(
+            has_types,
+            InvalidValue["matrix_type"],
+            "matrix_type is {kind:?}, and must be general"
+        );
         ensure!(m == n, InvalidSize, "a {kind:?} matrix must be square");
     }
     Ok((m, n, count))

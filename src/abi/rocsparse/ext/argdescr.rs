@@ -69,7 +69,7 @@ fn rocsparse_argdescr_get_function_line(
     function_line.write(-1)
 }
 
-/// Stores the name of the argument that was refused, or null if the reason names none.
+/// Stores the name of the argument that was refused, or null if no single one is to blame.
 #[entry]
 fn rocsparse_argdescr_get_name(argdescr: *const c_void, name: *mut *const c_char) -> Result {
     name.write(text(argdescr, |last| Some(&last.argument.as_ref()?.1))?)

@@ -14,30 +14,30 @@ use crate::prelude::*;
 use crate::schedule::may_reuse;
 
 /// A matrix as C gives it, unchecked. CSR has no `blocks`.
-struct Matrix<P> {
-    descr: Arg<rocsparse_mat_descr>,
-    sizes: [Arg<rocsparse_int>; 2],
-    values: Arg<P>,
-    indices: [Arg<*const rocsparse_int>; 2],
-    blocks: Option<(Arg<Enum<rocsparse_direction>>, Arg<rocsparse_int>)>,
+struct Matrix<'a, P> {
+    descr: Arg<'a, rocsparse_mat_descr>,
+    sizes: [Arg<'a, rocsparse_int>; 2],
+    values: Arg<'a, P>,
+    indices: [Arg<'a, *const rocsparse_int>; 2],
+    blocks: Option<(Arg<'a, Enum<rocsparse_direction>>, Arg<'a, rocsparse_int>)>,
 }
 
-impl<P: Pointer<Target: Field>> Matrix<P> {
+impl<'a, P: Pointer<Target: Field>> Matrix<'a, P> {
     fn csr(
-        descr: Arg<rocsparse_mat_descr>,
-        sizes: [Arg<rocsparse_int>; 2],
-        values: Arg<P>,
-        indices: [Arg<*const rocsparse_int>; 2],
+        descr: Arg<'a, rocsparse_mat_descr>,
+        sizes: [Arg<'a, rocsparse_int>; 2],
+        values: Arg<'a, P>,
+        indices: [Arg<'a, *const rocsparse_int>; 2],
     ) -> Self {
         Self { descr, sizes, values, indices, blocks: None }
     }
 
     fn bsr(
-        descr: Arg<rocsparse_mat_descr>,
-        sizes: [Arg<rocsparse_int>; 2],
-        values: Arg<P>,
-        indices: [Arg<*const rocsparse_int>; 2],
-        blocks: (Arg<Enum<rocsparse_direction>>, Arg<rocsparse_int>),
+        descr: Arg<'a, rocsparse_mat_descr>,
+        sizes: [Arg<'a, rocsparse_int>; 2],
+        values: Arg<'a, P>,
+        indices: [Arg<'a, *const rocsparse_int>; 2],
+        blocks: (Arg<'a, Enum<rocsparse_direction>>, Arg<'a, rocsparse_int>),
     ) -> Self {
         Self { descr, sizes, values, indices, blocks: Some(blocks) }
     }

@@ -13,7 +13,7 @@ macro_rules! pivots {
         #[entry]
         fn $set(handle: rocsparse_handle, info: rocsparse_mat_info, tolerance: f64) -> Result {
             let (_, info, tolerance) = (handle.get()?, info.required()?, tolerance.value());
-            ensure!(tolerance >= 0.0, InvalidValue, "tolerance is {tolerance}, and must be at least 0");
+            ensure!(tolerance >= 0.0, InvalidValue["tolerance"], "tolerance is {tolerance}, and must be at least 0");
             singular::set_tolerance(info.get()?, User::$user, tolerance);
             Ok(())
         }

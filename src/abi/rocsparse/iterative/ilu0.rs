@@ -123,7 +123,7 @@ pub fn compute<T: Field>(
 ) -> Result {
     let (ctx, buffer) = (handle.get()?, buffer.array_of(Type::U8, buffer_size.value()));
     let (options, tol): (_, f64) = (Options::new(alg, option)?, tol.value().into());
-    ensure!(tol >= 0.0, InvalidValue, "tol is {tol}, and must be at least 0");
+    ensure!(tol >= 0.0, InvalidValue["tol"], "tol is {tol}, and must be at least 0");
     let free = free?;
     let pointers = nmaxiter.required().and(buffer.clone());
     let a = pattern([m, nnz], [csr_row_ptr, csr_col_ind], idx_base, pointers)?;

@@ -25,23 +25,23 @@ impl Analysis for Counted {}
 type Sum = fn(&Context, [Option<Scalar>; 2], Operands, Workspace) -> Result;
 
 /// The arguments that every step has.
-pub struct Gemm {
-    ctx: &'static Context,
+pub struct Gemm<'a> {
+    ctx: &'a Context,
     ops: [Op; 2],
     sizes: [usize; 3],
     shape: BlockShape,
-    matrices: [Matrix; 3],
-    info: Arg<rocsparse_mat_info>,
+    matrices: [Matrix<'a>; 3],
+    info: Arg<'a, rocsparse_mat_info>,
 }
 
-impl Gemm {
+impl<'a> Gemm<'a> {
     /// The matrices are A, B and D.
     pub fn new(
-        handle: Arg<rocsparse_handle>,
-        [trans_a, trans_b]: [Arg<Enum<rocsparse_operation>>; 2],
-        [m, n, k]: [Arg<rocsparse_int>; 3],
-        matrices: [Matrix; 3],
-        info: Arg<rocsparse_mat_info>,
+        handle: Arg<'a, rocsparse_handle>,
+        [trans_a, trans_b]: [Arg<'a, Enum<rocsparse_operation>>; 2],
+        [m, n, k]: [Arg<'a, rocsparse_int>; 3],
+        matrices: [Matrix<'a>; 3],
+        info: Arg<'a, rocsparse_mat_info>,
     ) -> Result<Self> {
         let (ctx, ops) = (handle.get()?, [trans_a.decode()?, trans_b.decode()?]);
         let sizes = [m.size()?, n.size()?, k.size()?];
@@ -58,7 +58,11 @@ impl Gemm {
         buffer_size: Arg<*mut usize>,
     ) -> Result {
         let terms = Terms { product: !alpha.is_null(), addend: !beta.is_null() };
-        ensure!(terms.product || terms.addend, InvalidPointer, "alpha and beta are both null");
+        ensure!(
+            terms.product || terms.addend,
+            InvalidPointer["alpha"],
+            "alpha and beta are both null"
+        );
         self.info.get()?.set(terms);
         self.terms()?;
         let m = self.sizes[0];
@@ -101,7 +105,9 @@ impl Gemm {
 
     fn recorded(&self) -> Result<Terms> {
         let terms = self.info.get()?.get::<Terms>().as_deref().copied();
-        terms.ok_or_else(|| error!(InvalidPointer, "info_C has not been through the size query"))
+        terms.ok_or_else(|| {
+            error!(InvalidPointer["info_C"], "info_C has not been through the size query")
+        })
     }
 
     /// A and B, and D, if their terms are there and have entries.

@@ -26,7 +26,7 @@ fn rocsparse_spgemm(
     B: rocsparse_const_spmat_descr,
     beta: *const c_void,
     D: rocsparse_const_spmat_descr,
-    C: rocsparse_spmat_descr,
+    C: Filled<rocsparse_spmat_descr>,
     compute_type: Enum<rocsparse_datatype>,
     alg: Enum<rocsparse_spgemm_alg>,
     stage: Enum<rocsparse_spgemm_stage>,
@@ -38,21 +38,25 @@ fn rocsparse_spgemm(
     let (ops, ty) = ([trans_A.decode()?, trans_B.decode()?], compute_type.decode()?);
     let (_, stage) = (alg.decode()?, release::stage(stage)?);
     let scalars = [alpha, beta].map(|scalar| scalar.scalar_of(ctx, ty).ok());
-    ensure!(!alpha.is_null() || !beta.is_null(), InvalidPointer, "alpha and beta are both null");
+    ensure!(
+        !alpha.is_null() || !beta.is_null(),
+        InvalidPointer["alpha"],
+        "alpha and beta are both null"
+    );
     ensure!(
         !buffer_size.is_null() || !temp_buffer.is_null(),
-        InvalidPointer,
+        InvalidPointer["buffer_size"],
         "buffer_size and temp_buffer are both null"
     );
 
-    let result = C.get()?.storage;
+    let (result, awaits_columns) = C.peek(|c| (c.storage, c.awaits_columns))?;
     let [a, b, d, c] = [A.cast(), B.cast(), D.cast(), C].map(|matrix| blocks(matrix, result, ty));
     let (a, b, d, c) = (a?, b?, d?, c?);
     if !alpha.is_null() {
         require_untransposed(ops)?;
     }
     // hipSPARSE passes C as D in every stage, even before it has columns.
-    let adds_nothing = D.value() == C.value() && (c.blocks.nnz() == 0 || C.get()?.awaits_columns);
+    let adds_nothing = D.value() == C.value() && (c.blocks.nnz() == 0 || awaits_columns);
     let addend = (!beta.is_null() && !adds_nothing).then_some(d);
     let p = Operands::new(scalars[0].map(|_| [a, b]), addend, c)?;
 
@@ -68,30 +72,30 @@ fn rocsparse_spgemm(
         );
     }
     let workspace = buffer_for(p.entries(), temp_buffer)?;
+    let matrix = C.get_mut()?;
     match stage {
         rocsparse_spgemm_stage_nnz => {
             let nnz = spgemm::count(ctx, p, workspace)?;
             // SAFETY: the C contract: the caller allocates this many entries before the next stage.
-            unsafe { C.get_mut()?.set_nnz(nnz) };
+            unsafe { matrix.set_nnz(nnz) };
         }
         rocsparse_spgemm_stage_symbolic => spgemm::symbolic(ctx, p, workspace)?,
         rocsparse_spgemm_stage_numeric => spgemm::numeric(ctx, scalars, p, workspace)?,
         _ => spgemm::compute(ctx, scalars, p, workspace)?,
     }
-    C.get_mut()?.awaits_columns =
-        stage == rocsparse_spgemm_stage_nnz && adds_nothing && !beta.is_null();
+    matrix.awaits_columns = stage == rocsparse_spgemm_stage_nnz && adds_nothing && !beta.is_null();
     Ok(())
 }
 
 /// A matrix, which must have the format and index types of the result, and values of type `ty`.
 fn blocks(matrix: Arg<rocsparse_spmat_descr>, result: Storage, ty: Type) -> Result<Bsr<'static>> {
-    let (name, SparseMatrix { storage, traits, .. }) = (matrix.name(), matrix.get()?);
-    let a = match (*storage, result) {
+    let (name, (storage, traits)) = (matrix.name(), matrix.peek(|it| (it.storage, it.traits))?);
+    let a = match (storage, result) {
         (Storage::Csr(a), Storage::Csr(_)) => Bsr { blocks: a, shape: BlockShape::SCALAR },
         (Storage::Bsr(a), Storage::Bsr(_)) => a,
         _ => fail!(NotSupported, "{name} and C are not both CSR or both BSR"),
     };
-    MatDescr { base: a.blocks.base, traits: *traits }.require_general()?;
+    MatDescr { base: a.blocks.base, traits }.require_general()?;
     ensure!(
         ty.is_field() && a.blocks.values.ty() == ty,
         NotSupported,

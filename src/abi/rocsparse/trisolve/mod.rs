@@ -20,12 +20,12 @@ struct Solve<'a> {
     user: User,
 }
 
-impl Solve<'_> {
+impl<'a> Solve<'a> {
     fn new(
-        handle: Arg<rocsparse_handle>,
-        descr: Arg<rocsparse_mat_descr>,
-        info: Arg<rocsparse_mat_info>,
-        trans: Arg<Enum<rocsparse_operation>>,
+        handle: Arg<'a, rocsparse_handle>,
+        descr: Arg<'a, rocsparse_mat_descr>,
+        info: Arg<'a, rocsparse_mat_info>,
+        trans: Arg<'a, Enum<rocsparse_operation>>,
         user: User,
     ) -> Result<Self> {
         let (ctx, descr, info) = (handle.get()?, *descr.get()?, info.get()?);

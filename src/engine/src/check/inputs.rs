@@ -7,7 +7,6 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use crate::runtime::settings;
 use crate::{Array, Base, Batch, Bsr, Context, Csr, Result, Storage};
 
 thread_local! {
@@ -19,6 +18,8 @@ thread_local! {
 /// An index array, as a call's other arguments describe it.
 #[derive(Clone, Debug)]
 pub struct Input {
+    /// The C argument that leads to it.
+    pub argument: &'static str,
     pub name: String,
     pub array: Array<'static>,
     pub base: Base,
@@ -50,6 +51,7 @@ pub(crate) struct Limits {
 
 /// Describes an input of the current call, in place of what was said about it before.
 pub fn describe(input: Input) {
+    Context::before_next_step(validate);
     PENDING.with(|pending| {
         let mut pending = pending.borrow_mut();
         match pending.iter_mut().find(|known| known.name == input.name) {
@@ -61,15 +63,15 @@ pub fn describe(input: Input) {
 }
 
 /// Describes every index array of a batch of matrices.
-pub fn describe_matrix(name: &str, storage: Storage<'static>, batch: Batch) {
+pub fn describe_matrix(argument: &'static str, storage: Storage<'static>, batch: Batch) {
     for member in 0..batch.count {
         let part = |what, array: Array<'static>, distance: usize, role| {
             let name = match batch.count {
-                1 => format!("{name}'s {what}"),
-                _ => format!("{name}[{member}]'s {what}"),
+                1 => format!("{argument}'s {what}"),
+                _ => format!("{argument}[{member}]'s {what}"),
             };
             let array = shifted(array, member.wrapping_mul(distance));
-            describe(Input { name, array, base: storage.base(), role });
+            describe(Input { argument, name, array, base: storage.base(), role });
             array
         };
         let (outer, inner) = (batch.offsets_stride, batch.indices_stride);
@@ -108,13 +110,7 @@ pub fn take() -> Vec<Input> {
 }
 
 /// Fails at the first bad number of the inputs that are described. Blocks.
-#[inline]
-pub(crate) fn validate(ctx: &Context) -> Result {
-    if settings::check() { validate_pending(ctx) } else { Ok(()) }
-}
-
-#[cold]
-fn validate_pending(ctx: &Context) -> Result {
+fn validate(ctx: &Context) -> Result {
     let mut inputs = take();
     // A capture records work, so there is nothing to read back.
     if inputs.is_empty() || ctx.gpu()?.map_or(Ok(false), |stream| stream.is_capturing())? {
@@ -164,6 +160,6 @@ impl Input {
             _ if number > most => format!("past the last index {most}"),
             _ => format!("below the offset before it, {}", ctx.read_index(array, at - 1)?),
         };
-        fail!(InvalidValue, "{name}[{k}] is {number}, {rule}")
+        fail!(InvalidValue[self.argument], "{name}[{k}] is {number}, {rule}")
     }
 }

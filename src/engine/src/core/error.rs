@@ -31,17 +31,34 @@ pub enum ErrorKind {
 
 /// Boxed, so that a successful [`Result`] costs one register.
 #[derive(Clone, Debug)]
-pub struct Error(Box<(ErrorKind, String)>);
+pub struct Error(Box<Cause>);
+
+#[derive(Clone, Debug)]
+struct Cause {
+    kind: ErrorKind,
+    reason: String,
+    argument: Option<&'static str>,
+}
 
 impl Error {
     #[cold]
     #[inline(never)]
     pub fn new(kind: ErrorKind, reason: fmt::Arguments) -> Self {
-        Self(Box::new((kind, reason.to_string())))
+        Self(Box::new(Cause { kind, reason: reason.to_string(), argument: None }))
     }
 
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
+    }
+
+    /// Blames the C argument of this name.
+    pub fn about(mut self, argument: &'static str) -> Self {
+        self.0.argument = Some(argument);
+        self
+    }
+
+    pub fn argument(&self) -> Option<&'static str> {
+        self.0.argument
     }
 
     /// Unwinds to the ABI boundary, silently. For inner loops, where a `Result` would cost speed.
@@ -64,15 +81,18 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.1)
+        f.write_str(&self.0.reason)
     }
 }
 
 impl std::error::Error for Error {}
 
-/// An [`Error`] of the named kind, with a formatted reason.
+/// An [`Error`] of the named kind, with a formatted reason. `Kind["name"]` blames an argument.
 #[macro_export]
 macro_rules! error {
+    ($kind:ident[$argument:expr], $($reason:tt)+) => {
+        $crate::error!($kind, $($reason)+).about($argument)
+    };
     ($kind:ident, $($reason:tt)+) => {
         $crate::Error::new($crate::ErrorKind::$kind, format_args!($($reason)+))
     };

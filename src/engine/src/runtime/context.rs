@@ -1,10 +1,12 @@
 //! A handle's state: its back end, its stream and its pointer mode.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr};
 
 use super::gpu::{Runtime, Scratch, Stream, StreamId, Transfer, Vendor};
+use super::settings;
 use super::{cpu, gpu};
 use crate::{Array, Buffer, Element, Result, Scalar, Type, Workspace};
 
@@ -56,6 +58,12 @@ impl Backend {
 pub enum PointerMode {
     Host,
     Device,
+}
+
+type Validation = fn(&Context) -> Result;
+
+thread_local! {
+    static VALIDATION: Cell<Option<Validation>> = const { Cell::new(None) };
 }
 
 /// Threads may share one.
@@ -127,9 +135,18 @@ impl Context {
         Ok(Some(Stream::new(runtime.current_device()?, id, &self.scratch)))
     }
 
+    /// Has this thread's next [`Self::start_work`] call `validate`.
+    pub(crate) fn before_next_step(validate: Validation) {
+        VALIDATION.set(Some(validate));
+    }
+
     /// [`Self::gpu`] for a step that reads the call's inputs, which `ROCSPARSE_CHECK` validates first.
     pub(crate) fn start_work(&self) -> Result<Option<Stream<'_>>> {
-        crate::check::inputs::validate(self)?;
+        if settings::check()
+            && let Some(validate) = VALIDATION.take()
+        {
+            validate(self)?;
+        }
         self.gpu()
     }
 
