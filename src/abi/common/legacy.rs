@@ -119,3 +119,24 @@ pub fn report_no_entries(ctx: &Context, total: Arg<*mut i32>) -> Result {
 pub fn dense_sizes(m: Arg<i32>, n: Arg<i32>, ld: Arg<i32>) -> Result<(usize, usize, usize)> {
     Ok((m.size()?, n.size()?, ld.at_least(m.size()?)?))
 }
+
+/// For each field of a matrix descriptor: a setter, and a getter that answers for a null descriptor
+/// as for a new one. `present` refuses null with the vendor's status.
+#[macro_export]
+macro_rules! settings {
+    ($descr:ident: $Descr:ty, $present:path; $($what:literal: $ty:ident = $($field:ident).+, $set:ident, $get:ident;)+) => {$(
+        #[doc = concat!(" Sets the ", $what, ".")]
+        #[entry]
+        fn $set($descr: $Descr, value: Enum<$ty>) -> Result {
+            let descr = $present($descr)?.get_mut()?;
+            descr.$($field).+ = value.decode()?;
+            Ok(())
+        }
+
+        #[doc = concat!(" The ", $what, ", or its default if `", stringify!($descr), "` is null.")]
+        #[entry]
+        fn $get($descr: $Descr) -> $ty {
+            $descr.get().and_then(|descr| CEnum::encode(descr.$($field).+)).unwrap_or($ty::MEMBERS[0].1)
+        }
+    )+};
+}

@@ -208,7 +208,7 @@ fn sparse<T: Element>(
     indices: Arg<*const rocsparse_int>,
     base: Base,
 ) -> Result<SparseVector<'static>> {
-    let values = values.array(nnz)?;
+    let values = values.array_of(T::TYPE, nnz)?;
     Ok(SparseVector { values, indices: indices.indices(nnz, usize::MAX, base)?, base })
 }
 

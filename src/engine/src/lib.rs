@@ -42,6 +42,7 @@ pub mod triangle;
 pub mod trisolve;
 
 pub use self::core::*;
+pub use self::runtime::descriptor::*;
 pub use self::runtime::gpu::{inventory, prefer_hip_runtime};
 pub use self::runtime::{
     Analyses, Analysis, Backend, Buffer, Context, PointerMode, Transfer, reserve, settings,

@@ -22,34 +22,13 @@ fn cusparseCopyMatDescr(dest: cusparseMatDescr_t, src: cusparseMatDescr_t) -> Re
     Ok(())
 }
 
-macro_rules! setting {
-    ($what:literal, $set:ident, $get:ident, $ty:ident, $field:ident) => {
-        #[doc = concat!(" Sets the ", $what, ".")]
-        #[entry]
-        fn $set(descrA: cusparseMatDescr_t, value: Enum<$ty>) -> Result {
-            let descr = initialized(descrA)?.get_mut()?;
-            descr.$field = value.decode()?;
-            Ok(())
-        }
-
-        #[doc = concat!(" The ", $what, ", or its default if `descrA` is null.")]
-        #[entry]
-        fn $get(descrA: cusparseMatDescr_t) -> $ty {
-            descrA.get().and_then(|descr| CEnum::encode(descr.$field)).unwrap_or($ty::MEMBERS[0].1)
-        }
-    };
+abi::settings! {
+    descrA: cusparseMatDescr_t, initialized;
+    "matrix type": cusparseMatrixType_t = kind, cusparseSetMatType, cusparseGetMatType;
+    "fill mode": cusparseFillMode_t = triangle, cusparseSetMatFillMode, cusparseGetMatFillMode;
+    "diagonal type": cusparseDiagType_t = diagonal, cusparseSetMatDiagType, cusparseGetMatDiagType;
+    "index base": cusparseIndexBase_t = base, cusparseSetMatIndexBase, cusparseGetMatIndexBase;
 }
-
-setting!("matrix type", cusparseSetMatType, cusparseGetMatType, cusparseMatrixType_t, kind);
-setting!("fill mode", cusparseSetMatFillMode, cusparseGetMatFillMode, cusparseFillMode_t, triangle);
-setting!(
-    "diagonal type",
-    cusparseSetMatDiagType,
-    cusparseGetMatDiagType,
-    cusparseDiagType_t,
-    diagonal
-);
-setting!("index base", cusparseSetMatIndexBase, cusparseGetMatIndexBase, cusparseIndexBase_t, base);
 
 macro_rules! info {
     ($Info:ident, $create:ident, $destroy:ident) => {

@@ -1,4 +1,6 @@
 //! Finds the gravest fault in the arrays of a matrix, whatever they hold. Every check blocks.
+//!
+//! They have to be given broken matrices, so each first takes its inputs from `ROCSPARSE_CHECK`.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
@@ -48,6 +50,7 @@ pub fn coo(
     traits: Traits,
     mut workspace: Workspace,
 ) -> Result<Option<Fault>> {
+    inputs::take();
     index_type(a.columns.ty())?;
     ensure!(a.stride == 1, NotSupported, "interleaved indices cannot be checked");
     let rules = Rules::from(traits);
@@ -87,6 +90,7 @@ pub fn csr(
     traits: Traits,
     mut workspace: Workspace,
 ) -> Result<Option<Fault>> {
+    inputs::take();
     index_type(a.offsets.ty()).and(index_type(a.columns.ty()))?;
     let (offsets, rows) = plan_rows(&mut workspace, a);
     let fault = dispatch!(ctx, offsets(a.offsets, offsets))?;
@@ -101,6 +105,7 @@ pub fn csr(
 
 /// A column of -1 is padding, whose value is not looked at. Unsorted storage may hide duplicates.
 pub fn ell(ctx: &Context, a: Ell, traits: Traits) -> Result<Option<Fault>> {
+    inputs::take();
     index_type(a.columns.ty())?;
     dispatch!(ctx, slots(a, traits.into()))
 }

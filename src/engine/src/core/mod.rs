@@ -6,12 +6,10 @@ mod error;
 pub mod number;
 
 mod array;
-mod descriptor;
 mod views;
 mod workspace;
 
 pub use array::{Array, Scalar};
-pub use descriptor::*;
 pub use error::{Error, ErrorKind, Result};
 pub use number::{BF16, C16, C32, C64, CB16, Element, F16, Field, Type, Value};
 pub(crate) use number::{index_type, same_type};

@@ -9,6 +9,7 @@ pub mod gpu;
 
 mod analysis;
 mod buffer;
+pub mod descriptor;
 mod process;
 pub mod reserve;
 pub mod settings;
