@@ -125,7 +125,7 @@ fn rocsparse_Xbsrxmv<T: Field>(
     let layout = Layout::new(descr, order, [mb, nb, nnzb, block_dim, block_dim])?;
     let count = size_of_mask.size()?;
     let (m, n) = layout.scalar_shape();
-    let takes_all = Release::Six.applies() && count == 0 && bsr_mask_ptr.is_null();
+    let takes_all = release::NULL_MASK_TAKES_ALL && count == 0 && bsr_mask_ptr.is_null();
     if m == 0 || (count == 0 && !takes_all) {
         return Ok(());
     }

@@ -75,8 +75,7 @@ fn rocsparse_Xhybmv<T: Field>(
     let (ctx, descr, hyb) = (handle.get()?, descr.get()?, hyb.get()?);
     general_and_sorted([descr])?;
     let op = trans.decode()?;
-    // Release 5 checks the arguments even of a HYB object that was never filled.
-    if is_empty(hyb)? && (Release::Six.applies() || (hyb.sheet.m, hyb.sheet.n) != (0, 0)) {
+    if is_empty(hyb)? && (!release::CHECKS_UNFILLED_HYB || (hyb.sheet.m, hyb.sheet.n) != (0, 0)) {
         let sizes = (hyb.sheet.m as usize, hyb.sheet.n as usize, 0);
         return crate::spmv::operands(ctx, op, sizes, alpha, x, beta, y).map(drop);
     }

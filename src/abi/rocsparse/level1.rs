@@ -102,7 +102,7 @@ fn rocsparse_Xroti<T: Field>(
     }
     let x = sparse(nnz, x_val, x_ind, base)?;
     // The tests of release 6 allow four units in the last place, even where the terms cancel.
-    let rotate = if Release::Six.applies() { level1::rotate_unfused } else { level1::rotate };
+    let rotate = if release::UNFUSED { level1::rotate_unfused } else { level1::rotate };
     rotate(ctx, c.scalar(ctx)?, s.scalar(ctx)?, x, y.unbounded()?)
 }
 
@@ -192,7 +192,7 @@ fn rocsparse_spvv(
     let (ctx, x, y) = (handle.get()?, x.get()?.view, *y.get()?);
     let (op, ty) = (trans.decode()?, compute_type.decode()?);
     let result = result.scalar_of(ctx, ty)?;
-    let check = if Release::Six.applies() { level1::check_mixed_dot } else { level1::check_dot };
+    let check = if release::INTEGER_PRODUCTS { level1::check_mixed_dot } else { level1::check_dot };
     if temp_buffer.is_null() {
         buffer_size.required()?;
         check(x, y, ty)?;

@@ -51,7 +51,7 @@ pub mod prelude {
     pub use abi::{Arg, CEnum, Enum, Filled, Pointer, entry, outputs, require};
     pub use engine::*;
 
-    pub use super::release::{self, Release};
+    pub use super::release;
     pub use crate::boundary::{Status, boundary};
     pub use crate::operands::*;
     pub use crate::types::*;

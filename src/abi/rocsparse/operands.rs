@@ -21,10 +21,9 @@ impl MatDescr {
 
     /// Fails if the descriptor says "unsorted", with the status that the release has for it.
     pub fn require_sorted(&self) -> Result {
-        match (self.traits.sorting, Release::followed()) {
-            (Sorting::Sorted, _) => Ok(()),
-            (_, Release::Five) => fail!(NotSupported, "the storage mode is unsorted"),
-            (_, Release::Six) => fail!(RequiresSorted, "the storage mode is unsorted"),
+        match self.traits.sorting {
+            Sorting::Sorted => Ok(()),
+            _ => Err(Error::new(release::UNSORTED, format_args!("the storage mode is unsorted"))),
         }
     }
 }

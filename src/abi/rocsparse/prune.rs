@@ -378,7 +378,7 @@ fn tolerance<T: Field>(tol: Arg<T>) -> Result<[T::Real; 1]> {
 fn above<R: Element>(tol: &mut [R; 1]) -> Keep<'_> {
     // SAFETY: only this call gets it, as a scalar.
     let tol = unsafe { Scalar::local(tol) };
-    if Release::Six.applies() { Keep::AboveUnfused(tol) } else { Keep::Above(tol) }
+    if release::UNFUSED { Keep::AboveUnfused(tol) } else { Keep::Above(tol) }
 }
 
 fn not_negative(number: f64, name: &str) -> Result {
@@ -455,16 +455,11 @@ impl<'a, T: Field> Job<'a, T> {
     }
 
     fn checked(self) -> Result<Self> {
-        if let Cut::Percentage(p) = self.cut {
-            match ((0.0..=100.0).contains(&p), Release::followed()) {
-                (true, _) => {}
-                (_, Release::Five) => {
-                    fail!(InvalidSize["percentage"], "percentage is {p}, outside 0 to 100")
-                }
-                (_, Release::Six) => {
-                    fail!(InvalidValue["percentage"], "percentage is {p}, outside 0 to 100")
-                }
-            }
+        if let Cut::Percentage(p) = self.cut
+            && !(0.0..=100.0).contains(&p)
+        {
+            let reason = format_args!("percentage is {p}, outside 0 to 100");
+            return Err(Error::new(release::BAD_PERCENTAGE, reason).about("percentage"));
         }
         Ok(self)
     }
@@ -476,10 +471,10 @@ impl<'a, T: Field> Job<'a, T> {
         buffer_size: Arg<*mut usize>,
     ) -> Result {
         self.source?;
-        if Release::Five.applies() || !self.is_empty {
+        if release::CHECKS_EMPTY_ARRAYS || !self.is_empty {
             offsets.required()?;
         }
-        if Release::Five.applies() {
+        if release::CHECKS_EMPTY_ARRAYS {
             both_or_neither(values, columns)?;
         }
         report_size(buffer_size, 0)

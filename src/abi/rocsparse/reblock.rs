@@ -309,7 +309,7 @@ fn rocsparse_gebsr2gebsr_nnz(
     temp_buffer: *mut c_void,
 ) -> Result {
     let (ctx, from, to, order) = (handle.get()?, descr_A.get()?, descr_C.get()?, dir.decode()?);
-    if Release::Six.applies() {
+    if release::GEBSR2GEBSR_NEEDS_SORTED {
         from.require_sorted().and(to.require_sorted())?;
     }
     let (mb, nb, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);

@@ -30,7 +30,7 @@ macro_rules! step {
             let (ty, alg) = (compute_type.decode()?, release::member(alg, &[rocsparse_sddmm_alg_dense])?);
             require!(A, B, C $(, $required)?);
             let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
-            let refused = Release::Six.applies() && (op_a.conjugate || op_b.conjugate);
+            let refused = release::SDDMM_REFUSES_CONJUGATES && (op_a.conjugate || op_b.conjugate);
             ensure!(!refused, NotSupported["opA"], "opA or opB is the conjugate transpose");
             let (a, b, c) = (A.get()?.into(), B.get()?.into(), C.get()?.into());
             let product = Product { alpha, op_a, a, op_b, b, beta, c };

@@ -214,11 +214,11 @@ pub fn rocsparse_spmm(
         c: mat_C.get()?.into(),
         summation: summation(a, alg)?,
     };
-    match (Release::followed(), a.storage.values().ty()) {
-        (Release::Six, Type::I8) => product.check()?,
+    match a.storage.values().ty() {
+        Type::I8 if release::INTEGER_PRODUCTS => product.check()?,
         _ => product.check_uniform()?,
     }
-    if Release::Five.applies() {
+    if release::SPMM_NEEDS_GENERAL {
         MatDescr { traits: a.traits, ..MatDescr::default() }.require_general()?;
     }
     // Shapes that do not fit are refused by the stage that computes.
@@ -283,7 +283,7 @@ fn summation(a: &SparseMatrix, alg: rocsparse_spmm_alg) -> Result<Summation> {
             rocsparse_spmm_alg_coo_segmented_atomic,
         ],
         Storage::BlockedEll(_) => &[rocsparse_spmm_alg_bell],
-        Storage::Bsr(_) if Release::Six.applies() => &[rocsparse_spmm_alg_bsr],
+        Storage::Bsr(_) if release::SPMM_TAKES_BSR => &[rocsparse_spmm_alg_bsr],
         _ => fail!(NotSupported["mat_A"], "mat_A has a format that this product does not take"),
     };
     ensure!(

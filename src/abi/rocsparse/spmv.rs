@@ -231,7 +231,7 @@ impl<'a> Call<'a> {
             return report_size(buffer_size, 0);
         }
         let by_rows = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Ell(_));
-        if by_rows && Release::Five.applies() {
+        if by_rows && release::SPMV_NEEDS_SORTED {
             MatDescr { base: a.storage.base(), traits: a.traits }.require_sorted()?;
         }
         match stage {

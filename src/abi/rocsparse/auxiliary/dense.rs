@@ -63,7 +63,7 @@ pub fn rocsparse_create_dnmat_descr(
     let (m, n, ld) = (rows.size()?, cols.size()?, ld.size()?);
     let line = if order == Order::RowMajor { n } else { m };
     ensure!(
-        ld >= line || Release::Five.applies(),
+        ld >= line || release::ANY_LEADING_DIMENSION,
         InvalidSize["ld"],
         "ld is {ld}, less than {line}"
     );

@@ -66,8 +66,8 @@ fn rocsparse_get_git_rev(handle: rocsparse_handle, rev: *mut c_char) -> Result {
 pub fn create_handle(handle: Arg<*mut rocsparse_handle>, backend: Option<Backend>) -> Result {
     ensure!(!handle.is_null(), InvalidHandle["handle"], "handle is null");
     crate::layers::configure();
-    if Release::Six.applies() {
-        prefer_hip_runtime("libamdhip64.so.6");
+    if let Some(soname) = release::HIP_RUNTIME {
+        prefer_hip_runtime(soname);
     }
     let backend = backend.map_or_else(|| Backend::choose(&[Backend::Hip]), Ok)?;
     handle.create(Context::new(backend)?)

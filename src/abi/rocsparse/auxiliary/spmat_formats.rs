@@ -564,9 +564,12 @@ fn repoint_compressed(
             return Err(other_format());
         };
         let offsets = offsets.array_of(a.offsets.ty(), a.m + 1)?;
-        let moved = |old: Array, new: Arg<*mut c_void>| match Release::followed() {
-            Release::Five => moved(old, new),
-            Release::Six => new.array_of(old.ty(), old.len()),
+        let moved = |old: Array, new: Arg<*mut c_void>| {
+            if release::EMPTY_ARRAYS_MAY_BECOME_NULL {
+                new.array_of(old.ty(), old.len())
+            } else {
+                moved(old, new)
+            }
         };
         *a = Csr {
             offsets,

@@ -360,7 +360,7 @@ fn compressed<T: Field>(
     indices: Arg<*const rocsparse_int>,
 ) -> Result<Csr<'static>> {
     let sizes = sizes(descr, counts, area.is_none())?;
-    if Release::Five.applies() {
+    if release::CHECKS_EMPTY_ARRAYS {
         both_or_neither(values, indices).and(offsets.required())?;
     }
     let values = values.array(sizes.2.saturating_mul(area.unwrap_or(1)))?;
@@ -375,7 +375,7 @@ fn coo<T: Field>(
     columns: Arg<*const rocsparse_int>,
 ) -> Result<Coo<'static>> {
     let (m, n, nnz) = sizes(descr, counts, true)?;
-    if Release::Five.applies() {
+    if release::CHECKS_EMPTY_ARRAYS {
         both_or_neither(values, rows).and(both_or_neither(values, columns))?;
     }
     Ok(Coo::new(m, n, rows.array(nnz)?, columns.array(nnz)?, values.array(nnz)?, descr.base))
@@ -388,7 +388,7 @@ fn ell<T: Field>(
     columns: Arg<*const rocsparse_int>,
 ) -> Result<Ell<'static>> {
     let (m, n, width) = sizes(descr, counts, false)?;
-    if Release::Five.applies() {
+    if release::CHECKS_EMPTY_ARRAYS {
         both_or_neither(values, columns)?;
     }
     let (columns, values) = (columns.array(m * width)?, values.array(m * width)?);

@@ -109,7 +109,7 @@ impl<'a, P: Pointer<Target: Field>> Matrix<'a, P> {
 /// Release 6 looks for singular pivots in CSR.
 fn watched(a: Storage) -> Option<Csr> {
     match a {
-        Storage::Csr(a) if Release::Six.applies() => Some(a),
+        Storage::Csr(a) if release::SINGULAR_PIVOTS => Some(a),
         _ => None,
     }
 }

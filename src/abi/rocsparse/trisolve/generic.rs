@@ -71,7 +71,7 @@ fn rocsparse_spsm(
         rocsparse_spsm_stage_preprocess => Stage::Preprocess,
         rocsparse_spsm_stage_compute => Stage::Compute,
     };
-    let op_x = if Release::Five.applies() { op_b } else { Op::NONE };
+    let op_x = if release::SPSM_TRANSPOSES_C { op_b } else { Op::NONE };
     let [b, x] = [(b, op_b), (x, op_x)]
         .map(|(side, op)| if op.transpose { side.transposed() } else { side });
     let (a, alpha) = (Triangular::new(mat.storage, mat.traits, op), alpha.scalar_of(ctx, ty)?);

@@ -30,8 +30,8 @@ impl<'a> Solve<'a> {
     ) -> Result<Self> {
         let (ctx, descr, info) = (handle.get()?, *descr.get()?, info.get()?);
         let op = trans.decode()?;
-        match (Release::followed(), user) {
-            (Release::Six, User::VectorSolve) => {
+        match user {
+            User::VectorSolve if release::CSRSV_TAKES_TRIANGULAR => {
                 descr.require_kind(&[MatrixKind::General, MatrixKind::Triangular])?;
             }
             _ => descr.require_general()?,
