@@ -228,7 +228,7 @@ PROGRAMS = {
     "cg": Program("cupy", conjugate_gradients, "SpMV", 8e-5),
     "cg-ilu0": Program("cupy", preconditioned, "SpSM_solve", 1e-10),
     "page-rank": Program("cupy", page_rank, "SpMV", 1e-12),
-    "lsmr": Program("cupy", least_squares, "SpMV", 1e-10),
+    "lsmr": Program("cupy", least_squares, "SpMM", 1e-10),
     "multigrid": Program("cupy", multigrid, "SpGEMM_copy", 1e-13),
     "small-products": Program("cupy", small_products, "SpMV", 1e-11),
 }

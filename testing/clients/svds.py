@@ -49,8 +49,8 @@ def errors(seeds: range, preloaded: bool) -> dict[int, float]:
             api_trace.start(Path(log.name))
             error(0)
             api_trace.stop()
-            if "SpMV" not in api_trace.functions_in(Path(log.name)):
-                raise RuntimeError("our SpMV did not run")
+            if "SpMM" not in api_trace.functions_in(Path(log.name)):
+                raise RuntimeError("our SpMM did not run")
     return {seed: error(seed) for seed in seeds}
 
 

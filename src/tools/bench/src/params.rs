@@ -8,7 +8,8 @@ use crate::value::Type;
 pub const HELP: &str = "  type=f64|f32|f16|bf16|c32|c64   16-bit floats are summed in f32
   index=32|64
   format=csr|coo|sell|bsr
-  block=N          the side of a BSR block, or the rows of a slice
+  block=N          the rows of a slice, or the side of a BSR block: products cut the matrix
+                   into blocks, and solves and factorisations make a block of each entry
   n=N              dense columns, SDDMM's inner size, or tridiagonal systems
   layout=row|col   of the dense matrices
   transpose=no|yes

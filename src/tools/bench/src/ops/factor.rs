@@ -17,14 +17,14 @@ use crate::skip::require;
 use crate::timing::Clock;
 
 pub fn ilu0(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
-    let whole = solve::with_diagonal(input, p)?;
+    let whole = solve::with_diagonal(input)?;
     run(bench, [&whole, &whole], p, "ilu0")
 }
 
 pub fn ic0(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
     require(input.host.is_symmetric(), "not symmetric")?;
-    let lower = input.stored(p)?.derive("lower", |a| a.with_diagonal(|i, j| j < i))?;
-    run(bench, [&lower, &*solve::with_diagonal(input, p)?], p, "ic0")
+    let lower = input.derive("lower", |a| a.with_diagonal(|i, j| j < i))?;
+    run(bench, [&lower, &*solve::with_diagonal(input)?], p, "ic0")
 }
 
 fn run(bench: &Bench, [pattern, whole]: [&Input; 2], p: &Params, method: &str) -> Result<Outcome> {

@@ -18,10 +18,13 @@ use crate::skip::require;
 use crate::timing::Clock;
 use crate::value::Series;
 
-/// The stored pattern of a square matrix, with its whole diagonal.
-pub fn with_diagonal(input: &Rc<Input>, p: &Params) -> Result<Rc<Input>> {
+/// The pattern of a square matrix, with its whole diagonal.
+///
+/// In BSR each entry stands for a block, as with several unknowns to a point. Cutting the matrix
+/// into blocks would join the end of each grid line to the start of the next, in one long chain.
+pub fn with_diagonal(input: &Input) -> Result<Rc<Input>> {
     require(input.host.rows() == input.host.cols, "not square")?;
-    input.stored(p)?.derive("with diagonal", |a| a.with_diagonal(|_, _| true))
+    input.derive("with diagonal", |a| a.with_diagonal(|_, _| true))
 }
 
 /// How many roundings reach an element of a solve or a factor: those of its row, and fewer from
@@ -107,7 +110,7 @@ fn contest(
     plan: impl Fn(&Turn, &Sparse, [&Buffer; 2]) -> Result<Plan>,
 ) -> Result<Outcome> {
     require(p.ty.letter().is_some(), "it has no 16-bit form")?;
-    let pattern = with_diagonal(input, p)?;
+    let pattern = with_diagonal(input)?;
     let a = pattern.dominant(p, &pattern.host)?;
     let count = a.rows * p.side() * p.n;
     let b = Buffer::series(bench.device, p.ty, count, Series::Right)?;
