@@ -105,8 +105,9 @@ template <class T> struct Pair {
 };
 
 // Each row is (A, B, f).
+constexpr int LINK_WIDTH = 5;
 template <class T> struct Link {
-    T rows[2][5];
+    T rows[2][LINK_WIDTH];
 
     // For the rule that `merge` leaves: the pair between these two.
     DEVICE Pair<T> between(Pair<T> left, Pair<T> right) const {
@@ -169,7 +170,7 @@ template <class T> DEVICE void merge(Link<T>& left, Link<T>& right) {
 #pragma unroll
     for (int r = 0; r < 2; r++) {
 #pragma unroll
-        for (int c = 0; c < 5; c++) {
+        for (int c = 0; c < LINK_WIDTH; c++) {
             right.rows[r][c] = a[r][2 + c];
             left.rows[r][c] = a[2 + r][2 + c];
         }

@@ -2,7 +2,7 @@
 #pragma once
 #include "prelude.hip"
 
-// As in ops/factor.rs. The tolerance is an f32 if `narrow`.
+// The tolerance is an f32 if `narrow`.
 template <class T> struct Boost {
     i64 enabled, narrow;
     Scalar<f64> tolerance;

@@ -15,7 +15,6 @@ struct Largest {
     }
 };
 
-// As in ops/iterative.rs.
 template <class I, class J, class T> struct Jacobi {
     Csr<I, J, T> a;
     Split<I> split;

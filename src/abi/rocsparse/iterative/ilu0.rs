@@ -26,9 +26,10 @@ fn rocsparse_csritilu0_buffer_size(
     buffer_size: *mut usize,
 ) -> Result {
     handle.get()?;
-    let (room, ty) = (Options::new(alg, option)?.history_room(nmaxiter)?, datatype.decode()?);
+    let (capacity, ty) =
+        (Options::new(alg, option)?.history_capacity(nmaxiter)?, datatype.decode()?);
     let a = pattern([m, nnz], [csr_row_ptr, csr_col_ind], idx_base, buffer_size.required())?;
-    report_size(buffer_size, iterative::factor_size(a, ty, room)?)
+    report_size(buffer_size, iterative::factor_size(a, ty, capacity)?)
 }
 
 /// Analyses the pattern into `buffer`, which must stay as it is for `rocsparse_scsritilu0_compute`.
@@ -50,12 +51,13 @@ fn rocsparse_csritilu0_preprocess(
     buffer: *mut c_void,
 ) -> Result {
     let (ctx, buffer) = (handle.get()?, buffer.array_of(Type::U8, buffer_size.value()));
-    let (room, ty) = (Options::new(alg, option)?.history_room(nmaxiter)?, datatype.decode()?);
+    let (capacity, ty) =
+        (Options::new(alg, option)?.history_capacity(nmaxiter)?, datatype.decode()?);
     let a = pattern([m, nnz], [csr_row_ptr, csr_col_ind], idx_base, buffer.clone())?;
     if a.m == 0 {
         return Ok(());
     }
-    iterative::preprocess(ctx, a, ty, room, Workspace::new(buffer?))
+    iterative::preprocess(ctx, a, ty, capacity, Workspace::new(buffer?))
 }
 
 /// Improves the guess in `ilu0` towards the factors that `rocsparse_scsrilu0` gives. Rows of it
@@ -220,7 +222,7 @@ impl Options {
         self.0 & option as usize != 0
     }
 
-    fn history_room(self, nmaxiter: Arg<rocsparse_int>) -> Result<usize> {
+    fn history_capacity(self, nmaxiter: Arg<rocsparse_int>) -> Result<usize> {
         let sweeps = count(nmaxiter.name(), nmaxiter.value())?;
         Ok(if self.has(rocsparse_itilu0_option_convergence_history) { sweeps } else { 0 })
     }

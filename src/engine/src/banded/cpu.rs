@@ -4,14 +4,11 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
-use super::Systems;
+use super::plan::Systems;
+use super::tuning::ABREAST;
 use crate::core::number::Widen;
 use crate::runtime::cpu::{Slice, filled, parallel};
 use crate::{C32, C64, Field, Result, Type, Workspace};
-
-/// Systems solved side by side: one's divisions overlap another's, and interleaved ones share
-/// cache lines.
-const ABREAST: usize = 8;
 
 pub fn solve(systems: Systems, _: Workspace) -> Result {
     match systems.x.values.ty() {
@@ -38,10 +35,10 @@ fn solve_all<S: Widen<T>, T: Field, const ROWS: usize, const LEN: usize>(
     let (m, count) = (systems.x.m, systems.x.n);
     let tasks = parallel::tasks_for(8 * m * count).min(count).min(parallel::threads());
     let share = |k| parallel::share(count, tasks, k);
-    let room = |k| filled([T::ZERO; LEN], m * ABREAST.min(share(k).len())).map(Mutex::new);
-    let rooms = parallel::map(tasks, room).into_iter().collect::<Result<Vec<_>>>()?;
+    let memory = |k| filled([T::ZERO; LEN], m * ABREAST.min(share(k).len())).map(Mutex::new);
+    let memories = parallel::map(tasks, memory).into_iter().collect::<Result<Vec<_>>>()?;
     parallel::run(tasks, &|k| {
-        solve_share::<S, T, ROWS, LEN>(systems, share(k), &mut rooms[k].lock(), &round);
+        solve_share::<S, T, ROWS, LEN>(systems, share(k), &mut memories[k].lock(), &round);
     });
     Ok(())
 }

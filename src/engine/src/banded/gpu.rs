@@ -1,13 +1,9 @@
-use super::{Shape, Systems};
-use crate::runtime::gpu::{Argument, BLOCK, Stream, Words};
+use super::plan::{Shape, Systems};
+use super::tuning::{ENOUGH_TO_SWEEP, TOO_SHORT_TO_MERGE, links_per_thread};
+use crate::kernels::banded::{self, LINK_WIDTH};
+use crate::runtime::gpu::launch::Pointer;
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Result, Type, Workspace};
-
-/// With this many interleaved systems, a thread for each fills the GPU, and reads in order.
-const ENOUGH_TO_SWEEP: usize = 2048;
-/// Systems this short leave nothing to share among threads.
-const TOO_SHORT_TO_MERGE: usize = 16;
-/// The numbers in a `Link` of `kernels/banded/banded.hip`.
-const LINK: usize = 10;
 
 /// The arrays that the method for a shape needs.
 pub enum Plan<'a> {
@@ -47,17 +43,12 @@ impl<'a> Plan<'a> {
         let mut levels = vec![level(len)];
         while len > each * BLOCK {
             len = len.div_ceil(each * BLOCK);
-            let (links, pairs) = (Some(take(LINK * len)), Some(take(2 * (len + 1))));
+            let (links, pairs) = (Some(take(2 * LINK_WIDTH * len)), Some(take(2 * (len + 1))));
             levels.push(Level { links, pairs, ..level(len) });
         }
         levels.push(level(1));
         Self::Merge { levels }
     }
-}
-
-/// As many as stay in registers.
-fn links_per_thread(ty: Type) -> usize {
-    if ty == Type::C64 { 2 } else { 4 }
 }
 
 /// One matrix is solved in double precision, which leaves x all but correctly rounded. Batches of
@@ -71,37 +62,32 @@ fn working_type(shape: Shape) -> Type {
 }
 
 pub fn solve(stream: &Stream, systems: Systems, mut workspace: Workspace) -> Result {
-    let shape @ Shape { ty, count, .. } = systems.shape();
-    let work = working_type(shape);
+    let shape @ Shape { ty: s, reach, count, .. } = systems.shape();
+    let t = working_type(shape);
     let levels = match Plan::new(&mut workspace, shape) {
         Plan::Sweep { upper } => {
-            return stream.old_for_each(
-                old_kernel!(banded::sweep[ty, work, shape.reach]),
-                count,
-                (systems, upper),
-            );
+            return stream.for_each(count, kernel!(banded::sweep[s, t, reach](s: systems, upper)));
         }
         Plan::Merge { levels } => levels,
     };
     let launch = |solve: bool, pair: &[Level]| {
         let (level, above) = (pair[0], pair[1]);
-        let (each, first) = (links_per_thread(work), level.links.is_none());
-        let kernel = old_kernel!(banded::merge_tiles[ty, work, each, first, solve]);
-        stream.old_for_each(kernel, count * above.len * level.team, (systems, level, above))
+        let (each, first) = (links_per_thread(t), level.links.is_none());
+        let merge =
+            kernel!(banded::merge_tiles[s, t, each, first, solve](s: systems, level, above));
+        stream.for_each(count * above.len * level.team, merge)
     };
     levels[..levels.len() - 1].windows(2).try_for_each(|pair| launch(false, pair))?;
     levels.windows(2).rev().try_for_each(|pair| launch(true, pair))
 }
 
-impl Argument for Level<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.len, self.team.ilog2() as usize, self.links, self.pairs).pack(words);
+conversions! {
+    |level: Level<'_>| -> banded::Level {
+        let Level { len, team, links, pairs } = level;
+        argument!(banded::Level { len, team_bits: team.ilog2() as usize, links, pairs })
     }
-}
-
-impl Argument for Systems<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.x, self.shared).pack(words);
-        self.diagonals.iter().for_each(|diagonal| diagonal.pack(words));
+    |systems: Systems<'_>| -> banded::Systems {
+        let Systems { x, shared, diagonals, .. } = systems;
+        argument!(banded::Systems { x, shared, diagonals: diagonals.map(Pointer::from) })
     }
 }

@@ -3,7 +3,7 @@ use std::ops::Range;
 use num_complex::ComplexFloat;
 
 use super::elimination::{Blocks, Matcher, reduced};
-use super::{Boost, Rules};
+use super::plan::{Boost, Rules};
 use crate::schedule::cpu::{Pivot, Rows, SplitPattern};
 use crate::schedule::{Signals, Sweep};
 use crate::{Bsr, Diagonal, Field, Result, Type, schedule};

@@ -1,16 +1,12 @@
-//! The steps of an incomplete factorisation on one block row, as in `kernels/factor/elimination.hip`.
+//! The steps of an incomplete factorisation on one block row.
 
 use std::ops::Range;
 
+use super::tuning::{MARKED_LENGTH, SEARCH_RATIO};
 use crate::runtime::cpu::parallel::partition_point;
 use crate::runtime::cpu::{Pattern, Slice, filled};
 use crate::schedule::cpu::SplitPattern;
 use crate::{BlockShape, Field};
-
-/// A run of columns this many times longer than another is searched, not walked.
-const SEARCH_RATIO: usize = 8;
-/// Rows that are longer than this on average are matched through a table of columns.
-const MARKED_LENGTH: usize = 7;
 
 /// The values of a matrix, in blocks. If `SCALAR` their size is 1, and no loop over it is compiled.
 #[derive(Clone, Copy)]

@@ -7,8 +7,11 @@
 pub(crate) mod cpu;
 pub(crate) mod elimination;
 pub(crate) mod gpu;
+mod plan;
 pub mod singular;
+pub(crate) mod tuning;
 
+use self::plan::{Boost, Rules};
 use crate::schedule::{Signals, Sweep, Triangular, User};
 use crate::{
     Analyses, Analysis, Array, Backend, BlockShape, Bsr, Buffer, Context, Csr, Order, Result,
@@ -17,22 +20,6 @@ use crate::{
 
 /// cuSPARSE reports a size as an `int`. A factorisation that needs more allocates it.
 const LARGEST_BUFFER: usize = i32::MAX as usize;
-
-/// A pivot whose magnitude is at most `tolerance` is replaced by `value`.
-#[derive(Clone, Copy)]
-pub(crate) struct Boost<'a> {
-    /// An `f32` or an `f64`, whatever the matrix holds.
-    pub tolerance: Scalar<'a>,
-    pub value: Scalar<'a>,
-}
-
-/// What the back ends need to know of an LU factorisation, beyond its matrix.
-#[derive(Clone, Copy)]
-pub(crate) struct Rules<'a> {
-    /// The matrix is CSR. Blocks, even of size 1, round their products before they subtract them.
-    pub scalar: bool,
-    pub boost: Option<Boost<'a>>,
-}
 
 /// Where the caller keeps a [`Boost`].
 #[derive(Debug)]

@@ -2,7 +2,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 
-use super::{Factorable, Jacobi};
+use super::plan::{Factorable, Jacobi};
 use crate::factor::elimination::{Blocks, Matcher};
 use crate::runtime::cpu::{Slice, parallel};
 use crate::schedule::cpu::SplitPattern;

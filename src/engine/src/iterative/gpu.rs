@@ -1,52 +1,54 @@
-use super::{Factorable, Jacobi};
-use crate::factor::gpu::{lanes_for, types};
-use crate::runtime::gpu::{Argument, Stream, Words};
-use crate::{Array, Result};
+use super::plan::{Factorable, Jacobi};
+use crate::factor::tuning::elimination_lanes;
+use crate::kernels::iterative;
+use crate::runtime::gpu::Stream;
+use crate::{Array, Result, Type};
 
 /// A lane of a solve takes about this many entries of a row, on both sides of the diagonal.
 const ENTRIES_PER_LANE: usize = 4;
 
-impl Argument for Jacobi<'_> {
-    fn pack(&self, words: &mut Words) {
-        let Self { a, split, sources, unit, conjugate, alpha, b } = *self;
-        (a, crate::kernels::schedule::Split::from(split), sources, unit, conjugate, alpha, b)
-            .pack(words);
+conversions! {
+    |jacobi: Jacobi<'_>| -> iterative::Jacobi {
+        let Jacobi { a, split, sources, unit, conjugate, alpha, b } = jacobi;
+        argument!(iterative::Jacobi { a, split, sources, unit, conjugated: conjugate, alpha, b })
     }
-}
-
-impl Argument for Factorable<'_> {
-    fn pack(&self, words: &mut Words) {
-        (self.a, crate::kernels::schedule::Split::from(self.split)).pack(words);
+    |f: Factorable<'_>| -> iterative::Factorable {
+        argument!(iterative::Factorable { a: f.a, split: f.split })
     }
 }
 
 pub fn relax(
     stream: &Stream,
-    jacobi: Jacobi,
+    s: Jacobi,
     x: Array,
     next: Array,
     pivot: Array,
     residual: Array,
 ) -> Result {
-    let (a, [i, j, t]) = (jacobi.a, types(jacobi.a));
-    let lanes = (a.nnz() / a.m / ENTRIES_PER_LANE).clamp(1, stream.device.wave).next_power_of_two();
-    let kernel = old_kernel!(iterative::relax[i, j, t, lanes]);
-    stream.old_for_each(kernel, a.m * lanes, (jacobi, x, next, pivot, residual))
+    let (m, i, j, t) = (s.a.m, s.a.offsets.ty(), s.a.columns.ty(), x.ty());
+    let lanes = (s.a.nnz() / m / ENTRIES_PER_LANE).clamp(1, stream.device.wave).next_power_of_two();
+    stream
+        .for_each(m * lanes, kernel!(iterative::relax[i, j, t, lanes](s, x, next, pivot, residual)))
 }
 
-pub fn start(stream: &Stream, f: Factorable, guess: Array, norm: Array) -> Result {
-    let (lanes, [i, j, t]) = (lanes_for(stream, f.a, f.longest, 1), types(f.a));
-    stream.old_for_each(
-        old_kernel!(iterative::start[i, j, t, lanes]),
-        f.a.m * lanes,
-        (f, guess, norm),
+fn template(stream: &Stream, Factorable { a, longest, .. }: Factorable) -> ([Type; 3], usize) {
+    (
+        [a.offsets, a.columns, a.values].map(|array| array.ty()),
+        elimination_lanes(stream.device, a, longest, 1),
     )
 }
 
+pub fn start(stream: &Stream, f: Factorable, guess: Array, norm: Array) -> Result {
+    let ([i, j, t], lanes) = template(stream, f);
+    stream.for_each(f.a.m * lanes, kernel!(iterative::start[i, j, t, lanes](f, guess, norm)))
+}
+
 pub fn refine(stream: &Stream, f: Factorable, last: Array, next: Array, norm: Array) -> Result {
-    let (lanes, [i, j, t]) = (lanes_for(stream, f.a, f.longest, 1), types(f.a));
-    let kernel = old_kernel!(iterative::refine[i, j, t, lanes]);
-    stream.old_for_each(kernel, f.a.m * lanes, (f, last, next, norm))
+    let ([i, j, t], lanes) = template(stream, f);
+    stream.for_each(
+        f.a.m * lanes,
+        kernel!(iterative::refine[i, j, t, lanes](f, last, next, correction: norm)),
+    )
 }
 
 pub fn residual(
@@ -56,16 +58,14 @@ pub fn residual(
     spare: Array,
     norm: Array,
 ) -> Result {
-    let (lanes, [i, j, t]) = (lanes_for(stream, f.a, f.longest, 1), types(f.a));
-    let kernel = old_kernel!(iterative::residual[i, j, t, lanes]);
-    stream.old_for_each(kernel, f.a.m * lanes, (f, factors, spare, norm))
+    let ([i, j, t], lanes) = template(stream, f);
+    stream.for_each(
+        f.a.m * lanes,
+        kernel!(iterative::residual[i, j, t, lanes](f, factors, spare, norm)),
+    )
 }
 
 pub fn rows_from_breakdown(stream: &Stream, f: Factorable, factors: Array, count: Array) -> Result {
-    let [i, j, t] = types(f.a);
-    stream.old_for_each(
-        old_kernel!(iterative::rows_from_breakdown[i, j, t]),
-        f.a.m,
-        (f, factors, count),
-    )
+    let ([i, j, t], _) = template(stream, f);
+    stream.for_each(f.a.m, kernel!(iterative::rows_from_breakdown[i, j, t](f, factors, count)))
 }

@@ -6,7 +6,9 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod plan;
 
+use self::plan::{Factorable, Jacobi};
 use crate::schedule::{Split, Triangular, User};
 use crate::trisolve::{Conjugate, System};
 use crate::{
@@ -86,18 +88,6 @@ pub struct Equation<'a> {
     pub x: Array<'a>,
 }
 
-/// An [`Equation`] as the back ends take it: A is its schedule's pattern.
-#[derive(Clone, Copy)]
-pub(crate) struct Jacobi<'a> {
-    pub a: Csr<'a>,
-    pub split: Split<'a>,
-    pub sources: Option<Array<'a>>,
-    pub unit: bool,
-    pub conjugate: bool,
-    pub alpha: Scalar<'a>,
-    pub b: Array<'a>,
-}
-
 /// The workspace of [`solve`].
 pub fn solve_size(m: usize, values: Type) -> usize {
     Workspace::measure(|workspace| Iterates::plan(workspace, Array::empty(values), m))
@@ -160,22 +150,13 @@ pub fn solve(
     x.finish(ctx).map(|()| count)
 }
 
-/// A sorted matrix with every diagonal entry.
-#[derive(Clone, Copy)]
-pub(crate) struct Factorable<'a> {
-    pub a: Csr<'a>,
-    pub split: Split<'a>,
-    /// The most entries of any row below the diagonal.
-    pub longest: usize,
-}
-
 /// What stands first in the buffer of an iterative factorisation, which has no info object.
 #[derive(Clone, Copy)]
 struct Header {
     sizes: [usize; 2],
     longest: usize,
-    /// The sweeps for whose norms there is room after the header, and those that are there.
-    room: usize,
+    /// The sweeps whose norms fit after the header, and those that are there.
+    capacity: usize,
     recorded: usize,
 }
 
@@ -189,8 +170,9 @@ impl Header {
     }
 
     fn write(self, ctx: &Context, place: Array) -> Result {
-        let Self { sizes: [m, nnz], longest, room, recorded } = self;
-        let mut words = [Self::MARK as usize, m, nnz, longest, room, recorded].map(|k| k as i64);
+        let Self { sizes: [m, nnz], longest, capacity, recorded } = self;
+        let mut words =
+            [Self::MARK as usize, m, nnz, longest, capacity, recorded].map(|k| k as i64);
         ctx.copy(Array::of(&mut words), place, Transfer::ToDevice)
     }
 
@@ -198,8 +180,8 @@ impl Header {
         let mut words = [0i64; Self::WORDS];
         ctx.copy(place, Array::of(&mut words), Transfer::ToHost)?;
         ensure!(words[0] == Self::MARK, InvalidValue, "the buffer has not been preprocessed");
-        let [_, m, nnz, longest, room, recorded] = words.map(|word| word as usize);
-        Ok(Self { sizes: [m, nnz], longest, room, recorded })
+        let [_, m, nnz, longest, capacity, recorded] = words.map(|word| word as usize);
+        Ok(Self { sizes: [m, nnz], longest, capacity, recorded })
     }
 }
 
@@ -212,29 +194,29 @@ struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    fn plan_history<'w: 'a>(workspace: &mut Workspace<'w>, room: usize) -> Array<'a> {
-        workspace.take(Type::F64, room.saturating_mul(2))
+    fn plan_history<'w: 'a>(workspace: &mut Workspace<'w>, capacity: usize) -> Array<'a> {
+        workspace.take(Type::F64, capacity.saturating_mul(2))
     }
 
     fn plan<'w: 'a>(
         workspace: &mut Workspace<'w>,
         a: Csr,
         factors: Array<'a>,
-        room: usize,
+        capacity: usize,
     ) -> Self {
-        let history = Self::plan_history(workspace, room);
+        let history = Self::plan_history(workspace, capacity);
         let [edges, diagonals] = [(); 2].map(|()| workspace.take(a.offsets.ty(), a.m));
         let split = Split { upper: false, edges, diagonals };
         Self { history, split, factors: Iterates::plan(workspace, factors, a.nnz()) }
     }
 }
 
-/// The buffer for factorising this pattern in this type, with `room` for the norms of some sweeps.
-pub fn factor_size(a: Csr, values: Type, room: usize) -> Result<usize> {
+/// The buffer for factorising this pattern in this type, and for the norms of `capacity` sweeps.
+pub fn factor_size(a: Csr, values: Type, capacity: usize) -> Result<usize> {
     Triangular::lower(Storage::Csr(a)).as_csr()?;
     ensure!(values.is_field(), NotSupported, "this operation does not take {values}");
     Ok(Workspace::measure(|workspace| {
-        (Header::plan(workspace), Body::plan(workspace, a, Array::empty(values), room))
+        (Header::plan(workspace), Body::plan(workspace, a, Array::empty(values), capacity))
     }))
 }
 
@@ -243,12 +225,12 @@ pub fn preprocess(
     ctx: &Context,
     a: Csr,
     values: Type,
-    room: usize,
+    capacity: usize,
     mut buffer: Workspace,
 ) -> Result {
-    factor_size(a, values, room)?;
+    factor_size(a, values, capacity)?;
     let place = Header::plan(&mut buffer);
-    let Body { split, .. } = Body::plan(&mut buffer, a, Array::empty(values), room);
+    let Body { split, .. } = Body::plan(&mut buffer, a, Array::empty(values), capacity);
     primitives::zero(ctx, place)?;
     let statistics = schedule::inspect(ctx, a, split)?;
     ensure!(!statistics.broken, InvalidValue, "an offset or a column index is out of range");
@@ -257,7 +239,7 @@ pub fn preprocess(
     if let Some(row) = statistics.first_missing {
         fail!(ZeroPivot, "row {} has no diagonal entry", row + a.base as usize);
     }
-    Header { sizes: [a.m, a.nnz()], longest: statistics.longest, room, recorded: 0 }
+    Header { sizes: [a.m, a.nnz()], longest: statistics.longest, capacity, recorded: 0 }
         .write(ctx, place)
 }
 
@@ -296,7 +278,8 @@ pub fn factorise(
     let place = Header::plan(&mut buffer);
     let header = Header::read(ctx, place)?;
     ensure!(header.sizes == [a.m, a.nnz()], InvalidValue, "the buffer is of another matrix");
-    let Body { history, split, factors: mut x } = Body::plan(&mut buffer, a, factors, header.room);
+    let Body { history, split, factors: mut x } =
+        Body::plan(&mut buffer, a, factors, header.capacity);
     let f = Factorable { a, split, longest: header.longest };
 
     let norm = Norm::new(ctx)?;
@@ -319,7 +302,7 @@ pub fn factorise(
         let norms = Norms { correction: change.filter(|_| wanted.correction), residual };
 
         observe(sweeps, norms);
-        if sweeps < header.room {
+        if sweeps < header.capacity {
             ensure!(record.try_reserve(2).is_ok(), OutOfMemory, "cannot allocate the history");
             record.extend([norms.correction, residual].map(Option::unwrap_or_default));
         }
@@ -340,8 +323,8 @@ pub fn factorise(
 /// Returns how many sweeps the last [`factorise`] recorded. `norms`, on the host, receives as
 /// many corrections and then as many residuals, with zero for those that were not wanted.
 pub fn history(ctx: &Context, norms: Array, mut buffer: Workspace) -> Result<usize> {
-    let Header { room, recorded, .. } = Header::read(ctx, Header::plan(&mut buffer))?;
-    let history = Body::plan_history(&mut buffer, room).first(recorded.saturating_mul(2));
+    let Header { capacity, recorded, .. } = Header::read(ctx, Header::plan(&mut buffer))?;
+    let history = Body::plan_history(&mut buffer, capacity).first(recorded.saturating_mul(2));
     let mut record = crate::runtime::cpu::filled(0.0, history.len())?;
     ctx.copy(history, Array::of(&mut record), Transfer::ToHost)?;
     for (k, norm) in record.into_iter().enumerate() {
