@@ -2,8 +2,8 @@
 
 PREFIX ?= /usr/local
 BACKEND ?= cpu
-# The real matrices of the benchmark set.
-MATRICES ?= ../shared/matrices
+# A folder of Matrix Market files that the benchmark takes too.
+MATRICES ?= $(wildcard ../shared/matrices)
 CARGO ?= cargo
 CFLAGS ?= -O2 -g
 # What users run is optimised. Checks use the dev profile, for its assertions and quick builds.
@@ -22,7 +22,7 @@ with = PATH="$(OUT):$$PATH" LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRA
 
 .PHONY: all library simgpu demo bench install headers clean
 .PHONY: hip-runtimes reference deb test-packages test-cross
-.PHONY: test test-rust test-abi test-calls test-install conformance lint
+.PHONY: check lint-rust test test-rust test-abi test-calls test-install conformance lint
 .PHONY: test-amd test-interpreter test-kernels test-hip ctest-amd
 .PHONY: conformance-amd conformance-gfx942 conformance-gfx1100
 .PHONY: ctest ctest-cpu ctest-portable ctest-sim32 ctest-sim64 ctest-cuda ctest-hip ctest-deterministic
@@ -43,7 +43,7 @@ demo: build/demo
 	$(with) build/demo $(MATRIX)
 
 bench: library
-	$(with) $(OUT)/rocsparse-bench $(or $(ARGS),--op all --matrices $(MATRICES) --budget 0.1)
+	$(with) $(OUT)/rocsparse-bench $(or $(ARGS),--op wide --seed 2 --budget 0.01 large small $(MATRICES:%=--matrices %))
 
 # LIBSUBDIR is the libraries' folder under PREFIX: lib, lib64 or lib/TRIPLET.
 install: library hip-runtimes
@@ -56,7 +56,7 @@ deb:
 	debian/make-packages build/deb
 
 headers:
-	$(CARGO) run -p headers
+	$(CARGO) run -p xtask
 
 clean:
 	$(CARGO) clean
@@ -84,12 +84,8 @@ build/ctest/rocm6/ctest: $(call objects,ctest/rocm6) $(HARNESS:%=build/ctest/har
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -l:librocsparse.so.1 -lm -ldl -lpthread
 
 # The stand-ins for the HIP runtime that rocsparse-run supplies, as hip-KIND/SONAME.
-hip-runtimes: $(foreach kind,host cuda,$(addprefix $(OUT)/hip-$(kind)/libamdhip64.so.,5 6))
-$(OUT)/hip-%: $(wildcard src/hip-shim/*)
-	@mkdir -p $(@D)
-	$(CC) -std=c99 $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ \
-	    $(addprefix src/hip-shim/,$(*D).c device.c everyday.c) -ldl -lpthread \
-	    -Wl,-Bsymbolic,-soname,$(@F),--version-script=src/hip-shim/symbols.map
+hip-runtimes:
+	$(CARGO) build --profile $(PROFILE) -p hip-shim
 
 simgpu:
 	testing/simgpu/build build/simgpu
@@ -101,6 +97,9 @@ KERNEL_USERS := ctest-% ctest6-% conformance conformance6 conformance-% test-int
 KERNEL_USERS += test-arguments test-fenced
 $(KERNEL_USERS): export ROCSPARSE_CACHE_DIR = $(abspath $(KERNEL_CACHE))
 $(KERNEL_USERS): export SIMGPU_RECORD = $(abspath $(KERNEL_CACHE))/record
+
+# The quick loop.
+check: lint-rust test-rust ctest-cpu ctest6-cpu
 
 test: test-rust test-abi test-calls ctest-portable ctest-sim32 ctest-sim64 ctest-deterministic demo test-install
 test: ctest6-cpu ctest6-sim32 ctest6-sim64
@@ -187,13 +186,16 @@ conformance: library
 conformance6: library
 	testing/conformance/run --release 6.4 --library $(OUT)/librocsparse6.so --backend $(BACKEND) $(ARGS)
 
-lint: export HIP_PATH ?= $(or $(wildcard /opt/rocm),/usr)
-lint: | $(VENV)/bin/ruff
-	@test -d $(HIP_PATH)/include/hip || { echo "install libamdhip64-dev" >&2; exit 1; }
+lint-rust:
 	$(CARGO) fmt --all --check
 	$(CARGO) clippy --workspace --all-targets -- -D warnings
+
+lint: export HIP_PATH ?= $(or $(wildcard /opt/rocm),/usr)
+lint: lint-rust | $(VENV)/bin/ruff
+	@test -d $(HIP_PATH)/include/hip || { echo "install libamdhip64-dev" >&2; exit 1; }
+	scripts/check-layers
 	$(CARGO) clippy --workspace --all-targets --features hip-link -- -D warnings
-	$(CARGO) run -p headers -- --check
+	$(CARGO) run -p xtask -- --check
 	scripts/porting-table --check
 	$(CC) $(C99) -Werror -Ictest/harness -fsyntax-only $(SUITE:%=%/*.c) examples/*.c debian/*/*.c
 	$(CC) -Iinclude/rocsparse/rocm6 $(C99) -Werror -Ictest/harness -fsyntax-only ctest/rocm6/*.c

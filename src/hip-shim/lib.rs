@@ -1,0 +1,1 @@
+//! The stand-ins are written in C, and `build.rs` makes them.
