@@ -143,13 +143,6 @@ TEST(ell_from_csr_in_products_and_back) {
     }
 }
 
-/* Where docs/compatibility.md says that an empty dimension leaves y as it was. */
-static product unchanged_product(rocsparse_operation op, matrix a) {
-    product v = random_product(F64, op, a, 2);
-    v.expected = download(F64, v.y, v.m);
-    return v;
-}
-
 static void destroy_hyb(void* hyb) { rocsparse_destroy_hyb_mat(hyb); }
 
 TEST(hyb_from_csr_in_products_and_back) {

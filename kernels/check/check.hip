@@ -69,7 +69,6 @@ KERNEL(BLOCK) slots(Ell<J, T> a, Rules rules, i32* worst) {
     });
 }
 
-// As in engine/ops/inputs.rs.
 struct Limits {
     i64 least, most, ascending, stride;
 };

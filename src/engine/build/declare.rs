@@ -97,9 +97,7 @@ impl<'a> Scope<'a> {
                     pub fn kernel(self) -> Kernel {{ Kernel::new({path:?}, {name:?}, [{given}]) }}
                 }}
                 {} }}\n",
-            arguments.unwrap_or_else(|reason| format!(
-                "#[deprecated = {reason:?}] pub struct Arguments {{}}"
-            ))
+            arguments.map_err(|reason| format!("{name}: {reason}"))?
         ))
     }
 

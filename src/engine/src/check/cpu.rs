@@ -1,7 +1,6 @@
 use std::cmp::Ordering;
 
-use super::inputs::Limits;
-use super::plan::{Fault, Rules};
+use super::plan::{Fault, Limits, Rules};
 use crate::runtime::cpu::parallel;
 use crate::{Array, Base, Coo, Ell, Field, Result, Triangle};
 

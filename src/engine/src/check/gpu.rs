@@ -1,5 +1,4 @@
-use super::inputs::Limits;
-use super::plan::{Fault, Rules};
+use super::plan::{Fault, Limits, Rules};
 use crate::kernels::check;
 use crate::runtime::gpu::{Launch, Stream};
 use crate::{Array, Coo, Ell, Result, Transfer, Triangle, Type};
@@ -59,8 +58,9 @@ pub fn first_outside(stream: &Stream, numbers: Array, limits: Limits) -> Result<
     let (count, mut remaining) = (numbers.len().div_ceil(stride), [0i64]);
     stream.with_partials(Type::I64, 1, |found| {
         stream.fill_bytes(found, 0)?;
-        let arguments = (count, numbers, (least, most, ascending, stride), found);
-        stream.old_for_each(old_kernel!(check::first_outside[numbers.ty()]), count, arguments)?;
+        let limits = argument!(check::Limits { least, most, ascending, stride });
+        let search = kernel!(check::first_outside[i: numbers.ty()](count, numbers, limits, remaining: found));
+        stream.for_each(count, search)?;
         stream.copy(found, Array::of(&mut remaining), Transfer::ToHost)
     })?;
     Ok((remaining[0] > 0).then(|| count - remaining[0] as usize))

@@ -7,7 +7,9 @@
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 
-use crate::{Array, Base, Batch, Bsr, Context, Csr, Result, Storage};
+use super::plan::Limits;
+use super::{cpu, gpu};
+use crate::{Array, Base, Batch, Bsr, Context, Csr, Result, Storage, index_type};
 
 thread_local! {
     /// Empty between calls. glibc aborts if it has no memory to register a destructor.
@@ -38,15 +40,6 @@ pub enum Role {
     Padded { bound: usize },
     /// The call was given this array and has yet to say what it holds.
     Undescribed,
-}
-
-/// What a search holds the numbers to. As in `kernels/check/check.hip`.
-#[derive(Clone, Copy)]
-pub(crate) struct Limits {
-    pub least: i64,
-    pub most: i64,
-    pub ascending: bool,
-    pub stride: usize,
 }
 
 /// Describes an input of the current call, in place of what was said about it before.
@@ -146,9 +139,8 @@ impl Input {
                 return Ok(());
             }
         };
-        super::index_type(array.ty())?;
-        let Some(k) = dispatch!(ctx, super::first_outside(array.slice(range.clone()), limits))?
-        else {
+        index_type(array.ty())?;
+        let Some(k) = dispatch!(ctx, first_outside(array.slice(range.clone()), limits))? else {
             return Ok(());
         };
 

@@ -29,3 +29,12 @@ impl From<Traits> for Rules {
         Self { sorted: traits.sorting == Sorting::Sorted, triangle }
     }
 }
+
+/// What a search holds the numbers to.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub least: i64,
+    pub most: i64,
+    pub ascending: bool,
+    pub stride: usize,
+}

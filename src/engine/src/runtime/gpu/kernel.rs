@@ -36,15 +36,6 @@ macro_rules! argument {
     (@ $name:ident $value:expr) => { $value };
 }
 
-macro_rules! old_kernel {
-    ($($path:ident)::+[$($parameter:expr),* $(,)?]) => {
-        $crate::runtime::gpu::Kernel::old(
-            concat!($("/", stringify!($path)),+),
-            [$($crate::runtime::gpu::Parameter::from($parameter)),*],
-        )
-    };
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Parameter {
     Type(Type),
@@ -94,15 +85,6 @@ impl Kernel {
     ) -> Self {
         const { assert!(N <= MAX_PARAMETERS) };
         Self { file, name, parameters: std::array::from_fn(|k| given.get(k).copied()) }
-    }
-
-    pub fn old<const N: usize>(path: &'static str, given: [Parameter; N]) -> Self {
-        let (stem, name) = path[1..].rsplit_once('/').unwrap_or_default();
-        let is_it = |file: &&str| {
-            let file = file.trim_end_matches(".hip");
-            file == stem || file.split_once('/') == Some((stem, stem))
-        };
-        Self::new(FILES.iter().map(|file| file.0).find(is_it).unwrap_or(stem), name, given)
     }
 
     pub fn source(&self) -> Result<Source> {

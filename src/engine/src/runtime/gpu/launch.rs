@@ -38,7 +38,7 @@ impl Words {
         &self.words[..self.len]
     }
 
-    pub(super) fn push(&mut self, word: u64) {
+    fn push(&mut self, word: u64) {
         self.words[self.len] = word;
         self.len += 1;
     }

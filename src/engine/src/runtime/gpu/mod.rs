@@ -5,7 +5,6 @@ mod kernel;
 
 #[macro_use]
 pub mod launch;
-mod old;
 mod scratch;
 mod stream;
 mod vendor;
