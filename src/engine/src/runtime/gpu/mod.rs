@@ -9,8 +9,7 @@ mod scratch;
 mod stream;
 mod vendor;
 
-pub use kernel::{Kernel, Parameter};
-pub use launch::{Argument, Launch, Words};
+pub use launch::Launch;
 pub use scratch::{SCRATCH_BYTES, Scratch, TICKETS};
 pub use stream::Stream;
 pub use vendor::{
