@@ -3,6 +3,11 @@
 #pragma once
 #include "geam/ordering.hip"
 
+template <class T> DEVICE void exchange(T& x, T& y) {
+    const T old = x;
+    x = y, y = old;
+}
+
 // The place of a key in an ascending list, or -1.
 template <class J> DEVICE i64 place_of(const J* list, i64 len, J key) {
     const i64 k = rank_among(list, len, key);
@@ -74,15 +79,11 @@ DEVICE void add_unsorted(T alpha, const Csr<I, J, T>& a, T beta, const Csr<I, J,
     Members::sync();
     i64 len = in_c.len();
     if (is_own(a) || is_own(b)) {
-        auto swap = [](auto& x, auto& y) {
-            const auto old = x;
-            x = y, y = old;
-        };
         sorting_network<LANES>(len, [=](i64 low, i64 high) {
             if (columns[low] <= columns[high]) return;
-            swap(columns[low], columns[high]);
+            exchange(columns[low], columns[high]);
 #pragma unroll 1
-            for (i64 k = 0; k < area; k++) swap(sums[low * area + k], sums[high * area + k]);
+            for (i64 k = 0; k < area; k++) exchange(sums[low * area + k], sums[high * area + k]);
         });
     } else {
         len = list_columns<LANES>(a, b, row, columns, len, c.base);
