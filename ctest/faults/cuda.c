@@ -66,6 +66,19 @@ TEST(code_from_another_patch_release_of_nvrtc_is_not_used) {
     PLAY(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.1"), "CODE=12.4.1");
 }
 
+SCENE(second_call) {
+    rocsparse_handle own = new_handle();
+    OK(rocsparse_create_identity_permutation(own, 1, (int[1]){0}));
+    int before = LOG->queries;
+    OK(rocsparse_create_identity_permutation(own, 1, (int[1]){0}));
+    CHECK(LOG->queries == before + 1 && LOG->dependent_launches == 2 * setting("DEPENDENT"));
+}
+
+TEST(a_call_asks_the_driver_one_thing_and_is_a_dependent_launch_from_hopper_on) {
+    PLAY(second_call, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"), "DEPENDENT=1");
+    PLAY(second_call, ON_DRIVER(13, 86), TOOLKIT(CUDA_HOME, "13.0.0"), "DEPENDENT=0");
+}
+
 #define ON_BOTH_DRIVERS(scene)                                                                     \
     PLAY(scene, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"));                                  \
     PLAY(scene, ON_DRIVER(11, 90), TOOLKIT(CUDA_HOME, "11.8.0"))
@@ -121,6 +134,7 @@ static void the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus(v
     PLAY(one_module, ON_DRIVER(13, 90), new, "CODE=\177ELF");
     PLAY(one_module, ON_DRIVER(11, 70), old, "CODE=\177ELF");
     PLAY(one_module, ON_DRIVER(11, 120), old, "CODE=.target sm_90");
+    PLAY(one_module, ON_DRIVER(13, 990), new, "CODE=griddepcontrol.wait");
     /* The wheel of 11.8 lies beside this one, which has dropped the V100. */
     PLAY(one_module, ON_DRIVER(13, 70), new, "CODE=\177ELF");
 }

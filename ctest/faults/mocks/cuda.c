@@ -127,7 +127,7 @@ int cuPointerGetAttribute(uint64_t* number, int which, const char* address) {
 /* A module and its function are the number of their context. */
 int cuModuleLoadData(uint64_t* module, const char* code) {
     strncpy(the_log.code, code, sizeof the_log.code - 1);
-    return the_log.modules++, usable() ? usable() : (*module = *current, 0);
+    return usable() ? usable() : (*module = *current, 0);
 }
 
 int cuModuleGetFunction(uint64_t* function, uint64_t module) { return *function = module, 0; }
@@ -149,6 +149,20 @@ int cuLaunchKernel(uint64_t function, unsigned x, unsigned y, unsigned z, unsign
 }
 
 #if MAJOR >= 12
+typedef struct {
+    unsigned sizes[7];
+    const uint64_t* stream;
+    const int* attributes;
+    unsigned attribute_count;
+} configuration;
+
+int cuLaunchKernelEx(const configuration* c, uint64_t function, void** arguments, void** extra) {
+    enum { PROGRAMMATIC_STREAM_SERIALIZATION = 6 };
+    the_log.dependent_launches += c->attribute_count == 1 && c->attributes[2] == 1 &&
+                                  c->attributes[0] == PROGRAMMATIC_STREAM_SERIALIZATION;
+    return cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, c->stream, arguments, extra);
+}
+
 int cuCtxGetId(const uint64_t* context, uint64_t* number) {
     the_log.queries++;
     if (!context && !current) return INVALID_CONTEXT;

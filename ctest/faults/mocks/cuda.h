@@ -6,8 +6,9 @@
 
 typedef struct {
     /* The start of the last module: text, unless a real NVRTC made it. */
-    char code[1024];
-    int modules, queries;
+    char code[8192];
+    /* Queries of contexts and streams, and launches that may begin before earlier work ends. */
+    int queries, dependent_launches;
     size_t live_bytes;
     /* Launches that shared a block of scratch with another stream's work, in no order. */
     int races;
