@@ -86,3 +86,21 @@ CU_TEST_BEYOND(a_routine_that_needs_temporary_memory_can_be_captured) {
     replay(stream);
     CHECK_INTS(counts, ((int[]){2, 1, 3, 0, 1, 1}), 6, 0);
 }
+
+TEST(temporary_memory_does_not_spoil_the_capture_of_another_stream) {
+    SKIP_UNLESS(has_cuda());
+    cusparseHandle_t other;
+    cusparseMatDescr_t descr;
+    double* dense = upload(F64, DENSE, 4);
+    int* counts = device_memory(3 * sizeof(int));
+    void* working = gpu_stream();
+    CHECK(!cusparseCreate(&other) && !cusparseCreateMatDescr(&descr));
+    CHECK(!cusparseSetPointerMode(other, CUSPARSE_POINTER_MODE_DEVICE));
+    CHECK(!cusparseSetStream(other, working));
+    void* stream = capturing_stream();
+    CHECK(!cusparseDnnz(other, CUSPARSE_DIRECTION_ROW, 2, 2, descr, dense, 2, counts, counts + 2));
+    replay(stream);
+    gpu_wait(working);
+    CHECK(!cusparseDestroy(other) && !cusparseDestroyMatDescr(descr));
+    CHECK_INTS(counts, ((int[]){2, 1, 3}), 3, 0);
+}

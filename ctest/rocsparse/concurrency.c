@@ -87,6 +87,31 @@ TEST(streams_destroyed_in_flight_finish_beside_their_successors) {
     for (int k = 0; k < RIVALS; k++) check_sums(&work[k], rounds());
 }
 
+/* The second matrix would get the memory of the first, on a stream that does not wait for it. */
+TEST(a_matrix_destroyed_in_flight_lasts_until_its_products_are_done) {
+    SKIP_UNLESS(has_gpu());
+    int m = (has_cuda() ? 40 : 1) * length(), *counting = NEW(int, m + 1);
+    for (int k = 0; k <= m; k++) counting[k] = k;
+    int* indices = upload_ints(counting, m + 1, 0);
+    sums work = new_sums(m, 3);
+    double *y = upload_bytes(NEW(double, m), m * sizeof *y), one = 1;
+    void* streams[] = {gpu_stream(), gpu_stream()};
+    rocsparse_hyb_mat hyb;
+    for (int k = 0; k < 2; k++) {
+        OK(rocsparse_set_stream(handle, streams[k]));
+        OK(rocsparse_create_hyb_mat(&hyb));
+        OK(rocsparse_dcsr2hyb(handle, m, m, work.descr, k ? work.x : work.ones, indices, indices, hyb,
+                              1, rocsparse_hyb_partition_user));
+        for (int round = 0; k == 0 && round < rounds(); round++)
+            OK(rocsparse_dhybmv(handle, rocsparse_operation_none, &one, work.descr, hyb, work.ones,
+                                &one, y));
+        OK(rocsparse_destroy_hyb_mat(hyb));
+    }
+    gpu_wait(streams[0]);
+    const double* got = download_bytes(y, m * sizeof *y);
+    for (int i = 0; i < m; i++) CHECK(got[i] == rounds());
+}
+
 static void* captured(void* stream, const sums* work) {
     OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
     OK(rocsparse_set_stream(handle, stream));

@@ -75,7 +75,7 @@ fn rocsparse_ext_get_device_name(
 #[entry]
 fn rocsparse_ext_malloc(handle: rocsparse_handle, ptr: *mut *mut c_void, bytes: usize) -> Result {
     let (ctx, ptr) = (handle.get()?, ptr.required()?);
-    ptr.write(ctx.allocate(Type::U8, bytes.value())?.into_raw())
+    ptr.write(ctx.allocate_raw(bytes.value())?)
 }
 
 /// Frees what `rocsparse_ext_malloc` gave on the same back end, once the device is done with it.

@@ -37,23 +37,30 @@ impl Buffer {
     /// since later calls would trust what only a launch of the graph writes.
     pub(crate) fn lasting(stream: &Stream, ty: Type, len: usize) -> Result<Self> {
         stream.refuse_capture("allocate memory that outlives it")?;
-        Self::plain(stream.device, ty, len)
+        Self::on(stream.device, ty, len, |bytes| {
+            stream.device.memory.lend_lasting(bytes, stream.id)
+        })
     }
 
     /// Memory for the work of one call, which need not have finished when this is dropped. It
     /// must be dropped before the call returns.
     pub(crate) fn temporary(stream: &Stream, ty: Type, len: usize) -> Result<Self> {
-        Self::new(ty, len, |bytes| {
-            stream
-                .lend(bytes)
-                .map(|(address, lease)| (address, Owner::Device(stream.device, lease)))
-        })
+        Self::on(stream.device, ty, len, |bytes| stream.lend(bytes))
     }
 
-    fn plain(device: &'static Device, ty: Type, len: usize) -> Result<Self> {
+    /// Memory that is ready for any stream at once, and that its address alone can free.
+    pub(super) fn plain(device: &'static Device, ty: Type, len: usize) -> Result<Self> {
+        Self::on(device, ty, len, |bytes| device.memory.lend_plain(bytes))
+    }
+
+    fn on(
+        device: &'static Device,
+        ty: Type,
+        len: usize,
+        lend: impl FnOnce(usize) -> Result<(*mut c_void, Lease)>,
+    ) -> Result<Self> {
         Self::new(ty, len, |bytes| {
-            let memory = ManuallyDrop::new(device.memory.allocate(bytes)?);
-            Ok((memory.address(), Owner::Device(device, Lease::Plain)))
+            lend(bytes).map(|(at, lease)| (at, Owner::Device(device, lease)))
         })
     }
 
@@ -74,7 +81,7 @@ impl Buffer {
     /// Takes back memory that [`Self::into_raw`] gave away.
     ///
     /// # Safety
-    /// `address` must come from a lasting buffer of the same device, or of the host for `None`.
+    /// `address` must come from a plain buffer of the same device, or of the host for `None`.
     pub(crate) unsafe fn from_raw(address: *mut c_void, device: Option<&'static Device>) -> Self {
         // SAFETY: no element can be touched.
         let array = unsafe { Array::from_raw(address, 0, Type::U8) };
@@ -85,7 +92,7 @@ impl Buffer {
     }
 
     /// Gives the memory away, for [`crate::Context::free`] to release.
-    pub fn into_raw(self) -> *mut c_void {
+    pub(super) fn into_raw(self) -> *mut c_void {
         ManuallyDrop::new(self).array.address()
     }
 

@@ -183,8 +183,17 @@ impl Context {
         }
     }
 
+    /// Memory for the caller, who gives it back through [`Self::free`].
+    pub fn allocate_raw(&self, bytes: usize) -> Result<*mut c_void> {
+        let buffer = match self.gpu()? {
+            None => Buffer::on_host(Type::U8, bytes),
+            Some(stream) => Buffer::plain(stream.device, Type::U8, bytes),
+        };
+        buffer.map(Buffer::into_raw)
+    }
+
     /// # Safety
-    /// `address` must be null, or come from [`Self::allocate`] on this back end and be in use no more.
+    /// `address` must be null, or come from [`Self::allocate_raw`] on this back end and be in use no more.
     pub unsafe fn free(&self, address: *mut c_void) -> Result {
         let device = self.gpu()?.map(|stream| stream.device);
         // SAFETY: the caller's promise.
