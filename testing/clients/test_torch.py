@@ -213,7 +213,8 @@ def test_a_singular_triangular_solve_is_not_finite(layout, dtype, columns, upper
     a[singular, singular] = 0
     got = torch.triangular_solve(gpu(b, dtype), sparse(a, layout, dtype), upper=upper).solution
     assert not host(got)[singular].isfinite().any()
-    ours_ran("SpSV_solve", "SpSM_solve", "bsrsv2_solve", "bsrsm2_solve")
+    # When the analysis finds a block missing, PyTorch fills the result with NaN and does not solve.
+    ours_ran("SpSV_solve", "SpSM_solve", "bsrsv2_analysis", "bsrsm2_analysis")
 
 
 # ---- Gradients. That of a sparse operand is compared on its pattern. ----

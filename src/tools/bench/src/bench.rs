@@ -23,11 +23,13 @@ pub struct Bench {
     pub device: Device,
     /// The most elements of a result that are all compared, unless none are.
     pub check: Option<usize>,
+    /// Says whose turn it is, so that a crash or a hang is laid at the right door.
+    pub announce: fn(Role) -> Result<()>,
     clock: Clock,
 }
 
 impl Bench {
-    pub fn open(cli: &Cli) -> Result<Self> {
+    pub fn open(cli: &Cli, announce: fn(Role) -> Result<()>) -> Result<Self> {
         let device = open_device(cli)?;
         let backend = device.backend();
         let native = if backend == Backend::Cuda { Abi::Cusparse } else { Abi::Rocsparse };
@@ -51,7 +53,15 @@ impl Bench {
         }
         let budget = cli.budget.as_secs_f64();
         let clock = Clock { device, budget, only_warms: cli.warm, compiles: true };
-        Ok(Self { ours, variants, peer, device, check: (!cli.warm).then_some(cli.check), clock })
+        Ok(Self {
+            ours,
+            variants,
+            peer,
+            device,
+            check: (!cli.warm).then_some(cli.check),
+            announce,
+            clock,
+        })
     }
 
     pub fn clock(&self, role: Role) -> Clock {

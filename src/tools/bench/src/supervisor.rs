@@ -8,6 +8,7 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::api::Role;
 use crate::chart::Chart;
 use crate::cli::Cli;
 use crate::outcome::{Setup, Verdict};
@@ -72,12 +73,13 @@ impl Supervisor<'_> {
             }
         });
 
-        let mut current = None;
+        let (mut current, mut calling) = (None, None);
         let timed_out = loop {
             let limit = self.cli.step_limit.filter(|_| current.is_some()).unwrap_or(Duration::MAX);
             match messages.recv_timeout(limit.min(self.time_left())) {
                 Ok(Message::Ready(setup)) => self.setup = Some(setup),
-                Ok(Message::Started(step)) => current = Some(step),
+                Ok(Message::Started(step)) => (current, calling) = (Some(step), None),
+                Ok(Message::Calling(role)) => calling = Some(role),
                 Ok(Message::Finished(verdict)) => {
                     self.record(current.take().context("a result of no step")?, verdict);
                 }
@@ -100,7 +102,13 @@ impl Supervisor<'_> {
         let next = step.number + 1;
         let reason =
             if timed_out { "over --step-limit".into() } else { format!("ended with {status}") };
-        self.record(step, Verdict::Failed(reason));
+        let turn = match calling {
+            None => "while preparing the operands",
+            Some(Role::Ours) => "in our library's turn",
+            Some(Role::Variant) => "in a variant's turn",
+            Some(Role::Peer) => "in the peer's turn",
+        };
+        self.record(step, Verdict::Failed(format!("{reason}, {turn}")));
         Ok(Some(next))
     }
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::api::Role;
 use crate::bench::Bench;
 use crate::cli::Cli;
 use crate::operand::Input;
@@ -16,6 +17,8 @@ use crate::source::{self, Source};
 pub enum Message {
     Ready(Setup),
     Started(Step),
+    /// Whose calls come next.
+    Calling(Role),
     Finished(Verdict),
 }
 
@@ -32,7 +35,7 @@ pub struct Step {
 /// Measures every step from `first` on. Stops without finishing a step that breaks the device.
 pub fn run(cli: &Cli, first: usize) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(cli.threads()).build_global()?;
-    let bench = Bench::open(cli)?;
+    let bench = Bench::open(cli, |role| send(&Message::Calling(role)))?;
     let sources = source::all(&cli.inputs, cli.matrices.as_deref(), cli.seed)?;
     if first == 0 {
         send(&Message::Ready(bench.describe()?))?;

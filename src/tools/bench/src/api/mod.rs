@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 use crate::dylib::Dylib;
 pub use environment::Environment;
@@ -23,7 +24,7 @@ pub enum Api {
     Mkl(Mkl),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Role {
     Ours,
     Variant,

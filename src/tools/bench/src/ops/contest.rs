@@ -119,6 +119,7 @@ impl<'a> Contest<'a> {
         library: &Library,
         measure: impl Fn(&Turn) -> Result<Answer>,
     ) -> Result<Record> {
+        (self.bench.announce)(library.role)?;
         let clock = self.bench.clock(library.role);
         let _environment = library.environment.enter();
         let Answer { timing, indices, values } = match &library.api {
