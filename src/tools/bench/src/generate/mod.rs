@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::matrix::Matrix;
 use graphs::{rmat, social, uniform, web};
 use grids::{Reach, cube, mesh, square};
-use models::{circuit, programme, pruned};
+use models::{circuit, programme, pruned, ratings, saddle};
 
 /// Beyond this, the densest kinds would have over 2^31 entries.
 const MOST_ROWS: usize = 1 << 25;
@@ -48,6 +48,10 @@ pub static KINDS: &[Kind] = &[
     kind("small-pruned", "small", 768, |n, seed| pruned([n, 4 * n], 0.1, seed)),
     kind("small-tall", "small", 24_000, |n, seed| pruned([n, 384], 0.06, seed)),
     kind("tiny", "small", 300, |n, seed| square(n, seed, Reach::Corners)),
+    kind("saddle", "other", 1_500_000, saddle),
+    kind("ratings", "other", 400_000, ratings),
+    kind("small-saddle", "other", 20_000, saddle),
+    kind("small-ratings", "other", 9_000, ratings),
     kind("5pt", "all", 300 * 300, |n, _| square(n, 1, Reach::Faces)),
     kind("7pt", "all", 160 * 160 * 160, |n, _| cube(n, Reach::Faces, 1)),
     kind("27pt", "all", 100 * 100 * 100, |n, _| cube(n, Reach::Corners, 1)),
@@ -134,7 +138,7 @@ mod tests {
         let grid = build("5pt:size=16");
         assert_eq!([0, 5].map(|i| grid.columns_of(i)), [&[0, 1, 4][..], &[1, 4, 5, 6, 9]]);
         assert_eq!(build("fem3:size=375").nnz(), (3 * 5 - 2_usize).pow(3) * 9);
-        assert!(build("mesh3:size=900").is_symmetric());
+        assert!(["mesh3:size=900", "saddle:size=900"].map(build).iter().all(Matrix::is_symmetric));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Matrices shaped like those of circuits, linear programmes and neural networks.
+//! Matrices shaped like those of circuits, optimisation problems and machine learning.
 
 use anyhow::Result;
 
@@ -48,5 +48,39 @@ pub fn pruned([m, n]: [usize; 2], density: f64, seed: u64) -> Result<Matrix> {
         let mut random = Random::new(seed, i as u64);
         let density = density * (0.5 + (random.unit() + random.unit()) / 2.0);
         row.extend((0..n as i32).filter(|_| random.unit() < density));
+    })
+}
+
+/// The saddle point [H Bᵀ; B 0]. H has dense diagonal blocks of 1 to 24 rows, and each constraint
+/// ties a run of unknowns to a few far apart.
+pub fn saddle(n: usize, seed: u64) -> Result<Matrix> {
+    const GROUP: usize = 24;
+    let (unknowns, constraints) = (n - n / 3, n / 3);
+    let b = Matrix::from_rows([constraints, unknowns], |i, row| {
+        let mut random = Random::new(seed, i as u64);
+        let run = 2 * i..2 * i + 2 + random.below(9);
+        let far = (1..=random.below(4)).map(|k| 2 * i + k * unknowns / 5);
+        row.extend(run.chain(far).map(|j| (j % unknowns) as i32));
+    })?;
+    let transposed = b.transposed();
+    Matrix::from_rows([n; 2], |i, row| {
+        if i >= unknowns {
+            return row.extend(b.columns_of(i - unknowns));
+        }
+        let (group, side) =
+            (i - i % GROUP, 1 + Random::new(!seed, (i / GROUP) as u64).below(GROUP));
+        let first = i - (i - group) % side;
+        row.extend(first as i32..(first + side).min(group + GROUP).min(unknowns) as i32);
+        row.extend(transposed.columns_of(i).iter().map(|j| j + unknowns as i32));
+    })
+}
+
+/// Users by items: tall, with a fifth of the rows empty, and the popular items first.
+pub fn ratings(users: usize, seed: u64) -> Result<Matrix> {
+    let items = users.div_ceil(12);
+    Matrix::from_rows([users, items], |i, row| {
+        let mut random = Random::new(seed, i as u64);
+        let count = if random.below(5) == 0 { 0 } else { 400_f64.powf(random.unit()) as usize };
+        row.extend((0..count).map(|_| (random.unit().powi(4) * items as f64) as i32));
     })
 }
