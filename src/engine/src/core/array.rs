@@ -2,8 +2,9 @@
 //!
 //! An operation trusts its arrays as a C routine trusts its pointers: nothing can tell whether an
 //! address is the device's, or whether two calls race. So the promise is made where an array comes
-//! from. Outside this crate, every way to get an array that has elements is `unsafe`, under the
-//! contract of [`Array::from_raw`]. Inside it, the operation that makes one answers for it.
+//! from: outside this crate, making one over any memory is `unsafe`, under the contract of
+//! [`Array::from_raw`]. Inside it, the operation that makes one answers for it. The views of a
+//! matrix that the engine owns come under the same contract.
 
 use std::ffi::c_void;
 use std::marker::PhantomData;

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Indices;
-use super::pool::{Pool, Seat};
+use super::pool::{Pool, Worker};
 use crate::Result;
 
 /// The least work that is worth a task.
@@ -71,15 +71,15 @@ pub fn partition_point(range: Range<usize>, before: impl Fn(usize) -> bool) -> u
 
 /// Runs tasks `0..count`, which start in that order.
 pub fn run(count: usize, task: &(dyn Fn(usize) + Sync)) {
-    with_helpers(count, task, |left, seats, _| drain(left, &seats[0], task));
+    with_helpers(count, task, |left, workers, _| drain(left, &workers[0], task));
 }
 
 /// Runs tasks `0..count` in any order. A thread begins with the same ones at every call.
 pub fn run_in_place(count: usize, task: &(dyn Fn(usize) + Sync)) {
-    with_helpers(count, task, |left, seats, own| {
-        for k in (own..seats.len()).chain(0..own) {
-            let Range { start, end } = share(left.len(), seats.len(), k);
-            drain(left.start + start..left.start + end, &seats[k], task);
+    with_helpers(count, task, |left, workers, own| {
+        for k in (own..workers.len()).chain(0..own) {
+            let Range { start, end } = share(left.len(), workers.len(), k);
+            drain(left.start + start..left.start + end, &workers[k], task);
         }
     });
 }
@@ -88,21 +88,21 @@ pub fn run_in_place(count: usize, task: &(dyn Fn(usize) + Sync)) {
 fn with_helpers(
     count: usize,
     task: &dyn Fn(usize),
-    job: impl Fn(Range<usize>, &[Seat], usize) + Sync,
+    job: impl Fn(Range<usize>, &[Worker], usize) + Sync,
 ) {
     for k in 0..count {
-        let seats = threads().min(count - k);
-        if seats > 1 && Pool::get().try_run(seats, &|all, own| job(k..count, all, own)) {
+        let workers = threads().min(count - k);
+        if workers > 1 && Pool::get().try_run(workers, &|all, own| job(k..count, all, own)) {
             return;
         }
         task(k);
     }
 }
 
-/// Runs those of `tasks` that no other thread draws first from this seat's counter.
-fn drain(tasks: Range<usize>, seat: &Seat, task: &dyn Fn(usize)) {
-    while seat.counter.load(Relaxed) < tasks.len()
-        && let Some(k) = tasks.clone().nth(seat.counter.fetch_add(1, Relaxed))
+/// Runs those of `tasks` that no other thread draws first from this worker's counter.
+fn drain(tasks: Range<usize>, worker: &Worker, task: &dyn Fn(usize)) {
+    while worker.counter.load(Relaxed) < tasks.len()
+        && let Some(k) = tasks.clone().nth(worker.counter.fetch_add(1, Relaxed))
     {
         task(k);
     }

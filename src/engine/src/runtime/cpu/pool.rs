@@ -2,7 +2,7 @@
 //!
 //! A product that fits in the caches takes a few microseconds, which is less than waking a thread
 //! or queueing a task in a general pool. So helpers stay awake for a while, and each has a fixed
-//! seat, by which it finds the same data in its cache at the next call.
+//! number, by which it finds the same data in its cache at the next call.
 //!
 //! They are plain POSIX threads that sleep on std's locks. std's threads and parking_lot's locks
 //! abort the process if memory runs out at their first use.
@@ -23,7 +23,7 @@ use super::affinity::Processors;
 use super::rounding;
 
 /// How long an idle helper stays awake.
-const PATIENCE: Duration = Duration::from_micros(300);
+const SPIN_TIME: Duration = Duration::from_micros(300);
 /// How often a waiting thread looks before it starts to offer its processor to others.
 const SPINS: usize = 256;
 const MOST_THREADS: usize = 1024;
@@ -33,8 +33,8 @@ static POOL: AtomicPtr<Pool> = AtomicPtr::new(null_mut());
 
 #[derive(Default)]
 pub struct Pool {
-    /// Seat 0 is the caller's.
-    seats: Box<[Seat]>,
+    /// Worker 0 is the caller.
+    workers: Box<[Worker]>,
     /// Where helpers run, whichever thread starts them.
     processors: Option<Processors>,
     busy: AtomicBool,
@@ -42,17 +42,17 @@ pub struct Pool {
     inherited: AtomicBool,
     /// The inherited pool that this one replaces, so that leak checkers do not count it as lost.
     _ancestor: Option<&'static Pool>,
-    board: Board,
+    slot: JobSlot,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 /// What idle helpers watch, on cache lines of its own.
 #[derive(Default)]
 #[repr(align(128))]
-struct Board {
+struct JobSlot {
     /// Odd while a job is open.
     round: AtomicUsize,
-    seats_wanted: AtomicUsize,
+    workers_wanted: AtomicUsize,
     job: AtomicPtr<()>,
     /// The caller's [`rounding::controls`].
     controls: AtomicUsize,
@@ -60,18 +60,18 @@ struct Board {
 
 #[derive(Default)]
 #[repr(align(128))]
-pub struct Seat {
+pub struct Worker {
     /// Zero when a job opens, and the job's to use.
     pub counter: AtomicUsize,
     working: AtomicBool,
     asleep: AtomicBool,
     started: AtomicBool,
-    bed: Mutex<()>,
-    bell: Condvar,
+    sleep_lock: Mutex<()>,
+    wakeup: Condvar,
 }
 
-/// Takes the seats of the job, and the number of its own.
-type Job<'a> = &'a (dyn Fn(&[Seat], usize) + Sync);
+/// Takes the workers of the job, and its own number.
+type Job<'a> = &'a (dyn Fn(&[Worker], usize) + Sync);
 
 impl Pool {
     /// The pool of this process.
@@ -96,9 +96,9 @@ impl Pool {
         let survives_fork = unsafe { libc::pthread_atfork(None, None, Some(disown)) } == 0;
         let processors = Processors::of_the_job();
         let threads = if survives_fork { wanted_threads(processors) } else { 1 };
-        let seats = (0..threads).map(|_| Seat::default()).collect();
+        let workers = (0..threads).map(|_| Worker::default()).collect();
         let new = Box::into_raw(Box::new(Self {
-            seats,
+            workers,
             processors,
             _ancestor: ancestor,
             ..Self::default()
@@ -115,51 +115,51 @@ impl Pool {
     }
 
     pub fn threads(&self) -> usize {
-        self.seats.len()
+        self.workers.len()
     }
 
-    /// A seat whose thread cannot be started stays empty until a later job.
+    /// A worker whose thread cannot be started is absent until a later job.
     #[cold]
     fn start(&self, k: usize) {
-        extern "C" fn main(seat: *mut c_void) -> *mut c_void {
-            Pool::get().serve(seat.addr())
+        extern "C" fn main(worker: *mut c_void) -> *mut c_void {
+            Pool::get().serve(worker.addr())
         }
-        let (mut thread, seat) = (0, ptr::without_provenance_mut(k));
+        let (mut thread, worker) = (0, ptr::without_provenance_mut(k));
         // SAFETY: `thread` is a valid place, and is used only if the thread exists.
         unsafe {
-            if libc::pthread_create(&mut thread, ptr::null(), main, seat) == 0 {
+            if libc::pthread_create(&mut thread, ptr::null(), main, worker) == 0 {
                 libc::pthread_setname_np(thread, c"rocsparse".as_ptr());
                 self.processors.inspect(|processors| processors.bind(thread));
                 libc::pthread_detach(thread);
-                self.seats[k].started.store(true, Relaxed);
+                self.workers[k].started.store(true, Relaxed);
             }
         }
     }
 
-    /// Runs `job` in seat 0, and in those others of the first `seats` whose helpers come in time.
+    /// Runs `job` as worker 0, and on those others of the first `workers` that come in time.
     /// Returns false, having done nothing, if another job has the pool.
-    pub fn try_run(&self, seats: usize, job: Job) -> bool {
+    pub fn try_run(&self, workers: usize, job: Job) -> bool {
         if self.busy.swap(true, Acquire) {
             return false;
         }
-        let (board, seats) = (&self.board, &self.seats[..seats.min(self.seats.len())]);
-        for (k, seat) in seats.iter().enumerate() {
-            seat.counter.store(0, Relaxed);
-            if k > 0 && !seat.started.load(Relaxed) {
+        let (slot, workers) = (&self.slot, &self.workers[..workers.min(self.workers.len())]);
+        for (k, worker) in workers.iter().enumerate() {
+            worker.counter.store(0, Relaxed);
+            if k > 0 && !worker.started.load(Relaxed) {
                 self.start(k);
             }
         }
-        board.job.store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
-        board.controls.store(rounding::controls(), Relaxed);
-        board.seats_wanted.store(seats.len(), Relaxed);
-        board.round.fetch_add(1, SeqCst);
-        self.take_part(job, seats, 0);
+        slot.job.store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+        slot.controls.store(rounding::controls(), Relaxed);
+        slot.workers_wanted.store(workers.len(), Relaxed);
+        slot.round.fetch_add(1, SeqCst);
+        self.take_part(job, workers, 0);
 
         // A helper says that it works before it checks the round, so one of us sees the other.
-        board.round.fetch_add(1, SeqCst);
-        for seat in seats {
-            while !soon(|| !seat.working.load(SeqCst)) {
-                thread::sleep(PATIENCE / 4);
+        slot.round.fetch_add(1, SeqCst);
+        for worker in workers {
+            while !spin_until(|| !worker.working.load(SeqCst)) {
+                thread::sleep(SPIN_TIME / 4);
             }
         }
         let panic = self.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
@@ -167,44 +167,46 @@ impl Pool {
         panic.is_none_or(|payload| panic::resume_unwind(payload))
     }
 
-    fn take_part(&self, job: Job, seats: &[Seat], k: usize) {
+    fn take_part(&self, job: Job, workers: &[Worker], k: usize) {
         // Each wakes two more, so that no thread makes many system calls.
-        for seat in seats.iter().skip(2 * k + 1).take(2).filter(|seat| seat.asleep.load(SeqCst)) {
-            drop(seat.bed.lock());
-            seat.bell.notify_one();
+        for worker in
+            workers.iter().skip(2 * k + 1).take(2).filter(|worker| worker.asleep.load(SeqCst))
+        {
+            drop(worker.sleep_lock.lock());
+            worker.wakeup.notify_one();
         }
-        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| job(seats, k))) {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| job(workers, k))) {
             self.panic.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(payload);
         }
     }
 
     fn serve(&self, k: usize) -> ! {
-        let (board, seat) = (&self.board, &self.seats[k]);
+        let (slot, worker) = (&self.slot, &self.workers[k]);
         let mut served = 0;
         loop {
             let mut round = 0;
             let mut is_wanted = || {
-                round = board.round.load(SeqCst);
-                round % 2 == 1 && round != served && k < board.seats_wanted.load(Relaxed)
+                round = slot.round.load(SeqCst);
+                round % 2 == 1 && round != served && k < slot.workers_wanted.load(Relaxed)
             };
-            if !soon(&mut is_wanted) {
-                let bed = seat.bed.lock().unwrap_or_else(PoisonError::into_inner);
-                seat.asleep.store(true, SeqCst);
+            if !spin_until(&mut is_wanted) {
+                let sleep_lock = worker.sleep_lock.lock().unwrap_or_else(PoisonError::into_inner);
+                worker.asleep.store(true, SeqCst);
                 if !is_wanted() {
-                    drop(seat.bell.wait(bed));
+                    drop(worker.wakeup.wait(sleep_lock));
                 }
-                seat.asleep.store(false, Relaxed);
+                worker.asleep.store(false, Relaxed);
                 continue;
             }
-            seat.working.store(true, SeqCst);
-            if board.round.load(SeqCst) == round {
-                // SAFETY: the job is open, and its caller does not return while this seat works.
-                let job = unsafe { *board.job.load(Relaxed).cast::<Job>() };
+            worker.working.store(true, SeqCst);
+            if slot.round.load(SeqCst) == round {
+                // SAFETY: the job is open, and its caller does not return while this worker works.
+                let job = unsafe { *slot.job.load(Relaxed).cast::<Job>() };
                 // SAFETY: they are the controls of the job's caller.
-                unsafe { rounding::adopt(board.controls.load(Relaxed)) };
-                self.take_part(job, &self.seats[..board.seats_wanted.load(Relaxed)], k);
+                unsafe { rounding::adopt(slot.controls.load(Relaxed)) };
+                self.take_part(job, &self.workers[..slot.workers_wanted.load(Relaxed)], k);
             }
-            seat.working.store(false, Release);
+            worker.working.store(false, Release);
             served = round;
         }
     }
@@ -218,8 +220,8 @@ fn wanted_threads(processors: Option<Processors>) -> usize {
     count.map_or(1, NonZero::get).min(MOST_THREADS)
 }
 
-/// Whether `happened` comes true within [`PATIENCE`].
-fn soon(mut happened: impl FnMut() -> bool) -> bool {
+/// Whether `happened` comes true within [`SPIN_TIME`].
+fn spin_until(mut happened: impl FnMut() -> bool) -> bool {
     for _ in 0..SPINS {
         if happened() {
             return true;
@@ -228,7 +230,7 @@ fn soon(mut happened: impl FnMut() -> bool) -> bool {
     }
     let start = Instant::now();
     while !happened() {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > SPIN_TIME {
             return false;
         }
         thread::yield_now();

@@ -11,6 +11,11 @@ use crate::{Array, Element, Result, Type, Workspace};
 /// More blocks than this to a processor gain nothing, since `my_share` loops.
 const BLOCKS_PER_PROCESSOR: usize = 1024;
 
+/// In a reduction, enough that a thread's loads outweigh its part in the block's sum.
+const ITEMS_PER_THREAD: usize = 8;
+/// As many blocks as a large GPU holds at once. Their results must fit in the scratch.
+const MOST_PARTIALS: usize = 1024;
+
 pub struct Stream<'a> {
     pub device: &'static Device,
     pub id: StreamId,
@@ -159,6 +164,6 @@ impl<'a> Stream<'a> {
     /// How many blocks a two-kernel reduction or scan of `len` items gets. It depends on nothing
     /// else, so that sums round the same way on every GPU of a wave size.
     pub fn reduction_blocks(len: usize) -> usize {
-        len.div_ceil(8 * BLOCK).clamp(1, 1024)
+        len.div_ceil(ITEMS_PER_THREAD * BLOCK).clamp(1, MOST_PARTIALS)
     }
 }
