@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "scene.h"
+#include "subprocess.h"
 
 /* Permissions do not bind root, and only root can mount a small disk. So these two stand in for
  * libc's, and fail as a read-only and a full disk do. */
@@ -36,7 +36,7 @@ ssize_t write(int file, const void* bytes, size_t count) {
     return syscall(SYS_write, file, bytes, count < ROOM ? count : ROOM);
 }
 
-SCENE(one_kernel) {
+SUBPROCESS(one_kernel) {
     double* y = upload(F64, (number[]){1, 2}, 2);
     OK(rocsparse_daxpyi(handle, 1, scalar(F64, 2), upload(F64, (number[]){3}, 1),
                         upload_ints((int[]){1}, 1, 0), y, 0));
@@ -67,33 +67,33 @@ static struct stat status_of(const char* path) {
 TEST(the_cache_is_private_and_spares_the_next_process_the_compiler) {
     char *home = new_folder(), *folder = text("%s/rocsparse", home);
     mode_t mask = umask(0);
-    PLAY(one_kernel, IN(""), text("XDG_CACHE_HOME=%s", home), "COMPILES=1");
+    RUN(one_kernel, IN(""), text("XDG_CACHE_HOME=%s", home), "COMPILES=1");
     umask(mask);
     CHECK((status_of(folder).st_mode & 0777) == 0700);
     CHECK((status_of(entry_in(folder)).st_mode & 0777) == 0600);
-    PLAY(one_kernel, IN(folder), "COMPILES=0");
+    RUN(one_kernel, IN(folder), "COMPILES=0");
 }
 
 TEST(code_from_another_build_of_comgr_is_not_used) {
     char* folder = new_folder();
     char* first = text("LD_PRELOAD=%s", mock("hiprtc/libamd_comgr.so.2"));
     char* second = text("LD_PRELOAD=%s", mock("patched/libamd_comgr.so.2"));
-    PLAY(one_kernel, IN(folder), first, "COMPILES=1");
-    PLAY(one_kernel, IN(folder), second, "COMPILES=1");
-    PLAY(one_kernel, IN(folder), first, "COMPILES=0");
+    RUN(one_kernel, IN(folder), first, "COMPILES=1");
+    RUN(one_kernel, IN(folder), second, "COMPILES=1");
+    RUN(one_kernel, IN(folder), first, "COMPILES=0");
 }
 
 TEST(a_truncated_or_corrupt_entry_is_replaced) {
     char* folder = new_folder();
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
     char* entry = entry_in(folder);
     CHECK(truncate(entry, status_of(entry).st_size / 2) == 0);
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
 
     int file = open(entry, O_WRONLY);
     CHECK(pwrite(file, "damage", 6, status_of(entry).st_size / 2) == 6 && close(file) == 0);
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
-    PLAY(one_kernel, IN(folder), "COMPILES=0");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=0");
 }
 
 TEST(a_cache_that_takes_nothing_costs_only_time) {
@@ -102,24 +102,24 @@ TEST(a_cache_that_takes_nothing_costs_only_time) {
                                    "ROCSPARSE_CACHE_DIR=/dev/null/cache"};
     for (size_t k = 0; k < COUNT(reasons); k++) {
         context("%s", reasons[k]);
-        PLAY(one_kernel, IN(folder), reasons[k], "COMPILES=1");
+        RUN(one_kernel, IN(folder), reasons[k], "COMPILES=1");
         CHECK(!entry_in(folder));
     }
 }
 
 TEST(what_others_can_write_to_is_not_trusted) {
     char* folder = new_folder();
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
     char* entry = entry_in(folder);
     ino_t first = status_of(entry).st_ino;
     CHECK(chmod(folder, 0770) == 0);
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
     CHECK(status_of(entry).st_ino == first);
 
     CHECK(chmod(folder, 0700) == 0 && chmod(entry, 0602) == 0);
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
     CHECK(unlink(entry) == 0 && mkfifo(entry, 0600) == 0);
-    PLAY(one_kernel, IN(folder), "COMPILES=1");
+    RUN(one_kernel, IN(folder), "COMPILES=1");
 }
 
 TEST(sixteen_processes_at_once_leave_one_sound_entry) {
@@ -128,11 +128,11 @@ TEST(sixteen_processes_at_once_leave_one_sound_entry) {
     for (size_t k = 0; k < COUNT(all); k++) all[k] = START(one_kernel, IN(folder));
     for (size_t k = 0; k < COUNT(all); k++) finish(all[k]);
     CHECK(entry_in(folder));
-    PLAY(one_kernel, IN(folder), "COMPILES=0");
+    RUN(one_kernel, IN(folder), "COMPILES=0");
 }
 
 TEST(compiling_and_loading_survive_a_lack_of_memory) {
     char *folder = new_folder(), *starved = text("LD_PRELOAD=%s", mock("starve.so"));
-    PLAY(one_kernel, IN(folder), starved);
-    PLAY(one_kernel, IN(folder), starved, "COMPILES=0");
+    RUN(one_kernel, IN(folder), starved);
+    RUN(one_kernel, IN(folder), starved, "COMPILES=0");
 }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "scene.h"
+#include "subprocess.h"
 
 static void* of_driver(const char* name) {
     void* found = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
@@ -35,7 +35,7 @@ static rocsparse_handle new_handle(void) {
     return new;
 }
 
-SCENE(one_module) {
+SUBPROCESS(one_module) {
     rocsparse_handle own = new_handle();
     OK(rocsparse_create_identity_permutation(own, 1, (int[1]){0}));
     context("the driver got: %s", LOG->code);
@@ -43,30 +43,30 @@ SCENE(one_module) {
 }
 
 TEST(an_nvrtc_that_was_loaded_by_its_path_finds_its_builtins) {
-    PLAY(one_module, ON_DRIVER(13, 90), LOADED("13.0.0", 13), "CODE=sm_90 by 13.0.0");
+    RUN(one_module, ON_DRIVER(13, 90), LOADED("13.0.0", 13), "CODE=sm_90 by 13.0.0");
 }
 
 TEST(the_nvrtc_that_knows_the_gpu_is_taken) {
-    PLAY(one_module, ON_DRIVER(13, 70), TOOLKIT(CUDA_HOME, "13.0.0"), TOOLKIT(CUDA_PATH, "12.4.0"),
+    RUN(one_module, ON_DRIVER(13, 70), TOOLKIT(CUDA_HOME, "13.0.0"), TOOLKIT(CUDA_PATH, "12.4.0"),
          "CODE=sm_70 by 12.4.0");
-    PLAY(one_module, ON_DRIVER(13, 120), LOADED("12.4.0", 12), TOOLKIT(CUDA_HOME, "13.0.0"),
+    RUN(one_module, ON_DRIVER(13, 120), LOADED("12.4.0", 12), TOOLKIT(CUDA_HOME, "13.0.0"),
          "CODE=sm_120 by 13.0.0");
-    PLAY(one_module, ON_DRIVER(13, 90), LOADED("12.4.0", 12), TOOLKIT(CUDA_HOME, "13.0.0"),
+    RUN(one_module, ON_DRIVER(13, 90), LOADED("12.4.0", 12), TOOLKIT(CUDA_HOME, "13.0.0"),
          "CODE=sm_90 by 12.4.0");
 }
 
 /* No toolkit of this machine can know the GPU either. */
 TEST(a_gpu_that_is_newer_than_every_nvrtc_gets_ptx) {
-    PLAY(one_module, ON_DRIVER(11, 990), TOOLKIT(CUDA_HOME, "11.8.0"), "CODE=compute_90 by 11.8.0");
+    RUN(one_module, ON_DRIVER(11, 990), TOOLKIT(CUDA_HOME, "11.8.0"), "CODE=compute_90 by 11.8.0");
 }
 
 TEST(code_from_another_patch_release_of_nvrtc_is_not_used) {
     char* cache = text("ROCSPARSE_CACHE_DIR=%s", new_folder());
-    PLAY(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.0"), "CODE=12.4.0");
-    PLAY(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.1"), "CODE=12.4.1");
+    RUN(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.0"), "CODE=12.4.0");
+    RUN(one_module, ON_DRIVER(13, 90), cache, TOOLKIT(CUDA_HOME, "12.4.1"), "CODE=12.4.1");
 }
 
-SCENE(second_call) {
+SUBPROCESS(second_call) {
     rocsparse_handle own = new_handle();
     OK(rocsparse_create_identity_permutation(own, 1, (int[1]){0}));
     int before = LOG->queries;
@@ -75,15 +75,15 @@ SCENE(second_call) {
 }
 
 TEST(a_call_asks_the_driver_one_thing_and_is_a_dependent_launch_from_hopper_on) {
-    PLAY(second_call, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"), "DEPENDENT=1");
-    PLAY(second_call, ON_DRIVER(13, 86), TOOLKIT(CUDA_HOME, "13.0.0"), "DEPENDENT=0");
+    RUN(second_call, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"), "DEPENDENT=1");
+    RUN(second_call, ON_DRIVER(13, 86), TOOLKIT(CUDA_HOME, "13.0.0"), "DEPENDENT=0");
 }
 
-#define ON_BOTH_DRIVERS(scene)                                                                     \
-    PLAY(scene, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"));                                  \
-    PLAY(scene, ON_DRIVER(11, 90), TOOLKIT(CUDA_HOME, "11.8.0"))
+#define ON_BOTH_DRIVERS(name)                                                                      \
+    RUN(name, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"));                                    \
+    RUN(name, ON_DRIVER(11, 90), TOOLKIT(CUDA_HOME, "11.8.0"))
 
-SCENE(resets) {
+SUBPROCESS(resets) {
     sums work = new_sums(3000, 1);
     void* context;
     CHECK(!DRIVER(cuDevicePrimaryCtxRetain)(&context, 1) && !DRIVER(cuCtxSetCurrent)(context));
@@ -105,7 +105,7 @@ SCENE(resets) {
 
 TEST(a_handle_can_be_created_straight_after_a_reset_of_the_device) { ON_BOTH_DRIVERS(resets); }
 
-SCENE(successive_streams) {
+SUBPROCESS(successive_streams) {
     sums work = new_sums(30000, 1);
     rocsparse_handle own = new_handle();
     for (int k = 0; k < 600; k++) {
@@ -131,16 +131,17 @@ static void the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus(v
     const char* wheels = getenv("REAL_NVRTC");
     char* old = text("NVRTC=%s/cuda_nvrtc/lib/libnvrtc.so.11.2", wheels);
     char* new = text("NVRTC=%s/cu13/lib/libnvrtc.so.13", wheels);
-    PLAY(one_module, ON_DRIVER(13, 90), new, "CODE=\177ELF");
-    PLAY(one_module, ON_DRIVER(11, 70), old, "CODE=\177ELF");
-    PLAY(one_module, ON_DRIVER(11, 120), old, "CODE=.target sm_90");
-    PLAY(one_module, ON_DRIVER(13, 990), new, "CODE=griddepcontrol.wait");
+    RUN(one_module, ON_DRIVER(13, 90), new, "CODE=\177ELF");
+    RUN(one_module, ON_DRIVER(11, 70), old, "CODE=\177ELF");
+    RUN(one_module, ON_DRIVER(11, 120), old, "CODE=.target sm_90");
+    RUN(one_module, ON_DRIVER(13, 990), new, "CODE=griddepcontrol.wait");
     /* The wheel of 11.8 lies beside this one, which has dropped the V100. */
-    PLAY(one_module, ON_DRIVER(13, 70), new, "CODE=\177ELF");
+    RUN(one_module, ON_DRIVER(13, 70), new, "CODE=\177ELF");
 }
 
 __attribute__((constructor)) static void register_with_the_real_nvrtc(void) {
     if (getenv("REAL_NVRTC"))
-        register_test(__FILE__, "the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus",
+        register_test(__FILE__,
+                      "the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus",
                       the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus);
 }

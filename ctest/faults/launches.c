@@ -1,12 +1,12 @@
 /* Reports of slowness in other libraries, held by counting what a call asks of the GPU. */
 #include "cusparse_harness.h"
-#include "scene.h"
+#include "subprocess.h"
 
 static const double ONE = 1, ZERO = 0;
 
-#define CU_SCENE(name)                                                                             \
+#define CU_SUBPROCESS(name)                                                                        \
     static void name##_body(void);                                                                 \
-    SCENE(name) { cu_run(name##_body, false); }                                                    \
+    SUBPROCESS(name) { cu_run(name##_body, false); }                                               \
     static void name##_body(void)
 
 /* The launches since `before`, which must have come without a wait. */
@@ -42,15 +42,15 @@ static int launches_of_first_product(matrix a) {
     return launches_since(before);
 }
 
-SCENE(first_product) {
+SUBPROCESS(first_product) {
     /* A stream's first work also clears the counters in its scratch. */
     CHECK(launches_of_first_product(laplacian(10)) <= 2);
     CHECK(launches_of_first_product(laplacian(9)) == 1);
 }
 
-TEST(f42_the_first_product_of_a_matrix_is_one_launch) { PLAY(first_product, ON_SPY); }
+TEST(f42_the_first_product_of_a_matrix_is_one_launch) { RUN(first_product, ON_SPY); }
 
-CU_SCENE(new_values) {
+CU_SUBPROCESS(new_values) {
     matrix a = laplacian(6);
     cusparseSpMatDescr_t descr = cu_matrix(F64, a, CUSPARSE_FORMAT_CSR, 0);
     cusparseDnVecDescr_t b = cu_vector(F64, a.m, vector(a.m)), x = cu_vector(F64, a.m, vector(a.m));
@@ -67,9 +67,9 @@ CU_SCENE(new_values) {
     CU(API(SpSV_destroyDescr)(spsv));
 }
 
-TEST(f33_an_update_repeats_no_analysis) { PLAY(new_values, ON_SPY); }
+TEST(f33_an_update_repeats_no_analysis) { RUN(new_values, ON_SPY); }
 
-CU_SCENE(batches) {
+CU_SUBPROCESS(batches) {
     enum { M = 128 };
     for (int count = 1; count <= 4096; count *= 64) {
         number* fours = NEW(number, M * count);
@@ -87,4 +87,4 @@ CU_SCENE(batches) {
     }
 }
 
-TEST(f56_a_batch_of_any_size_is_one_launch) { PLAY(batches, ON_SPY); }
+TEST(f56_a_batch_of_any_size_is_one_launch) { RUN(batches, ON_SPY); }

@@ -1,5 +1,5 @@
 /* The device memory that the library takes for itself, and when it gives that back. */
-#include "scene.h"
+#include "subprocess.h"
 
 /* Counts the entries of a small dense matrix, through temporaries. */
 static void count_entries(rocsparse_handle on) {
@@ -9,7 +9,7 @@ static void count_entries(rocsparse_handle on) {
     CHECK(total == 3);
 }
 
-SCENE(own_pool) {
+SUBPROCESS(own_pool) {
     count_entries(handle);
     count_entries(handle);
     CHECK(seen()->from_default_pool == 0 && seen()->from_own_pool >= 2 && seen()->live_pools == 1);
@@ -22,10 +22,10 @@ SCENE(own_pool) {
     CHECK(!seen()->needs_trim);
 }
 
-TEST(temporaries_come_from_our_own_pool_or_else_from_plain_memory) { PLAY(own_pool, ON_SPY); }
+TEST(temporaries_come_from_our_own_pool_or_else_from_plain_memory) { RUN(own_pool, ON_SPY); }
 
 /* The suite's own handle has never worked on the second device. */
-SCENE(last_handle) {
+SUBPROCESS(last_handle) {
     rocsparse_handle first, second;
     CHECK(!GPU(hipSetDevice, none)(1));
     OK(rocsparse_create_handle(&first));
@@ -42,9 +42,9 @@ SCENE(last_handle) {
     OK(rocsparse_destroy_handle(first));
 }
 
-TEST(the_pool_goes_with_the_last_handle) { PLAY(last_handle, ON_SPY); }
+TEST(the_pool_goes_with_the_last_handle) { RUN(last_handle, ON_SPY); }
 
-SCENE(many_graphs) {
+SUBPROCESS(many_graphs) {
     enum { GRAPHS = 200 };
     sums work = new_sums(3000, 1);
     void* stream = gpu_stream();
@@ -62,4 +62,4 @@ SCENE(many_graphs) {
     check_sums(&work, GRAPHS);
 }
 
-TEST(destroyed_graphs_give_their_scratch_back) { PLAY(many_graphs, ON_SPY); }
+TEST(destroyed_graphs_give_their_scratch_back) { RUN(many_graphs, ON_SPY); }

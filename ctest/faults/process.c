@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "scene.h"
+#include "subprocess.h"
 
 /* Enough entries for every thread to be wanted. */
 enum { LONG = 1 << 19 };
@@ -33,16 +33,16 @@ static cpu_set_t pin(void) {
     return before;
 }
 
-SCENE(threads) {
+SUBPROCESS(threads) {
     check_work(LONG);
     context("%d threads", running_threads());
     CHECK(running_threads() == setting("THREADS"));
 }
 
 TEST(omp_num_threads_sets_the_threads) {
-    PLAY(threads, ON_CPU, "OMP_NUM_THREADS=1", "THREADS=1");
-    PLAY(threads, ON_CPU, "OMP_NUM_THREADS=5", "THREADS=5");
-    PLAY(threads, ON_CPU, "OMP_NUM_THREADS= 3,2", "THREADS=3");
+    RUN(threads, ON_CPU, "OMP_NUM_THREADS=1", "THREADS=1");
+    RUN(threads, ON_CPU, "OMP_NUM_THREADS=5", "THREADS=5");
+    RUN(threads, ON_CPU, "OMP_NUM_THREADS= 3,2", "THREADS=3");
 }
 
 TEST(otherwise_the_affinity_mask_does) {
@@ -56,7 +56,7 @@ TEST(otherwise_the_affinity_mask_does) {
 }
 
 /* mocks/openmp.c has one place for each processor, and binds this thread to the first. */
-SCENE(under_openmp) {
+SUBPROCESS(under_openmp) {
     cpu_set_t job, now;
     CHECK(!sched_getaffinity(getppid(), sizeof job, &job));
     CHECK(dlopen(mock("libgomp-1234.so.1"), RTLD_NOW | RTLD_LOCAL));
@@ -74,29 +74,31 @@ SCENE(under_openmp) {
 }
 
 TEST(helpers_use_the_jobs_processors_when_openmp_has_bound_the_caller) {
-    PLAY(under_openmp, ON_CPU, "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3");
-    PLAY(under_openmp, ON_CPU, "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3",
+    RUN(under_openmp, ON_CPU, "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3");
+    RUN(under_openmp, ON_CPU, "OMP_PROC_BIND=true", "OMP_NUM_THREADS=3",
          text("LD_PRELOAD=%s", mock("libgomp-1234.so.1")));
 }
 
 /* Each row is 1 * 1 + tiny * tiny, which is above 1 only when rounded upwards. */
-SCENE(rounding) {
+SUBPROCESS(rounding) {
     enum { M = LONG / 2 };
     int *offsets = NEW(int, M + 1), *columns = NEW(int, LONG);
     double *values = NEW(double, LONG), *y = NEW(double, M), x[] = {1, 0x1p-40}, one = 1, zero = 0;
-    for (int k = 0; k < LONG; k++) offsets[k / 2 + 1] = k + 1, columns[k] = k % 2, values[k] = x[k % 2];
+    for (int k = 0; k < LONG; k++)
+        offsets[k / 2 + 1] = k + 1, columns[k] = k % 2, values[k] = x[k % 2];
     rocsparse_mat_descr descr = new_descr(0);
     for (int round = 0; round < 100; round++) {
         fesetround(round % 2 ? FE_UPWARD : FE_TONEAREST);
-        rocsparse_status status = rocsparse_dcsrmv(handle, rocsparse_operation_none, M, 2, LONG, &one,
-                                                   descr, values, offsets, columns, NULL, x, &zero, y);
+        rocsparse_status status =
+            rocsparse_dcsrmv(handle, rocsparse_operation_none, M, 2, LONG, &one, descr, values,
+                             offsets, columns, NULL, x, &zero, y);
         fesetround(FE_TONEAREST);
         OK(status);
         for (int i = 0; i < M; i++) CHECK(y[i] == (round % 2 ? 1 + 0x1p-52 : 1));
     }
 }
 
-TEST(helpers_round_as_the_caller_does_at_each_call) { PLAY(rounding, ON_CPU, "OMP_NUM_THREADS=4"); }
+TEST(helpers_round_as_the_caller_does_at_each_call) { RUN(rounding, ON_CPU, "OMP_NUM_THREADS=4"); }
 
 static bool stop;
 
@@ -107,7 +109,7 @@ static void* keep_busy(void* work) {
 }
 
 /* A child that fails a check ends as a failed run of the suite. */
-SCENE(forks) {
+SUBPROCESS(forks) {
     check_work(LONG);
     sums background = new_sums(LONG, 1), work = new_sums(LONG, 2);
     pthread_t thread;
@@ -129,7 +131,7 @@ SCENE(forks) {
 }
 
 TEST(a_child_forked_amid_work_computes_on_threads_of_its_own) {
-    PLAY(forks, ON_CPU, "OMP_NUM_THREADS=3");
+    RUN(forks, ON_CPU, "OMP_NUM_THREADS=3");
 }
 
 /* Takes all the memory that the process can get, as a chain of blocks. */
@@ -153,7 +155,7 @@ static void relent(void** chain) {
 }
 
 /* One long row in reverse, whose sort and conversion to blocks need more than the reserve has. */
-SCENE(no_memory_at_all) {
+SUBPROCESS(no_memory_at_all) {
     sums work = new_sums(LONG, 1);
     int *reversed = NEW(int, LONG), block_offsets[2], blocks = 0;
     for (int k = 0; k < LONG; k++) reversed[k] = LONG - 1 - k;
@@ -186,7 +188,7 @@ SCENE(no_memory_at_all) {
 }
 
 TEST(a_process_at_its_memory_limit_gets_results_or_memory_error) {
-    PLAY(no_memory_at_all, ON_CPU, "OMP_NUM_THREADS=4");
+    RUN(no_memory_at_all, ON_CPU, "OMP_NUM_THREADS=4");
 }
 
 /* mocks/guest.c opens the libraries itself, as Python does. */

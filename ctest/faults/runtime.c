@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "scene.h"
+#include "subprocess.h"
 
 static rocsparse_handle new_handle(void) {
     rocsparse_handle new;
@@ -15,7 +15,7 @@ static rocsparse_handle new_handle(void) {
     return new;
 }
 
-SCENE(creation) {
+SUBPROCESS(creation) {
     spy before = *seen();
     cusparseHandle_t cu;
     new_handle();
@@ -24,9 +24,9 @@ SCENE(creation) {
     CHECK(seen()->launches == 0 && seen()->compilations == 0 && seen()->waits == before.waits);
 }
 
-TEST(f48_creating_a_handle_launches_nothing_and_waits_for_nothing) { PLAY(creation, ON_SPY); }
+TEST(f48_creating_a_handle_launches_nothing_and_waits_for_nothing) { RUN(creation, ON_SPY); }
 
-SCENE(scratch_of_streams_and_graphs) {
+SUBPROCESS(scratch_of_streams_and_graphs) {
     enum { STREAMS = 2, USERS = 7 };
     sums work = new_sums(3000, 1);
     void* streams[STREAMS] = {gpu_stream(), gpu_stream()};
@@ -52,9 +52,9 @@ SCENE(scratch_of_streams_and_graphs) {
     check_sums(&work, USERS);
 }
 
-TEST(no_two_streams_or_graphs_share_scratch) { PLAY(scratch_of_streams_and_graphs, ON_SPY); }
+TEST(no_two_streams_or_graphs_share_scratch) { RUN(scratch_of_streams_and_graphs, ON_SPY); }
 
-SCENE(devices_in_turn) {
+SUBPROCESS(devices_in_turn) {
     for (int turn = 0; turn < 4; turn++) {
         CHECK(!GPU(hipSetDevice, none)(turn % 2));
         check_work(3000);
@@ -68,10 +68,10 @@ SCENE(devices_in_turn) {
 }
 
 TEST(a_handle_follows_the_current_device_with_its_kernels_and_scratch) {
-    PLAY(devices_in_turn, ON_SPY);
+    RUN(devices_in_turn, ON_SPY);
 }
 
-SCENE(shutdown) {
+SUBPROCESS(shutdown) {
     device_matrix a = upload_matrix(F64, from_dense(1, 1, (number[]){2}), 0);
     rocsparse_handle own = new_handle();
     cusparseHandle_t cu;
@@ -90,7 +90,7 @@ SCENE(shutdown) {
     seen()->shut_down = false;
 }
 
-TEST(objects_can_be_destroyed_after_the_runtime_has_shut_down) { PLAY(shutdown, ON_SPY); }
+TEST(objects_can_be_destroyed_after_the_runtime_has_shut_down) { RUN(shutdown, ON_SPY); }
 
 /* The suite's own handle is on the CPU. With nothing forced, a broken GPU is not passed over. */
 static void expect_no_handle(rocsparse_status ours, cusparseStatus_t theirs, const char* cause) {
@@ -104,17 +104,17 @@ static void expect_no_handle(rocsparse_status ours, cusparseStatus_t theirs, con
     CHECK(cusparseCreate(&cu) == theirs);
 }
 
-SCENE(no_compiler) {
+SUBPROCESS(no_compiler) {
     expect_no_handle(rocsparse_status_not_initialized, CUSPARSE_STATUS_NOT_INITIALIZED,
                      "install libhiprtc.so.99");
 }
 
-SCENE(unknown_gpu) {
+SUBPROCESS(unknown_gpu) {
     expect_no_handle(rocsparse_status_arch_mismatch, CUSPARSE_STATUS_ARCH_MISMATCH,
                      text("cannot compile for Mock GPU (%s)", getenv("MOCK_ARCHITECTURE")));
 }
 
-SCENE(known_gpu) {
+SUBPROCESS(known_gpu) {
     rocsparse_handle own;
     OK(rocsparse_ext_create_handle(&own, rocsparse_ext_backend_hip));
     if (setting("COMPILES")) {
@@ -128,16 +128,16 @@ SCENE(known_gpu) {
     ON_CPU, searching(text("%s:%s", mock("bare"), compiler)), "MOCK_ARCHITECTURE=" architecture
 
 TEST(a_missing_compiler_is_named) {
-    PLAY(no_compiler, ON_BARE(mock("bare"), "gfx90a"), "MOCK_RELEASE=99");
+    RUN(no_compiler, ON_BARE(mock("bare"), "gfx90a"), "MOCK_RELEASE=99");
 }
 
 TEST(f52_a_gpu_that_hiprtc_does_not_know_is_named) {
-    PLAY(unknown_gpu, ON_BARE(mock("hiprtc"), "gfx1031"));
-    PLAY(unknown_gpu, ON_BARE(mock("hiprtc"), "gfx103"));
-    PLAY(known_gpu, ON_BARE(mock("hiprtc"), "gfx90a:sramecc+:xnack-"));
+    RUN(unknown_gpu, ON_BARE(mock("hiprtc"), "gfx1031"));
+    RUN(unknown_gpu, ON_BARE(mock("hiprtc"), "gfx103"));
+    RUN(known_gpu, ON_BARE(mock("hiprtc"), "gfx90a:sramecc+:xnack-"));
 }
 
-SCENE(hip_off_the_path) {
+SUBPROCESS(hip_off_the_path) {
     CHECK(dlopen(getenv("RUNTIME"), RTLD_NOW));
     known_gpu();
 }
@@ -148,12 +148,12 @@ TEST(hiprtc_is_found_beside_a_runtime_that_is_off_the_loaders_path) {
         char *folder = new_folder(), *runtime = text("%s/libamdhip64.so.7", folder);
         CHECK(!symlink(mock("bare/libamdhip64.so.7"), runtime));
         CHECK(!symlink(mock("hiprtc/libhiprtc.so.6"), text("%s/%s", folder, names[k])));
-        PLAY(hip_off_the_path, ON_CPU, "MOCK_ARCHITECTURE=gfx90a", "MOCK_RELEASE=98",
+        RUN(hip_off_the_path, ON_CPU, "MOCK_ARCHITECTURE=gfx90a", "MOCK_RELEASE=98",
              text("RUNTIME=%s", runtime));
     }
 }
 
-SCENE(capture_on_old_hip) {
+SUBPROCESS(capture_on_old_hip) {
     sums work = new_sums(10, 1);
     void* stream = gpu_stream();
     OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
@@ -166,15 +166,15 @@ SCENE(capture_on_old_hip) {
 }
 
 TEST(a_hip_that_would_leave_our_kernels_out_of_a_graph_is_refused) {
-    PLAY(capture_on_old_hip, ON_SPY, "MOCK_VERSION=50221153", "ROCSPARSE_CACHE_DIR=/dev/null");
+    RUN(capture_on_old_hip, ON_SPY, "MOCK_VERSION=50221153", "ROCSPARSE_CACHE_DIR=/dev/null");
 }
 
 /* `make test-amd` names the folder of hiprtc 6.3. The kernels are compiled, not run. */
 static void f52_the_real_hiprtc_compiles_for_unlisted_gpus_or_is_not_asked(void) {
     const char *real = getenv("REAL_HIPRTC"), *cache = text("ROCSPARSE_CACHE_DIR=%s", new_folder());
-    PLAY(known_gpu, ON_BARE(real, "gfx1031"), cache, "COMPILES=1");
-    PLAY(known_gpu, ON_BARE(real, "gfx1010"), cache, "COMPILES=1");
-    PLAY(unknown_gpu, ON_BARE(real, "gfx950"));
+    RUN(known_gpu, ON_BARE(real, "gfx1031"), cache, "COMPILES=1");
+    RUN(known_gpu, ON_BARE(real, "gfx1010"), cache, "COMPILES=1");
+    RUN(unknown_gpu, ON_BARE(real, "gfx950"));
 }
 
 __attribute__((constructor)) static void register_with_the_real_hiprtc(void) {

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "scene.h"
+#include "subprocess.h"
 
 #include <dlfcn.h>
 #include <ftw.h>
@@ -9,24 +9,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* A scene that hangs is ended after this many seconds. */
+/* A subprocess that hangs is ended after this many seconds. */
 enum { PATIENCE = 300 };
 
-void register_scene(const char* name, void (*body)(void)) {
-    if (getenv("SCENE") && strcmp(getenv("SCENE"), name) == 0) register_test("scene", name, body);
+void register_subprocess(const char* name, void (*body)(void)) {
+    if (getenv("SUBPROCESS") && strcmp(getenv("SUBPROCESS"), name) == 0)
+        register_test("subprocess", name, body);
 }
 
-process start_scene(const char* name, const char* const* settings) {
+process start_subprocess(const char* name, const char* const* settings) {
     process p = {.output = tmpfile()};
     CHECK(p.output && (p.id = fork()) >= 0);
     if (p.id > 0) return p;
     for (; *settings; settings++) putenv((char*)*settings);
-    setenv("SCENE", name, 1);
+    setenv("SUBPROCESS", name, 1);
     dup2(fileno(p.output), STDOUT_FILENO);
     dup2(fileno(p.output), STDERR_FILENO);
     alarm(PATIENCE);
     char* program = realpath("/proc/self/exe", NULL);
-    execl(program, program, "scene/", (char*)NULL);
+    execl(program, program, "subprocess/", (char*)NULL);
     _exit(EXIT_FAILURE);
 }
 
@@ -36,7 +37,7 @@ void finish(process p) {
     rewind(p.output);
     for (int c; status != 0 && (c = fgetc(p.output)) != EOF;) putchar(c);
     fclose(p.output);
-    if (status != 0) fail(__FILE__, __LINE__, "the scene ended with wait status %#x", status);
+    if (status != 0) fail(__FILE__, __LINE__, "the subprocess ended with wait status %#x", status);
 }
 
 char* text(const char* format, ...) {

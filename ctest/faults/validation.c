@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cusparse_harness.h"
-#include "scene.h"
+#include "subprocess.h"
 
-#define PLAY_CHECKED(scene)                                                                        \
-    (PLAY(scene, ON_CPU, "ROCSPARSE_CHECK=1"), PLAY(scene, ON_SPY, "ROCSPARSE_CHECK=1"))
+#define PLAY_CHECKED(subprocess)                                                                   \
+    (RUN(subprocess, ON_CPU, "ROCSPARSE_CHECK=1"), RUN(subprocess, ON_SPY, "ROCSPARSE_CHECK=1"))
 
 #define NAMES(reason, call) (EXPECT(invalid_value, call), check_reason(reason))
 
@@ -39,7 +39,7 @@ static rocsparse_status csrmm(matrix a, int stored, int base) {
     return status;
 }
 
-SCENE(padding) {
+SUBPROCESS(padding) {
     matrix a = three_by_five();
     a.columns = memcpy((int[]){[7] = 99, 99, 99}, a.columns, 7 * sizeof(int));
     a.values = memcpy((number[]){[7] = 1, 1, 1}, a.values, 7 * sizeof(number));
@@ -47,12 +47,12 @@ SCENE(padding) {
 }
 
 TEST(f45_padding_past_the_last_offset_is_never_an_index) {
-    PLAY(padding, ON_CPU);
-    PLAY(padding, ON_SPY);
+    RUN(padding, ON_CPU);
+    RUN(padding, ON_SPY);
     PLAY_CHECKED(padding);
 }
 
-SCENE(bad_csr) {
+SUBPROCESS(bad_csr) {
     matrix a = three_by_five();
     a.columns[6] = -1;
     NAMES("csr_col_ind[6] is 0, below the base 1", csrmm(a, 7, 1));
@@ -83,7 +83,7 @@ static void refused_by_cusparse(void) {
                         CUDA_R_64F, 0, NULL));
 }
 
-SCENE(bad_descriptors) {
+SUBPROCESS(bad_descriptors) {
     const rocsparse_spmv_stage compute = rocsparse_spmv_stage_compute;
     matrix a = three_by_five();
     a.columns[5] = 5;
@@ -102,7 +102,7 @@ SCENE(bad_descriptors) {
 
 TEST(descriptors_and_vectors_are_checked_in_both_libraries) { PLAY_CHECKED(bad_descriptors); }
 
-SCENE(many_faults) {
+SUBPROCESS(many_faults) {
     enum { N = 100000, FIRST = 61234 };
     int* rows = NEW(int, N);
     for (int k = FIRST; k < N; k += 997) rows[k] = 1;
@@ -112,7 +112,7 @@ SCENE(many_faults) {
 
 TEST(of_many_faults_the_first_is_named) { PLAY_CHECKED(many_faults); }
 
-SCENE(capture) {
+SUBPROCESS(capture) {
     sums work = new_sums(10, 1);
     int* columns = download_bytes(work.columns, 40);
     void* stream = gpu_stream();
@@ -128,4 +128,4 @@ SCENE(capture) {
     check_sums(&work, 1);
 }
 
-TEST(a_capture_reads_nothing) { PLAY(capture, ON_SPY, "ROCSPARSE_CHECK=1"); }
+TEST(a_capture_reads_nothing) { RUN(capture, ON_SPY, "ROCSPARSE_CHECK=1"); }

@@ -1,4 +1,4 @@
-/* Calls on a stream that is capturing a graph: each is captured whole, or refused with the cause. */
+/* Calls on a stream that is capturing: each is captured whole, or refused with the cause. */
 #include <string.h>
 
 #include "cusparse_harness.h"
@@ -39,7 +39,8 @@ TEST(a_read_back_is_refused_and_the_capture_stays_valid) {
     OK(rocsparse_create_hyb_mat(&hyb));
 
     void* stream = capturing_stream();
-    REFUSED(rocsparse_dnnz(handle, rocsparse_direction_row, 2, 2, descr, dense, 2, offsets, &count));
+    REFUSED(
+        rocsparse_dnnz(handle, rocsparse_direction_row, 2, 2, descr, dense, 2, offsets, &count));
     REFUSED(rocsparse_csr2bsr_nnz(handle, 0, 2, 2, descr, a.offsets, a.columns, 2, descr, offsets,
                                   &count));
     REFUSED(rocsparse_csrgeam_nnz(handle, 2, 2, descr, 3, a.offsets, a.columns, descr, 3, a.offsets,
@@ -50,7 +51,8 @@ TEST(a_read_back_is_refused_and_the_capture_stays_valid) {
                                       a.offsets, a.columns, info, 0, 0, buffer));
     REFUSED(rocsparse_dcsr2hyb(handle, 2, 2, descr, a.values, a.offsets, a.columns, hyb, 0,
                                rocsparse_hyb_partition_max));
-    REFUSED(rocsparse_ext_memcpy(handle, &count, order, sizeof count, rocsparse_ext_device_to_host));
+    REFUSED(
+        rocsparse_ext_memcpy(handle, &count, order, sizeof count, rocsparse_ext_device_to_host));
     REFUSED(rocsparse_ext_synchronize(handle));
     OK(rocsparse_create_identity_permutation(handle, 2, order));
     replay(stream);

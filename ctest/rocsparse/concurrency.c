@@ -100,8 +100,8 @@ TEST(a_matrix_destroyed_in_flight_lasts_until_its_products_are_done) {
     for (int k = 0; k < 2; k++) {
         OK(rocsparse_set_stream(handle, streams[k]));
         OK(rocsparse_create_hyb_mat(&hyb));
-        OK(rocsparse_dcsr2hyb(handle, m, m, work.descr, k ? work.x : work.ones, indices, indices, hyb,
-                              1, rocsparse_hyb_partition_user));
+        OK(rocsparse_dcsr2hyb(handle, m, m, work.descr, k ? work.x : work.ones, indices, indices,
+                              hyb, 1, rocsparse_hyb_partition_user));
         for (int round = 0; k == 0 && round < rounds(); round++)
             OK(rocsparse_dhybmv(handle, rocsparse_operation_none, &one, work.descr, hyb, work.ones,
                                 &one, y));

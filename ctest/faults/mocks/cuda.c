@@ -43,7 +43,9 @@ int cuDeviceTotalMem_v2(size_t* bytes) { return *bytes = 1 << 30, 0; }
 int cuDeviceGetAttribute(int* value, int which) {
     enum { CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
     int capability = atoi(getenv("MOCK_CAPABILITY"));
-    *value = which == CAPABILITY_MAJOR ? capability / 10 : which == CAPABILITY_MINOR ? capability % 10 : 32;
+    *value = which == CAPABILITY_MAJOR   ? capability / 10
+             : which == CAPABILITY_MINOR ? capability % 10
+                                         : 32;
     return 0;
 }
 
@@ -55,7 +57,9 @@ static int usable(void) { return !current ? INVALID_CONTEXT : !*current ? DESTRO
 
 int cuCtxGetCurrent(uint64_t** context) { return the_log.queries++, *context = current, 0; }
 int cuCtxSetCurrent(uint64_t* context) { return current = context, 0; }
-int cuCtxGetDevice(int* device) { return current ? (*device = current - primaries, 0) : INVALID_CONTEXT; }
+int cuCtxGetDevice(int* device) {
+    return current ? (*device = current - primaries, 0) : INVALID_CONTEXT;
+}
 int cuDevicePrimaryCtxReset_v2(int device) { return primaries[device] = 0; }
 
 int cuDevicePrimaryCtxRetain(uint64_t** context, int device) {
@@ -63,7 +67,8 @@ int cuDevicePrimaryCtxRetain(uint64_t** context, int device) {
     return *context = &primaries[device], 0;
 }
 
-/* ---- Streams. Each is its number, and an event is the number of the stream that recorded it. ---- */
+/* ---- Streams. Each is its number, and an event is the number of the stream that recorded it. ----
+ */
 
 static uint64_t *destroyed_stream, awaited;
 
@@ -81,7 +86,9 @@ int cuStreamIsCapturing(void* stream, int* status) {
 int cuEventCreate(uint64_t** event) { return *event = calloc(1, sizeof **event), 0; }
 int cuEventDestroy_v2(uint64_t* event) { return free(event), 0; }
 int cuEventRecord(uint64_t* event, const uint64_t* stream) { return *event = *stream, 0; }
-int cuStreamWaitEvent(void* stream, const uint64_t* event) { return (void)stream, awaited = *event, 0; }
+int cuStreamWaitEvent(void* stream, const uint64_t* event) {
+    return (void)stream, awaited = *event, 0;
+}
 
 /* ---- Memory and kernels ---- */
 
@@ -100,7 +107,9 @@ static block** find(const char* address) {
     return link;
 }
 
-static bool is_alive(uint64_t context) { return context == primaries[0] || context == primaries[1]; }
+static bool is_alive(uint64_t context) {
+    return context == primaries[0] || context == primaries[1];
+}
 
 int cuMemAlloc_v2(char** start, size_t bytes) {
     if (usable()) return usable();
@@ -135,7 +144,8 @@ int cuModuleGetFunction(uint64_t* function, uint64_t module) { return *function 
 int cuLaunchKernel(uint64_t function, unsigned x, unsigned y, unsigned z, unsigned width,
                    unsigned height, unsigned depth, unsigned shared, const uint64_t* stream,
                    void** arguments, void** extra) {
-    (void)x, (void)y, (void)z, (void)width, (void)height, (void)depth, (void)shared, (void)arguments;
+    (void)x, (void)y, (void)z, (void)width, (void)height, (void)depth, (void)shared,
+        (void)arguments;
     the_log.stale += !is_alive(function);
     for (size_t k = 0; k < *(size_t*)extra[3] / 8; k++) {
         block* owner = *find(((char**)extra[1])[k]);
