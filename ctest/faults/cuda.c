@@ -126,6 +126,31 @@ TEST(a_stream_does_not_race_with_a_destroyed_one_and_their_scratch_is_bounded) {
     ON_BOTH_DRIVERS(successive_streams);
 }
 
+SUBPROCESS(large_matrix) {
+    enum { M = 30000 };
+    sums work = new_sums(M, 1);
+    rocsparse_handle own = new_handle();
+    rocsparse_hyb_mat hyb;
+    int* offsets = NEW(int, M + 1);
+    for (int i = 0; i <= M; i++) offsets[i] = i;
+    OK(rocsparse_create_hyb_mat(&hyb));
+    OK(rocsparse_dcsr2hyb(own, M, M, work.descr, work.ones, offsets, work.columns, hyb, 1,
+                          rocsparse_hyb_partition_user));
+    OK(rocsparse_destroy_handle(own));
+    CHECK(LOG->pools == 1 && LOG->live_bytes > M * sizeof(double));
+
+    own = new_handle();
+    OK(rocsparse_dhybmv(own, rocsparse_operation_none, work.ones, work.descr, hyb, work.ones,
+                        work.ones, work.x));
+    OK(rocsparse_destroy_hyb_mat(hyb));
+    OK(rocsparse_destroy_handle(own));
+    CHECK(LOG->races == 0 && LOG->pools == 0 && LOG->live_bytes == 0);
+}
+
+TEST(memory_that_lasts_keeps_the_pool_and_goes_back_only_after_a_wait) {
+    RUN(large_matrix, ON_DRIVER(13, 90), TOOLKIT(CUDA_HOME, "13.0.0"));
+}
+
 /* `make test-amd` names the folder that holds the wheels of NVRTC 11.8 and 13. */
 static void the_real_nvrtc_compiles_when_loaded_by_its_path_and_for_newer_gpus(void) {
     const char* wheels = getenv("REAL_NVRTC");

@@ -27,13 +27,13 @@ SUCCEEDS(cuInit)
 SUCCEEDS(cuCtxSynchronize)
 SUCCEEDS(cuStreamSynchronize)
 SUCCEEDS(cuMemcpyHtoDAsync_v2)
-SUCCEEDS(cuMemcpyDtoHAsync_v2)
 SUCCEEDS(cuMemcpyDtoDAsync_v2)
 SUCCEEDS(cuMemsetD8Async)
 
 /* NVRTC 13 asks for this. */
 int cuGetExportTable(void) { return INVALID_VALUE; }
 
+int cuMemcpyDtoHAsync_v2(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 int cuDriverGetVersion(int* version) { return *version = MAJOR * 1000, 0; }
 int cuGetErrorString(int status, const char** text) { return *text = status ? "failure" : "", 0; }
 int cuDeviceGetCount(int* count) { return *count = DEVICES, 0; }
@@ -97,9 +97,11 @@ typedef struct block {
     size_t bytes;
     uint64_t number, context, last_stream;
     struct block* next;
+    bool pooled;
 } block;
 
 static block* blocks;
+static bool is_busy;
 
 static block** find(const char* address) {
     block** link = &blocks;
@@ -114,16 +116,35 @@ static bool is_alive(uint64_t context) {
 int cuMemAlloc_v2(char** start, size_t bytes) {
     if (usable()) return usable();
     block* new = malloc(sizeof *new);
-    if (!new || !(*start = malloc(bytes))) return free(new), OUT_OF_MEMORY;
-    *new = (block){*start, bytes, ++last_number, *current, 0, blocks};
+    if (!new || !(*start = calloc(bytes, 1))) return free(new), OUT_OF_MEMORY;
+    *new = (block){*start, bytes, ++last_number, *current, 0, blocks, false};
     return blocks = new, the_log.live_bytes += bytes, 0;
 }
 
 int cuMemFree_v2(char* start) {
     block **link = find(start), *old = *link;
     if (!old) return INVALID_VALUE;
+    /* Only the free of plain memory waits. */
+    the_log.races += is_busy &= old->pooled;
     *link = old->next, the_log.live_bytes -= old->bytes;
     return free(start), free(old), 0;
+}
+
+SUCCEEDS(cuMemPoolTrimTo)
+SUCCEEDS(cuMemPoolSetAttribute)
+int cuMemPoolCreate(void** pool) { return *pool = &the_log, the_log.pools++, 0; }
+int cuMemPoolDestroy(void) { return the_log.pools--, 0; }
+
+int cuMemAllocFromPoolAsync(char** start, size_t bytes) {
+    int status = cuMemAlloc_v2(start, bytes);
+    return status ? status : (blocks->pooled = true, 0);
+}
+
+int cuMemFreeAsync(char* start) {
+    bool was_busy = is_busy;
+    is_busy = false;
+    int status = cuMemFree_v2(start);
+    return is_busy = was_busy, status;
 }
 
 int cuPointerGetAttribute(uint64_t* number, int which, const char* address) {
@@ -146,7 +167,7 @@ int cuLaunchKernel(uint64_t function, unsigned x, unsigned y, unsigned z, unsign
                    void** arguments, void** extra) {
     (void)x, (void)y, (void)z, (void)width, (void)height, (void)depth, (void)shared,
         (void)arguments;
-    the_log.stale += !is_alive(function);
+    the_log.stale += !is_alive(function), is_busy = true;
     for (size_t k = 0; k < *(size_t*)extra[3] / 8; k++) {
         block* owner = *find(((char**)extra[1])[k]);
         the_log.stale += owner && !is_alive(owner->context);

@@ -10,7 +10,8 @@ typedef struct {
     /* Queries of contexts and streams, and launches that may begin before earlier work ends. */
     int queries, dependent_launches;
     size_t live_bytes;
-    /* Launches that shared a block of scratch with another stream's work, in no order. */
+    int pools;
+    /* Launches that shared scratch with another stream's, in no order, and early frees. */
     int races;
     /* Launches of a kernel, or with memory, that a reset has destroyed. */
     int stale;
