@@ -87,26 +87,36 @@ TEST(a_solve_ends_and_keeps_the_analysed_pattern_whatever_the_indices_become) {
     CHECK_EQUAL(F64, s.x, ((number[]){1, 0.5, 1}), 3);
 }
 
-static void* preprocess_and_solve(void* call) {
+static void* preprocess(void* call) {
     spsv_call* s = call;
-    for (int turn = 0; turn < (is_slow_device() ? 20 : 3000); turn++)
-        s->refusals += spsv(s, rocsparse_spsv_stage_preprocess) || spsv(s, rocsparse_spsv_stage_compute);
+    s->refusals += spsv(s, rocsparse_spsv_stage_preprocess) != rocsparse_status_success;
     return NULL;
 }
 
+/* The matrix is large enough for the two analyses to overlap. */
 TEST(two_threads_preprocess_one_descriptor_for_a_matrix_and_its_transpose) {
-    spsv_call calls[] = {new_spsv(rocsparse_operation_none), new_spsv(rocsparse_operation_transpose)};
-    calls[1].a = calls[0].a;
-    pthread_t threads[2];
-    int together = getenv("CTEST_TURNS") ? 1 : 2;
-    for (int first = 0; first < 2; first += together) {
-        for (int k = first; k < first + together; k++)
-            CHECK(!pthread_create(&threads[k], NULL, preprocess_and_solve, &calls[k]));
-        for (int k = first; k < first + together; k++) CHECK(!pthread_join(threads[k], NULL));
+    int m = is_slow_device() ? 300 : 300000, together = getenv("CTEST_TURNS") ? 1 : 2;
+    matrix a = {m, m, m, NEW(int, m + 1), NEW(int, m), NEW(int, m), NEW(number, m)};
+    for (int i = 0; i < m; i++) a.offsets[i + 1] = i + 1, a.rows[i] = a.columns[i] = i, a.values[i] = 1;
+    spsv_call calls[2] = {{.handle = handle, .buffer = workspace(16 * m + 4096)}};
+    calls[0].b_descr = new_dnvec(F64, m, upload(F64, a.values, m));
+    calls[0].x_descr = new_dnvec(F64, m, calls[0].x = device_memory(m * sizeof(double)));
+    for (int turn = 0; turn < 4; turn++) {
+        calls[0].a = new_spmat(F64, a, rocsparse_format_csr, I32, I32, 0);
+        calls[1] = calls[0];
+        calls[0].op = rocsparse_operation_none, calls[1].op = rocsparse_operation_transpose;
+        pthread_t threads[2];
+        for (int first = 0; first < 2; first += together) {
+            for (int k = first; k < first + together; k++)
+                CHECK(!pthread_create(&threads[k], NULL, preprocess, &calls[k]));
+            for (int k = first; k < first + together; k++) CHECK(!pthread_join(threads[k], NULL));
+        }
+        for (int k = 0; k < 2; k++) {
+            CHECK(calls[k].refusals == 0);
+            OK(spsv(&calls[k], rocsparse_spsv_stage_compute));
+            CHECK_EQUAL(F64, calls[k].x, a.values, m);
+        }
     }
-    CHECK(calls[0].refusals == 0 && calls[1].refusals == 0);
-    CHECK_EQUAL(F64, calls[0].x, ((number[]){1, 0.5, 1}), 3);
-    CHECK_EQUAL(F64, calls[1].x, ((number[]){0.5, 1, 1}), 3);
 }
 
 TEST(the_solution_may_overlap_the_right_hand_side) {
@@ -177,6 +187,17 @@ CU_TEST(spsv_takes_coo_in_the_order_of_columns) {
                 (number[]){2, 1, 3, 4, 5, 8}};
     void* x = cu_spsv(F64, a, CUSPARSE_FORMAT_COO, (number[]){2, 9, 37}, NULL);
     CHECK_EQUAL(F64, x, ((number[]){1, 2, 3}), 3);
+}
+
+/* Rows of 1 to 700 ones, and then a diagonal of twos: so b counts a row's entries. */
+CU_TEST(spsv_keeps_the_values_of_long_rows_and_takes_a_new_diagonal) {
+    enum { M = 700 };
+    number *dense = NEW(number, M * M), *b = NEW(number, M), *twos = NEW(number, M), *ones = NEW(number, M);
+    for (int i = 0; i < M; i++) {
+        for (int j = i % 7 ? i : 0; j <= i; j++) dense[i * M + j] = 1, b[i] += 1;
+        b[i] += 1, twos[i] = 2, ones[i] = 1;
+    }
+    CHECK_EQUAL(F64, cu_spsv(F64, from_dense(M, M, dense), CUSPARSE_FORMAT_CSR, b, twos), ones, M);
 }
 
 CU_TEST_BEYOND(a_new_diagonal_replaces_the_sum_of_its_duplicates) {

@@ -392,7 +392,6 @@ TEST(any_number_of_right_hand_sides) {
             (problem){.routine = CSRSM, .p = F64, .a = scattered(90, 80), .nrhs = counts[k]});
 }
 
-/* Apart from B, X carries its own signals. In place, rows count their parts. */
 TEST(many_right_hand_sides_in_place_and_apart) {
     problem q = {.routine = SPSM, .p = F64, .a = scattered(150, 140), .nrhs = 21};
     for (int kind = 0; kind < 4; kind++) {
@@ -479,6 +478,52 @@ TEST(levels_wide_enough_for_several_threads) {
     q.routine = CSRSM;
     q.nrhs = 2;
     q.a = scattered(n * n * n / 4, 6);
+    check_random(q);
+}
+
+/* Two colours, as in a red-black ordering. Every row has entries in the other half, and the first
+ * and the last have `longest`. */
+static matrix two_coloured(int half, int longest) {
+    int m = 2 * half, most = 3 * m + 2 * longest;
+    matrix a = {m, m, 0, NEW(int, m + 1), NEW(int, most), NEW(int, most), NULL};
+    for (int i = 0; i < m; i++) {
+        int count = i == 0 || i == m - 1 ? longest : 3, gap = half / count;
+        for (int n = 0; n < count; n++)
+            a.columns[a.nnz++] = (i < half ? half : 0) + n * gap + random_below(gap);
+        a.offsets[i + 1] = a.nnz;
+    }
+    return with_diagonal(a);
+}
+
+/* On a GPU, ranges of rows could not run side by side here, and so all blocks share each level. */
+TEST(two_wide_levels) {
+    problem q = {.routine = CSRSV, .p = F64, .a = two_coloured(is_simulated() ? 5000 : 60000, 4500)};
+    check_random(q);
+    q.routine = SPSM, q.nrhs = 2, q.upper = true;
+    check_random(q);
+    q.routine = BSRSV, q.nrhs = 1, q.size = 3;
+    check_random(q);
+}
+
+/* With duplicates a GPU always takes level sets, and with those a panel. */
+TEST(many_right_hand_sides_side_by_side) {
+    problem q = {.routine = SPSM, .p = F64, .a = with_long_rows(330), .halves = true};
+    for (q.nrhs = 17; q.nrhs < 150; q.nrhs += 114) check_directions(q);
+}
+
+/* A GPU's block keeps the last few thousand unknowns, and these rows need older ones too. */
+TEST(a_deep_triangle_that_reaches_far_back) {
+    int m = 9000;
+    matrix a = {m, m, 0, NEW(int, m + 1), NEW(int, 4 * m), NEW(int, 4 * m), NULL};
+    for (int i = 0; i < m; i++) {
+        if (i > 20) a.columns[a.nnz++] = random_below(i - 20), a.columns[a.nnz++] = i - 1 - random_below(20);
+        a.offsets[i + 1] = a.nnz;
+    }
+    problem q = {.routine = CSRSV, .p = F64, .a = with_diagonal(a)};
+    check_random(q);
+    q.routine = CSRSM, q.nrhs = 3, q.transpose_a = true;
+    check_random(q);
+    q.routine = BSRSV, q.nrhs = 1, q.size = 3;
     check_random(q);
 }
 
@@ -612,6 +657,15 @@ TEST(a_reused_analysis_outlives_that_of_the_routine_which_made_it) {
     EXPECT(invalid_value, analyse(broken, NONE, REUSE));
     OK(analyse(s, NONE, REUSE));
     OK(rocsparse_csrsm_clear(handle, s.info));
+    OK(solve(s, NONE));
+    CHECK_EQUAL(F64, s.x, ((number[]){1, 2, 3}), 3);
+}
+
+TEST(a_solve_reuses_the_levels_of_a_factorisation) {
+    phases s = new_phases();
+    OK(rocsparse_dcsrilu0_analysis(handle, 3, 6, s.descr, s.a.values, s.a.offsets, s.a.columns,
+                                   s.info, FORCE, AUTO, s.buffer));
+    OK(analyse(s, NONE, REUSE));
     OK(solve(s, NONE));
     CHECK_EQUAL(F64, s.x, ((number[]){1, 2, 3}), 3);
 }

@@ -15,7 +15,8 @@ KERNEL(BLOCK) reset(i64 lines, i64 count, i64 stride, W* signals, i64 word, i64*
 
 // What `inspect` finds, each of which starts at zero.
 enum Figure {
-    BROKEN, DESCENTS, REPEATS, SHUFFLED, WIDE, ENTRIES, LONGEST, WIDEST, CHAINED, ROWS_FROM_MISSING
+    BROKEN, DESCENTS, REPEATS, SHUFFLED, WIDE, ENTRIES, DEPENDENCIES, LONGEST, WIDEST, CHAINED,
+    ROWS_FROM_MISSING
 };
 
 // Each may be null.
@@ -37,7 +38,7 @@ template <class I, class J> KERNEL(BLOCK) compare(Csr<I, J> a, Csr<I, J> b, i64 
 template <class I, class J>
 KERNEL(BLOCK) inspect(Csr<I, J> a, Split<I> split, Extras<I, J> extras, i64* figures) {
     i64 entries = extras.rows ? a.nnz : smaller(a.begin(a.m), a.nnz), descents = 0, repeats = 0;
-    i64 longest = 0, widest = 0, chained = 0, rows_from_missing = 0;
+    i64 dependencies = 0, longest = 0, widest = 0, chained = 0, rows_from_missing = 0;
     // Offsets that were made from COO are sound if its rows are, and else of no use.
     bool broken = !extras.rows && a.begin(0) != 0, wide = false, shuffled = false;
     constexpr int BATCH = 4;
@@ -77,6 +78,7 @@ KERNEL(BLOCK) inspect(Csr<I, J> a, Split<I> split, Extras<I, J> extras, i64* fig
         while (past < end && a.column(past) == row) past++;
         split.edges[row] = split.upper ? past : at;
         split.diagonals[row] = past > at ? at : -1;
+        dependencies += split.upper ? end - past : at - begin;
         longest = larger(longest, split.upper ? end - past : at - begin);
         widest = larger(widest, larger(at - begin, end - at));
         chained += split.upper ? past < end && a.column(past) == row + 1
@@ -97,6 +99,7 @@ KERNEL(BLOCK) inspect(Csr<I, J> a, Split<I> split, Extras<I, J> extras, i64* fig
     };
     keep_sum(&figures[DESCENTS], descents);
     keep_sum(&figures[REPEATS], repeats);
+    keep_sum(&figures[DEPENDENCIES], dependencies);
     keep_sum(&figures[CHAINED], chained);
     if (Wave::any(shuffled) && Wave::lane() == 0) atomic_max(&figures[SHUFFLED], i64(1));
     if (broken) atomic_max(&figures[BROKEN], i64(1));

@@ -11,9 +11,10 @@ template <class T> struct Divisor {
     T factor; // the inverse of an ordinary pivot, and else the pivot
     bool unit, ordinary;
 
-    Divisor() = default;
+    static DEVICE bool is_ordinary(T z) { return (size(z) >= 1 / LIMIT) & (size(z) <= LIMIT); }
+
     DEVICE Divisor(bool unit, T pivot)
-        : unit(unit), ordinary(!unit && size(pivot) >= 1 / LIMIT && size(pivot) <= LIMIT) {
+        : unit(unit), ordinary(!unit && is_ordinary(pivot)) {
         T inverse = T(1) / (ordinary ? pivot : T(1));
         factor = ordinary ? inverse : pivot;
     }

@@ -7,7 +7,7 @@ template <class I, class J, class T> struct System {
     Bsr<I, J, T> a;
     Scalar<T> alpha;
     Dense<T> b, x;
-    i64 unit, conjugate_a, conjugate_alpha, conjugate_b;
+    i64 upper, unit, conjugate_a, conjugate_alpha, conjugate_b;
     i64 duplicates; // whether a row may store its diagonal entry more than once
 
     DEVICE T right_side(i64 i, i64 j) const {

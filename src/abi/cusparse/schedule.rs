@@ -41,9 +41,9 @@ impl<'a> Call<'a> {
     }
 
     /// The analysis for a solve with op(A).
-    pub fn analyse(&self, user: User, op: Op, a: Storage) -> Result {
+    pub fn analyse(&self, user: User, op: Op, a: Storage, nrhs: usize) -> Result {
         let a = Triangular::new(a, self.descr.traits(), op);
-        schedule::analyse(self.ctx, self.info, user, a, false)
+        schedule::analyse_for(self.ctx, self.info, user, a, false, nrhs)
     }
 
     /// Solves op(A) op(X) = alpha op(B), given op(B) and op(X) without their conjugation.

@@ -43,7 +43,9 @@ fn cusparseXcsrsv2_analysis<T: Field>(
 ) -> Result {
     let call = Call::new(handle, [m, nnz], descrA, info)?;
     let (op, _) = (transA.decode()?, policy.decode()?);
-    call.with_matrix(csrValA, [csrRowPtrA, csrColIndA], |a| call.analyse(User::VectorSolve, op, a))
+    call.with_matrix(csrValA, [csrRowPtrA, csrColIndA], |a| {
+        call.analyse(User::VectorSolve, op, a, 1)
+    })
 }
 
 /// Solves op(A) * x = alpha * f. x may be f. A missing or zero diagonal entry gives Inf or NaN, and
@@ -101,7 +103,7 @@ macro_rules! step {
             let $call = Call::new(handle, [m, nnz], descrA, info)?;
             let (ops, n, _) = ([transA.decode()?, transB.decode()?], nrhs.size()?, policy.decode()?);
             let (user, indices) = (User::MatrixSolve, [csrRowPtrA, csrColIndA]);
-            let $analyse = || $call.with_matrix(csrValA, indices, |a| $call.analyse(user, ops[0], a));
+            let $analyse = || $call.with_matrix(csrValA, indices, |a| $call.analyse(user, ops[0], a, n));
             let $solve = |buffer: Arg<*mut c_void>| {
                 $call.with_matrix(csrValA, indices, |a| {
                     let b = dense_operand(ops[1], (a.shape().0, n), B, ldb)?;

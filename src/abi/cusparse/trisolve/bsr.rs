@@ -49,7 +49,7 @@ fn cusparseXbsrsv2_analysis<T: Field>(
     let call = Call::new(handle, [mb, nnzb], descrA, info)?.in_blocks(dirA, blockDim)?;
     let (op, _) = (transA.decode()?, policy.decode()?);
     call.with_matrix(bsrVal, [bsrRowPtr, bsrColInd], |a| {
-        call.analyse(User::BlockVectorSolve, op, a)
+        call.analyse(User::BlockVectorSolve, op, a, 1)
     })
 }
 
@@ -133,9 +133,9 @@ fn cusparseXbsrsm2_analysis<T: Field>(
     _pBuffer: *mut c_void,
 ) -> Result {
     let call = Call::new(handle, [mb, nnzb], descrA, info)?.in_blocks(dirA, blockDim)?;
-    let (op, ..) = (transA.decode()?, transXY.decode()?, n.size()?, policy.decode()?);
+    let (op, _, n, _) = (transA.decode()?, transXY.decode()?, n.size()?, policy.decode()?);
     call.with_matrix(bsrVal, [bsrRowPtr, bsrColInd], |a| {
-        call.analyse(User::BlockMatrixSolve, op, a)
+        call.analyse(User::BlockMatrixSolve, op, a, n)
     })
 }
 

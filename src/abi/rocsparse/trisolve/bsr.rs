@@ -56,7 +56,7 @@ fn rocsparse_Xbsrsv_analysis<T: Field>(
     let Some(a) = call.bsr(mb, 1, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)? else {
         return Ok(());
     };
-    call.analyse(a, reuse, temp_buffer)
+    call.analyse(a, 1, reuse, temp_buffer)
 }
 
 /// As `rocsparse_scsrsv_solve`, for A in BSR. The triangle cuts through the diagonal blocks. The
@@ -167,7 +167,7 @@ fn rocsparse_Xbsrsm_analysis<T: Field>(
     else {
         return Ok(());
     };
-    call.analyse(a, reuse, temp_buffer)
+    call.analyse(a, nrhs.size()?, reuse, temp_buffer)
 }
 
 /// Solves op(A) * op(X) = alpha * op(B), for A in BSR. B and X are column-major, and may be the same

@@ -49,7 +49,7 @@ fn rocsparse_Xcsrsv_analysis<T: Field>(
     let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
     let reuse = policies(analysis, solve)?;
     let Some(a) = call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)? else { return Ok(()) };
-    call.analyse(a, reuse, temp_buffer)
+    call.analyse(a, 1, reuse, temp_buffer)
 }
 
 /// Solves op(A) * y = alpha * x, where A is the triangle that `descr` names. y may be x.
@@ -172,7 +172,7 @@ fn rocsparse_Xcsrsm_analysis<T: Field>(
     };
     columns(a, nrhs, op_b, B, ldb)?;
     require!(alpha);
-    call.analyse(a, reuse, temp_buffer)
+    call.analyse(a, nrhs.size()?, reuse, temp_buffer)
 }
 
 /// Solves op(A) * op(X) = alpha * op(B), and stores X in place of the column-major B. op(B) has `nrhs`

@@ -104,7 +104,7 @@ fn run(
         _ if system.x.m == 0 || system.x.n == 0 => Ok(()),
         (Stage::Preprocess, ..) | (Stage::Auto, _, true) => {
             require!(temp_buffer);
-            schedule::analyse(ctx, info, user, system.a, true)
+            schedule::analyse_for(ctx, info, user, system.a, true, system.x.n)
         }
         _ => trisolve::solve(ctx, info, user, system, temp_buffer.required()?.workspace()),
     }

@@ -73,10 +73,16 @@ impl<'a> Solve<'a> {
         (mb > 0 && nrhs > 0 && shape.area() > 0).then(a).transpose()
     }
 
-    fn analyse(&self, a: Storage, reuse: bool, temp_buffer: Arg<*mut c_void>) -> Result {
+    fn analyse(
+        &self,
+        a: Storage,
+        nrhs: usize,
+        reuse: bool,
+        temp_buffer: Arg<*mut c_void>,
+    ) -> Result {
         require!(temp_buffer);
         let a = Triangular::new(a, self.descr.traits, self.op);
-        schedule::analyse(self.ctx, self.info, self.user, a, reuse)
+        schedule::analyse_for(self.ctx, self.info, self.user, a, reuse, nrhs)
     }
 
     /// `b` and `x` have been transposed if `op_x` says so.

@@ -1,5 +1,6 @@
 pub use super::levels::{Levels, ticket_blocks};
 use super::plan::Signals;
+pub use super::segments::{Arrays, Handover, Segments};
 use super::sweep::{RowOrder, Sweep};
 use crate::kernels::schedule as kernels;
 use crate::runtime::gpu::{self, BLOCK, Stream};

@@ -15,7 +15,60 @@ pub fn ticket_blocks(stream: &Stream, tickets: usize, threads: usize) -> usize {
     tickets.min(stream.device.processors * THREADS_PER_PROCESSOR / threads)
 }
 
-/// The rows by level: a row's level is one more than the highest among those that it depends on.
+/// The level of each step: one more than the highest among those that it depends on. It lasts for
+/// one call.
+pub struct StepLevels {
+    m: usize,
+    memory: Buffer,
+    /// The number of levels.
+    pub depth: usize,
+}
+
+impl StepLevels {
+    /// Blocks.
+    pub fn find(
+        ctx: &Context,
+        stream: &Stream,
+        a: Csr,
+        split: Split,
+        statistics: Statistics,
+    ) -> Result<Self> {
+        let (m, i, j, wave) = (a.m, a.offsets.ty(), a.columns.ty(), stream.device.wave);
+        let shift = ROW_WEIGHT_BITS + wave.ilog2() as usize;
+        let count = (statistics.entries + (m << ROW_WEIGHT_BITS)).div_ceil(1 << shift);
+        let memory = ctx.temporary(j, m + count + 1)?;
+        let (levels, edges) = (memory.array().first(m), memory.array().slice(m..m + count + 1));
+        let ranges = argument!(schedule::levels::Ranges { shift, count, edges });
+        stream.for_each(
+            m + 1,
+            kernel!(schedule::levels::cut[i, j](a, upper: split.upper, ranges, levels)),
+        )?;
+        let follow = FOLLOWED_LENGTHS.contains(&(m / (m - statistics.chained).max(1)))
+            && statistics.longest <= FOLLOWED_DEPENDENCIES
+            && m > 2 * stream.device.processors * THREADS_PER_PROCESSOR;
+        let blocks = ticket_blocks(stream, (count * wave).div_ceil(BLOCK), BLOCK);
+        let [_tickets, deepest] = read_figures(
+            stream,
+            blocks,
+            |counters| kernel!(schedule::levels::find_levels[i, j, follow](a, split, ranges, levels, counters)),
+        )?;
+        Ok(Self { m, memory, depth: deepest + 1 })
+    }
+
+    /// For a lower triangle, whose steps are its rows.
+    pub fn of(ctx: &Context, known: &Levels) -> Result<Self> {
+        let (rows, levels) = known.order();
+        let memory = ctx.temporary(levels.ty(), rows.len())?;
+        primitives::scatter(ctx, levels, rows, Base::Zero, memory.array())?;
+        Ok(Self { m: rows.len(), memory, depth: known.depth })
+    }
+
+    pub fn array(&self) -> Array<'_> {
+        self.memory.array().first(self.m)
+    }
+}
+
+/// The rows by level.
 #[derive(Debug)]
 pub struct Levels {
     layout: Layout,
@@ -29,8 +82,6 @@ pub struct Levels {
 #[derive(Clone, Copy, Debug)]
 struct Layout {
     m: usize,
-    /// How many ranges the search for levels cuts the rows into.
-    ranges: usize,
     index: Type,
     /// Holds offsets, indices and keys.
     number: Type,
@@ -59,10 +110,8 @@ impl Layout {
         Arrays { rows, levels, keys, before, tasks, scratch }
     }
 
-    /// The edges of the ranges, and room to sort.
-    fn plan_scratch<'a>(self, space: &mut Workspace<'a>) -> (Array<'a>, Sorter<'a>) {
-        let edges = space.take(self.index, self.ranges + 1);
-        (edges, Sorter::plan(space, self.m, self.number, self.index))
+    fn plan_scratch<'a>(self, space: &mut Workspace<'a>) -> Sorter<'a> {
+        Sorter::plan(space, self.m, self.number, self.index)
     }
 }
 
@@ -72,41 +121,19 @@ impl Levels {
         stream: &Stream,
         a: Csr,
         split: Split,
-        statistics: Statistics,
+        by_step: &StepLevels,
     ) -> Result<Self> {
         let (m, offset, index) = (a.m, a.offsets.ty(), a.columns.ty());
         let fits = offset == index && m * CLASSES < i32::MAX as usize;
         let number = if fits { index } else { Type::I64 };
-        let wave = stream.device.wave;
-        let shift = ROW_WEIGHT_BITS + wave.ilog2() as usize;
-        let count = (statistics.entries + (m << ROW_WEIGHT_BITS)).div_ceil(1 << shift);
-        let layout = Layout { m, ranges: count, index, number };
+        let layout = Layout { m, index, number };
         let memory = ctx.allocate(Type::U8, Workspace::measure(|space| layout.plan(space)))?;
         let Arrays { rows, levels, keys, before, tasks, mut scratch } =
             layout.plan(&mut memory.workspace());
-        let (edges, sorter) = layout.plan_scratch(&mut scratch);
+        let (sorter, depth) = (layout.plan_scratch(&mut scratch), by_step.depth);
 
         let (i, j, n) = (offset, index, number);
-        let ranges = argument!(schedule::levels::Ranges { shift, count, edges });
-        stream.for_each(
-            m + 1,
-            kernel!(schedule::levels::cut[i, j](a, upper: split.upper, ranges, levels)),
-        )?;
-        let follow = FOLLOWED_LENGTHS.contains(&(m / (m - statistics.chained).max(1)))
-            && statistics.longest <= FOLLOWED_DEPENDENCIES
-            && m > 2 * stream.device.processors * THREADS_PER_PROCESSOR;
-        let blocks = ticket_blocks(stream, (count * wave).div_ceil(BLOCK), BLOCK);
-        let [_tickets, deepest] = read_figures(
-            stream,
-            blocks,
-            |counters| kernel!(schedule::levels::find_levels[i, j, follow](a, split, ranges, levels, counters)),
-        )?;
-        let depth = deepest + 1;
-
-        stream.for_each(
-            m,
-            kernel!(schedule::bundles::classify[i, j, n](a, split, levels, keys, rows)),
-        )?;
+        stream.for_each(m, kernel!(schedule::bundles::classify[i, j, n](a, split, levels: by_step.array(), keys, rows)))?;
         sorter.sort(ctx, keys, rows, depth * CLASSES - 1)?;
         stream.for_each(m, kernel!(schedule::bundles::mark_bundles[n](m, keys, starts: before)))?;
         let count = primitives::counts_to_offsets_and_total(ctx, before, Base::Zero)?;

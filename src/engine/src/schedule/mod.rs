@@ -2,7 +2,7 @@
 //!
 //! In the lower triangle, row i depends on each row j < i for which it has an entry (i, j); in the
 //! upper one, on each such j > i. A [`Schedule`] lets either back end run every row after those it
-//! depends on: see `cpu::for_rows`, and `each_row` in `kernels/schedule/schedule.hip`.
+//! depends on: by `tasks` on the CPU, and on a GPU by `levels` or, for most solves, by `segments`.
 //!
 //! A routine calls [`analyse`] once, [`find`] before each computation, and [`zero_pivot`] after it.
 
@@ -11,6 +11,7 @@ pub(crate) mod gpu;
 mod levels;
 mod pattern;
 mod plan;
+mod segments;
 mod sweep;
 mod tasks;
 mod tuning;
@@ -22,8 +23,9 @@ use plan::Key;
 pub use plan::Triangular;
 pub(crate) use plan::{Signals, Split};
 pub(crate) use sweep::NO_PIVOT;
-use sweep::{RowOrder, Schedule};
+use sweep::Schedule;
 pub use sweep::{Sweep, User};
+pub(crate) use tuning::LEAST_PANEL;
 
 use crate::{Analyses, Analysis, Context, Result, Scalar, Triangle, Type, Workspace, primitives};
 
@@ -63,12 +65,27 @@ pub fn buffer_size(m: usize, values: Type) -> usize {
 /// Gives `user` a schedule of `a`, and records a missing diagonal entry as its zero pivot. With
 /// `reuse`, it takes one that `info` has, if that is of this very pattern. Blocks.
 pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Triangular, reuse: bool) -> Result {
-    let (key, sweeps) = (a.key(ctx)?, Sweeps::of(info));
-    let ordered = user != User::IterativeSolve;
-    let serves = |s: &Schedule| s.key == key && !(ordered && matches!(s.order, RowOrder::Any));
-    let schedule = match sweeps.iter().rfind(|sweep| reuse && serves(&sweep.schedule)) {
-        Some(sweep) if sweep.schedule.fits(ctx, a.as_csr()?)? => sweep.schedule.clone(),
-        _ => Arc::new(Schedule::new(ctx, a, ordered)?),
+    analyse_for(ctx, info, user, a, reuse, 1)
+}
+
+/// [`analyse`] for solves that are likely to have `columns` right-hand sides.
+pub fn analyse_for(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    a: Triangular,
+    reuse: bool,
+    columns: usize,
+) -> Result {
+    let (key, sweeps, purpose) = (a.key(ctx)?, Sweeps::of(info), user.purpose(columns));
+    let candidates = sweeps.iter().map(|sweep| &sweep.schedule).filter(|s| reuse && s.key == key);
+    let same = match candidates.max_by_key(|s| s.serves(purpose)) {
+        Some(schedule) if schedule.fits(ctx, a.as_csr()?)? => Some(schedule),
+        _ => None,
+    };
+    let schedule = match same {
+        Some(schedule) if schedule.serves(purpose) => schedule.clone(),
+        _ => Arc::new(Schedule::new(ctx, a, purpose, same.map(Arc::as_ref))?),
     };
     let is_here = |sweep: &Sweep| sweep.schedule.key.backend == key.backend;
     let pivot = match sweeps.iter().find(|sweep| sweep.user == user && is_here(sweep)) {
@@ -86,11 +103,26 @@ pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Triangular, reuse:
     Ok(())
 }
 
+/// A sweep for solves, outside any info object. Its pivot is unset, and its work may be under way.
+pub(crate) fn for_solves(ctx: &Context, a: Triangular, columns: usize) -> Result<Sweep> {
+    let user = User::MatrixSolve;
+    let schedule = Arc::new(Schedule::new(ctx, a, user.purpose(columns), None)?);
+    Ok(Sweep { user, schedule, pivot: Arc::new(ctx.allocate(Type::I64, 1)?) })
+}
+
 /// What [`analyse`] left for this user and such a matrix.
 pub fn find(ctx: &Context, info: &Analyses, user: User, a: Triangular) -> Result<Sweep> {
+    find_among(ctx, Sweeps::of(info).into_iter().filter(|sweep| sweep.user == user), a)
+}
+
+/// The first that is for such a matrix.
+pub(crate) fn find_among(
+    ctx: &Context,
+    sweeps: impl IntoIterator<Item = Sweep>,
+    a: Triangular,
+) -> Result<Sweep> {
     let key = a.key(ctx)?;
-    let found = Sweeps::of(info).into_iter().find(|s| s.user == user && s.schedule.key == key);
-    found.ok_or_else(|| {
+    sweeps.into_iter().find(|sweep| sweep.schedule.key == key).ok_or_else(|| {
         error!(InvalidPointer, "there is no analysis of this matrix, triangle and operation")
     })
 }
@@ -105,9 +137,7 @@ pub fn clear(info: &Analyses, user: User, triangle: Option<Triangle>) {
 /// What the user's last [`analyse`] left.
 pub(crate) fn latest(ctx: &Context, info: &Analyses, user: User) -> Result<Option<Sweep>> {
     let sweep = Sweeps::of(info).into_iter().rfind(|sweep| sweep.user == user);
-    let backend = sweep.as_ref().map_or(ctx.backend(), |sweep| sweep.schedule.key.backend);
-    ensure!(backend == ctx.backend(), InvalidValue, "the analysis was made on {backend:?}");
-    Ok(sweep)
+    sweep.map(|sweep| sweep.require_backend(ctx).map(|()| sweep)).transpose()
 }
 
 /// The first row, in the matrix's base, at which the user's last analysis or computation met a

@@ -22,7 +22,8 @@ pub(super) struct Key {
     pub sizes: [usize; 2],
     pub types: [Type; 2],
     pub base: Base,
-    pub blocked: bool,
+    /// The size of the blocks of BSR.
+    pub block: Option<usize>,
     pub triangle: Triangle,
     pub transposed: bool,
 }
@@ -69,7 +70,7 @@ impl<'a> Triangular<'a> {
             sizes: [a.m, a.nnz()],
             types: [a.offsets.ty(), a.columns.ty()],
             base: a.base,
-            blocked: matches!(self.storage, Storage::Bsr(_)),
+            block: if let Storage::Bsr(a) = self.storage { Some(a.shape.height) } else { None },
             triangle: self.triangle,
             transposed: self.transposed,
         })
@@ -107,6 +108,7 @@ pub(crate) struct Statistics {
     pub wide: bool,
     /// The last offset.
     pub entries: usize,
+    pub dependencies: usize,
     /// The most dependencies of any row.
     pub longest: usize,
     /// The most entries that any row has below the diagonal, or from the diagonal on.

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::levels::Levels;
+use super::levels::{Levels, StepLevels};
 use super::pattern::{self, OwnPattern};
 use super::plan::{Key, Split, Statistics, Triangular};
+use super::segments::{Request, Segments};
 use super::tasks::Tasks;
 use crate::{Array, Buffer, Context, Csr, Diagonal, Result};
 
@@ -23,11 +24,31 @@ pub enum User {
     IterativeSolve,
 }
 
+/// What an order is wanted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Iteration,
+    Factorisation,
+    /// With about this many right-hand sides. It serves any number.
+    Solve(usize),
+}
+
+impl User {
+    pub(super) fn purpose(self, columns: usize) -> Purpose {
+        match self {
+            Self::IterativeSolve => Purpose::Iteration,
+            Self::Ilu0 | Self::Ic0 | Self::BlockIlu0 | Self::BlockIc0 => Purpose::Factorisation,
+            _ => Purpose::Solve(columns.max(1)),
+        }
+    }
+}
+
 /// The order of the rows, as each back end wants it.
 #[derive(Debug)]
 pub(crate) enum RowOrder {
     Tasks(Tasks),
     Levels(Levels),
+    Segments(Segments),
     Any,
 }
 
@@ -35,21 +56,60 @@ pub(crate) enum RowOrder {
 #[derive(Debug)]
 pub struct Schedule {
     pub(super) key: Key,
+    purpose: Purpose,
     pattern: OwnPattern,
     pub(crate) statistics: Statistics,
     pub(crate) order: RowOrder,
 }
 
 impl Schedule {
-    pub(super) fn new(ctx: &Context, matrix: Triangular, ordered: bool) -> Result<Self> {
+    /// A schedule of the `same` pattern, made for another purpose, may spare the search for levels.
+    pub(super) fn new(
+        ctx: &Context,
+        matrix: Triangular,
+        purpose: Purpose,
+        same: Option<&Self>,
+    ) -> Result<Self> {
         let (pattern, statistics) = OwnPattern::of(ctx, matrix)?;
         let (a, split) = pattern.arrays();
         let order = match ctx.start_work()? {
-            _ if !ordered => RowOrder::Any,
+            _ if purpose == Purpose::Iteration => RowOrder::Any,
             None => RowOrder::Tasks(Tasks::new(a, split)?),
-            Some(stream) => RowOrder::Levels(Levels::new(ctx, &stream, a, split, statistics)?),
+            Some(stream) => {
+                let levels = match same.map(|same| &same.order) {
+                    Some(RowOrder::Levels(known)) if !split.upper => StepLevels::of(ctx, known)?,
+                    _ => StepLevels::find(ctx, &stream, a, split, statistics)?,
+                };
+                let segments = match purpose {
+                    Purpose::Solve(columns) => {
+                        let a = Csr { values: matrix.storage.values(), ..a };
+                        let sources = pattern.sources.as_ref().map(Buffer::array);
+                        let (block, levels) = (pattern.key.block.unwrap_or(1), &levels);
+                        let request =
+                            Request { a, split, sources, statistics, levels, block, columns };
+                        Segments::new(ctx, &stream, request)?
+                    }
+                    _ => None,
+                };
+                match segments {
+                    Some(segments) => RowOrder::Segments(segments),
+                    None => RowOrder::Levels(Levels::new(ctx, &stream, a, split, &levels)?),
+                }
+            }
         };
-        Ok(Self { key: pattern.key, pattern, statistics, order })
+        Ok(Self { key: pattern.key, purpose, pattern, statistics, order })
+    }
+
+    pub(super) fn serves(&self, purpose: Purpose) -> bool {
+        match (&self.order, purpose) {
+            (RowOrder::Tasks(_), _) | (_, Purpose::Iteration) => true,
+            (RowOrder::Levels(_), Purpose::Factorisation) => true,
+            _ => self.purpose == purpose,
+        }
+    }
+
+    pub(crate) fn segments(&self) -> Option<&Segments> {
+        if let RowOrder::Segments(segments) = &self.order { Some(segments) } else { None }
     }
 
     /// Whether it is known to be that of `a`, which has the same key. Blocks.
@@ -98,6 +158,12 @@ pub(crate) const NO_PIVOT: i64 = i64::MAX;
 impl Sweep {
     pub(crate) fn pivot(&self) -> Array<'_> {
         self.pivot.array()
+    }
+
+    pub(crate) fn require_backend(&self, ctx: &Context) -> Result {
+        let backend = self.schedule.key.backend;
+        ensure!(backend == ctx.backend(), InvalidValue, "the analysis was made on {backend:?}");
+        Ok(())
     }
 
     /// What the pivot is before any value has been seen.

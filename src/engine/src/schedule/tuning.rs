@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::Type;
+
 /// On the CPU, a longer chain of rows is cut, so that the chains which depend on it can start.
 pub const LONGEST_RUN: usize = 1024;
 /// The least rows plus entries that are worth a task, which is about what a wait between levels costs.
@@ -17,3 +19,74 @@ pub const ROW_WEIGHT_BITS: usize = 6;
 /// `FOLLOWED_DEPENDENCIES`, and there are many more rows than threads.
 pub const FOLLOWED_LENGTHS: RangeInclusive<usize> = 64..=512;
 pub const FOLLOWED_DEPENDENCIES: usize = 4;
+/// With this many right-hand sides, it pays to give each a lane.
+pub const LEAST_PANEL: usize = 16;
+
+/// Microseconds for a level whose rows meet in the L2 cache, for one within a block, and for a step
+/// from one segment to the next. All these were measured on an H100, and only their ratios matter.
+const GLOBAL_LEVEL: f64 = 0.55;
+const SHARED_LEVEL: f64 = 0.15;
+const CROSSING: f64 = 0.9;
+/// For each packet that a processor takes, if nothing has to wait.
+const PACKET: f64 = 0.07;
+/// For the launch that resets the signals, and the tickets.
+const RESET: f64 = 6.5;
+/// For a level of a panel, and for each number that a processor moves for it.
+const PANEL_LEVEL: f64 = 8.0;
+const PANEL_NUMBER: f64 = 0.0005;
+/// The passes that take the right-hand sides to a panel, through the solve, and back.
+const PANEL_PASSES: usize = 6;
+/// With more packets than this in a level of a segment, the level before has left shared memory.
+const WIDE_LEVEL: usize = 100;
+
+/// Whether a lane has the registers for a block of this size.
+pub fn fits_a_lane(block: usize, ty: Type) -> bool {
+    (1..=5).contains(&block) && block * ty.size() <= 64
+}
+
+/// Estimates the time of a solve.
+pub struct SolveCost {
+    pub processors: usize,
+    pub rows: usize,
+    pub dependencies: usize,
+    pub depth: usize,
+    pub block: usize,
+    pub columns: usize,
+}
+
+impl SolveCost {
+    fn work(&self, packets: usize) -> f64 {
+        (packets * self.block) as f64 * PACKET
+    }
+
+    /// Each segment takes a share of the work, though it idles for about a third of the time, and
+    /// adds a crossing to the critical path. A very few do not repay the reset.
+    pub fn segments(&self, packets: usize) -> usize {
+        let best = (1.5 * self.work(packets) / CROSSING).sqrt() as usize;
+        if best < 4 { 1 } else { best.min(self.processors / self.columns).max(1) }
+    }
+
+    /// Whether segments, of which `busy` have work at a time, beat one sweep by the whole device.
+    pub fn prefers_segments(&self, segments: usize, packets: usize, busy: usize) -> bool {
+        let (depth, work) = (self.depth as f64, self.work(packets) * self.columns as f64);
+        let levels = depth * SHARED_LEVEL * self.columns.div_ceil(self.processors) as f64;
+        let slowdown = if packets > WIDE_LEVEL * self.depth * busy { 2.0 } else { 1.0 };
+        let own = slowdown * work / (busy * self.columns).min(self.processors) as f64;
+        let extra =
+            if segments > 1 { RESET + segments.min(self.depth) as f64 * CROSSING } else { 0.0 };
+        let (level, work) = if self.has_panel() {
+            let numbers =
+                (self.dependencies + PANEL_PASSES * self.rows) as f64 * self.columns as f64;
+            (PANEL_LEVEL, numbers * PANEL_NUMBER)
+        } else {
+            (GLOBAL_LEVEL, work)
+        };
+        levels.max(own) + levels.min(own) / 2.0 + extra
+            < RESET + depth * level + work / self.processors as f64
+    }
+
+    /// Whether a sweep by the whole device would take the right-hand sides side by side.
+    pub fn has_panel(&self) -> bool {
+        self.block == 1 && self.columns >= LEAST_PANEL
+    }
+}

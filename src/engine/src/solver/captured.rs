@@ -1,31 +1,31 @@
 //! Triangular solves with the values that a matrix had when it was analysed.
 
-use crate::schedule::{Triangular, User};
+use crate::schedule::gpu::{Arrays, Segments};
+use crate::schedule::{Sweep, Triangular};
 use crate::sell::Unsliced;
 use crate::trisolve::System;
 use crate::{
-    Analyses, Array, Backend, Base, Buffer, Context, Diagonal, Result, Storage, Triangle, Type,
-    primitives, same_type, schedule, sell, trisolve,
+    Array, Base, Buffer, Context, Diagonal, Result, Storage, Triangle, Type, Workspace, primitives,
+    same_type, schedule, sell, trisolve,
 };
-
-const USER: User = User::MatrixSolve;
-/// A GPU keeps room for up to this many right-hand sides, to solve them side by side.
-const WIDEST_PANEL: usize = 32;
 
 /// An analysis, a copy of the values, and the workspace of a solve.
 #[derive(Debug)]
 pub struct Captured {
-    info: Analyses,
+    /// `None` if there are no rows.
+    sweep: Option<Sweep>,
     m: usize,
     /// How many values the caller has, padding included.
     stored: usize,
     unsliced: Option<Unsliced>,
     triangle: Triangle,
     diagonal: Diagonal,
-    values: Buffer,
-    workspace: Buffer,
-    /// The values that the workspace has for each row.
-    panel: usize,
+    rows: usize,
+    /// How many values are kept: in the order of the plan, if [`packing`] gives one.
+    kept: usize,
+    ty: Type,
+    /// The values, and then the workspace.
+    memory: Buffer,
 }
 
 impl Captured {
@@ -37,30 +37,42 @@ impl Captured {
             _ => None,
         };
         let rows = by_rows(a, unsliced.as_ref()).as_csr()?.m;
-        let entries = unsliced.as_ref().map_or(given, Unsliced::slots).len();
-        let has_room = ctx.backend() != Backend::Cpu && columns <= WIDEST_PANEL;
-        let panel = if has_room && rows == a.storage.shape().0 { columns.max(1) } else { 1 };
+        let analyse = || schedule::for_solves(ctx, by_rows(a, unsliced.as_ref()), columns);
+        let sweep = (rows > 0).then(analyse).transpose()?;
+        let entries = unsliced.as_ref().map_or(given, Unsliced::slots);
+        let entries =
+            packing(sweep.as_ref()).map_or(entries.len(), |plan| plan.places.len() + rows);
         let captured = Self {
-            info: Analyses::default(),
+            sweep,
             m: a.storage.shape().0,
             stored: given.len(),
             unsliced,
             triangle: a.triangle,
             diagonal: a.diagonal,
-            panel,
-            values: ctx.allocate(given.ty(), entries)?,
-            workspace: ctx.allocate(Type::U8, schedule::buffer_size(rows * panel, given.ty()))?,
+            rows,
+            kept: entries,
+            ty: given.ty(),
+            memory: ctx.allocate(
+                Type::U8,
+                Workspace::measure(|space| plan(space, given.ty(), entries, rows)),
+            )?,
         };
         captured.set_values(ctx, given)?;
-        if rows > 0 {
-            let a = by_rows(a, captured.unsliced.as_ref());
-            schedule::analyse(ctx, &captured.info, USER, a, false)?;
-        }
+        // The caller may solve on another stream next, or change the values.
+        ctx.synchronize()?;
         Ok(captured)
     }
 
     pub fn ty(&self) -> Type {
-        self.values.array().ty()
+        self.ty
+    }
+
+    fn sweep(&self, ctx: &Context) -> Result<Option<&Sweep>> {
+        self.sweep.as_ref().map(|sweep| sweep.require_backend(ctx).map(|()| sweep)).transpose()
+    }
+
+    fn arrays(&self) -> (Array<'_>, Array<'_>) {
+        plan(&mut self.memory.workspace(), self.ty, self.kept, self.rows)
     }
 
     /// The number of rows, and of stored values.
@@ -71,23 +83,33 @@ impl Captured {
     /// Replaces all the values, which come in the matrix's own order.
     pub fn set_values(&self, ctx: &Context, values: Array) -> Result {
         same_type([self.ty(), values.ty()])?;
-        let to = self.values.array();
-        match &self.unsliced {
+        let (to, sweep) = (self.arrays().0, self.sweep(ctx)?);
+        match (self.unsliced.as_ref().map(Unsliced::slots), packing(sweep)) {
             _ if to.is_empty() => Ok(()),
-            Some(unsliced) => primitives::gather(ctx, values, unsliced.slots(), Base::Zero, to),
-            None => primitives::copy(ctx, values, to),
+            (None, None) => primitives::copy(ctx, values, to),
+            (None, Some(plan)) => trisolve::pack(ctx, plan.places, self.diagonal, values, to),
+            (Some(slots), None) => primitives::gather(ctx, values, slots, Base::Zero, to),
+            (Some(slots), Some(plan)) => {
+                let by_rows = ctx.temporary(to.ty(), slots.len())?;
+                primitives::gather(ctx, values, slots, Base::Zero, by_rows.array())?;
+                trisolve::pack(ctx, plan.places, self.diagonal, by_rows.array(), to)
+            }
         }
     }
 
     /// a_ii = diagonal[i]
     pub fn set_diagonal(&self, ctx: &Context, diagonal: Array) -> Result {
         same_type([self.ty(), diagonal.ty()])?;
-        let Some(sweep) = schedule::latest(ctx, &self.info, USER)? else { return Ok(()) };
-        let a = sweep.schedule.with_values(self.values.array());
+        let Some(sweep) = self.sweep(ctx)? else { return Ok(()) };
+        let a = sweep.schedule.with_values(self.arrays().0);
         ensure!(a.m == self.m, NotSupported, "the diagonal of blocks cannot be set alone");
         let missing = sweep.structural_pivot(self.diagonal);
         ensure!(missing == schedule::NO_PIVOT, InvalidValue, "row {missing} has no diagonal entry");
-        dispatch!(ctx, trisolve::set_diagonal(&sweep, a, diagonal.first(self.m)))
+        if let Some(plan) = packing(Some(sweep)) {
+            let pivots = a.values.slice(a.values.len() - 2 * a.m..a.values.len());
+            return trisolve::pack(ctx, plan.rows, self.diagonal, diagonal, pivots);
+        }
+        dispatch!(ctx, trisolve::set_diagonal(sweep, a, diagonal.first(self.m)))
     }
 
     /// Of `system.a`, only the pattern and the operation count.
@@ -96,19 +118,41 @@ impl Captured {
         let sliced = matches!(system.a.storage, Storage::SlicedEll(_));
         ensure!(sliced == self.unsliced.is_some(), InvalidValue, "another format was analysed");
         let mut system = System { a: by_rows(system.a, self.unsliced.as_ref()), ..system };
-        let (values, stored) = (self.values.array(), system.a.storage.values_mut());
+        let (values, stored) = (self.arrays().0, system.a.storage.values_mut());
         same_type([values.ty(), stored.ty()])?;
         let (analysed, given) = (self.stored, stored.len());
         ensure!(analysed == given, InvalidSize, "{analysed} values were analysed, not {given}");
+        let packed = packing(self.sweep(ctx)?).map(|_| values);
         *stored = values;
         (system.a.triangle, system.a.diagonal) = (self.triangle, self.diagonal);
-        trisolve::solve_in(ctx, &self.info, USER, system, self.workspace.workspace(), self.panel)
+        trisolve::solve_in(
+            ctx,
+            |a| schedule::find_among(ctx, self.sweep.clone(), a),
+            system,
+            Workspace::new(self.arrays().1),
+            packed,
+        )
     }
 }
 
 /// Fails unless the format, types and shapes fit. Reads no array.
 pub fn check(system: System) -> Result {
     System { a: by_rows(system.a, None), ..system }.buffer_size().map(drop)
+}
+
+fn plan<'a>(
+    space: &mut Workspace<'a>,
+    ty: Type,
+    values: usize,
+    rows: usize,
+) -> (Array<'a>, Array<'a>) {
+    (space.take(ty, values), space.take(Type::U8, schedule::buffer_size(rows, ty)))
+}
+
+/// The plan in whose order the values are kept, so that a solve's loads are coalesced. Blocks are
+/// large enough as they are.
+fn packing(sweep: Option<&Sweep>) -> Option<Arrays<'_>> {
+    sweep?.schedule.segments().filter(|plan| plan.block == 1).map(Segments::arrays)
 }
 
 /// Sliced ELL becomes CSR: with this pattern, or else in outline.

@@ -9,10 +9,10 @@ mod tuning;
 use plan::Reduced;
 pub use plan::{Conjugate, System, column};
 
-use crate::schedule::{Signals, User};
+use crate::schedule::{Signals, Sweep, Triangular, User};
 use crate::{
-    Analyses, BlockShape, Bsr, Context, Dense, Order, Result, Storage, Workspace, primitives,
-    schedule,
+    Analyses, Array, BlockShape, Bsr, Context, Dense, Diagonal, Order, Result, Storage, Workspace,
+    primitives, schedule,
 };
 
 /// Solves for X with the analysis that `user` has in `info`. A missing or zero diagonal entry gives
@@ -24,31 +24,30 @@ pub fn solve(
     system: System,
     workspace: Workspace,
 ) -> Result {
-    solve_in(ctx, info, user, system, workspace, 1)
+    solve_in(ctx, |a| schedule::find(ctx, info, user, a), system, workspace, None)
 }
 
-/// [`solve`] in a workspace that would do for `panel` times the rows.
+/// [`solve`] with the sweep that `find` gives, and the values that [`pack`] made, if they are given.
 pub(crate) fn solve_in(
     ctx: &Context,
-    info: &Analyses,
-    user: User,
+    find: impl FnOnce(Triangular) -> Result<Sweep>,
     system: System,
     mut workspace: Workspace,
-    panel: usize,
+    packed: Option<Array>,
 ) -> Result {
     system.buffer_size()?;
     let System { a, alpha, mut b, x, conjugate } = system;
     if x.m == 0 || x.n == 0 {
         return Ok(());
     }
-    let sweep = schedule::find(ctx, info, user, a)?;
+    let sweep = find(a)?;
     let copy;
     if collide(b, x) {
         copy = ctx.temporary(b.values.ty(), b.values.len())?;
         primitives::copy(ctx, b.values, copy.array())?;
         b.values = copy.array();
     }
-    let blocks = sweep.schedule.pattern(a.as_csr()?);
+    let blocks = sweep.schedule.with_values(packed.unwrap_or(a.storage.values()));
     let shape = match a.storage {
         Storage::Bsr(Bsr { shape, .. }) if a.transposed => {
             BlockShape { order: shape.order.transposed(), ..shape }
@@ -62,14 +61,31 @@ pub(crate) fn solve_in(
         alpha,
         b,
         x,
+        upper: sweep.schedule.split().upper,
+        packed: packed.is_some(),
         diagonal: a.diagonal,
         conjugate_a: conjugate.a != conjugate.x,
         conjugate_alpha: conjugate.x,
         conjugate_b: conjugate.b != conjugate.x,
         duplicates: sweep.schedule.statistics.duplicates,
     };
-    let signals = Signals::plan(&mut workspace, blocks.m * panel, alpha.ty());
+    let signals = Signals::plan(&mut workspace, blocks.m, alpha.ty());
     dispatch!(ctx, solve(&sweep, reduced, signals))
+}
+
+/// packed[k] = values[places[k]], or zero, for the places of a GPU's plan. Those end with the pivots,
+/// whose inverses fill the rest of `packed`.
+pub(crate) fn pack(
+    ctx: &Context,
+    places: Array,
+    diagonal: Diagonal,
+    values: Array,
+    packed: Array,
+) -> Result {
+    let Some(stream) = ctx.start_work()? else {
+        fail!(InvalidValue, "the analysis was made on a GPU")
+    };
+    gpu::pack(&stream, places, diagonal, values, packed)
 }
 
 /// Whether two matrices of one shape may share memory without being the same.

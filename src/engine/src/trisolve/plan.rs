@@ -29,12 +29,15 @@ pub(crate) struct Reduced<'a> {
     pub alpha: Scalar<'a>,
     pub b: Dense<'a>,
     pub x: Dense<'a>,
+    pub upper: bool,
     pub diagonal: Diagonal,
     pub conjugate_a: bool,
     pub conjugate_alpha: bool,
     pub conjugate_b: bool,
     /// Whether a row may store its diagonal entry more than once.
     pub duplicates: bool,
+    /// Whether the values come from [`super::pack`].
+    pub packed: bool,
 }
 
 impl Reduced<'_> {

@@ -114,6 +114,7 @@ pub fn inspect(a: Csr, split: Split, extras: Extras) -> Result<Statistics> {
             let diagonal = entries.start + below;
             this.edges.set(row, if split.upper { diagonal + on } else { diagonal });
             this.diagonals.set_raw(row, if on > 0 { diagonal as i64 } else { -1 });
+            found.dependencies += this.dependencies(row).len();
             found.longest = found.longest.max(this.dependencies(row).len());
             found.widest = found.widest.max(below).max(entries.len() - below);
             found.chained += usize::from(this.is_chained(row));
@@ -133,6 +134,7 @@ pub fn inspect(a: Csr, split: Split, extras: Extras) -> Result<Statistics> {
         shuffled: false,
         wide: all.wide || part.wide,
         entries: all.entries,
+        dependencies: all.dependencies + part.dependencies,
         longest: all.longest.max(part.longest),
         widest: all.widest.max(part.widest),
         chained: all.chained + part.chained,

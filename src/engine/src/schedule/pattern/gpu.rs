@@ -45,6 +45,7 @@ pub fn inspect(stream: &Stream, a: Csr, split: Split, extras: Extras) -> Result<
         shuffled: figure(Figure::Shuffled) != 0,
         wide: figure(Figure::Wide) != 0,
         entries: figure(Figure::Entries),
+        dependencies: figure(Figure::Dependencies),
         longest: figure(Figure::Longest),
         widest: figure(Figure::Widest),
         chained: figure(Figure::Chained),
