@@ -312,22 +312,95 @@ TEST(a_null_scalar_drops_its_term_and_a_zero_keeps_its_pattern) {
     }
 }
 
-TEST(numeric_follows_values_that_change) {
-    legacy x = counted(new_legacy(graded_problem(F64), 1));
+static legacy with_columns(problem q) {
+    legacy x = counted(new_legacy(q, 1));
     OK(rocsparse_csrgemm_symbolic(CSR_SHAPE(x), PATTERNS(x), x.descr, x.nnz, x.c.offsets,
                                   x.c.columns, x.info, workspace(x.bytes)));
+    return x;
+}
+
+static void check_stages(problem q) {
+    legacy x = with_columns(q);
     FOR_POINTER_MODES {
-        x.q.b = with_random_blocks(F64, x.q.b, SCALARS);
-        x.b.values = upload(F64, x.q.b.values, x.q.b.nnz);
+        x.q.b = with_random_blocks(q.p, x.q.b, SCALARS);
+        x.b.values = upload(q.p, x.q.b.values, x.q.b.nnz);
         OK(numeric(x));
-        check_blocks(F64, x.c, solution(x.q), SCALARS, x.base);
+        check_blocks(q.p, x.c, solution(x.q), SCALARS, x.base);
     }
+}
+
+TEST(numeric_follows_values_that_change) {
+    problem q = graded_problem(F64);
+    check_stages(q);
+    q.alpha = 0;
+    check_stages(q);
+}
+
+TEST(numeric_follows_a_pattern_in_other_arrays) {
+    legacy x = with_columns(small_problem(F64, 30, 20, 25));
+    x.q.a = shuffled(x.q.a);
+    x.a = upload_blocks(F64, x.q.a, SCALARS, x.base);
+    OK(numeric(x));
+    check_blocks(F64, x.c, solution(x.q), SCALARS, x.base);
+}
+
+/* Two rows of A have thousands of entries. B has up to `longest` in a row, of n columns; its first
+ * column is in every tenth row, so an entry of C has hundreds of terms. */
+static problem problem_with_hubs(int longest, int n) {
+    int in_a[] = {3, 6200, 0, 40, 7000}, k = 60000;
+    matrix b = random_matrix(F64, k, n, longest);
+    for (int i = 0; i < k; i += 10)
+        if (b.offsets[i] < b.offsets[i + 1]) b.columns[b.offsets[i]] = 0;
+    problem q = new_problem(F64, SCALARS, with_row_lengths(F64, 5, k, in_a), b,
+                            random_matrix(F64, 5, n, 0));
+    q.has_addend = false;
+    return q;
+}
+
+TEST(rows_with_thousands_of_entries_in_a_multiply) {
+    problem q = problem_with_hubs(3, 9000);
+    FOR_BASES(base) check_legacy(q, base);
+    check_stages(q);
+    /* Too many products for their matrices to be sorted all at once. */
+    int in_a[] = {6200};
+    q.a = with_row_lengths(F64, 1, 6200, in_a);
+    check_legacy(new_problem(F64, SCALARS, q.a, random_matrix(F64, 6200, 700, 4),
+                             random_matrix(F64, 1, 700, 0)), 0);
+}
+
+/* Enough rows that each size of block, and of table, has a launch of its own. */
+TEST(rows_of_hundreds_of_products_multiply_among_many) {
+    int in_a[300] = {[5] = 30, [6] = 60, [100] = 120, [101] = 18, [200] = 250, [299] = 45};
+    for (int i = 210; i < 299; i++) in_a[i] = 10 + i % 50;
+    int widths[] = {100, 230, 480, 5000000};
+    for (size_t k = 0; k < COUNT(widths); k++) {
+        context("%d columns", widths[k]);
+        matrix b = random_matrix(F64, 400, widths[k] < 5000 ? widths[k] : 5000, 24);
+        for (int l = 0; l < b.nnz; l++) b.columns[l] *= widths[k] / b.n;
+        b.n = widths[k];
+        matrix d = random_matrix(F64, 300, 100, 1);
+        d.n = b.n;
+        check_legacy(new_problem(F64, SCALARS, with_row_lengths(F64, 300, 400, in_a), b, d), k % 2);
+    }
+}
+
+/* The terms of a row of C come from both ends of A's row and of B, further apart than 32 bits say. */
+TEST(numeric_takes_factors_that_lie_far_apart) {
+    enum { K = 70000 };
+    int* in_b = NEW(int, K);
+    for (int i = 0; i < K; i++) in_b[i] = i == 0 || i == K - 1 ? 3 : i == K / 2 ? K : 0;
+    matrix a = with_row_lengths(F64, 2, K, (int[]){K - 1, 1});
+    a.columns[K - 1] = K / 2;
+    for (int l = 0; l < K - 1; l++) a.columns[l] = l + (l >= K / 2);
+    problem q = problem_on(F64, SCALARS, a, with_row_lengths(F64, K, K, in_b),
+                           random_matrix(F64, 2, K, 0));
+    check_stages(q);
 }
 
 /* C keeps every other entry of the product, whichever way its rows are summed. */
 TEST(numeric_drops_terms_outside_the_pattern) {
     matrix a = random_matrix(F64, 70, 50, 6), b = random_matrix(F64, 50, 60, 6);
-    problem problems[] = {graded_problem(F64), long_sorted_problem(),
+    problem problems[] = {graded_problem(F64), long_sorted_problem(), problem_with_hubs(3, 9000),
                           problem_on(F64, SCALARS, a, b, random_matrix(F64, 70, 60, 0))};
     for (size_t k = 0; k < COUNT(problems); k++) {
         context("problem %zu", k);

@@ -1,24 +1,62 @@
-// Which kernel takes which row. merge.hip sees every row, and sorts out those that it cannot do.
+// Which kernel takes which row.
 #pragma once
 #include "spgemm/products.hip"
 
-// A row in bin b > 0 has at most SMALLEST_TABLE << (b - 1) entries.
-constexpr int TABLES = 3, SMALLEST_TABLE = 128;
+// A row in bin b, from 1 to LAST_SORTED, has at most ITEMS products for each of 2^(b - 1) lanes.
+constexpr int ITEMS = 8, LAST_IN_TEAM = 6, LAST_SORTED = 9;
+// More products than that, and not yet counted; and the same with more than HEAVY_PRODUCTS.
+constexpr int UNCOUNTED = LAST_SORTED + 1, UNCOUNTED_HEAVY = UNCOUNTED + 1;
+// A row in bin FIRST_HASHED + k has at most SMALLEST_TABLE << k entries.
+constexpr int FIRST_HASHED = UNCOUNTED_HEAVY + 1, TABLES = 3, SMALLEST_TABLE = 128;
+// In the list of long rows; and with too many entries in A for one block.
+constexpr int LISTED = FIRST_HASHED + TABLES, HUB = LISTED + 1, BINS = HUB + 1;
+// Added to the bin of a row that an earlier kernel of this step has made.
+constexpr int DONE = 128;
 
+// A thread merges no more products than this: a wave takes as long as its longest row.
+constexpr int MOST_PRODUCTS = 96;
 // A row with more entries in A keeps a whole block busy, however few columns it has in C.
 constexpr int MOST_FOR_TEAM = 1024;
-// A long row with more entries in A starts early, and blocks may share it.
-constexpr int MOST_FOR_LIGHT = 256;
+// A long row with more entries in A, or more products, starts early, and blocks may share it.
+constexpr int MOST_FOR_LIGHT = 256, HEAVY_PRODUCTS = 16 * 1024;
+
+// The columns of the smaller bitmap. It beats the largest sort on a row of few entries in A.
+constexpr int FEW_COLUMNS = 128 * 1024, FEW_FOR_BITMAP = 128;
+
+// What the host reads.
+struct Census {
+    // Whether any row is in each bin.
+    i64 has_rows[BINS];
+    // The same for the rows that `count_hashed` has seen.
+    i64 has_settled[BINS];
+    // Those of the hubs are missing, and until the count those of other rows too long for a team.
+    i64 products;
+    // The rows for teams or threads, and those of them that a thread could merge.
+    i64 short_rows, mergeable_rows;
+    i64 hubs, hub_entries;
+    // Whether merging has left any row to the teams.
+    i64 has_unmerged;
+    i64 entries_of_c;
+};
 
 // They start at zero.
 struct Counters {
-    // Whether any row is in each bin from 1 on.
-    i64 tables[TABLES];
+    Census census;
     i64 light_rows, heavy_rows;
-    i64 pattern_tickets, value_tickets;
+    // For counting and for storing.
+    i64 pattern_tickets[2], value_tickets;
     // The places within the rows of B and of D where the columns fall.
     i64 descents[2];
 };
+
+DEVICE void raise_flag(i64* flag) {
+    if (load_relaxed(flag) == 0) store_relaxed(flag, i64(1));
+}
+
+// A team fills a table from 32 rows of B at a time, which is slow if those are short.
+DEVICE bool suits_table(int bin, i64 in_a) {
+    return in_a <= (bin >= UNCOUNTED ? MOST_FOR_TEAM : 1 << (bin - 1));
+}
 
 template <class J> struct Bins {
     i64 m;
@@ -32,6 +70,19 @@ template <class J> struct Bins {
     DEVICE void add_long_row(i64 row, bool is_heavy) const {
         const i64 k = atomic_add(is_heavy ? &counters->heavy_rows : &counters->light_rows, i64(1));
         long_rows[is_heavy ? capacity - 1 - k : k] = J(row);
+    }
+
+    // The bin of a row that is too much for a team to sort, once its length in C is known. A table
+    // wins where many products fall on each entry.
+    DEVICE int settle(i64 row, int bin, i64 in_a, i64 in_c) const {
+        const bool fits = in_c <= SMALLEST_TABLE << (TABLES - 1) && suits_table(bin, in_a);
+        if (fits && (bin >= UNCOUNTED || 2 * in_c <= ITEMS << bin >> 2)) {
+            for (bin = FIRST_HASHED; in_c > SMALLEST_TABLE << (bin - FIRST_HASHED);) bin++;
+        } else if (bin >= UNCOUNTED) {
+            add_long_row(row, in_a > MOST_FOR_LIGHT || bin == UNCOUNTED_HEAVY);
+            bin = LISTED;
+        }
+        return bin;
     }
 
     // Calls body(row, share, shares) with the whole block. Heavy rows may be cut into shares.

@@ -1,9 +1,7 @@
 // The shortest rows of C: a thread merges the few rows of B that its row of A meets, with their
-// heads in registers. That needs no table and no sort. The other rows go into bins.
+// heads in registers. That needs no table and no sort. It marks them DONE, and leaves the
+// other rows to the teams.
 #include "spgemm/bins.hip"
-
-// A wave takes as long as its longest row.
-constexpr int MOST_PRODUCTS = 96;
 
 // Columns are kept as B stores them, and unsigned, so that END is above them all.
 template <class I, class J, class T, int LISTS> struct Merger {
@@ -72,28 +70,31 @@ private:
     }
 };
 
-// Bin 0 has no table. Every lane of the team must call this.
-template <class J> DEVICE void put_in_bin(const Bins<J>& plan, i64 row, int bin) {
-    if (row < plan.m) plan.bins[row] = u8(bin);
-    const bool is_first = Lanes::shuffle_up(bin, 1) != bin || Lanes::lane() == 0;
-    if (is_first && bin > 0 && load_relaxed(&plan.counters->tables[bin - 1]) == 0)
-        store_relaxed(&plan.counters->tables[bin - 1], i64(1));
+// The bin of a row that may be merged, or else 0.
+template <class J> DEVICE int short_bin(const Bins<J>& plan, i64 row) {
+    const int bin = row < plan.m ? plan.bins[row] % DONE : 0;
+    return bin <= LAST_IN_TEAM ? bin : 0;
 }
 
-// Stores the lengths of the rows that it merges. The others go into bin 1, or are long.
+// Every lane of the team must call this.
+template <class J> DEVICE void report(const Bins<J>& plan, i64 row, int bin, bool is_done) {
+    if (bin > 0) plan.bins[row] = u8(bin + (is_done ? DONE : 0));
+    if (Lanes::any(bin > 0 && !is_done) && Lanes::lane() == 0) raise_flag(&plan.counters->census.has_unmerged);
+}
+
+// Stores the lengths of the rows that it merges.
 template <class I, class J, int THREADS, int LISTS>
 KERNEL(THREADS) count_merged(Terms<I, J> terms, I* counts, Bins<J> plan) {
     for (i64 group : my_share<TEAM>(ceil_div(plan.m, TEAM))) {
         const i64 row = group * TEAM + Lanes::lane();
         const Span<I> in_a = row < plan.m ? span_of(terms.a, row) : Span<I>{0, 0};
-        const bool wanted = row < plan.m && span_of(terms.d, row).len == 0;
+        const int bin = short_bin(plan, row);
+        const bool wanted = bin > 0 && span_of(terms.d, row).len == 0;
         Merger<I, J, void, LISTS> merger(terms, in_a, wanted);
         int count = 0;
         for (; merger.next != merger.END; count++) merger.advance([](int, bool, I) {});
         if (merger.is_sound) counts[row] = count;
-        const bool is_long = in_a.len > MOST_FOR_TEAM;
-        if (is_long) plan.add_long_row(row, true);
-        put_in_bin(plan, row, row < plan.m && !merger.is_sound && !is_long);
+        report(plan, row, bin, merger.is_sound);
     }
 }
 
@@ -104,7 +105,7 @@ RESIDENT_KERNEL(THREADS, LISTS * (sizeof(I) + sizeof(T)) <= 96 ? 4 : 2)
 fill_merged(Scalar<T> given_alpha, Scalar<T> given_beta, Terms<I, J, T> terms, Csr<I, J, T> c,
             i64 finds, Bins<J> plan) {
     // A piece of each row passes through here, so that neighbouring lanes store neighbours.
-    constexpr int PIECE = sizeof(J) + sizeof(T) <= 16 ? 16 : 8, HEAVY_LEN = 16 * 1024;
+    constexpr int PIECE = sizeof(J) + sizeof(T) <= 16 ? 16 : 8;
     __shared__ J all_columns[THREADS / TEAM][TEAM][PIECE + 1];
     __shared__ T all_sums[SUMS ? THREADS / TEAM : 1][TEAM][PIECE + 1];
     auto& columns = all_columns[Team<TEAM>::index()];
@@ -117,7 +118,8 @@ fill_merged(Scalar<T> given_alpha, Scalar<T> given_beta, Terms<I, J, T> terms, C
         const i64 row = group * TEAM + lane;
         const Span<I> none = {0, 0}, in_c = row < plan.m ? span_of(c, row) : none;
         const Span<I> in_a = row < plan.m ? span_of(terms.a, row) : none;
-        const bool wanted = in_c.len > 0 && in_c.len <= MOST_PRODUCTS &&
+        const int bin = short_bin(plan, row);
+        const bool wanted = bin > 0 && in_c.len <= MOST_PRODUCTS &&
                             !(needs_d && span_of(terms.d, row).len > 0);
         Merger<I, J, T, LISTS> merger(terms, in_a, wanted);
         T factors[LISTS], values[LISTS];
@@ -165,14 +167,6 @@ fill_merged(Scalar<T> given_alpha, Scalar<T> given_beta, Terms<I, J, T> terms, C
 
         const bool is_done = !Lanes::any(differs) && merger.is_sound && merged == len &&
                              merger.next == merger.END;
-        int bin = 0;
-        if (in_c.len > 0 && !is_done) {
-            for (bin = 1; bin <= TABLES && in_c.len > SMALLEST_TABLE << (bin - 1);) bin++;
-            if (bin > TABLES || in_a.len > MOST_FOR_TEAM) {
-                plan.add_long_row(row, in_a.len > MOST_FOR_LIGHT || in_c.len > HEAVY_LEN);
-                bin = 0;
-            }
-        }
-        put_in_bin(plan, row, bin);
+        report(plan, row, bin, is_done);
     }
 }

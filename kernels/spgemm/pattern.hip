@@ -55,7 +55,8 @@ template <int THREADS, int BITS> struct BitSet {
                 const int word = group * TEAM + (k + lane) % TEAM;
                 mine += word < len ? __popc(words[word]) : 0;
             }
-            starts[group] = count + Block<THREADS>::offset(mine, all);
+            const int start = count + Block<THREADS>::offset(mine, all);
+            if (group < groups) starts[group] = start;
             count += all;
         }
         __syncthreads();
@@ -87,6 +88,8 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Bins<J> plan) {
     constexpr int BITS = 8 * BYTES, SLOTS = BYTES / sizeof(J), PROBES = 32;
     // The heaviest row sets the time, and it waits on memory.
     constexpr int LOADS = 2 * STEPS;
+    // Of a longer sorted row of B, a pass reads only the part in its range.
+    constexpr int SEARCHED = 256;
     __shared__ Dealer<I, THREADS, LOADS> dealer;
     __shared__ union {
         Table<J, THREADS, SLOTS> hashed;
@@ -105,7 +108,7 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Bins<J> plan) {
             J next = J(c.n);
             int inserted = 0;
             bool overflows = false;
-            for_columns(dealer, terms, row, [&](const Columns<I, J, LOADS>& hand) {
+            auto insert = [&](const Columns<I, J, LOADS>& hand) {
 #pragma unroll
                 for (int step = 0; step < LOADS; step++) {
                     const J column = hand.columns[step];
@@ -118,6 +121,17 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Bins<J> plan) {
                         overflows = sets.hashed.insert(column, PROBES, inserted) < 0;
                 }
                 return true;
+            };
+            for_chunks<THREADS>(terms, row, [&](const Chunk<I, J, void>& chunk) {
+                Span<I> span = chunk.span;
+                if (HASHES && range.len() < c.n && span.len > SEARCHED && plan.counters->descents[chunk.of_d] == 0) {
+                    const I end = span.begin + span.len;
+                    span = chunk.between(J(range.begin), J(range.end - 1));
+                    // The entry after it says where the next range starts.
+                    span.len += span.begin + span.len < end;
+                }
+                auto play = [&](const Hand<I, LOADS>& hand) { return insert(Columns<I, J, LOADS>(hand, chunk)); };
+                return dealer.deal(span, [](int) {}, play);
             });
             if (__syncthreads_or(overflows)) {
                 width = range.len() / 4;
@@ -139,7 +153,15 @@ long_pattern(Terms<I, J> terms, Csr<I, J> c, Bins<J> plan) {
             count += found;
             first = range.end < c.n ? Block<THREADS>::reduce(next, Least{}) : c.n;
         }
-        if (c.nnz == 0 && threadIdx.x == 0) c.offsets[row] = I(count);
+        if (c.nnz > 0) return;
+        if (threadIdx.x == 0) c.offsets[row] = I(count);
+        const Range in_a = entries(terms.a, row);
+        if (in_a.len() <= MOST_FOR_TEAM) return;
+        i64 products = 0;
+#pragma unroll 8
+        for (i64 k = in_a.begin + threadIdx.x; k < in_a.end; k += THREADS) products += entries(terms.b, terms.a.column(k)).len();
+        products = Block<THREADS>::sum(products);
+        if (threadIdx.x == 0) atomic_add(&plan.counters->census.products, products);
     };
-    plan.template for_long_rows<THREADS>(&plan.counters->pattern_tickets, false, find_columns);
+    plan.template for_long_rows<THREADS>(&plan.counters->pattern_tickets[c.nnz > 0], false, find_columns);
 }

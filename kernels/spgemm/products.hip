@@ -106,6 +106,20 @@ template <class I, class J, class T> struct Chunk {
     Span<I> span;
     // This lane's entry of A, or -1.
     I in_a;
+
+    // The part of a sorted span from one column through another. The two searches overlap.
+    DEVICE Span<I> between(J low, J high) const {
+        const J* const row = columns + span.begin;
+        I below = 0, through = 0;
+        for (I left = span.len; left > 0; left /= 2) {
+            const I half = left / 2;
+            const bool low_is_later = row[below + half] - base < low;
+            const bool high_is_later = row[through + half] - base <= high;
+            below += low_is_later ? left - half : 0;
+            through += high_is_later ? left - half : 0;
+        }
+        return {I(span.begin + below), larger<I>(through - below, 0)};
+    }
 };
 
 // Calls body(chunk) for the chunks of a row, while that returns true.

@@ -65,20 +65,6 @@ template <class J, int THREADS, int CAPACITY> struct Directory {
         for (int k = 0; k < STEPS; k++)
             if (memory.columns[places[k]] != columns[k]) places[k] = -1;
     }
-
-    // The part of a sorted row that lies within the window's span. The two searches overlap.
-    template <class I> DEVICE Span<I> narrow(const J* stored, J base, Span<I> row) const {
-        const J* const columns = stored + row.begin;
-        I below = 0, through = 0;
-        for (I left = row.len; left > 0; left /= 2) {
-            const I half = left / 2;
-            const bool low_is_later = columns[below + half] - base < low;
-            const bool high_is_later = columns[through + half] - base <= high;
-            below += low_is_later ? left - half : 0;
-            through += high_is_later ? left - half : 0;
-        }
-        return {I(row.begin + below), larger<I>(through - below, 0)};
-    }
 };
 
 template <class I, class J, class T, int THREADS, int WINDOW>
@@ -97,7 +83,7 @@ long_values(Scalar<T> alpha, Scalar<T> beta, Terms<I, J, T> terms, Csr<I, J, T> 
         const Window window(memory, c.columns + first, J(c.base), len);
         auto narrow = [&](const Chunk<I, J, T>& chunk) {
             const bool pays = !is_whole && (chunk.of_d ? d_is_sorted : b_is_sorted);
-            return pays ? window.narrow(chunk.columns, chunk.base, chunk.span) : chunk.span;
+            return pays ? chunk.between(window.low, window.high) : chunk.span;
         };
         // The teams hold consecutive terms, and take turns to add them.
         auto add = [&](const Columns<I, J>& hand, const T (&values)[STEPS]) {

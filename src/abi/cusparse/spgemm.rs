@@ -4,7 +4,8 @@
 //! may have no arrays yet, and a fill that works straight in C. So the buffers take a few bytes a
 //! row. A null buffer asks for its size, which therefore is never zero.
 
-use engine::spgemm::{Digest, Operands};
+use abi::Kept;
+use engine::spgemm::{Census, Digest, Known, Operands, TermList};
 use engine::{geam, primitives, spgemm};
 
 use crate::prelude::*;
@@ -15,8 +16,14 @@ const UNUSED: usize = 1;
 /// What the phases so far have found.
 #[derive(Default)]
 pub struct Progress {
+    /// The work estimation's arguments, until the count. That finds the products anyway, so they
+    /// are counted sooner only for a caller that asks.
+    estimated: Option<(Kept<cusparseHandle_t>, Operands<'static>)>,
     products: usize,
     counted: Option<Counted>,
+    /// Until a later phase uses the buffer of the count.
+    census: Option<Census>,
+    terms: Option<TermList>,
     /// Where `cusparseSpGEMMreuse_copy` stored C's offsets and columns.
     stored: Option<[usize; 2]>,
     /// The address of values that belong to the other pattern which C had before that.
@@ -39,6 +46,7 @@ struct Counted {
 
 /// The arguments that every phase has, checked.
 struct Product<'a> {
+    handle: Arg<'a, cusparseHandle_t>,
     ctx: &'a Context,
     factors: [Bsr<'static>; 2],
     c: Bsr<'static>,
@@ -65,11 +73,12 @@ impl<'a> Product<'a> {
 
     /// Starts a new product.
     fn estimate(self, size: Arg<*mut usize>, buffer: Arg<*mut c_void>) -> Result {
-        let needed = spgemm::workspace_size(self.ctx, 0, 0, self.c.blocks.columns.ty());
-        if let Some(workspace) = offered(needed.max(UNUSED), size, buffer)? {
-            let products =
-                spgemm::count_products(self.ctx, self.operands(self.c.blocks)?, workspace)?;
-            *self.progress = Progress { products, ..Progress::default() };
+        if offered(UNUSED, size, buffer)?.is_some() {
+            let p = self.operands(self.c.blocks)?;
+            p.require_present(false, false)?;
+            // SAFETY: the C contract: the handle lasts through the phases, and the count forgets it.
+            let handle = unsafe { self.handle.keep() };
+            *self.progress = Progress { estimated: Some((handle, p)), ..Progress::default() };
         }
         Ok(())
     }
@@ -101,10 +110,13 @@ impl<'a> Product<'a> {
         let Some(mut workspace) = offered(self.size_to_count(), size, buffer)? else {
             return Ok(());
         };
-        *self.progress = Progress { products: self.progress.products, ..Progress::default() };
+        *self.progress = Progress::default();
         let (c, offsets) = (self.c.blocks, self.take_offsets(&mut workspace));
         let p = self.operands(Csr { offsets, ..c })?;
-        let nnz = spgemm::count(self.ctx, p, workspace)?;
+        let (nnz, mut census) = spgemm::count_with_census(self.ctx, p, workspace)?;
+        let products = census.map(|census| census.products);
+        self.progress.products =
+            products.map_or_else(|| spgemm::count_products(self.ctx, p), Ok)?;
         let keeps_size = nnz == c.nnz();
         ensure!(
             keeps_size || !self.c_is_factor,
@@ -115,12 +127,11 @@ impl<'a> Product<'a> {
         if let Some(beta) = beta.filter(|_| c_had_entries)
             && !geam::is_zero(self.ctx, beta)?
         {
-            ensure!(
-                keeps_size && self.is_digest(self.digest_of_c()?, p, workspace)?,
-                InvalidValue,
-                "{OTHER_PATTERN}"
-            );
+            let is_same = keeps_size && self.is_digest(self.digest_of_c()?, p, workspace)?;
+            ensure!(is_same, InvalidValue, "{OTHER_PATTERN}");
+            census = None;
         }
+        self.progress.census = census;
         let factors = self.factors.map(|a| a.blocks.nnz());
         self.progress.counted = Some(Counted { nnz, factors, c_had_entries, offsets, workspace });
         // SAFETY: the C contract: the caller allocates this many entries before the next phase.
@@ -164,12 +175,11 @@ impl<'a> Product<'a> {
         Ok(self.c.blocks.nnz() > 0 && !self.ctx.is_capturing()?)
     }
 
-    fn copy(self, scalars: [Scalar; 2]) -> Result {
-        let (counted, p) = self.counted(true)?;
-        if !scalars[1].is_known_zero()
-            && self.can_inspect_c()?
-            && !geam::is_zero(self.ctx, scalars[1])?
-        {
+    fn copy(self, [alpha, beta]: [Scalar; 2]) -> Result {
+        let ((counted, p), census) = (self.counted(true)?, self.progress.census.take());
+        let can_tell = beta.is_known_zero() || self.can_inspect_c()?;
+        let beta = if can_tell && geam::is_zero(self.ctx, beta)? { None } else { Some(beta) };
+        if can_tell && beta.is_some() {
             // NVIDIA's sample gives a new C its values, and leaves its indices unset.
             let digest = self.digest_of_c()?;
             let is_unset = !counted.c_had_entries && !digest.is_sorted;
@@ -179,7 +189,8 @@ impl<'a> Product<'a> {
                 "{OTHER_PATTERN}"
             );
         }
-        spgemm::update(self.ctx, scalars, p, true, counted.workspace)?;
+        let p = p.knowing(census.map_or(Known::Nothing, Known::Bins));
+        spgemm::update(self.ctx, (alpha, beta), p, true, counted.workspace)?;
         self.store_offsets(counted)
     }
 
@@ -189,6 +200,7 @@ impl<'a> Product<'a> {
 
     fn store_pattern(self) -> Result {
         let (counted, p) = self.counted(false)?;
+        (self.progress.census, self.progress.terms) = (None, None);
         let is_shared = |a: &Bsr| spgemm::overlaps_pattern(a.blocks, self.c.blocks);
         if self.factors.iter().any(is_shared) && self.can_inspect_c()? {
             let stays = self.is_digest(self.digest_of_c()?, p, counted.workspace)?;
@@ -206,6 +218,7 @@ impl<'a> Product<'a> {
             self.progress.foreign_values = Some(self.c.blocks.values.address().addr());
         }
         spgemm::symbolic(self.ctx, p, counted.workspace)?;
+        self.progress.terms = spgemm::list_terms(self.ctx, p)?;
         self.progress.stored = Some(self.pattern_addresses());
         self.store_offsets(counted)
     }
@@ -226,8 +239,15 @@ impl<'a> Product<'a> {
                 "{OTHER_PATTERN}"
             );
         }
-        spgemm::update(self.ctx, scalars, p, lacks_pattern, counted.workspace)?;
-        self.progress.foreign_values = None;
+        let p = p.knowing(self.progress.terms.as_ref().map_or(Known::Nothing, Known::Terms));
+        spgemm::update(
+            self.ctx,
+            (scalars[0], Some(scalars[1])),
+            p,
+            lacks_pattern,
+            counted.workspace,
+        )?;
+        (self.progress.foreign_values, self.progress.census) = (None, None);
         if has_moved {
             self.progress.stored = Some(self.pattern_addresses());
         }
@@ -273,7 +293,7 @@ macro_rules! phase {
             let factors = [plain_csr(matA, opA.decode()?)?, plain_csr(matB, opB.decode()?)?];
             let c_is_factor = [matA, matB].iter().any(|x| x.value().addr() == matC.value().addr());
             let c = plain_csr(matC, Op::NONE)?;
-            let $product = Product { ctx, factors, c, matC, c_is_factor, progress };
+            let $product = Product { handle, ctx, factors, c, matC, c_is_factor, progress };
             alg.decode()?;
             $product.operands($product.c.blocks)?;
             $(let $scalars = $product.scalars([$alpha, $beta], $ty.decode()?)?;)?
@@ -296,19 +316,23 @@ fn cusparseSpGEMM_destroyDescr(descr: cusparseSpGEMMDescr_t) -> Result {
 
 phase! {
     /// Starts C = alpha * A * B + beta * C, for untransposed CSR matrices whose rows may be
-    /// unsorted. In each phase, a null buffer asks for its size. Otherwise this blocks.
+    /// unsorted. In each phase, a null buffer asks for its size.
     fn cusparseSpGEMM_workEstimation(
         [alpha, beta, computeType], .., bufferSize1: *mut usize, externalBuffer1: *mut c_void
     ) => |product, _| product.estimate(bufferSize1, externalBuffer1)
 }
 
-/// Stores the number of multiplications in A * B, as the work estimation found it.
+/// Stores the number of multiplications in A * B, after the work estimation. Before the entries of
+/// C have been counted, this reads A and B on that phase's handle, and blocks.
 #[entry]
 fn cusparseSpGEMM_getNumProducts(
     spgemmDescr: cusparseSpGEMMDescr_t,
     num_prods: *mut i64,
 ) -> Result {
-    num_prods.write(spgemmDescr.get()?.products as i64)
+    let Progress { estimated, products, .. } = *spgemmDescr.get()?;
+    require!(num_prods);
+    let count = |(handle, p)| spgemm::count_products(spgemmDescr.recall(handle).get()?, p);
+    num_prods.write(estimated.map_or(Ok(products), count)? as i64)
 }
 
 phase! {
@@ -342,7 +366,7 @@ phase! {
 }
 
 phase! {
-    /// As `cusparseSpGEMM_workEstimation`, for many products of the same patterns. It may block.
+    /// As `cusparseSpGEMM_workEstimation`, for many products of the same patterns.
     fn cusparseSpGEMMreuse_workEstimation(.., bufferSize1: *mut usize, externalBuffer1: *mut c_void)
         => |product| product.estimate(bufferSize1, externalBuffer1)
 }
@@ -362,7 +386,8 @@ phase! {
 }
 
 phase! {
-    /// Stores the offsets and the sorted columns of C. No values are touched. It may block.
+    /// Stores the offsets and the sorted columns of C. No values are touched. On a GPU the
+    /// descriptor keeps a list of the products, of 7 bytes each, unless memory is short. Blocks.
     fn cusparseSpGEMMreuse_copy(.., bufferSize5: *mut usize, externalBuffer5: *mut c_void) => |product| {
         if offered(UNUSED, bufferSize5, externalBuffer5)?.is_none() {
             return Ok(());

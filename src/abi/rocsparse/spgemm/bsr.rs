@@ -1,8 +1,7 @@
 //! C = alpha * A * B + beta * D on BSR arrays.
 
-use engine::spgemm;
-
 use super::call::Gemm;
+use super::reuse;
 use crate::deferred::{Matrix, block_shape};
 use crate::prelude::*;
 
@@ -120,5 +119,5 @@ fn rocsparse_Xbsrgemm<T: Field>(
     let c = Matrix::offsets(descr_C, bsr_row_ptr_C).columns(bsr_col_ind_C).values(bsr_val_C);
     let call = Gemm::new(handle, [trans_A, trans_B], [mb, nb, kb], [a, b, d], info_C)?;
     let call = call.with_blocks(block_shape(dir, block_dim)?);
-    call.sum(spgemm::compute, [alpha, beta], c, temp_buffer)
+    call.sum(reuse::compute, [alpha, beta], c, temp_buffer)
 }

@@ -3,7 +3,7 @@
 use engine::spgemm::Operands;
 use engine::{primitives, spgemm};
 
-use super::require_untransposed;
+use super::{require_untransposed, reuse};
 use crate::deferred::Matrix;
 use crate::prelude::*;
 
@@ -22,7 +22,7 @@ struct Counted(usize);
 
 impl Analysis for Counted {}
 
-type Sum = fn(&Context, [Option<Scalar>; 2], Operands, Workspace) -> Result;
+type Sum = fn(&Context, &Analyses, [Option<Scalar>; 2], Operands, Workspace) -> Result;
 
 /// The arguments that every step has.
 pub struct Gemm<'a> {
@@ -78,6 +78,7 @@ impl<'a> Gemm<'a> {
         let ((product, addend), [m, n, _]) = (self.terms()?, self.sizes);
         let p = Operands::new(product, addend, c.result(self.ctx, m, n, self.shape)?)?;
         let (nnz, buffer) = (nnz.scalar(self.ctx)?, buffer_for(p.entries(), buffer)?);
+        reuse::forget(self.info.get()?);
         let count = spgemm::count(self.ctx, p, buffer)?;
         self.info.get()?.set(Counted(count));
         primitives::deliver_integer(self.ctx, count as i64, nnz)
@@ -85,7 +86,7 @@ impl<'a> Gemm<'a> {
 
     pub fn symbolic(&self, c: Matrix, buffer: Arg<*mut c_void>) -> Result {
         let Some(p) = self.operands(c)? else { return Ok(()) };
-        spgemm::symbolic(self.ctx, p, buffer.required()?.workspace())
+        reuse::symbolic(self.ctx, self.info.get()?, p, buffer.required()?.workspace())
     }
 
     /// A step that stores C's values.
@@ -100,7 +101,7 @@ impl<'a> Gemm<'a> {
         let Terms { product, addend } = self.recorded()?;
         let alpha = product.then(|| alpha.scalar(self.ctx)).transpose()?;
         let beta = addend.then(|| beta.scalar(self.ctx)).transpose()?;
-        step(self.ctx, [alpha, beta], p, buffer.required()?.workspace())
+        step(self.ctx, self.info.get()?, [alpha, beta], p, buffer.required()?.workspace())
     }
 
     fn recorded(&self) -> Result<Terms> {

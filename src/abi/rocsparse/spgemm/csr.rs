@@ -1,8 +1,7 @@
 //! C = alpha * A * B + beta * D on CSR arrays.
 
-use engine::spgemm;
-
 use super::call::Gemm;
+use super::reuse;
 use crate::deferred::Matrix;
 use crate::prelude::*;
 
@@ -119,10 +118,12 @@ fn rocsparse_Xcsrgemm<T: Field>(
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D).values(csr_val_D);
     let c = Matrix::offsets(descr_C, csr_row_ptr_C).columns(csr_col_ind_C).values(csr_val_C);
     let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
-    call.sum(spgemm::compute, [alpha, beta], c, temp_buffer)
+    call.sum(reuse::compute, [alpha, beta], c, temp_buffer)
 }
 
-/// Stores the sorted columns of C, given the offsets that `rocsparse_csrgemm_nnz` found. It may block.
+/// Stores the sorted columns of C, given the offsets that `rocsparse_csrgemm_nnz` found.
+///
+/// On a GPU `info_C` keeps a list of the products, of 7 bytes each, unless memory is short. Blocks.
 #[entry]
 fn rocsparse_csrgemm_symbolic(
     handle: rocsparse_handle,
@@ -159,7 +160,8 @@ fn rocsparse_csrgemm_symbolic(
 }
 
 /// Stores the values of C = alpha * A * B + beta * D, given the columns that
-/// `rocsparse_csrgemm_symbolic` found. It can be repeated with other values. It may block.
+/// `rocsparse_csrgemm_symbolic` found. It can be repeated with other values in the same patterns.
+/// It may block.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcsrgemm_numeric<T: Field>(
     handle: rocsparse_handle,
@@ -198,5 +200,5 @@ fn rocsparse_Xcsrgemm_numeric<T: Field>(
     let d = Matrix::pattern(descr_D, nnz_D, csr_row_ptr_D, csr_col_ind_D).values(csr_val_D);
     let c = Matrix::pattern(descr_C, nnz_C, csr_row_ptr_C, csr_col_ind_C).values(csr_val_C);
     let call = Gemm::new(handle, [trans_A, trans_B], [m, n, k], [a, b, d], info_C)?;
-    call.sum(spgemm::numeric, [alpha, beta], c, temp_buffer)
+    call.sum(reuse::numeric, [alpha, beta], c, temp_buffer)
 }

@@ -3,7 +3,7 @@
 use engine::spgemm;
 use engine::spgemm::Operands;
 
-use super::require_untransposed;
+use super::{require_untransposed, reuse};
 use crate::prelude::*;
 
 /// C = alpha * A * B + beta * D, where all four are CSR or all are BSR, and none is transposed.
@@ -15,6 +15,7 @@ use crate::prelude::*;
 /// (until 6.4) and anything else `compute`.
 ///
 /// The rows of A, B and D may be unsorted. C's come out sorted, and every run gives the same bits.
+/// On a GPU `symbolic` leaves C a list of the products, of 7 bytes each, unless memory is short.
 /// C may be a sorted D whose pattern contains the product's. Every stage but the first may block.
 #[entry]
 fn rocsparse_spgemm(
@@ -79,9 +80,11 @@ fn rocsparse_spgemm(
             // SAFETY: the C contract: the caller allocates this many entries before the next stage.
             unsafe { matrix.set_nnz(nnz) };
         }
-        rocsparse_spgemm_stage_symbolic => spgemm::symbolic(ctx, p, workspace)?,
-        rocsparse_spgemm_stage_numeric => spgemm::numeric(ctx, scalars, p, workspace)?,
-        _ => spgemm::compute(ctx, scalars, p, workspace)?,
+        rocsparse_spgemm_stage_symbolic => reuse::symbolic(ctx, &matrix.analyses, p, workspace)?,
+        rocsparse_spgemm_stage_numeric => {
+            reuse::numeric(ctx, &matrix.analyses, scalars, p, workspace)?
+        }
+        _ => reuse::compute(ctx, &matrix.analyses, scalars, p, workspace)?,
     }
     matrix.awaits_columns = stage == rocsparse_spgemm_stage_nnz && adds_nothing && !beta.is_null();
     Ok(())

@@ -4,6 +4,7 @@ mod bsr;
 mod call;
 mod csr;
 mod generic;
+mod reuse;
 
 use crate::prelude::*;
 

@@ -10,7 +10,7 @@ mod gpu;
 pub(crate) mod result;
 mod tuning;
 
-use self::result::{Detached, check_pattern, count_offsets, shares_pattern};
+use self::result::{check_pattern, count_offsets, shares_pattern, with_detached};
 use crate::primitives::narrow::with_wide_scalar;
 use crate::{Array, Bsr, Context, Csr, Result, Scalar, Transfer, Type, primitives, same_type};
 
@@ -55,9 +55,11 @@ pub fn add(ctx: &Context, alpha: Scalar, a: Bsr, beta: Scalar, b: Bsr, c: Bsr) -
     // A legacy routine is not told how many entries C has, only that they cover each operand's.
     let nnz = c.nnz().min(a.nnz().max(b.nnz()));
     let written = [c.columns.first(nnz), c.values.first(nnz * area)];
-    let [a, b] = [a, b].map(|x| Detached::new(ctx, x, written, shares_pattern(x, c)));
-    let (a, b) = (a?, b?);
-    dispatch!(ctx, add([alpha, beta], [a.view(), b.view(), c], area))
+    with_detached(ctx, a, written, shares_pattern(a, c), |a| {
+        with_detached(ctx, b, written, shares_pattern(b, c), |b| {
+            dispatch!(ctx, add([alpha, beta], [a, b, c], area))
+        })
+    })
 }
 
 /// Whether a scalar of any floating type is zero. It blocks if that is on the device.

@@ -1,7 +1,8 @@
 //! How a result of unknown pattern relates to its operands: for sums, and for products too.
 
 use super::{cpu, gpu};
-use crate::{Array, Buffer, Context, Csr, Result, index_type, primitives, same_type};
+use crate::primitives::overlap::{overlap, with_staged};
+use crate::{Array, Context, Csr, Result, index_type, primitives, same_type};
 
 /// Fails unless an operand is m by n, and has the index types of the result.
 pub(crate) fn check_pattern(name: &str, a: Csr, (m, n): (usize, usize), c: Csr) -> Result {
@@ -59,12 +60,6 @@ impl Digest {
     }
 }
 
-fn overlap(x: Array, y: Array) -> bool {
-    let starts_in =
-        |x: Array, y: Array| x.address().addr().wrapping_sub(y.address().addr()) < y.bytes();
-    !x.is_empty() && !y.is_empty() && (starts_in(x, y) || starts_in(y, x))
-}
-
 /// Whether storing C's pattern would write to any array of A.
 pub fn overlaps_pattern(a: Csr, c: Csr) -> bool {
     let is_hit = |x: &Array| overlap(*x, c.offsets) || overlap(*x, c.columns);
@@ -77,37 +72,19 @@ pub(crate) fn shares_pattern(a: Csr, c: Csr) -> bool {
     a.nnz() > 0 && key(a) == key(c)
 }
 
-/// An operand, with temporary copies of the arrays that storing the result would overwrite.
-pub(crate) struct Detached<'a> {
-    original: Csr<'a>,
-    copies: [Option<Buffer>; 3],
-}
-
-impl<'a> Detached<'a> {
-    /// `written` are the columns and the values of C. An operand that may be `in_place` keeps
-    /// those that are C's at the same positions.
-    pub fn new(ctx: &Context, a: Csr<'a>, written: [Array; 2], in_place: bool) -> Result<Self> {
-        let detach = |array: Array, own: Option<usize>| {
-            let is_own = |k| in_place && own == Some(k) && written[k].address() == array.address();
-            if a.nnz() == 0 || (0..2).all(|k| is_own(k) || !overlap(array, written[k])) {
-                return Ok(None);
-            }
-            let copy = ctx.temporary(array.ty(), array.len())?;
-            primitives::copy(ctx, array, copy.array()).map(|()| Some(copy))
-        };
-        let copies =
-            [detach(a.offsets, None)?, detach(a.columns, Some(0))?, detach(a.values, Some(1))?];
-        Ok(Self { original: a, copies })
-    }
-
-    pub fn view(&self) -> Csr<'_> {
-        let a = self.original;
-        let array = |k: usize, original| self.copies[k].as_ref().map_or(original, Buffer::array);
-        Csr {
-            offsets: array(0, a.offsets),
-            columns: array(1, a.columns),
-            values: array(2, a.values),
-            ..a
+/// Lends `work` an operand that storing `written`, the columns and the values of C, leaves alone. One
+/// that may be `in_place` keeps those that are C's at the same positions.
+pub(crate) fn with_detached(
+    ctx: &Context,
+    a: Csr,
+    mut written: [Array; 2],
+    in_place: bool,
+    work: impl FnOnce(Csr) -> Result,
+) -> Result {
+    for (output, own) in written.iter_mut().zip([a.columns, a.values]) {
+        if a.nnz() == 0 || in_place && output.address() == own.address() {
+            *output = output.first(0);
         }
     }
+    with_staged(ctx, a, &written, work)
 }

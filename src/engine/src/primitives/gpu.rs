@@ -64,17 +64,22 @@ pub fn counts_to_offsets(
     base: Base,
     total: Option<Array>,
 ) -> Result {
+    stream.with_partials(Type::I64, 1, |sum| {
+        scan(stream, counts, base, sum)?;
+        total.map_or(Ok(()), |total| stream.copy(sum, total, Transfer::ToHost))
+    })
+}
+
+/// [`counts_to_offsets`] that leaves the total on the device.
+pub fn scan(stream: &Stream, counts: Array, base: Base, sum: Array) -> Result {
     let m = counts.len() - 1;
     let blocks = Stream::reduction_blocks(m);
     let part_len = m.div_ceil(blocks);
-    stream.with_partials(Type::I64, 1, |sum| {
-        let scan = |tickets: Option<Array>| {
-            let scan = kernel!(primitives::scan::scan[i: counts.ty()](m, part_len, counts, base, tickets, total: sum));
-            stream.launch(blocks, BLOCK, scan)
-        };
-        if blocks == 1 { scan(None) } else { stream.with_tickets(|_, all| scan(Some(all))) }?;
-        total.map_or(Ok(()), |total| stream.copy(sum, total, Transfer::ToHost))
-    })
+    let scan = |tickets: Option<Array>| {
+        let scan = kernel!(primitives::scan::scan[i: counts.ty()](m, part_len, counts, base, tickets, total: sum));
+        stream.launch(blocks, BLOCK, scan)
+    };
+    if blocks == 1 { scan(None) } else { stream.with_tickets(|_, all| scan(Some(all))) }
 }
 
 pub fn offsets_to_indices(

@@ -79,7 +79,11 @@ pub fn counts_to_offsets(ctx: &Context, counts: Array, base: Base) -> Result {
 pub fn counts_to_offsets_and_total(ctx: &Context, counts: Array, base: Base) -> Result<usize> {
     let mut total = [0i64];
     dispatch!(ctx, counts_to_offsets(counts, base, Some(Array::of(&mut total))))?;
-    let [total] = total;
+    checked_total(total[0], counts, base)
+}
+
+/// Fails if these offsets cannot hold the total.
+pub(crate) fn checked_total(total: i64, counts: Array, base: Base) -> Result<usize> {
     let fits = counts.ty() == Type::I64 || i32::try_from(total + base as i64).is_ok();
     ensure!(fits, InvalidSize, "{total} entries are too many for 32-bit offsets");
     Ok(total as usize)

@@ -11,14 +11,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use self::columns::{Column, Places, Row, Rows, Sizes, Table, Terms, plus_product, with_capacity};
-use super::plan::Operands;
+use super::plan::{Census, Operands, TermList};
 use crate::runtime::cpu::{Slice, parallel};
-use crate::{Array, Base, Bsr, Csr, Field, Result, Scalar, Value, Workspace};
+use crate::{Array, Base, Bsr, Csr, Field, Result, Scalar, Value, Workspace, primitives};
 
 /// The work in a row is hard to foresee, so a thread takes many small shares in turn.
 const SHARES_PER_THREAD: usize = 16;
 
-pub fn count_products(a: Csr, b: Csr, _: Workspace) -> Result<usize> {
+pub fn count_products(a: Csr, b: Csr) -> Result<usize> {
     let (pattern, offsets, parts) =
         (a.pattern(), b.pattern().offsets, parallel::tasks_for(a.nnz()));
     let row_len = |k| offsets.range(crate::operands::cpu::checked(pattern.column(k), b.m)).len();
@@ -26,9 +26,17 @@ pub fn count_products(a: Csr, b: Csr, _: Workspace) -> Result<usize> {
     Ok(parallel::map(parts, sum).iter().sum())
 }
 
-/// Stores each row's length in `counts`.
-pub fn count(p: Operands, counts: Array, _: Workspace) -> Result {
-    with_index!(p.c.blocks.columns.ty(), J => count_as::<J>(&p, counts))
+/// Stores C's offsets in `counts`, and returns the entries.
+pub fn count(p: Operands, counts: Array, _: Workspace) -> Result<(usize, Option<Census>)> {
+    with_index!(p.c.blocks.columns.ty(), J => count_as::<J>(&p, counts))?;
+    let (base, mut total) = (p.c.blocks.base, [0i64]);
+    primitives::cpu::counts_to_offsets(counts, base, Some(Array::of(&mut total)))?;
+    Ok((primitives::checked_total(total[0], counts, base)?, None))
+}
+
+/// The CPU keeps none: it finds the places again, in its cache.
+pub fn list_terms(_: Operands) -> Result<Option<TermList>> {
+    Ok(None)
 }
 
 fn count_as<J: Column>(p: &Operands, counts: Array) -> Result {

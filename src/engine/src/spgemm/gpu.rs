@@ -1,86 +1,81 @@
-//! One kernel merges the shortest rows, and sorts out the others: teams hash those of some hundreds
-//! of entries, and blocks take the long ones. All the tables are in shared memory, so the workspace
-//! only says which row is of which kind.
+//! A first kernel puts each row in a bin by its number of products, and the host launches only the
+//! kernels of the bins that have rows.
+//!
+//! | row | method | kernel file |
+//! |---|---|---|
+//! | a few sorted rows of B, in a matrix where nearly all are so | a thread merges them | `merge` |
+//! | up to 256 products | 1 to 32 lanes expand, sort and compress them in registers | `sort` |
+//! | more, on up to 512 entries and several on each | 32 lanes fill a hash table | `hash` |
+//! | up to 2,048 products otherwise | a block expands, sorts and compresses them | `sort` |
+//! | more | a block finds the columns in a bitmap or a table; blocks sum windows of the row | `pattern`, `values` |
+//! | over 2,048 entries in A | the whole device expands, sorts and compresses them | `hubs` |
+//!
+//! All but the last work in shared memory, so the workspace only says which row is of which kind.
 
-use super::plan::Operands;
-use super::tuning::{BLOCK_SHAPES, FEW_ROWS, SHARED_BYTES, THREADS, lists};
-use crate::kernels::spgemm::bins::{self, SMALLEST_TABLE, TABLES};
-use crate::kernels::spgemm::products::{self, TEAM};
+mod bins;
+mod expansion;
+mod hubs;
+mod reuse;
+
+pub use self::bins::Bins;
+pub use self::reuse::list_terms;
+use super::plan::{Census, Known, Operands};
+use super::tuning::{self, BLOCK_SHAPES, SHARED_BYTES, THREADS, lists};
+use crate::kernels::spgemm::bins::{
+    FEW_COLUMNS, FIRST_HASHED, LAST_IN_TEAM, LAST_SORTED, LISTED, SMALLEST_TABLE, UNCOUNTED,
+    UNCOUNTED_HEAVY,
+};
+use crate::kernels::spgemm::products::TEAM;
+use crate::primitives;
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::{Array, Csr, Result, Scalar, Transfer, Type, Workspace};
+use crate::{Array, Csr, Result, Scalar, Type, Workspace};
 
-#[derive(Clone, Copy)]
-pub struct Bins<'a> {
-    counters: Array<'a>,
-    bins: Array<'a>,
-    long_rows: Array<'a>,
-}
-
-impl<'a> Bins<'a> {
-    /// For m rows, of which at most `used` have entries. Only those can be long.
-    pub fn new(workspace: &mut Workspace<'a>, m: usize, used: usize, index: Type) -> Self {
-        Self {
-            counters: workspace.take(Type::I64, size_of::<bins::Counters>() / 8),
-            bins: workspace.take(Type::U8, m),
-            long_rows: workspace.take(index, used),
-        }
-    }
-
-    /// Bins into which no row has been sorted out yet.
-    fn start(stream: &Stream, p: Operands, mut workspace: Workspace<'a>) -> Result<Self> {
-        let plan = Self::new(&mut workspace, p.c.blocks.m, p.used_rows, p.c.blocks.columns.ty());
-        stream.fill_bytes(plan.counters, 0).map(|()| plan)
-    }
-
-    /// Which tables have rows, and whether any rows are long. A captured graph cannot ask, and so
-    /// launches every kernel.
-    fn kinds(&self, stream: &Stream) -> Result<([bool; TABLES], bool)> {
-        let mut found = [1i64; TABLES + 2];
-        if !stream.is_capturing()? {
-            stream.copy(
-                self.counters.first(found.len()),
-                Array::of(&mut found),
-                Transfer::ToHost,
-            )?;
-        }
-        Ok((std::array::from_fn(|k| found[k] != 0), found[TABLES..] != [0, 0]))
-    }
-}
-
-conversions! {
-    |it: Bins<'_>| -> bins::Bins {
-        let Bins { counters, bins, long_rows } = it;
-        argument!(spgemm::bins::Bins { m: bins.len(), counters, bins, capacity: long_rows.len(), long_rows })
-    }
-    |p: Operands<'_>| -> products::Terms {
-        argument!(spgemm::products::Terms { a: p.a.blocks, b: p.b.blocks, d: p.d.blocks })
-    }
-}
-
-pub fn count_products(stream: &Stream, a: Csr, b: Csr, _: Workspace) -> Result<usize> {
+pub fn count_products(stream: &Stream, a: Csr, b: Csr) -> Result<usize> {
     let mut parts = vec![0i64; Stream::reduction_blocks(a.nnz())];
     stream.with_partials(Type::I64, parts.len(), |partials| {
         let (i, j) = (a.offsets.ty(), a.columns.ty());
         let launch = kernel!(spgemm::totals::count_products[i, j](a, b, parts: partials));
         stream.launch(partials.len(), BLOCK, launch)?;
-        stream.copy(partials, Array::of(&mut parts), Transfer::ToHost)
+        stream.read_into(partials, &mut parts)
     })?;
     Ok(parts.iter().sum::<i64>() as usize)
 }
 
-/// Stores each row's length in `counts`.
-pub fn count(stream: &Stream, p: Operands, counts: Array, workspace: Workspace) -> Result {
+/// Stores C's offsets in `counts`, and returns the entries.
+pub fn count(
+    stream: &Stream,
+    p: Operands,
+    counts: Array,
+    workspace: Workspace,
+) -> Result<(usize, Option<Census>)> {
     let c = Csr { offsets: counts, columns: p.c.blocks.columns.first(0), ..p.c.blocks };
-    let (i, j, plan) = (counts.ty(), c.columns.ty(), Bins::start(stream, p, workspace)?);
-    let launch = kernel!(spgemm::merge::count_merged[i, j, threads: THREADS, lists: lists(p)](terms: p, counts, plan));
-    stream.launch(blocks(stream, c.m, THREADS, 256), THREADS, launch)?;
-    // Launching these for no rows costs less than asking whether there are any, at least with
-    // the few blocks that they get where most rows are likely to be merged.
-    let launch =
-        kernel!(spgemm::hash::count_hashed[i, j, threads: THREADS](terms: p, counts, plan));
-    let per_processor = if p.a.blocks.nnz() > lists(p) * c.m { 64 } else { 10 };
-    stream.launch(blocks(stream, c.m, THREADS / TEAM, per_processor), THREADS, launch)?;
-    long_pattern(stream, p, c, plan)
+    let plan = Bins::of(p, workspace);
+    let census = plan.classify(stream, p, c)?;
+    let step = Step { stream, p, c, plan, census, finds: true, scalars: None };
+    let (i, j, _) = step.types();
+
+    let merges = tuning::merges(&census);
+    if merges {
+        let launch = kernel!(spgemm::merge::count_merged[i, j, threads: THREADS, lists: lists(p)](terms: p, counts, plan));
+        stream.launch(blocks(stream, c.m, THREADS, 256), THREADS, launch)?;
+    }
+    step.sort_in_teams(merges)?;
+    if census.has(LAST_IN_TEAM + 1..=UNCOUNTED_HEAVY) {
+        let launch =
+            kernel!(spgemm::hash::count_hashed[i, j, threads: THREADS](terms: p, counts, plan));
+        stream.launch(blocks(stream, c.m, THREADS / TEAM, 64), THREADS, launch)?;
+    }
+    let at_once = tuning::are_few(stream, &census);
+    census.for_launches(LAST_IN_TEAM + 1..=LAST_SORTED, at_once, |lowest, bin| {
+        step.sort_in_blocks(lowest, bin)
+    })?;
+    let of_hubs = step.sort_hubs()?;
+    if of_hubs.is_none() || census.has(UNCOUNTED..=LISTED) {
+        step.long_rows()?;
+    }
+    primitives::gpu::scan(stream, counts, c.base, plan.entries_of_c())?;
+    let (census, nnz) = plan.read(stream, true)?;
+    Ok((primitives::checked_total(nnz, counts, c.base)?, Some(census.with_hubs(of_hubs))))
 }
 
 /// Stores C's columns if asked, and its values if there are scalars.
@@ -91,66 +86,147 @@ pub fn fill(
     scalars: Option<[Scalar; 2]>,
     workspace: Workspace,
 ) -> Result {
+    if let (Known::Terms(list), Some(scalars), false) = (p.known, scalars, columns)
+        && list.fits(p)
+    {
+        return reuse::sum(stream, p, list, scalars);
+    }
     let has_blocks = p.c.shape.area() > 1;
     let (of_entries, of_blocks) = if has_blocks { (None, scalars) } else { (scalars, None) };
     if columns || of_entries.is_some() {
-        fill_entries(stream, p, columns, of_entries, workspace)?;
+        let (c, plan) = (p.c.blocks, Bins::of(p, workspace));
+        let census = match p.known {
+            Known::Bins(census) if !stream.is_capturing()? => census,
+            _ => plan.classify(stream, p, c)?,
+        };
+        Step { stream, p, c, plan, census, finds: columns, scalars: of_entries }.fill()?;
     }
     of_blocks.map_or(Ok(()), |scalars| sum_blocks(stream, p, scalars))
 }
 
-fn fill_entries(
-    stream: &Stream,
-    p: Operands,
-    columns: bool,
-    scalars: Option<[Scalar; 2]>,
-    workspace: Workspace,
-) -> Result {
-    let (c, sums) = (p.c.blocks, scalars.is_some());
-    let [alpha, beta] = scalars.unwrap_or([Scalar::zero(Type::F32); 2]);
-    let (i, j, t) = (c.offsets.ty(), c.columns.ty(), alpha.ty());
-    let plan = Bins::start(stream, p, workspace)?;
-
-    let launch = kernel!(spgemm::merge::fill_merged[i, j, t, sums, threads: THREADS, lists: lists(p)](
-        given_alpha: alpha, given_beta: beta, terms: p, c, finds: columns, plan
-    ));
-    stream.launch(blocks(stream, c.m, THREADS, 256), THREADS, launch)?;
-    let (tables, has_long_rows) = plan.kinds(stream)?;
-
-    if has_long_rows && columns {
-        long_pattern(stream, p, c, plan)?;
-    }
-    if has_long_rows && sums {
-        let launch =
-            kernel!(spgemm::totals::count_descents[i, j](terms: p, counters: plan.counters));
-        let entries = p.b.blocks.nnz().max(p.d.blocks.nnz());
-        stream.launch(blocks(stream, entries, 4 * BLOCK, 8), BLOCK, launch)?;
-        let window = if t.size() + j.size() > 12 { 1024 } else { 2048 };
-        let launch = kernel!(spgemm::values::long_values[i, j, t, threads: THREADS, window](
-            alpha, beta, terms: p, c, plan
-        ));
-        stream.launch(blocks(stream, c.nnz(), SMALLEST_TABLE, 8), THREADS, launch)?;
-    }
-    let are_few = c.m <= FEW_ROWS * stream.device.processors && !stream.is_capturing()?;
-    let bins = (1..=TABLES).rev().filter(|bin| tables[bin - 1]);
-    for bin in bins.take(if are_few { 1 } else { TABLES }) {
-        // For each entry, two slots with their sums and a place in a list, or a share of the dealer.
-        let bytes = (SMALLEST_TABLE << (bin - 1)) * (3 * j.size() + 2 * t.size()) + 1024;
-        let teams = (SHARED_BYTES / bytes).min(THREADS / TEAM);
-        let launch = kernel!(spgemm::hash::fill_hashed[i, j, t, sums, threads: teams * TEAM, bin](
-            alpha, beta, terms: p, c, finds: columns, plan, lowest: if are_few { 1 } else { bin }
-        ));
-        stream.launch(blocks(stream, c.m, teams, 256), teams * TEAM, launch)?;
-    }
-    Ok(())
+/// One pass over the rows. While `c` has no entries, it stores their lengths in its offsets.
+#[derive(Clone, Copy)]
+struct Step<'a> {
+    stream: &'a Stream<'a>,
+    p: Operands<'a>,
+    c: Csr<'a>,
+    plan: Bins<'a>,
+    census: Census,
+    /// Whether C's columns are to be stored, rather than given.
+    finds: bool,
+    scalars: Option<[Scalar<'a>; 2]>,
 }
 
-fn long_pattern(stream: &Stream, p: Operands, c: Csr, plan: Bins) -> Result {
-    // A smaller bitmap lets more blocks share a processor.
-    let bytes = if c.n <= 8 * 16 * 1024 { 16 * 1024 } else { 32 * 1024 };
-    let (i, j, hashes) = (c.offsets.ty(), c.columns.ty(), c.n > 8 * bytes);
-    let launch = kernel!(spgemm::pattern::long_pattern[i, j, threads: THREADS, bytes, hashes](terms: p, c, plan));
-    stream.launch(blocks(stream, c.m, 1, 10), THREADS, launch)
+impl<'a> Step<'a> {
+    fn scalars(&self) -> [Scalar<'a>; 2] {
+        self.scalars.unwrap_or([Scalar::zero(Type::F32); 2])
+    }
+
+    /// Those of the offsets, the columns and the values.
+    fn types(&self) -> (Type, Type, Type) {
+        (self.c.offsets.ty(), self.c.columns.ty(), self.scalars()[0].ty())
+    }
+
+    fn fill(&self) -> Result {
+        let Self { stream, p, c, plan, census, finds, .. } = *self;
+        let ((i, j, t), [alpha, beta], sums) =
+            (self.types(), self.scalars(), self.scalars.is_some());
+        if self.sort_hubs()?.is_none() || census.has(LISTED..=LISTED) {
+            self.long_rows()?;
+        }
+        let are_few = tuning::are_few(stream, &census);
+        census.for_launches(FIRST_HASHED..=LISTED - 1, are_few, |lowest, bin| {
+            self.hash(lowest, bin)
+        })?;
+        census.for_launches(LAST_IN_TEAM + 1..=LAST_SORTED, are_few, |lowest, bin| {
+            self.sort_in_blocks(lowest, bin)
+        })?;
+
+        let merges = tuning::merges(&census);
+        if merges {
+            let launch = kernel!(spgemm::merge::fill_merged[i, j, t, sums, threads: THREADS, lists: lists(p)](
+                given_alpha: alpha, given_beta: beta, terms: p, c, finds, plan
+            ));
+            stream.launch(blocks(stream, c.m, THREADS, 256), THREADS, launch)?;
+        }
+        if merges && census.merged_all { Ok(()) } else { self.sort_in_teams(merges) }
+    }
+
+    /// Returns the hubs' products, unless there are hubs and they have joined the long rows.
+    fn sort_hubs(&self) -> Result<Option<usize>> {
+        let Self { stream, p, c, plan, census, finds, scalars } = *self;
+        let alpha = scalars.map(|[alpha, _]| alpha);
+        if census.hubs == 0 {
+            Ok(Some(0))
+        } else {
+            hubs::make(stream, p, (c, finds, alpha), plan, &census)
+        }
+    }
+
+    fn key(&self, bin: usize) -> Type {
+        if self.scalars.is_some() { tuning::key(self.c.n, bin) } else { self.c.columns.ty() }
+    }
+
+    fn sort_in_teams(&self, follows_merge: bool) -> Result {
+        let Self { stream, p, c, plan, census, finds, scalars } = *self;
+        if !census.has(1..=LAST_IN_TEAM) {
+            return Ok(());
+        }
+        let ((i, j, t), [alpha, beta], k) = (self.types(), self.scalars(), self.key(LAST_IN_TEAM));
+        let batch = tuning::batch(stream, c.m, census.products);
+        let launch = kernel!(spgemm::sort::sort_in_teams[i, j, k, t, sums: scalars.is_some(), threads: THREADS](
+            alpha, beta, terms: p, c, finds, plan, batch, follows_merge
+        ));
+        let per_processor = if follows_merge { 16 } else { 256 };
+        stream.launch(blocks(stream, c.m, batch * THREADS / TEAM, per_processor), THREADS, launch)
+    }
+
+    fn sort_in_blocks(&self, lowest: usize, bin: usize) -> Result {
+        let Self { stream, p, c, plan, finds, scalars, .. } = *self;
+        let ((i, j, t), [alpha, beta], k) = (self.types(), self.scalars(), self.key(bin));
+        let launch = kernel!(spgemm::sort::sort_in_blocks[i, j, k, t, sums: scalars.is_some(), bin](
+            alpha, beta, terms: p, c, finds, plan, lowest
+        ));
+        let threads = 1 << (bin - 1);
+        stream.launch(blocks(stream, c.m, 1, tuning::SORTING_THREADS / threads), threads, launch)
+    }
+
+    fn hash(&self, lowest: usize, bin: usize) -> Result {
+        let Self { stream, p, c, plan, finds, scalars, .. } = *self;
+        let ((i, j, t), [alpha, beta]) = (self.types(), self.scalars());
+        // For each entry, two slots with their sums and a place in a list, or a share of the dealer.
+        let bytes = (SMALLEST_TABLE << (bin - FIRST_HASHED)) * (3 * j.size() + 2 * t.size()) + 1024;
+        let teams = (SHARED_BYTES / bytes).min(THREADS / TEAM);
+        let launch = kernel!(spgemm::hash::fill_hashed[i, j, t, sums: scalars.is_some(), threads: teams * TEAM, bin](
+            alpha, beta, terms: p, c, finds, plan, lowest
+        ));
+        stream.launch(blocks(stream, c.m, teams, 256), teams * TEAM, launch)
+    }
+
+    fn long_rows(&self) -> Result {
+        let Self { stream, p, c, plan, finds, scalars, .. } = *self;
+        let ((i, j, t), [alpha, beta]) = (self.types(), self.scalars());
+        // A smaller bitmap lets more blocks share a processor.
+        let bytes = FEW_COLUMNS / if c.n <= FEW_COLUMNS { 8 } else { 4 };
+        let (hashes, wide) = (c.n > 8 * bytes, tuning::threads_for_long_rows(stream, p, t));
+        if hashes || scalars.is_some() {
+            let launch =
+                kernel!(spgemm::totals::count_descents[i, j](terms: p, counters: plan.counters));
+            let entries = p.b.blocks.nnz().max(p.d.blocks.nnz());
+            stream.launch(blocks(stream, entries, 4 * BLOCK, 8), BLOCK, launch)?;
+        }
+        if finds {
+            let threads = if bytes == FEW_COLUMNS / 8 { wide } else { THREADS };
+            let launch = kernel!(spgemm::pattern::long_pattern[i, j, threads, bytes, hashes](terms: p, c, plan));
+            stream.launch(blocks(stream, c.m, 1, 10), threads, launch)?;
+        }
+        if scalars.is_some() {
+            let window = if t.size() + j.size() > 12 { 1024 } else { 2048 };
+            let launch = kernel!(spgemm::values::long_values[i, j, t, threads: wide, window](alpha, beta, terms: p, c, plan));
+            stream.launch(blocks(stream, c.nnz(), SMALLEST_TABLE, 8), wide, launch)?;
+        }
+        Ok(())
+    }
 }
 
 fn sum_blocks(stream: &Stream, p: Operands, [alpha, beta]: [Scalar; 2]) -> Result {

@@ -1,21 +1,23 @@
 //! C = alpha A B + beta D, for CSR or BSR matrices.
 //!
 //! [`count`] comes first, and then [`compute`], or [`symbolic`] and any number of [`numeric`]. The
-//! operands' rows may be unsorted; C's come out sorted. Each sum is taken in the order of a serial
-//! loop over A and then B, so every run gives the same bits. C may be the same arrays as a sorted D
-//! whose pattern contains the product's; any other operand that it overlaps is copied first. On a GPU every step waits for the stream once, unless a
-//! graph is capturing it, as one may all but [`count`].
+//! operands' rows may be unsorted; C's come out sorted. Every run gives the same bits: each sum is
+//! taken in the order of a serial loop over A and then B, or in a fixed one from a [`TermList`].
+//!
+//! C may be the same arrays as a sorted D whose pattern contains the product's; any other operand
+//! that it overlaps is copied first. On a GPU a step waits for the stream, unless it knows the
+//! patterns or a graph is capturing it, as one may all but [`count`].
 
 mod cpu;
 mod gpu;
 mod plan;
 mod tuning;
 
-pub use self::plan::Operands;
-use crate::geam::result::{Detached, count_offsets, shares_pattern};
+pub use self::plan::{Census, Known, Operands, TermList};
 pub use crate::geam::result::{Digest, overlaps_pattern};
+use crate::geam::result::{count_offsets, shares_pattern, with_detached};
 use crate::primitives::narrow::{Widened, with_wide_scalar};
-use crate::{Backend, Bsr, Context, Csr, Result, Scalar, Type, Workspace, primitives, same_type};
+use crate::{Backend, Bsr, Context, Csr, ErrorKind, Result, Scalar, Type, Workspace, same_type};
 
 /// The bytes of workspace for any step on m rows, of which at most `used` have entries. On a GPU
 /// that is a byte for each row, and an index for each that is used.
@@ -26,23 +28,50 @@ pub fn workspace_size(ctx: &Context, m: usize, used: usize, index: Type) -> usiz
     }
 }
 
-/// The number of multiplications in A B. It needs the workspace for no rows. Blocks.
-pub fn count_products(ctx: &Context, p: Operands, workspace: Workspace) -> Result<usize> {
+/// The number of multiplications in A B. Blocks.
+pub fn count_products(ctx: &Context, p: Operands) -> Result<usize> {
     p.require_present(false, false)?;
     if p.a.blocks.nnz() == 0 {
         return Ok(0);
     }
-    dispatch!(ctx, count_products(p.a.blocks, p.b.blocks, workspace))
+    dispatch!(ctx, count_products(p.a.blocks, p.b.blocks))
 }
 
 /// Stores C's offsets, and returns its number of entries, or fails if they cannot hold that. Blocks.
 pub fn count(ctx: &Context, p: Operands, workspace: Workspace) -> Result<usize> {
+    count_with_census(ctx, p, workspace).map(|(nnz, _)| nnz)
+}
+
+/// [`count`], with what a GPU found out on the way.
+pub fn count_with_census(
+    ctx: &Context,
+    p: Operands,
+    workspace: Workspace,
+) -> Result<(usize, Option<Census>)> {
     p.require_present(false, false)?;
-    let operands = [p.a.blocks, p.b.blocks, p.d.blocks];
-    count_offsets(ctx, &operands, p.c.blocks, |counts| {
-        dispatch!(ctx, count(p, counts, workspace))?;
-        primitives::counts_to_offsets_and_total(ctx, counts, p.c.blocks.base)
-    })
+    let (operands, mut census) = ([p.a.blocks, p.b.blocks, p.d.blocks], None);
+    let nnz = count_offsets(ctx, &operands, p.c.blocks, |counts| {
+        let nnz;
+        (nnz, census) = dispatch!(ctx, count(p.holding(0), counts, workspace))?;
+        Ok(nnz)
+    })?;
+    Ok((nnz, census))
+}
+
+/// Prepares for many [`numeric`] steps, after [`symbolic`]. Without a list, as on the CPU or when
+/// memory is short, they find each term's place anew. Blocks, unless a graph is capturing.
+pub fn list_terms(ctx: &Context, p: Operands) -> Result<Option<TermList>> {
+    if p.c.shape.area() > 1
+        || p.a.blocks.nnz() == 0
+        || p.c.blocks.nnz() == 0
+        || ctx.is_capturing()?
+    {
+        return Ok(None);
+    }
+    match dispatch!(ctx, list_terms(p)) {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
+        list => list,
+    }
 }
 
 /// Stores C's columns.
@@ -93,11 +122,12 @@ pub fn check_update([a, b, c]: [Type; 3], scalars: Type) -> Result {
 /// asks for them. 16-bit floats are summed in temporary f32 copies, and rounded once.
 pub fn update(
     ctx: &Context,
-    [alpha, beta]: [Scalar; 2],
+    (alpha, beta): (Scalar, Option<Scalar>),
     p: Operands,
     columns: bool,
     workspace: Workspace,
 ) -> Result {
+    let beta = beta.unwrap_or(Scalar::zero(alpha.ty().wide()));
     check_update([p.a, p.b, p.c].map(|a| a.blocks.values.ty()), alpha.ty())?;
     if p.c.blocks.nnz() == 0 {
         return Ok(());
@@ -123,7 +153,8 @@ fn update_wide(
     let sums = if reads_c { Widened::new } else { Widened::room }(ctx, p.c.blocks.values)?;
     let c = with(p.c, &sums);
     let wide = Operands::new(Some([with(p.a, &a), with(p.b, &b)]), reads_c.then_some(c), c)?;
-    with_detached(ctx, wide.using_rows(p.used_rows), columns, true, |wide| {
+    let known = if reads_c && columns { Known::Nothing } else { p.known };
+    with_operands(ctx, wide.using_rows(p.used_rows).knowing(known), columns, true, |wide| {
         if columns && reads_c {
             symbolic(ctx, Operands { d: p.d, ..wide }, workspace)?;
         }
@@ -158,29 +189,31 @@ fn fill(
             "D is also C, but has a row that is unsorted or repeats a column"
         );
     }
-    with_detached(ctx, p, columns, scalars.is_some(), |p| {
+    with_operands(ctx, p, columns, scalars.is_some(), |p| {
         dispatch!(ctx, fill(p, columns && !in_place, scalars, workspace))
     })
 }
 
 /// Lends `work` operands that storing C's columns or values leaves alone, but for a D that is C.
-fn with_detached(
+fn with_operands(
     ctx: &Context,
     p: Operands,
     columns: bool,
     values: bool,
     work: impl FnOnce(Operands) -> Result,
 ) -> Result {
-    fn view<'a>(a: Bsr<'a>, detached: &'a Detached) -> Bsr<'a> {
-        Bsr { blocks: detached.view(), ..a }
-    }
     let (c, nnz) = (p.c.blocks, p.known_entries);
     let written = [
         c.columns.first(if columns { nnz } else { 0 }),
         c.values.first(if values { nnz * p.c.shape.area() } else { 0 }),
     ];
-    let detach = |a, in_place| Detached::new(ctx, a, written, in_place);
-    let (a, b) = (detach(p.a.blocks, false)?, detach(p.b.blocks, false)?);
-    let d = detach(p.d.blocks, shares_pattern(p.d.blocks, c))?;
-    work(Operands { a: view(p.a, &a), b: view(p.b, &b), d: view(p.d, &d), ..p })
+    with_detached(ctx, p.a.blocks, written, false, |a| {
+        with_detached(ctx, p.b.blocks, written, false, |b| {
+            with_detached(ctx, p.d.blocks, written, shares_pattern(p.d.blocks, c), |d| {
+                let [a, b, d] = [(a, p.a), (b, p.b), (d, p.d)]
+                    .map(|(blocks, x)| Bsr { blocks, shape: x.shape });
+                work(Operands { a, b, d, ..p })
+            })
+        })
+    })
 }

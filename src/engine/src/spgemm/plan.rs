@@ -1,5 +1,86 @@
-use crate::geam::result::check_pattern;
-use crate::{Bsr, Csr, Result, Storage};
+use std::ops::RangeInclusive;
+
+use crate::geam::result::{check_pattern, shares_pattern};
+use crate::kernels::spgemm::bins::{BINS, LISTED};
+use crate::{Bsr, Buffer, Csr, Result, Storage};
+
+/// What an earlier step found out about the same patterns.
+#[derive(Clone, Copy)]
+pub enum Known<'a> {
+    Nothing,
+    /// The workspace is as the count left it.
+    Bins(Census),
+    Terms(&'a TermList),
+}
+
+/// The kinds of row on a GPU.
+#[derive(Clone, Copy, Default)]
+pub struct Census {
+    pub(super) has_rows: [bool; BINS],
+    /// The multiplications in A B.
+    pub products: usize,
+    pub(super) short_rows: usize,
+    pub(super) mergeable_rows: usize,
+    pub(super) hubs: usize,
+    pub(super) hub_entries: usize,
+    /// Whether the count left no short row to be sorted.
+    pub(super) merged_all: bool,
+}
+
+impl Census {
+    pub(super) fn has(&self, bins: RangeInclusive<usize>) -> bool {
+        self.has_rows[bins].contains(&true)
+    }
+
+    /// Given the products of the hubs, or none if those have joined the long rows.
+    pub(super) fn with_hubs(mut self, products: Option<usize>) -> Self {
+        match products {
+            Some(products) => self.products += products,
+            None => (self.hubs, self.has_rows[LISTED]) = (0, true),
+        }
+        self
+    }
+
+    /// Calls `launch(lowest, highest)` for each of these bins that has rows, or for all `at_once`.
+    pub(super) fn for_launches(
+        &self,
+        bins: RangeInclusive<usize>,
+        at_once: bool,
+        launch: impl Fn(usize, usize) -> Result,
+    ) -> Result {
+        let (lowest, mut filled) = (*bins.start(), bins.rev().filter(|bin| self.has_rows[*bin]));
+        if at_once {
+            return filled.next().map_or(Ok(()), |bin| launch(lowest, bin));
+        }
+        filled.try_for_each(|bin| launch(bin, bin))
+    }
+}
+
+/// The factors of every term of C, on a GPU.
+#[derive(Debug)]
+pub struct TermList {
+    pub(super) memory: Buffer,
+    pub(super) tiles: usize,
+    /// Whether the terms of any entry lie in several tiles.
+    pub(super) has_cut_entries: bool,
+    /// See [`Operands::sizes`].
+    pub(super) entries: [usize; 4],
+}
+
+impl TermList {
+    pub(super) fn has_addend(&self) -> bool {
+        self.entries[3] > 0
+    }
+
+    /// Whether every position lies within these operands. A list without D also serves a D that is C.
+    pub(super) fn fits(&self, p: Operands) -> bool {
+        let ([a, b, c, _], d) = (p.sizes(), p.d.blocks);
+        let adds_itself =
+            shares_pattern(d, p.c.blocks) && d.values.address() == p.c.blocks.values.address();
+        p.c.shape.area() == 1
+            && (self.entries == p.sizes() || adds_itself && self.entries == [a, b, c, 0])
+    }
+}
 
 /// Matrices whose shapes fit together. A term that is absent or empty has no entries in any factor.
 #[derive(Clone, Copy)]
@@ -12,6 +93,7 @@ pub struct Operands<'a> {
     pub(crate) used_rows: usize,
     /// See [`Self::holding`].
     pub(crate) known_entries: usize,
+    pub(crate) known: Known<'a>,
 }
 
 impl<'a> Operands<'a> {
@@ -33,7 +115,15 @@ impl<'a> Operands<'a> {
         let none = Bsr { blocks: Csr { columns: columns.first(0), ..c.blocks }, ..c };
         let product = product.filter(|factors| factors.iter().all(|a| a.blocks.nnz() > 0));
         let [a, b] = product.unwrap_or([none; 2]);
-        Ok(Self { a, b, d: addend.unwrap_or(none), c, used_rows: m, known_entries: c.blocks.nnz() })
+        Ok(Self {
+            a,
+            b,
+            d: addend.unwrap_or(none),
+            c,
+            used_rows: m,
+            known_entries: c.blocks.nnz(),
+            known: Known::Nothing,
+        })
     }
 
     /// Promises that at most so many rows have entries in A, D or C, for a smaller workspace.
@@ -44,6 +134,23 @@ impl<'a> Operands<'a> {
     /// For a routine that is not told C's entries: only so many are taken to overlap an operand.
     pub fn holding(self, entries: usize) -> Self {
         Self { known_entries: entries.min(self.c.blocks.nnz()), ..self }
+    }
+
+    /// Promises that the patterns are those that this is known of. If they are not, the values are
+    /// wrong, but every access stays within the arrays.
+    pub fn knowing(self, known: Known<'a>) -> Self {
+        Self { known, ..self }
+    }
+
+    /// Those of the offsets and the columns of A, B, C and D. An absent D has C's.
+    pub fn pattern_addresses(&self) -> [[usize; 2]; 4] {
+        let addresses = |a: Bsr| [a.blocks.offsets, a.blocks.columns].map(|x| x.address().addr());
+        [self.a, self.b, self.c, self.d].map(addresses)
+    }
+
+    /// The entries of A, B, C and D.
+    pub(super) fn sizes(&self) -> [usize; 4] {
+        [self.a, self.b, self.c, self.d].map(|a| a.blocks.nnz())
     }
 
     /// The entries of A, B and D together. If there are none, [`count`] needs no workspace.

@@ -1,11 +1,15 @@
-use super::plan::Operands;
-use crate::kernels::spgemm::merge::MOST_PRODUCTS;
+use super::plan::{Census, Operands};
+use crate::kernels::spgemm::bins::{ITEMS, LAST_SORTED, MOST_PRODUCTS};
+use crate::kernels::spgemm::products::TEAM;
+use crate::primitives::bits_of;
+use crate::runtime::gpu::Stream;
+use crate::{Csr, Type};
 
 /// The size of a block. Larger ones wait longer at their barriers.
 pub const THREADS: usize = 128;
 pub const SHARED_BYTES: usize = 48 * 1024;
-/// For each processor. A launch lasts as long as its longest row, so these share the largest table.
-pub const FEW_ROWS: usize = 48;
+/// For each processor, among the blocks that sort a row each: several rounds, since rows differ.
+pub const SORTING_THREADS: usize = 8192;
 
 /// For BSR values: the threads in a block, the lanes for a row, and the most values that a row may
 /// have, or 0 for any number.
@@ -23,4 +27,76 @@ pub fn lists(p: Operands) -> usize {
         }
         _ => 8,
     }
+}
+
+/// A launch lasts as long as its longest row, so where the products do not fill the device for
+/// long, the bins of one method share the kernel of the largest.
+pub fn are_few(stream: &Stream, census: &Census) -> bool {
+    (1..=8192 * stream.device.processors).contains(&census.products)
+}
+
+/// Whether the longest rows set the time of a product, rather than the number of rows.
+fn is_small(stream: &Stream, p: Operands) -> bool {
+    p.a.blocks.nnz() <= 16384 * stream.device.processors
+}
+
+/// The most entries in A of a row that is no hub. In a small product, a block takes as long over
+/// such a row as the hubs' dozen launches do.
+pub fn hub_len(stream: &Stream, p: Operands) -> i64 {
+    if is_small(stream, p) { 6144 } else { 2048 }
+}
+
+/// Wider blocks finish a long row sooner, but get through fewer rows.
+pub fn threads_for_long_rows(stream: &Stream, p: Operands, value: Type) -> usize {
+    let fits = p.c.blocks.offsets.ty().size() + value.size() <= 12;
+    if fits && is_small(stream, p) { 2 * THREADS } else { THREADS }
+}
+
+/// Merging beats sorting where a wave's threads all have such a row. A graph, which has no census,
+/// tries it.
+pub fn merges(census: &Census) -> bool {
+    let is_idle = census.short_rows == 0 && census.products > 0;
+    !is_idle && 200 * census.mergeable_rows >= 199 * census.short_rows
+}
+
+/// The rows that a team takes together, of m with so many items in all: enough to fill its lanes,
+/// and more only once the device is full.
+pub fn batch(stream: &Stream, m: usize, items: usize) -> usize {
+    let to_fill = m.saturating_mul(ITEMS * TEAM / 2) / items.max(1);
+    to_fill.max(m / (64 * stream.device.processors)).clamp(1, TEAM)
+}
+
+/// The bits of a sorting key for a row in this bin: a column, with one to spare, and a product's number.
+fn key_bits(n: usize, bin: usize) -> usize {
+    bits_of(n) + bits_of((ITEMS << (bin - 1)) - 1)
+}
+
+pub fn key(n: usize, bin: usize) -> Type {
+    if key_bits(n, bin) <= 32 { Type::I32 } else { Type::I64 }
+}
+
+/// The last bin whose rows can be sorted in shared memory, with 16 bytes for a key and a term.
+pub fn last_sorted(c: Csr) -> usize {
+    match key_bits(c.n, LAST_SORTED) {
+        65.. => 0,
+        _ if c.values.ty().size() > 8 => LAST_SORTED - 1,
+        _ => LAST_SORTED,
+    }
+}
+
+/// Temporary memory stays below the matrices' own. A step that has no values counts them as floats.
+pub fn affords_hubs(p: Operands, bytes: usize) -> bool {
+    let of_entry = p.c.blocks.columns.ty().size() + p.c.blocks.values.ty().size().max(4);
+    let known = p.a.blocks.nnz() + p.b.blocks.nnz() + p.known_entries;
+    bytes <= known.saturating_mul(of_entry)
+}
+
+/// A list of terms leaves most of the device's memory to the caller.
+pub fn affords_terms(stream: &Stream, bytes: usize) -> bool {
+    bytes <= stream.device.memory_bytes / 8
+}
+
+/// Enough that a sort runs at full speed, for 24 bytes of temporary memory each.
+pub fn terms_per_batch(stream: &Stream) -> usize {
+    stream.device.processors.pow(2) << 9
 }
