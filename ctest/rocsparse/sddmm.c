@@ -106,7 +106,7 @@ TEST(spans_cross_long_rows_and_runs_of_empty_ones) {
     check(random_product(F32, c, 4, N, PACKED_ROWS, T, PACKED_ROWS), c, CSR);
 }
 
-TEST(rows_may_be_even_uneven_or_longer_than_a_piece) {
+TEST(rows_go_to_teams_waves_and_blocks_by_their_lengths) {
     enum { M = 400, COLUMNS = 1300 };
     int lengths[M];
     for (int i = 0; i < M; i++) lengths[i] = i < 130 ? 5 : i / 40 % 2 ? 0 : random_below(9);

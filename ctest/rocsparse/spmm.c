@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "dense.h"
+#include "gpu.h"
 #include "matrix.h"
 
 /* The dense operands and scalars of C = alpha op(A) op(B) + beta C, where op(A) is m by k. */
@@ -257,7 +258,7 @@ TEST(long_rows_are_shared_out) {
 }
 
 /* Runs of empty, short and middling rows, between rows that end on and around multiples of 128. */
-TEST(heavy_chunks_are_cut_into_pieces) {
+TEST(rows_go_to_teams_waves_and_blocks_by_their_lengths) {
     enum { M = 700, K = 1700 };
     static const int LONG[] = {1024, 1025, 511, 1536, 513, 1600};
     int lengths[M];
@@ -280,7 +281,7 @@ TEST(few_even_rows_are_cut_into_slices) {
     }
 }
 
-/* So many passes that a helper takes several pieces, and a row's parts are longer than those. */
+/* So many passes that the parts of a row must be few. */
 TEST(many_passes_share_the_helpers) {
     enum { MEMBERS = 90, M = 40, K = 1400 };
     int lengths[M];
@@ -294,15 +295,31 @@ TEST(many_passes_share_the_helpers) {
     check_product(x, &a, 1);
 }
 
-/* With this many entries and columns, a GPU sums the parts of long rows in the caller's buffer.
- * Most of the entries lie past the last offset, to save time. */
+/* With this many entries and columns, a GPU sums the parts of long rows in the caller's buffer. */
 TEST(parts_of_long_rows_may_meet_in_the_buffer) {
-    matrix a = skewed_matrix(F64, 170, 3000, 2800), padded = a;
-    padded.nnz = 500000;
-    padded.rows = NEW(int, padded.nnz);
-    padded.columns = memcpy(NEW(int, padded.nnz), a.columns, a.nnz * sizeof(int));
-    padded.values = memcpy(NEW(number, padded.nnz), a.values, a.nnz * sizeof(number));
-    check_generic(F64, padded, CSR, N, N, 128, PACKED_ROWS, PACKED_ROWS);
+    int lengths[700];
+    for (int i = 0; i < 700; i++) lengths[i] = i % 60 == 7 ? 700 - i / 4 : i % 3;
+    matrix a = with_row_lengths(C64, 700, 700, lengths);
+    product x = random_product(C64, a.m, a.n, 640, N, PACKED_ROWS, PACKED_ROWS);
+    rocsparse_spmat_descr descr = new_spmat(C64, a, CSR, I32, I32, 0);
+    size_t size;
+    OK(spmm_stage(x, N, descr, 0, rocsparse_spmm_stage_buffer_size, &size, NULL));
+    CHECK(!has_gpu() || size > 512 << 10);
+    OK(buffered_spmm(x, N, descr));
+    check_product(x, &a, 1);
+}
+
+/* More chunks than one region has, and more rows than the scanners read at once. */
+TEST(long_rows_are_found_among_very_many) {
+    enum { M = 300000, K = 2000 };
+    int* lengths = NEW(int, M);
+    for (int i = 0; i < M; i += 1 + random_below(3000)) lengths[i] = 1 << random_below(11);
+    lengths[M - 3] = K, lengths[M - 2] = 900, lengths[M - 1] = 40;
+    matrix a = with_row_lengths(F32, M, K, lengths);
+    layout tight = {rocsparse_order_row, 0, 0};
+    product x = random_product(F32, M, K, 4, N, tight, tight);
+    OK(spmm(x, N, new_spmat(F32, a, CSR, I32, I32, 1)));
+    check_product(x, &a, 1);
 }
 
 /* C spans over 32 MiB, so the CPU writes it past the cache if it is aligned and not read. */

@@ -1880,7 +1880,8 @@ rocsparse_status rocsparse_zcsrcolor(rocsparse_handle handle,
                                      rocsparse_mat_info info);
 
 /**
- * Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+ * Compresses `nnz` row indices into the m + 1 offsets of CSR. If they are unsorted, the offsets are
+ * those of the sorted entries, and take longer to find.
  */
 rocsparse_status rocsparse_coo2csr(rocsparse_handle handle,
                                    const rocsparse_int *coo_row_ind,
@@ -1921,7 +1922,6 @@ rocsparse_status rocsparse_csr2csc_buffer_size(rocsparse_handle handle,
 /**
  * Converts CSR to CSC, which is to say that it transposes. The rows may be unsorted, and the
  * columns come out sorted. With `rocsparse_action_symbolic` the values may be null.
- * With m = 0, only the first element of `csc_col_ptr` is written.
  */
 rocsparse_status rocsparse_scsr2csc(rocsparse_handle handle,
                                     rocsparse_int m,
@@ -2450,7 +2450,7 @@ rocsparse_status rocsparse_zcsc2dense(rocsparse_handle handle,
 
 /**
  * Writes a COO matrix out in full, to the column-major A. Its entries may come in any order, and
- * must be distinct.
+ * duplicates add.
  */
 rocsparse_status rocsparse_scoo2dense(rocsparse_handle handle,
                                       rocsparse_int m,
@@ -2506,7 +2506,7 @@ rocsparse_status rocsparse_zcoo2dense(rocsparse_handle handle,
                                       rocsparse_int ld);
 
 /**
- * B = A, for A in CSR, CSC or COO.
+ * B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and duplicates add.
  *
  * With a null `temp_buffer` it only stores the size of the buffer in `buffer_size`.
  */
@@ -3975,7 +3975,6 @@ rocsparse_status rocsparse_zgemvi(rocsparse_handle handle,
  *
  * `user_ell_width` counts only with `rocsparse_hyb_partition_user`. A width of more than twice the
  * mean row length, rounded up, is an invalid value.
- * If m or n is 0, `hyb` becomes 0 by 0.
  */
 rocsparse_status rocsparse_scsr2hyb(rocsparse_handle handle,
                                     rocsparse_int m,
@@ -4561,7 +4560,7 @@ rocsparse_status rocsparse_spitsv(rocsparse_handle handle,
                                   void *temp_buffer);
 
 /**
- * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.
+ * y = y + alpha * x, where x has `nnz` values `x_val` at the indices `x_ind`. Repeated ones add.
  */
 rocsparse_status rocsparse_saxpyi(rocsparse_handle handle,
                                   rocsparse_int nnz,
@@ -4919,7 +4918,7 @@ rocsparse_status rocsparse_znnz_compress(rocsparse_handle handle,
                                          rocsparse_double_complex tol);
 
 /**
- * C = the entries of A whose magnitude is above both the real part of `tol` and `FLT_MIN`. C has room
+ * C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room
  * for the total that `nnz_compress` gave; its counts, `nnz_per_row`, are not read. Blocks.
  */
 rocsparse_status rocsparse_scsr2csr_compress(rocsparse_handle handle,
@@ -5046,7 +5045,7 @@ rocsparse_status rocsparse_dprune_dense2csr_nnz(rocsparse_handle handle,
                                                 void *temp_buffer);
 
 /**
- * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+ * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`, or NaN.
  *
  * The offsets come from `prune_dense2csr_nnz`. Blocks.
  */
@@ -5245,7 +5244,7 @@ rocsparse_status rocsparse_dprune_csr2csr_nnz(rocsparse_handle handle,
                                               void *temp_buffer);
 
 /**
- * C = the entries of A whose magnitude is above both `threshold` and `FLT_MIN`.
+ * C = the entries of A whose magnitude is above `threshold`, or NaN.
  *
  * The offsets come from `prune_csr2csr_nnz`. Blocks.
  */
@@ -5415,7 +5414,7 @@ rocsparse_status rocsparse_csr2bsr_nnz(rocsparse_handle handle,
 
 /**
  * Converts CSR to BSR, given the offsets from `rocsparse_csr2bsr_nnz`. Zeros fill the blocks, and
- * pad the matrix to a whole number of them. Blocks.
+ * pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
  */
 rocsparse_status rocsparse_scsr2bsr(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -5619,7 +5618,7 @@ rocsparse_status rocsparse_csr2gebsr_nnz(rocsparse_handle handle,
 
 /**
  * Converts CSR to GEBSR, given the offsets from `rocsparse_csr2gebsr_nnz`. Zeros fill the blocks,
- * and pad the matrix to a whole number of them. Blocks.
+ * and pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
  */
 rocsparse_status rocsparse_scsr2gebsr(rocsparse_handle handle,
                                       rocsparse_direction dir,
@@ -5695,7 +5694,9 @@ rocsparse_status rocsparse_zcsr2gebsr(rocsparse_handle handle,
                                       void *temp_buffer);
 
 /**
- * Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+ * Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+ * large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+ * result gets -1 for every offset.
  */
 rocsparse_status rocsparse_sbsr2csr(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -5763,8 +5764,9 @@ rocsparse_status rocsparse_zbsr2csr(rocsparse_handle handle,
                                     rocsparse_int *csr_col_ind);
 
 /**
- * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
- * With nb = 0, only the first element of `csr_row_ptr` is written.
+ * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+ * large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+ * result gets -1 for every offset.
  */
 rocsparse_status rocsparse_sgebsr2csr(rocsparse_handle handle,
                                       rocsparse_direction dir,
@@ -7273,8 +7275,8 @@ rocsparse_status rocsparse_zgemmi(rocsparse_handle handle,
  * C = alpha * op(A) * op(B) + beta * C, for A in CSR, CSC, COO or (untransposed) blocked ELL.
  *
  * B and C may each have either order. With beta = 0, C is not read. If C is a batch, A and B
- * each have as many members, or one of them has a single one. The buffer makes COO and a
- * column-major B faster, and may be null. The preprocess stage only checks its arguments.
+ * each have as many members, or one of them has a single one. The buffer may be null, at
+ * the cost of temporary memory. The preprocess stage only checks its arguments.
  *
  * COO may be in any order. Every algorithm gives the same bits on every run, except for unsorted
  * COO, transposed CSR or COO, and untransposed CSC, which do so under `ROCSPARSE_DETERMINISTIC`.

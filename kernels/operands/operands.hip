@@ -4,6 +4,16 @@
 
 #include "prelude/packs.hip"
 
+// An argument that fits in 32 bits. Cut from an i64, it would still be multiplied as one.
+struct Small {
+    union {
+        u32 low;
+        u64 word;
+    };
+
+    DEVICE operator u32() const { return low; }
+};
+
 // Removes the lowest digit of `number`. Most numbers have only one, and need no division.
 DEVICE i64 take_digit(i64& number, i64 radix) {
     i64 rest = number < radix ? 0 : number / radix, digit = number - rest * radix;
@@ -100,13 +110,12 @@ template <Format FORMAT, class I, class J, class T> struct Sparse {
     DEVICE i64 row_at(i64 k) const { return rows[k * step] - base; }
     DEVICE i64 column(i64 k) const { return columns[FORMAT == COO ? k * step : k] - base; }
 
-    // The positions of row i. COO must be sorted by row.
+    // The positions of row i.
     DEVICE Steps row(i64 i) const {
+        static_assert(FORMAT != COO, "its rows are found by their offsets");
         if (FORMAT == CSR) return {csr().begin(i), csr().end(i), 1};
         if (FORMAT == ELL) return {i, positions, m};
-        if (FORMAT == ELL_ROWS) return {i * slots, (i + 1) * slots, 1};
-        i64 first = partition_point(0, positions, [&](i64 k) { return row_at(k) < i; });
-        return {first, gallop(first, positions, [&](i64 k) { return row_at(k) == i; }), 1};
+        return {i * slots, (i + 1) * slots, 1};
     }
 
     // The entry at position k. `near` is a row at or before it, or -1.

@@ -1,112 +1,98 @@
-// C = alpha X Y^T + beta C for a C in CSR, where the rows of X and Y are made of packs.
+// C = alpha X Y^T + beta C for a C in CSR, where the rows of X and Y are made of packs of WIDTH.
 //
-// LANES lanes share a batch of a row's entries, and each takes PACKS packs of every dot product at a
-// time. If those are all that there are, they are taken AT_ONCE, and X's stay in registers.
+// A group of LANES lanes takes a slice of a row, DEPTH entries at a time, and each lane COUNT packs of
+// every dot product at a time. If those are all that there are, they are taken AT_ONCE, and X's stay
+// in registers.
+#include "operands/tiers.hip"
 #include "sddmm/sums.hip"
-#include "operands/chunks.hip"
 
-template <class I, class J, class X, class C, class T, int LANES, int PACKS, bool AT_ONCE, bool BATCHED>
-struct Product {
+template <class I, class J, class X, class C, class T> struct Operands {
     Scalar<T> alpha, beta;
     DenseBatch<X> xs, ys;
     Sparse<CSR, I, J, C> cs;
     i64 conjugate_x, conjugate_sum;
-    Small x_row_bytes, y_row_bytes;
-
-    static constexpr int GROUPS = BLOCK / LANES, WIDTH = 16 / sizeof(X);
-    using Whole = Group<WAVE, true>;
-    using Terms = Pack<X, WIDTH>;
-
-    // A group's way through the entries of C.
-    struct Cursor {
-        // This lane's first terms of X's row, and of Y's row zero as C's columns count.
-        const char *x, *y;
-        I k;
-        Terms kept[PACKS];
-    };
-
-    static DEVICE Terms terms(const char* row, int pack) { return load_cached((const Terms*)row + pack); }
-
-    DEVICE void start_row(Cursor& at, u32 member, u32 i) const {
-        at.x = (const char*)xs.member(member).values + u64(i) * x_row_bytes + 16 * (threadIdx.x % LANES);
-#pragma unroll
-        for (int p = 0; AT_ONCE && p < PACKS; p++) at.kept[p] = terms(at.x, p * LANES);
-    }
-
-    // Takes the next batch of a run, which may be empty. The whole wave calls it.
-    DEVICE void multiply(const Csr<I, J, C>& c, Cursor& at, Run& run) const {
-        int left = smaller(run.length(), DEPTH);
-        int lane = threadIdx.x % LANES, packs = AT_ONCE ? 0 : int(u32(xs.first.n) / WIDTH);
-        T partial[DEPTH] = {};
-        if (left > 0) {
-            const J* columns = precomputed(c.columns + at.k);
-            u32 column[DEPTH] = {};
-#pragma unroll
-            for (int d = 0; d < DEPTH; d++)
-                if (d == 0 || d < left) column[d] = u32(load_cached(columns + d));
-#pragma unroll 1
-            for (int t = 0; AT_ONCE ? t == 0 : t + lane < packs; t += LANES * PACKS) {
-                Terms theirs[PACKS * DEPTH] = {};
-#pragma unroll
-                for (int p = 0; p < PACKS; p++) {
-                    if (!AT_ONCE) at.kept[p] = terms(at.x, t + p * LANES);
-#pragma unroll
-                    for (int d = 0; d < DEPTH; d++)
-                        if (d == 0 || d < left)
-                            theirs[p * DEPTH + d] = terms(at.y + u64(column[d]) * y_row_bytes, t + p * LANES);
-                }
-#pragma unroll
-                for (int w = 0; w < PACKS * WIDTH; w++) {
-                    T factor = conjugate_if(conjugate_x, T(at.kept[w / WIDTH].at[w % WIDTH]));
-                    if (w == 0) factor = once_loaded(theirs, factor);
-#pragma unroll
-                    for (int d = 0; d < DEPTH; d++)
-                        partial[d] = mul_add(factor, T(theirs[w / WIDTH * DEPTH + d].at[w % WIDTH]), partial[d]);
-                }
-            }
-        }
-        T sum = conjugate_if(conjugate_sum, sum_across<LANES>(partial));
-        if (lane < left) update(c.values[at.k + lane], alpha.get(), sum, beta.get());
-        at.k += left, run.from += left;
-    }
-
-    DEVICE void run(const Schedule& schedule) const {
-        Task task(schedule);
-        u32 member = BATCHED ? task.pass : 0;
-        Csr<I, J, C> c = cs.member(member).csr();
-        int group = threadIdx.x / LANES;
-        const char* y = precomputed((const char*)ys.member(member).values + 16 * (threadIdx.x % LANES) -
-                                    u64(u32(c.base)) * y_row_bytes);
-
-        auto even = [&](const Rows<I>& rows, const int* offsets) {
-            Turns<LANES> turns(rows.count);
-#pragma unroll 1
-            for (int row = group >> turns.slice_bits; Whole::any(row < rows.count); row += GROUPS) {
-                Run run = row < rows.count ? turns.slice(offsets, row, group) : Run{};
-                Cursor at = {nullptr, y, rows.begin - I(c.base) + run.from};
-                start_row(at, member, rows.top + run.row);
-#pragma unroll 1
-                while (Whole::any(run.length() > 0)) multiply(c, at, run);
-            }
-        };
-        auto uneven = [&](const Rows<I>& rows, const int* offsets) {
-            Share<GROUPS> share(offsets, rows.count, group);
-            Cursor at = {nullptr, y, rows.begin - I(c.base) + share.run.from};
-            if (share.run.length() > 0) start_row(at, member, rows.top + share.run.row);
-#pragma unroll 1
-            for (; Whole::any(!share.is_over); Whole::rejoin()) {
-                multiply(c, at, share.run);
-                if (share.run.length() > 0 || share.is_over) continue;
-                share.advance();
-                if (share.run.length() > 0) start_row(at, member, rows.top + share.run.row);
-            }
-        };
-        for_rows<LANES>(c, schedule, task, even, uneven);
-    }
+    Small x_row_bytes, y_row_bytes, packs;
 };
 
-template <class I, class J, class X, class C, class T, int LANES, int PACKS, bool AT_ONCE, bool BATCHED>
-RESIDENT_KERNEL(BLOCK, (sizeof(I) + sizeof(T) > 8 || sizeof(X) < 4 || BATCHED || !AT_ONCE ? 3 : 4))
-sample(Product<I, J, X, C, T, LANES, PACKS, AT_ONCE, BATCHED> product, Schedule schedule) {
-    product.run(schedule);
+// As many as fit without spilling registers in the inner loops.
+template <class I, class X, class T, int WIDTH>
+constexpr int resident_blocks = sizeof(X) * WIDTH < 16 && sizeof(T) <= 8 ? 5
+                                : sizeof(I) + sizeof(T) > 8              ? 3
+                                                                         : 4;
+
+template <class I, class J, class X, class C, class T, int LANES, int WIDTH, int COUNT, bool AT_ONCE,
+          bool BATCHED>
+RESIDENT_KERNEL(BLOCK, (resident_blocks<I, X, T, WIDTH>))
+sample(Operands<I, J, X, C, T> all, Schedule schedule) {
+    // Widened halves take twice the registers.
+    constexpr int MOST = sizeof(X) < sizeof(T) && WIDTH > 4 ? 2 : 4, DEPTH = LANES < MOST ? LANES : MOST;
+    using Lanes = Group<LANES, true>;
+    using Whole = Group<WAVE, true>;
+    using Terms = Pack<X, WIDTH>;
+    Task task(schedule);
+    u32 member = BATCHED ? task.pass : 0, lane = Lanes::lane();
+    auto c = all.cs.member(member);
+    const char* x = (const char*)(all.xs.member(member).values + lane * WIDTH);
+    const char* y = precomputed((const char*)&all.ys.member(member)(-c.base, lane * WIDTH));
+
+    // The lanes load the columns of LANES entries together, and each ends up with the sum of its own.
+    auto take = [&](u32 row, Slice<LANES, I> slice) {
+        const X* terms = (const X*)(x + u64(row) * all.x_row_bytes);
+        Terms kept[COUNT] = {};
+        auto keep = [&](u32 t) {
+#pragma unroll
+            for (int p = 0; p < COUNT; p++)
+                kept[p] = load_or_zeros(slice.count > 0 && t + p * LANES + lane < all.packs,
+                                        (const Terms*)terms + (t + p * LANES));
+        };
+        I k = I(u64(slice.first) + (lane << slice.bits));
+        u32 next = int(lane) < slice.count ? u32(load_cached(c.columns + k)) : 0;
+        if (AT_ONCE) keep(0);
+#pragma unroll 1
+        for (; Whole::any(slice.count > 0); slice.count -= LANES, Whole::rejoin()) {
+            u32 column = next;
+            C* value = c.values + k;
+            if (int(lane) + LANES < slice.count)
+                next = u32(load_cached(c.columns + (k += LANES << slice.bits)));
+            T mine = 0;
+#pragma unroll 1
+            for (int done = 0; done == 0 || (done < LANES && Whole::any(done < slice.count));
+                 done += DEPTH) {
+                const X* lines[DEPTH];
+#pragma unroll
+                for (int d = 0; d < DEPTH; d++)
+                    lines[d] = (const X*)(y + u64(Lanes::shuffle(column, done + d)) * all.y_row_bytes);
+                T partial[DEPTH] = {};
+#pragma unroll 1
+                for (u32 t = 0; AT_ONCE ? t == 0 : t < all.packs; t += LANES * COUNT) {
+                    if (!AT_ONCE) keep(t);
+                    Terms theirs[COUNT * DEPTH];
+#pragma unroll
+                    for (int l = 0; l < COUNT * DEPTH; l++) {
+                        u32 pack = t + l / DEPTH * LANES;
+                        bool is_inside = (AT_ONCE && l / DEPTH < COUNT - 1) || pack + lane < all.packs;
+                        theirs[l] = load_or_zeros(l % DEPTH < slice.count - done && is_inside,
+                                                  (const Terms*)lines[l % DEPTH] + pack);
+                    }
+#pragma unroll
+                    for (int w = 0; w < COUNT * WIDTH; w++) {
+                        T factor = conjugate_if(all.conjugate_x, T(kept[w / WIDTH].at[w % WIDTH]));
+                        if (w == 0) factor = once_loaded(theirs, factor);
+#pragma unroll
+                        for (int d = 0; d < DEPTH; d++)
+                            partial[d] = mul_add(factor,
+                                T(theirs[w / WIDTH * DEPTH + d].at[w % WIDTH]), partial[d]);
+                    }
+                }
+                T sum = sum_across<LANES>(partial);
+                if (int(lane) >= done) mine = sum;
+                Whole::rejoin();
+            }
+            if (int(lane) < slice.count)
+                update(*value, all.alpha.get(), conjugate_if(all.conjugate_sum, mine), all.beta.get());
+        }
+    };
+    Tiers<CSR, I, J, C, LANES>{c, schedule, false}.deal(
+        task, [&](u32 row, Slice<LANES, I> slice, bool) { take(row, slice); },
+        [&](u32 row, Slice<LANES, I> slice, Part) { take(row, slice); });
 }

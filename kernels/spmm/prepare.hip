@@ -1,12 +1,13 @@
 // What may have to come before a product: checks and copies of its operands.
-#include "operands/operands.hip"
+#include "spmm/tile_sums.hip"
 
 // What a block of `copy_by_rows` takes at a time.
 constexpr int COPY_ROWS = 128, COPY_COLUMNS = 32;
 
 // Copies a column-major batch into a row-major one, whose further columns get zeros.
 template <class B> KERNEL(BLOCK) copy_by_rows(DenseBatch<B> from, DenseBatch<B> to, i64 members) {
-    constexpr int WIDE = COPY_COLUMNS, TALL = COPY_ROWS / (sizeof(B) > 8 ? 2 : 1), EACH = WIDE * TALL / BLOCK;
+    constexpr int WIDE = COPY_COLUMNS, TALL = COPY_ROWS / (sizeof(B) > 8 ? 2 : 1);
+    constexpr int EACH = WIDE * TALL / BLOCK;
     __shared__ B tile[WIDE][TALL + 1];
     i64 m = to.first.m, down = ceil_div(m, TALL), across = ceil_div(to.first.n, WIDE);
     for (i64 member : Steps{blockIdx.x, down * across * members, gridDim.x}) {
@@ -35,28 +36,35 @@ template <class B> KERNEL(BLOCK) copy_by_rows(DenseBatch<B> from, DenseBatch<B> 
 }
 
 // Sets `alphas` to (alpha, 0) if every pattern's rows are in order, and otherwise to (0, alpha).
-// Also writes row offsets, if there is room. Whatever the order, those never fall.
+// The blocks after the `checkers` write row offsets. Whatever the order, those never fall.
 template <class J, class A, class T>
-KERNEL(BLOCK) check_order(Sparse<COO, J, J, A> matrices, i64 patterns, J* offsets, Scalar<T> alpha,
-                           T* alphas, i32* ticket) {
+KERNEL(BLOCK) check_order(Sparse<COO, J, J, A> matrices, i64 patterns, i64 checkers, J* offsets,
+                          Scalar<T> alpha, T* alphas, i32* ticket) {
     constexpr i32 DISORDER = 1 << 16; // more than the blocks that the ticket counts
-    i64 m = matrices.m, nnz = matrices.positions;
-    for (i64 item : my_share(offsets ? (m + 1) * patterns : 0)) {
-        i64 member = item, row = take_digit(member, m + 1);
-        auto a = matrices.member(member);
-        offsets[item] = J(partition_point(0, nnz, [&](i64 k) { return a.row_at(k) < row; }) + a.base);
+    i64 m = matrices.m, nnz = matrices.positions, me = i64(blockIdx.x) * BLOCK + threadIdx.x;
+    if (blockIdx.x >= checkers) {
+        for (i64 item : Steps{me - checkers * BLOCK, (m + 1) * patterns,
+                              (gridDim.x - checkers) * BLOCK}) {
+            i64 member = item, row = take_digit(member, m + 1);
+            auto a = matrices.member(member);
+            J first = 0, stored = J(row + a.base);
+            for (J step = J(1ull << 63 >> __clzll(nnz)); step > 0; step /= 2)
+                if (step <= J(nnz) - first && load_cached(a.rows + (first + step - 1)) < stored)
+                    first += step;
+            offsets[item] = first + J(a.base);
+        }
+        return;
     }
     bool falls = false;
+    for (i64 member = 0; member < patterns; member++) {
+        auto a = matrices.member(member);
 #pragma unroll 4
-    for (i64 member : my_share(nnz * patterns)) {
-        i64 k = patterns == 1 ? member : take_digit(member, nnz);
-        auto a = matrices.member(patterns == 1 ? 0 : member);
-        falls |= a.row_at(larger(k - 1, 0ll)) > a.row_at(k);
+        for (i64 k : Steps{me + 1, nnz, checkers * BLOCK}) falls |= a.row_at(k - 1) > a.row_at(k);
     }
     i32 report = __syncthreads_or(falls) ? DISORDER + 1 : 1;
     if (threadIdx.x > 0) return;
     i32 all = add_ordered(ticket, report) + report;
-    if (u32(all % DISORDER) != gridDim.x) return;
+    if (all % DISORDER != checkers) return;
     alphas[all >= DISORDER] = alpha.get(), alphas[all < DISORDER] = T(0), *ticket = 0;
 }
 
@@ -71,4 +79,31 @@ KERNEL(BLOCK) list_entries(Sparse<FORMAT, I, J, A> matrices, i64 member, i64 tra
             columns[k] = J(transposed ? entry.row : entry.column), positions[k] = I(k);
         });
     }
+}
+
+// A thread fills a pack of a right tile of so many STEPS.
+template <class B, int STEPS> KERNEL(BLOCK) copy_to_tiles(DenseBatch<B> from, Tiled<B> to) {
+    for (i64 item : my_share(to.members * to.across * to.steps * STEP_PACKS)) {
+        int pack = int(item % (STEPS * STEP_PACKS));
+        i64 member = item / (STEPS * STEP_PACKS), top = take_digit(member, to.steps / STEPS) * 16 * STEPS;
+        i64 left = take_digit(member, to.across) * TILE_COLUMNS;
+        Dense<B> b = from.member(member);
+        Pack<B, 8> mine = {};
+#pragma unroll
+        for (int e = 0; e < 8; e++) {
+            i64 i = top + term_in_tile<STEPS>(pack, e), j = left + column_in_tile(pack, e);
+            if (i < b.m && j < b.n) mine.at[e] = b(i, j);
+        }
+        to.packs[item] = mine;
+    }
+}
+
+// Copies the pattern of A into one with a further row and column, which get the positions that hold
+// no entry.
+template <class I, class J> KERNEL(BLOCK) pad_pattern(Csr<I, J> a, I* offsets, J* columns) {
+    i64 begin = a.begin(0), end = a.begin(a.m);
+    for (i64 i : my_share(a.m + 2)) offsets[i] = I((i == 0 ? 0 : i > a.m ? a.nnz : a.begin(i)) + a.base);
+#pragma unroll 4
+    for (i64 k : my_share(a.nnz))
+        columns[k] = begin <= k && k < end ? load_streaming(a.columns + k) : J(a.n + a.base);
 }

@@ -2485,7 +2485,8 @@ enum cusparseStatus_t cusparseZcsrcolor(cusparseHandle_t handle,
                                         cusparseColorInfo_t info);
 
 /**
- * Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+ * Compresses `nnz` row indices into the m + 1 offsets of CSR. If they are unsorted, the offsets are
+ * those of the sorted entries, and take longer to find.
  */
 enum cusparseStatus_t cusparseXcoo2csr(cusparseHandle_t handle,
                                        const int *cooRowInd,
@@ -2808,7 +2809,7 @@ enum cusparseStatus_t cusparseSparseToDense_bufferSize(cusparseHandle_t handle,
                                                        size_t *bufferSize);
 
 /**
- * B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and must be distinct.
+ * B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and duplicates add.
  */
 enum cusparseStatus_t cusparseSparseToDense(cusparseHandle_t handle,
                                             cusparseConstSpMatDescr_t matA,
@@ -4503,8 +4504,8 @@ enum cusparseStatus_t cusparseZnnz_compress(cusparseHandle_t handle,
                                             cuDoubleComplex tol);
 
 /**
- * C = the entries of A whose magnitude is above the real part of `tol`. C has room for the total
- * that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
+ * C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room for the
+ * total that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
  */
 enum cusparseStatus_t cusparseScsr2csr_compress(cusparseHandle_t handle,
                                                 int m,
@@ -4660,7 +4661,7 @@ enum cusparseStatus_t cusparseHpruneDense2csrNnz(cusparseHandle_t handle,
                                                  void *pBuffer);
 
 /**
- * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+ * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`, or NaN.
  *
  * C has room for the total that the first step gave for the same arguments.
  */
@@ -4958,7 +4959,7 @@ enum cusparseStatus_t cusparseHpruneCsr2csrNnz(cusparseHandle_t handle,
                                                void *pBuffer);
 
 /**
- * C = the entries of A whose magnitude is above `threshold`.
+ * C = the entries of A whose magnitude is above `threshold`, or NaN.
  *
  * C has room for the total that the first step gave for the same arguments.
  */
@@ -5203,7 +5204,7 @@ enum cusparseStatus_t cusparseXcsr2bsrNnz(cusparseHandle_t handle,
 
 /**
  * Converts CSR to BSR, given the offsets from `cusparseXcsr2bsrNnz`. Zeros fill the blocks, and
- * pad the matrix to a whole number of them. Blocks.
+ * pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
  */
 enum cusparseStatus_t cusparseScsr2bsr(cusparseHandle_t handle,
                                        enum cusparseDirection_t dirA,
@@ -5418,7 +5419,7 @@ enum cusparseStatus_t cusparseXcsr2gebsrNnz(cusparseHandle_t handle,
 
 /**
  * Converts CSR to GEBSR, given the offsets from `cusparseXcsr2gebsrNnz`. Zeros fill the blocks,
- * and pad the matrix to a whole number of them. Blocks.
+ * and pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
  */
 enum cusparseStatus_t cusparseScsr2gebsr(cusparseHandle_t handle,
                                          enum cusparseDirection_t dirA,
@@ -5494,7 +5495,9 @@ enum cusparseStatus_t cusparseZcsr2gebsr(cusparseHandle_t handle,
                                          void *pBuffer);
 
 /**
- * Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+ * Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+ * large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+ * result gets -1 for every offset.
  */
 enum cusparseStatus_t cusparseSbsr2csr(cusparseHandle_t handle,
                                        enum cusparseDirection_t dirA,
@@ -5562,7 +5565,9 @@ enum cusparseStatus_t cusparseZbsr2csr(cusparseHandle_t handle,
                                        int *csrColIndC);
 
 /**
- * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
+ * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+ * large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+ * result gets -1 for every offset.
  */
 enum cusparseStatus_t cusparseSgebsr2csr(cusparseHandle_t handle,
                                          enum cusparseDirection_t dirA,
@@ -6478,8 +6483,8 @@ enum cusparseStatus_t cusparseSpGEMMreuse_compute(cusparseHandle_t handle,
                                                   cusparseSpGEMMDescr_t spgemmDescr);
 
 /**
- * Stores the size of the buffer that `cusparseSpMM` wants. It is zero for untransposed CSR
- * and a row-major B. A column-major B is copied there, which makes the product faster.
+ * Stores the size of the buffer that `cusparseSpMM` wants. It may be zero. A column-major
+ * B is copied there, and so is A's transpose for a large transposed product.
  */
 enum cusparseStatus_t cusparseSpMM_bufferSize(cusparseHandle_t handle,
                                               enum cusparseOperation_t opA,

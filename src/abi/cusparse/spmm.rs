@@ -8,8 +8,8 @@ use crate::product::{Arguments, steps};
 steps! {
     product(cusparseConstSpMatDescr_t, cusparseDnMatDescr_t, cusparseSpMMAlg_t);
 
-    /// Stores the size of the buffer that `cusparseSpMM` wants. It is zero for untransposed CSR
-    /// and a row-major B. A column-major B is copied there, which makes the product faster.
+    /// Stores the size of the buffer that `cusparseSpMM` wants. It may be zero. A column-major
+    /// B is copied there, and so is A's transpose for a large transposed product.
     fn cusparseSpMM_bufferSize(.., bufferSize: *mut usize) => |ctx, product, a| {
         bufferSize.write(product.buffer_size(ctx, &a.analyses)?)
     }

@@ -178,8 +178,8 @@ fn rocsparse_Xgemmi<T: Field>(
 /// (since 6.4) A and B may hold 8-bit integers, if C and `compute_type` are `i32_r` or `f32_r`.
 ///
 /// B and C may each have either order. With beta = 0, C is not read. If C is a batch, A and B
-/// each have as many members, or one of them has a single one. The buffer makes COO and a
-/// column-major B faster, and may be null. The preprocess stage only checks its arguments.
+/// each have as many members, or one of them has a single one. The buffer may be null, at
+/// the cost of temporary memory. The preprocess stage only checks its arguments.
 ///
 /// COO may be in any order. Every algorithm gives the same bits on every run, except for unsorted
 /// COO, transposed CSR or COO, and untransposed CSC, which do so under `ROCSPARSE_DETERMINISTIC`.

@@ -74,7 +74,7 @@ rocsparse_status rocsparse_argdescr_get_function_name(const void *argdescr,
 rocsparse_status rocsparse_argdescr_get_function_line(const void *argdescr, int *function_line);
 
 /**
- * Stores the name of the argument that was refused, or null if the reason names none.
+ * Stores the name of the argument that was refused, or null if no single one is to blame.
  */
 rocsparse_status rocsparse_argdescr_get_name(const void *argdescr, const char **name);
 

@@ -1966,7 +1966,8 @@ rocsparse_status rocsparse_zcsrcolor(rocsparse_handle handle,
                                      rocsparse_mat_info info);
 
 /**
- * Compresses `nnz` sorted row indices into the m + 1 offsets of CSR.
+ * Compresses `nnz` row indices into the m + 1 offsets of CSR. If they are unsorted, the offsets are
+ * those of the sorted entries, and take longer to find.
  */
 rocsparse_status rocsparse_coo2csr(rocsparse_handle handle,
                                    const rocsparse_int *coo_row_ind,
@@ -2215,7 +2216,7 @@ rocsparse_status rocsparse_set_identity_permutation(rocsparse_handle handle,
                                                     rocsparse_indextype indextype);
 
 /**
- * `q[p[k]] = k`, where all of these count from `base`. p and q may not overlap.
+ * `q[p[k]] = k`, where all of these count from `base`. p and q may be one array.
  */
 rocsparse_status rocsparse_inverse_permutation(rocsparse_handle handle,
                                                rocsparse_int n,
@@ -2552,7 +2553,7 @@ rocsparse_status rocsparse_zcsc2dense(rocsparse_handle handle,
 
 /**
  * Writes a COO matrix out in full, to the column-major A. Its entries may come in any order, and
- * must be distinct.
+ * duplicates add.
  */
 rocsparse_status rocsparse_scoo2dense(rocsparse_handle handle,
                                       rocsparse_int m,
@@ -2608,7 +2609,7 @@ rocsparse_status rocsparse_zcoo2dense(rocsparse_handle handle,
                                       rocsparse_int ld);
 
 /**
- * B = A, for A in CSR, CSC or COO.
+ * B = A, for A in CSR, CSC or COO. Its entries may be unsorted, and duplicates add.
  *
  * With a null `temp_buffer` it only stores the size of the buffer in `buffer_size`.
  */
@@ -4872,7 +4873,7 @@ rocsparse_status rocsparse_zcsritsv_solve_ex(rocsparse_handle handle,
                                              void *temp_buffer);
 
 /**
- * y = y + alpha * x, where x has `nnz` values `x_val` at the distinct indices `x_ind`.
+ * y = y + alpha * x, where x has `nnz` values `x_val` at the indices `x_ind`. Repeated ones add.
  */
 rocsparse_status rocsparse_saxpyi(rocsparse_handle handle,
                                   rocsparse_int nnz,
@@ -5231,7 +5232,7 @@ rocsparse_status rocsparse_znnz_compress(rocsparse_handle handle,
                                          rocsparse_double_complex tol);
 
 /**
- * C = the entries of A whose magnitude is above both the real part of `tol` and `FLT_MIN`. C has room
+ * C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room
  * for the total that `nnz_compress` gave; its counts, `nnz_per_row`, are not read. Blocks.
  */
 rocsparse_status rocsparse_scsr2csr_compress(rocsparse_handle handle,
@@ -5358,7 +5359,7 @@ rocsparse_status rocsparse_dprune_dense2csr_nnz(rocsparse_handle handle,
                                                 void *temp_buffer);
 
 /**
- * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`.
+ * Stores, as CSR, the entries of a column-major A whose magnitude is above `threshold`, or NaN.
  *
  * The offsets come from `prune_dense2csr_nnz`. Blocks.
  */
@@ -5557,7 +5558,7 @@ rocsparse_status rocsparse_dprune_csr2csr_nnz(rocsparse_handle handle,
                                               void *temp_buffer);
 
 /**
- * C = the entries of A whose magnitude is above both `threshold` and `FLT_MIN`.
+ * C = the entries of A whose magnitude is above `threshold`, or NaN.
  *
  * The offsets come from `prune_csr2csr_nnz`. Blocks.
  */
@@ -5727,7 +5728,7 @@ rocsparse_status rocsparse_csr2bsr_nnz(rocsparse_handle handle,
 
 /**
  * Converts CSR to BSR, given the offsets from `rocsparse_csr2bsr_nnz`. Zeros fill the blocks, and
- * pad the matrix to a whole number of them. Blocks.
+ * pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
  */
 rocsparse_status rocsparse_scsr2bsr(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -5931,7 +5932,7 @@ rocsparse_status rocsparse_csr2gebsr_nnz(rocsparse_handle handle,
 
 /**
  * Converts CSR to GEBSR, given the offsets from `rocsparse_csr2gebsr_nnz`. Zeros fill the blocks,
- * and pad the matrix to a whole number of them. Blocks.
+ * and pad the matrix to a whole number of them. Rows may be unsorted, and duplicates add. Blocks.
  */
 rocsparse_status rocsparse_scsr2gebsr(rocsparse_handle handle,
                                       rocsparse_direction dir,
@@ -6007,7 +6008,9 @@ rocsparse_status rocsparse_zcsr2gebsr(rocsparse_handle handle,
                                       void *temp_buffer);
 
 /**
- * Converts BSR to CSR. Every element of a block becomes an entry, even a zero.
+ * Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+ * large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+ * result gets -1 for every offset.
  */
 rocsparse_status rocsparse_sbsr2csr(rocsparse_handle handle,
                                     rocsparse_direction dir,
@@ -6075,7 +6078,9 @@ rocsparse_status rocsparse_zbsr2csr(rocsparse_handle handle,
                                     rocsparse_int *csr_col_ind);
 
 /**
- * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero.
+ * Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. A result too
+ * large for 32-bit offsets is refused, and it blocks if the sizes allow one. In a graph such a
+ * result gets -1 for every offset.
  */
 rocsparse_status rocsparse_sgebsr2csr(rocsparse_handle handle,
                                       rocsparse_direction dir,
@@ -7586,8 +7591,8 @@ rocsparse_status rocsparse_zgemmi(rocsparse_handle handle,
  * A and B may hold 8-bit integers, if C and `compute_type` are `i32_r` or `f32_r`.
  *
  * B and C may each have either order. With beta = 0, C is not read. If C is a batch, A and B
- * each have as many members, or one of them has a single one. The buffer makes COO and a
- * column-major B faster, and may be null. The preprocess stage only checks its arguments.
+ * each have as many members, or one of them has a single one. The buffer may be null, at
+ * the cost of temporary memory. The preprocess stage only checks its arguments.
  *
  * COO may be in any order. Every algorithm gives the same bits on every run, except for unsorted
  * COO, transposed CSR or COO, and untransposed CSC, which do so under `ROCSPARSE_DETERMINISTIC`.

@@ -3,9 +3,9 @@
 use abi::{dense, dense_operand};
 use engine::operands::Batched;
 use engine::spmm::{Product, Summation};
-use engine::spmv::{Matrix, Operands};
+use engine::spmv::Operands;
+use engine::triangle;
 use engine::trisolve::column;
-use engine::{spmv, triangle};
 
 use super::{agreed, begin, executes};
 use crate::prelude::*;
@@ -204,11 +204,6 @@ fn multiply(
 ) -> Result {
     if descr.kind != MatrixKind::General {
         return triangle::multiply(ctx, scalars, (op, a, descr.traits()), (conjugate, b), c);
-    }
-    let is_vector = |x: Dense| x.n == 1 && x.order == Order::ColumnMajor;
-    if is_vector(b) && is_vector(c) && !conjugate && !alpha.ty().is_narrow() {
-        let v = Operands { alpha, x: b.values, beta, y: c.values };
-        return spmv::multiply(ctx, op, Matrix::general(Storage::Csr(a)), v);
     }
     let (a, b, c) = (Batched::single(Storage::Csr(a)), Batched::single(b), Batched::single(c));
     let (op_b, summation) = (Op { transpose: false, conjugate }, Summation::Repeatable);

@@ -13,6 +13,7 @@ const MOST_ROUNDS: usize = 8;
 const WAVES_PER_PROCESSOR: usize = 256;
 
 conversions! {
+    |word: usize| -> device::Small { argument!(operands::Small { word }) }
     |a: DenseBatch<'_>| -> device::DenseBatch {
         argument!(operands::DenseBatch { first: a.first, stride: a.batch.stride })
     }

@@ -1,39 +1,33 @@
 use super::plan::Operands;
-use crate::kernels::operands::chunks::DEPTH;
+use super::tuning::{MOST_LANES, MOST_PACKS, MOST_TURNS};
 use crate::operands::Format;
-use crate::operands::chunks::{Schedule, Work, row_bytes};
 use crate::operands::gpu::{PACK_BYTES, is_packed, parameters, spans};
+use crate::operands::tiers::{Schedule, Work, row_bytes};
+use crate::operands::tuning::WAVE;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Order, Result};
-
-/// Enough for a cache line of packs. Each lane holds a partial sum for every lane's entry.
-const MOST_LANES: usize = 8;
 
 pub fn sample(stream: &Stream, operands: &Operands) -> Result {
     by_rows(stream, operands).unwrap_or_else(|| by_entries(stream, operands))
 }
 
-/// For CSR, and an X and Y whose rows are made of a few packs or more.
+/// For CSR, and an X and Y whose rows are contiguous.
 fn by_rows(stream: &Stream, operands: &Operands) -> Option<Result> {
     let Operands { alpha, x, y, conjugate_x, conjugate_sum, beta, c } = *operands;
-    let (Format::Csr(a), None) = (c.format, c.blocks) else { return None };
-    let (ty, members) = (x.first.values.ty(), c.batch.count);
-    let width = PACK_BYTES / ty.size();
-    let packs = x.first.n / width;
-    if !(DEPTH..1 << 27).contains(&packs) || !is_packed(&x, width) || !is_packed(&y, width) {
+    let (Format::Csr(_), None) = (c.format, c.blocks) else { return None };
+    let mut widths = [8, 4, 2, 1].into_iter().filter(|width| width * x.ty().size() <= PACK_BYTES);
+    let width = widths.find(|&width| is_packed(&x, width) && is_packed(&y, width))?;
+    let (packs, passes) = (x.first.n / width, c.batch.count);
+    if !(1..1 << 27).contains(&packs) {
         return None;
     }
-    let (lanes, each, at_once) = match packs {
-        4 | 8 => (packs, 1usize, true),
-        16 | 32 | 64 => (packs / 2, 2, true),
-        _ if packs.is_multiple_of(64) => (32, 2, false),
-        _ => (MOST_LANES, 1, false),
-    };
-    let entry_bytes = packs * PACK_BYTES;
-    let work =
-        Work { lanes, entry_bytes, passes: members, most_rows: BLOCK, most_parts: usize::MAX };
-    let schedule = &Schedule::of(a, work)?;
-    let product = argument!(sddmm::csr::Product {
+    let lanes = packs.div_ceil(MOST_PACKS).next_power_of_two().min(WAVE);
+    let count = packs.div_ceil(lanes).min(MOST_PACKS);
+    let schedule = Schedule::of(
+        &c,
+        Work { lanes, passes, most_parts: usize::MAX, most_turns: MOST_TURNS, in_order: false },
+    )?;
+    let all = argument!(sddmm::csr::Operands {
         alpha,
         beta,
         xs: x,
@@ -43,12 +37,14 @@ fn by_rows(stream: &Stream, operands: &Operands) -> Option<Result> {
         conjugate_sum,
         x_row_bytes: row_bytes(&x)?,
         y_row_bytes: row_bytes(&y)?,
+        packs,
     });
     let (_, i, j, c) = parameters(&c);
     let sample = kernel!(sddmm::csr::sample[
-        i, j, x: ty, c, t: alpha.ty(), lanes, packs: each, at_once, batched: members > 1
-    ](product, schedule));
-    Some(stream.launch(schedule.blocks(), BLOCK, sample))
+        i, j, x: x.ty(), c, t: alpha.ty(), lanes, width, count,
+        at_once: lanes * count >= packs, batched: passes > 1
+    ](all, schedule: schedule.kernel));
+    Some(stream.launch(schedule.blocks, BLOCK, sample))
 }
 
 fn by_entries(stream: &Stream, operands: &Operands) -> Result {

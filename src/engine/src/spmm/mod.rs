@@ -1,4 +1,16 @@
-//! A sparse matrix times a dense matrix.
+//! A sparse matrix times a dense matrix. No product needs preparation, so none can be stale.
+//!
+//! | On a GPU | Method |
+//! |---|---|
+//! | CSR, BSR, blocked ELL | One launch, row by row. Each row goes by its length to a few lanes, a wave, a block or several blocks: see `kernels/operands/tiers.hip`. |
+//! | a column-major B | It is first copied by rows, unless a row is as small as one load. |
+//! | one column | SpMV. |
+//! | COO | A first kernel checks the order and writes row offsets. Sorted entries go the way of CSR, and others are added atomically. |
+//! | a transposed A | Large, wide products transpose CSR and go row by row. Others add atomically. |
+//! | 16-bit floats | B is copied into tiles for tensor cores if A's blocks are made of tiles, or if CSR is dense enough to expand. |
+//!
+//! Only atomic additions can round differently from run to run. `ROCSPARSE_DETERMINISTIC` has them
+//! replaced by a product with a sorted copy of A.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
@@ -15,7 +27,8 @@ use crate::mixed::WideCopy;
 pub use crate::mixed::scale;
 use crate::operands::{Batched, DenseBatch, Format, Sparse, check_batches};
 use crate::{
-    Analyses, Analysis, Context, Dense, Op, Result, Scalar, Storage, Workspace, mixed, same_type,
+    Analyses, Analysis, Context, Dense, Op, Result, Scalar, Storage, Type, Workspace, mixed,
+    same_type, settings, spmv,
 };
 
 /// C = alpha op(A) op(B) + beta C, for each member of a batch. With beta = 0, C is not read.
@@ -70,8 +83,8 @@ impl<'a> Product<'a> {
         self.operands()?.run(ctx, None)
     }
 
-    /// Needs no preparation. Without a buffer it allocates what it must have, and does without the
-    /// rest. It does the same unless the last query on A asked for enough, since callers of these
+    /// Needs no preparation. Without a buffer it takes temporary memory, or as little as will do if
+    /// that fails. It does the same unless the last query on A asked for enough, since callers of these
     /// interfaces reuse buffers that they take to be empty.
     pub fn run_in(&self, ctx: &Context, buffer: Option<Workspace>, info: &Analyses) -> Result {
         self.check_types()?;
@@ -124,7 +137,10 @@ impl Analysis for Reported {}
 
 impl<'a> Operands<'a> {
     fn buffer_size(&self, ctx: &Context) -> usize {
-        let route = Route::of(ctx, self);
+        self.bytes(ctx, Route::of(ctx, self))
+    }
+
+    fn bytes(&self, ctx: &Context, route: Route) -> usize {
         Workspace::measure(|workspace| {
             (Needs::plan(workspace, route, self), Extras::plan(workspace, ctx, route, self))
         })
@@ -138,30 +154,61 @@ impl<'a> Operands<'a> {
         {
             return mixed::with_wide_scalars(ctx, [alpha, beta], &|[_, beta]| scale(ctx, beta, c));
         }
+        if let Some((op, a, v)) = self.as_spmv() {
+            return spmv::multiply(ctx, op, a, v);
+        }
         let values = DenseBatch::of_arrays(a.format.values(), a.batch);
         mixed::apart_from(ctx, c, [values, b], &|[values, b]| {
-            Operands { a: a.with_values(values), b, ..*self }.run_apart(ctx, buffer)
+            let apart = Operands { a: a.with_values(values), b, ..*self };
+            apart.run_apart(ctx, Route::of(ctx, self), buffer)
         })
     }
 
-    fn run_apart(&self, ctx: &Context, buffer: Option<Workspace>) -> Result {
+    /// The product of CSR and one contiguous column, which has kernels of its own.
+    fn as_spmv(&self) -> Option<(Op, spmv::Matrix<'a>, spmv::Operands<'a>)> {
+        let Self { alpha, a, beta, c, .. } = *self;
+        let (Format::Csr(csr), None) = (a.format, a.blocks) else { return None };
+        let [x, y] = [self.b, c].map(|column| column.thin_as_rows().first);
+        let op = Op { transpose: a.transposed, conjugate: self.conjugate_a };
+        let matrix = spmv::Matrix::general(Storage::Csr(csr));
+        let suits = [y.n, x.ld, y.ld, c.batch.count] == [1; 4]
+            && alpha.ty().is_field()
+            && [x.values.ty(), y.values.ty()] == [alpha.ty(); 2]
+            && self.summation == Summation::Repeatable
+            && !self.conjugate_b
+            && (op.transpose || !op.conjugate)
+            && spmv::check(op, matrix, x.values, y.values, alpha.ty()).is_ok();
+        suits.then_some((op, matrix, spmv::Operands { alpha, x: x.values, beta, y: y.values }))
+    }
+
+    fn run_apart(&self, ctx: &Context, route: Route, buffer: Option<Workspace>) -> Result {
         let Self { a, b, c, .. } = *self;
-        let (route, temporary) = (Route::of(ctx, self), OnceCell::new());
+        let (temporary, mut has_extras) = (OnceCell::new(), true);
         let mut workspace = match buffer {
             Some(buffer) => buffer,
             None => {
-                let allocate = || ctx.temporary_for(|memory| Needs::plan(memory, route, self));
-                temporary.get_or_try_init(allocate)?.workspace()
+                let memory = ctx.temporary(Type::U8, self.bytes(ctx, route)).or_else(|_| {
+                    has_extras = false;
+                    ctx.temporary_for(|memory| Needs::plan(memory, route, self))
+                });
+                match memory {
+                    Err(_) if route == Route::Reorder && !settings::deterministic() => {
+                        return self.run_apart(ctx, Route::Scatter, None);
+                    }
+                    memory => temporary.get_or_try_init(|| memory)?.workspace(),
+                }
             }
         };
-        let Needs { wide_c, sorted } = Needs::plan(&mut workspace, route, self);
-        let extras = buffer.map(|_| Extras::plan(&mut workspace, ctx, route, self));
-        let extras = extras.unwrap_or_default();
+        let Needs { wide_c, offsets, reordering } = Needs::plan(&mut workspace, route, self);
+        let extras = has_extras.then(|| Extras::plan(&mut workspace, ctx, route, self));
+        let extras = Extras { offsets, ..extras.unwrap_or_default() };
 
-        let Some(sorted) = sorted else { return self.widen(ctx, route, wide_c.as_ref(), extras) };
+        let Some(reordering) = reordering else {
+            return self.widen(ctx, route, wide_c.as_ref(), extras);
+        };
         let alone = |all: DenseBatch<'a>, member| Batched::single(all.member(member));
         (0..a.batch.count).try_for_each(|member| {
-            let mut product = Operands { a: gpu::sorted_copy(ctx, sorted, &a, member)?, ..*self };
+            let mut product = Operands { a: gpu::reorder(ctx, reordering, &a, member)?, ..*self };
             let mut extras = extras;
             if a.batch.count > 1 {
                 (product.b, product.c) = (alone(b, member), alone(c, member));

@@ -1,13 +1,14 @@
 //! The ways that a product can take, and the memory that they use.
 
+use super::tuning::{MOST_PARTS_BYTES, TRANSPOSING_BYTES_EACH, TRANSPOSING_BYTES_PER_PROCESSOR};
 use crate::mixed::WideCopy;
-use crate::operands::chunks::LEAST_PIECE;
-use crate::operands::gpu::PACK_BYTES;
+use crate::operands::gpu::{PACK_BYTES, parameters};
+use crate::operands::tuning::most_probes;
 use crate::operands::{Batched, DenseBatch, Format, Sparse};
 use crate::primitives::Sorter;
 use crate::runtime::gpu::SCRATCH_BYTES;
 use crate::runtime::settings;
-use crate::{Array, Backend, Base, Context, Csr, Dense, Order, Scalar, Workspace};
+use crate::{Array, Backend, Base, Context, Csr, Dense, Order, Scalar, Type, Workspace, convert};
 
 /// The order in which the terms of an element of C are added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,76 +42,86 @@ pub(super) enum Route {
     Scatter,
     /// For COO on a GPU: one of the two, as its order turns out.
     Either,
-    /// For the same bits on a GPU: row by row, from a sorted copy of A.
-    Sort,
+    /// On a GPU: row by row, from a copy of op(A) in CSR.
+    Reorder,
 }
 
 impl Route {
-    pub fn of(ctx: &Context, Operands { a, summation, .. }: &Operands) -> Self {
+    pub fn of(ctx: &Context, operands: &Operands) -> Self {
+        let Operands { a, summation, .. } = operands;
         let scatters = a.transposed || (a.blocks.is_none() && *summation == Summation::Unordered);
-        let on_gpu = ctx.backend() != Backend::Cpu;
-        let in_doubt = on_gpu && matches!(a.format, Format::Coo(_));
-        match (scatters, in_doubt) {
-            (false, false) => Self::Gather,
-            _ if on_gpu && settings::deterministic() => Self::Sort,
-            (true, _) => Self::Scatter,
-            (false, true) => Self::Either,
+        if ctx.backend() == Backend::Cpu {
+            return if scatters { Self::Scatter } else { Self::Gather };
+        }
+        match a.format {
+            Format::Csr(_) | Format::Ell(_) | Format::EllRows(_) if !scatters => Self::Gather,
+            _ if settings::deterministic() => Self::Reorder,
+            Format::Coo(coo) if !scatters && coo.stride == 1 => Self::Either,
+            Format::Csr(_) if transposing_pays(ctx, operands) => Self::Reorder,
+            _ => Self::Scatter,
         }
     }
+}
+
+fn transposing_pays(ctx: &Context, Operands { alpha, a, c, .. }: &Operands) -> bool {
+    let Ok(Some(stream)) = ctx.gpu() else { return false };
+    let row_bytes = c.first.n.saturating_mul(alpha.ty().wide().size());
+    let saved =
+        row_bytes.saturating_sub(TRANSPOSING_BYTES_EACH).saturating_mul(a.format.positions());
+    saved > TRANSPOSING_BYTES_PER_PROCESSOR * stream.device.processors
 }
 
 /// What a product cannot do without.
 pub(super) struct Needs<'a> {
     /// For a narrow C that may be added to entry by entry.
     pub wide_c: Option<WideCopy<'a>>,
-    pub sorted: Option<SortedCopy<'a>>,
+    /// For the row offsets of each of COO's patterns.
+    pub offsets: Option<Array<'a>>,
+    pub reordering: Option<Reordering<'a>>,
 }
 
 impl<'a> Needs<'a> {
     pub fn plan(workspace: &mut Workspace<'a>, route: Route, operands: &Operands<'a>) -> Self {
-        let (c, ty) = (operands.c, operands.c.first.values.ty());
-        let widens = ty.is_narrow() && matches!(route, Route::Scatter | Route::Either);
+        let Operands { a, c, .. } = *operands;
+        let widens = c.ty().is_narrow() && matches!(route, Route::Scatter | Route::Either);
+        let offsets = (c.first.m + 1).saturating_mul(a.patterns());
         Self {
-            wide_c: widens.then(|| WideCopy::plan(workspace, c, ty.wide())),
-            sorted: (route == Route::Sort).then(|| SortedCopy::plan(workspace, operands)),
+            wide_c: widens.then(|| WideCopy::plan(workspace, c, c.ty().wide())),
+            offsets: (route == Route::Either).then(|| workspace.take(parameters(&a).1, offsets)),
+            reordering: (route == Route::Reorder).then(|| Reordering::plan(workspace, operands)),
         }
     }
 }
 
-/// What makes a product on a GPU faster, if the caller gives a buffer.
+/// The memory of a product on a GPU that goes row by row.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Extras<'a> {
     /// For a row-major copy of a column-major B.
     pub b: Option<DenseBatch<'a>>,
-    /// For the row offsets of each of COO's patterns.
+    /// From [`Needs`].
     pub offsets: Option<Array<'a>>,
     /// For the sums of long rows' parts, so that there can be more of those than scratch holds.
     pub parts: Option<Array<'a>>,
 }
 
 impl<'a> Extras<'a> {
+    /// What only makes the product faster.
     pub(super) fn plan(
         workspace: &mut Workspace<'a>,
         ctx: &Context,
         route: Route,
         operands: &Operands,
     ) -> Self {
-        let a = operands.a;
         if ctx.backend() == Backend::Cpu || route == Route::Scatter {
             return Self::default();
         }
-        let offsets = match a.format {
-            Format::Coo(coo) if route == Route::Either => {
-                Some(workspace.take(coo.rows.ty(), (coo.m + 1).saturating_mul(a.patterns())))
-            }
-            _ => None,
-        };
         let b = plan_copy_of_b(workspace, operands);
-        Self { b, offsets, parts: plan_parts(workspace, operands) }
+        Self { b, offsets: None, parts: plan_parts(workspace, operands) }
     }
 }
 
-/// Room for B in rows of whole packs, if it is column-major and has rows that are read twice.
+/// Room for B in rows of whole packs, if it is column-major, and has rows that are wider than a pack
+/// and are read twice.
 fn plan_copy_of_b<'a>(
     workspace: &mut Workspace<'a>,
     Operands { a, b, c, .. }: &Operands,
@@ -118,7 +129,11 @@ fn plan_copy_of_b<'a>(
     let (Dense { m, n, order, values, .. }, mut batch) = (b.first, b.batch);
     let members = if batch.stride == 0 { 1 } else { batch.count };
     let reads = (a.format.positions() * a.shape().width).saturating_mul(c.batch.count);
-    (order == Order::ColumnMajor && n > 1 && reads >= m.saturating_mul(members)).then(|| {
+    (order == Order::ColumnMajor
+        && n > 1
+        && n * values.ty().size() > PACK_BYTES
+        && reads >= m.saturating_mul(members))
+    .then(|| {
         let n = n.next_multiple_of(n.next_power_of_two().min(PACK_BYTES / values.ty().size()));
         let len = m.saturating_mul(n);
         let values = workspace.take(values.ty(), len.saturating_mul(members));
@@ -127,20 +142,51 @@ fn plan_copy_of_b<'a>(
     })
 }
 
-/// With this much for their sums, the parts of long rows no longer outlast the rest of a launch.
-const MOST_PARTS_BYTES: usize = 1 << 20;
-
-/// Room for a row of sums to each piece of A, if that is much more than the scratch holds.
+/// Room for a row of sums to each part of A, if that is much more than the scratch holds.
 fn plan_parts<'a>(workspace: &mut Workspace<'a>, operands: &Operands) -> Option<Array<'a>> {
     let Operands { alpha, a, c, .. } = operands;
-    let (ty, pieces) = (alpha.ty().wide(), a.format.positions() / LEAST_PIECE);
-    let sums = pieces.saturating_mul(c.first.n).saturating_mul(c.batch.count);
-    let splits = matches!((a.format, a.blocks), (Format::Csr(_) | Format::Coo(_), None));
-    (splits && sums > 2 * SCRATCH_BYTES / ty.size())
-        .then(|| workspace.take(ty, MOST_PARTS_BYTES / ty.size()))
+    let (ty, parts) = (alpha.ty().wide(), most_probes(a.format.positions()));
+    let sums = (parts * a.shape().height).saturating_mul(c.first.n).saturating_mul(c.batch.count);
+    (sums > 2 * SCRATCH_BYTES / ty.size())
+        .then(|| workspace.take(ty, sums.min(MOST_PARTS_BYTES / ty.size())))
 }
 
-/// One member of op(A), but for the conjugation, in CSR.
+/// The memory for copying one member of op(A), but for the conjugation, into CSR.
+#[derive(Clone, Copy)]
+pub(crate) enum Reordering<'a> {
+    /// `t` is the transpose of `padded`: A with a further row and column, which get the positions
+    /// that hold no entry.
+    Transpose {
+        padded: Csr<'a>,
+        t: Csr<'a>,
+        memory: Array<'a>,
+    },
+    Sort(SortedCopy<'a>),
+}
+
+impl<'a> Reordering<'a> {
+    fn plan(workspace: &mut Workspace<'a>, operands: &Operands<'a>) -> Self {
+        let a = match operands.a.format {
+            Format::Csr(a) if a.m.max(a.n) < i32::MAX as usize - 1 => a,
+            _ => return Self::Sort(SortedCopy::plan(workspace, operands)),
+        };
+        let (i, j, nnz) = (a.offsets.ty(), a.columns.ty(), a.nnz());
+        let [padded, t] = [(a.m + 1, a.n + 1), (a.n + 1, a.m + 1)].map(|(m, n)| Csr {
+            m,
+            n,
+            offsets: workspace.take(i, m + 1),
+            columns: workspace.take(j, nnz),
+            ..a
+        });
+        let t = Csr { values: workspace.take(a.values.ty(), nnz), ..t };
+        Self::Transpose {
+            padded,
+            t,
+            memory: workspace.take(Type::U8, convert::transpose_size(nnz, i, j)),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct SortedCopy<'a> {
     pub a: Csr<'a>,
@@ -152,7 +198,7 @@ pub(crate) struct SortedCopy<'a> {
 
 impl<'a> SortedCopy<'a> {
     fn plan(workspace: &mut Workspace<'a>, Operands { a, b, c, .. }: &Operands) -> Self {
-        let ((_, i, j, ty), nnz) = (crate::operands::gpu::parameters(a), a.format.positions());
+        let ((_, i, j, ty), nnz) = (parameters(a), a.format.positions());
         let (m, n) = (c.first.m, b.first.m);
         let [offsets, order] = [m + 1, nnz].map(|len| workspace.take(i, len));
         let (columns, values) = (workspace.take(j, nnz), workspace.take(ty, nnz));

@@ -1,0 +1,60 @@
+// What the products by tiles share: B in tiles, and the way from a team's sums to C.
+#pragma once
+#include "operands/operands.hip"
+
+#include "prelude/tiles.hip"
+
+constexpr int TEAM = 32, TEAMS = BLOCK / TEAM, TILE_ROWS = 16, TILE_COLUMNS = 64;
+
+// A batch of matrices as right tiles, padded with zeros: `steps` of 16 rows for every 64 columns.
+template <class A> struct Tiled {
+    Pack<A, 8>* packs;
+    i64 steps, across, members;
+
+    // The top of the tile that starts at this column.
+    DEVICE const Pack<A, 8>* column(i64 member, i64 left) const {
+        return packs + ((members > 1 ? member : 0) * across + left / TILE_COLUMNS) * steps * STEP_PACKS;
+    }
+};
+
+using Team = Group<TEAM>;
+using HeldTile = f32[TILE_ROWS][TILE_COLUMNS + 1];
+
+DEVICE void hold(HeldTile& held, const TileSums& sums) {
+#pragma unroll
+    for (int s = 0; s < 32; s++)
+        held[TileSums::row(s / 8)][TileSums::first_column() + s % 8] = sums.at[s / 8][s % 8];
+}
+
+// Updates the tile of C at (top, left) with the sum of `count` held ones. So many teams call it, each
+// with its `turn`. A thread takes 8 neighbours along one of C's lines.
+template <class C>
+DEVICE void store_tile(const Dense<C>& c, i64 top, i64 left, f32 alpha, f32 beta, const HeldTile* held,
+                       int count, int turn) {
+    int height = int(smaller<i64>(c.m - top, TILE_ROWS));
+    int width = int(smaller<i64>(c.n - left, TILE_COLUMNS));
+    bool by_rows = c.column_stride == 1;
+#pragma unroll 1
+    for (int e = turn * TEAM + Team::lane(); e < TILE_ROWS * TILE_COLUMNS / 8; e += TEAM * count) {
+        int i = by_rows ? e / 8 : e % 2 * 8, j = by_rows ? e % 8 * 8 : e / 2;
+        if (i >= height || j >= width) continue;
+        f32 sum[8] = {};
+#pragma unroll 1
+        for (int other = 0; other < count; other++)
+#pragma unroll
+            for (int w = 0; w < 8; w++) sum[w] += held[other][by_rows ? i : i + w][by_rows ? j + w : j];
+        C* y = &c(top + i, left + j);
+        int inside = by_rows ? width - j : height - i;
+        if (u64(y) % 16 == 0 && inside >= 8) {
+            Pack<C, 8> pack = {};
+            if (beta != 0) pack = *(Pack<C, 8>*)y;
+#pragma unroll
+            for (int w = 0; w < 8; w++) update(pack.at[w], alpha, sum[w], beta);
+            *(Pack<C, 8>*)y = pack;
+        } else {
+#pragma unroll
+            for (int w = 0; w < 8; w++)
+                if (w < inside) update(y[w], alpha, sum[w], beta);
+        }
+    }
+}

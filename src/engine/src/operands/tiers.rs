@@ -1,0 +1,96 @@
+//! The host's side of `kernels/operands/tiers.hip`.
+
+use super::tuning::*;
+use super::views::{DenseBatch, Sparse};
+use crate::kernels::operands::tiers::{self, PROBES_EACH};
+use crate::runtime::gpu::BLOCK;
+
+/// What a kernel makes of a matrix.
+pub struct Work {
+    /// The threads that share an entry.
+    pub lanes: usize,
+    pub passes: usize,
+    /// How many parts of cut rows each pass has room for.
+    pub most_parts: usize,
+    /// The most rows that a team takes in turn.
+    pub most_turns: usize,
+    /// Whether one group must take each row, from its first entry to its last.
+    pub in_order: bool,
+}
+
+pub struct Schedule {
+    pub kernel: tiers::Schedule,
+    pub blocks: usize,
+    /// How many parts a pass may have.
+    pub parts: usize,
+}
+
+impl Schedule {
+    /// There is none if the kernels' 32-bit counts would overflow.
+    pub fn of(
+        a: &Sparse,
+        Work { lanes, passes, most_parts, most_turns, in_order }: Work,
+    ) -> Option<Self> {
+        let (m, nnz, terms) = (a.format.rows(), a.format.positions(), a.shape().width);
+        let (mean, rows) = (nnz.div_ceil(m), m.saturating_mul(passes));
+        // The entries that give so many groups so many terms each.
+        let entries = |groups: usize, each: usize| groups * each.div_ceil(terms);
+        let fills_gpu = |threads_each: usize| rows.saturating_mul(threads_each) >= THREADS;
+        let (in_wave, in_block) = (WAVE / lanes, BLOCK / lanes);
+
+        let mut slices = 1;
+        while slices < in_wave
+            && !in_order
+            && mean > entries(slices, slice_terms(lanes, fills_gpu(slices * lanes)))
+        {
+            slices *= 2;
+        }
+        // The terms of each group, if all were spread evenly over a full GPU.
+        let load = nnz.saturating_mul(lanes * terms).saturating_mul(passes) / THREADS;
+        let by_blocks = !fills_gpu(2 * WAVE)
+            && mean > entries(in_wave, BLOCK_TERMS).max(entries(1, SHORTEST_BLOCK_ROW));
+        let (team_row, wave_row, scanners) = if in_order {
+            (nnz, nnz, 0)
+        } else if by_blocks {
+            (0, 0, m)
+        } else {
+            let team_row = (2 * mean).max(entries(slices, team_terms(load)));
+            let wave_row = team_row.max(entries(in_wave, wave_terms(load)));
+            (team_row, wave_row, scanners(m, load, passes))
+        };
+        let usual =
+            entries(in_block, BLOCK_TERMS).max(mean.min(entries(in_block, LONGEST_USUAL_TERMS)));
+        let spacing =
+            usual.max(wave_row).max(nnz.div_ceil(most_probes(nnz).min(most_parts).max(1)));
+        let parts = if nnz > 2 * spacing { nnz.div_ceil(spacing) } else { 0 };
+        let probers = parts.div_ceil(PROBES_EACH);
+        let run_bits = if m > scanners * 2 * BLOCK { RUN_BITS } else { 0 };
+
+        let teams = in_block / slices;
+        let turns =
+            (rows / teams / FEWEST_CHUNKS).min((entries(slices, CHUNK_TERMS) / mean).max(2));
+        let chunk_rows = (teams * turns.clamp(1, most_turns)).min(BLOCK);
+        let (helpers, chunks) = (probers + scanners, m.div_ceil(chunk_rows));
+        let blocks = (helpers + chunks).saturating_mul(passes);
+        let kernel = argument!(operands::tiers::Schedule {
+            passes,
+            helpers,
+            probers,
+            chunks,
+            chunk_rows,
+            slice_bits: slices.ilog2() as usize,
+            run_bits,
+            team_row,
+            wave_row,
+            spacing,
+        });
+        let fits = spacing < 1 << 29 && m < 1 << 31 && blocks < (1 << 32) / BLOCK;
+        fits.then_some(Self { kernel, blocks, parts })
+    }
+}
+
+/// The bytes from one row of a matrix to the next, if the kernels can hold that, and count its rows.
+pub fn row_bytes(matrix: &DenseBatch) -> Option<usize> {
+    let bytes = matrix.first.strides().0.checked_mul(matrix.ty().size())?;
+    (bytes.max(matrix.first.m) < 1 << 31 && matrix.first.n < 1 << 30).then_some(bytes)
+}
