@@ -1,34 +1,5 @@
-#include <dlfcn.h>
-
 #include "cusparse_products.h"
-
-typedef struct {
-    void* bytes;
-    size_t size;
-} code;
-
-/* From the NVRTC that a handle on CUDA has loaded. */
-static int (*nvrtc(const char* name))() {
-    void* library = dlopen("libnvrtc.so.13", RTLD_NOW | RTLD_NOLOAD);
-    if (!library) library = dlopen("libnvrtc.so.12", RTLD_NOW | RTLD_NOLOAD);
-    CHECK(library != NULL);
-    int (*function)();
-    *(void**)&function = dlsym(library, name);
-    CHECK(function != NULL);
-    return function;
-}
-
-static code compile(const char* source) {
-    const char* options[] = {"-dlto", "-rdc=true"};
-    void* program;
-    code ir;
-    CHECK(!nvrtc("nvrtcCreateProgram")(&program, source, "operator.cu", 0, NULL, NULL));
-    CHECK(!nvrtc("nvrtcCompileProgram")(program, 2, options));
-    CHECK(!nvrtc("nvrtcGetLTOIRSize")(program, &ir.size));
-    CHECK(!nvrtc("nvrtcGetLTOIR")(program, ir.bytes = host_memory(ir.size)));
-    CHECK(!nvrtc("nvrtcDestroyProgram")(&program));
-    return ir;
-}
+#include "lto.h"
 
 static cusparseStatus_t make_plan(cusparseSpMMOpPlan_t* plan, cu_sparse a, cu_dense b, cu_dense c,
                                   const code ir[3], size_t* size) {
@@ -57,9 +28,9 @@ CU_TEST(spmm_op_uses_the_callers_operators_on_cuda_and_refuses_elsewhere) {
         return;
     }
 
-    ir[0] = compile("__device__ float add_op(float x, float y) { return x > y ? x : y; }");
-    ir[1] = compile("__device__ float mul_op(float a, float b) { return 4 + a - 2 * b; }");
-    ir[2] = compile("__device__ float epilogue(float sum, float old) { return 3 * sum - old; }");
+    ir[0] = compile_lto("__device__ float add_op(float x, float y) { return x > y ? x : y; }");
+    ir[1] = compile_lto("__device__ float mul_op(float a, float b) { return 4 + a - 2 * b; }");
+    ir[2] = compile_lto("__device__ float epilogue(float sum, float old) { return 3 * sum - old; }");
     CU(make_plan(&plan, a, b, c, ir, &size));
     CU(API(SpMMOp)(plan, device_memory(size + 1)));
     for (int i = 0; i < M; i++) for (int j = 0; j < N; j++) {

@@ -345,9 +345,10 @@ TEST(a_run_of_coo_entries_may_cross_any_number_of_blocks) {
     }
 }
 
-/* Over 32 MiB, where a GPU scales y by a launch of its own. */
+/* Larger than the cache, where a GPU scales y by a launch of its own. */
 TEST(a_large_coo_product_scales_y_once) {
-    enum { M = 2200, LENGTH = 700 };
+    enum { LENGTH = 700 };
+    const int M = is_slow_device() ? 100 : 2200;
     int* lengths = NEW(int, M);
     for (int i = 0; i < M; i++) lengths[i] = i % 50 ? LENGTH - i % 7 : 0;
     matrix a = with_row_lengths(C64, M, LENGTH, lengths);
@@ -362,8 +363,9 @@ TEST(a_large_coo_product_scales_y_once) {
 /* Large enough for an analysis to look at: rows of three shapes at any distance from the diagonal,
  * rows that differ from those in one entry, and empty ones. Row 7 has `longest` entries. */
 static matrix repetitive_matrix(precision p, int longest) {
-    enum { M = 80000, LENGTH = 56 };
-    matrix a = {.m = M, .n = M + 9000, .offsets = NEW(int, M + 1)};
+    enum { LENGTH = 56 };
+    const int M = is_slow_device() ? 4000 : 80000;
+    matrix a = {.m = M, .n = M + 3 * longest, .offsets = NEW(int, M + 1)};
     a.rows = NEW(int, M * LENGTH + longest), a.columns = NEW(int, M * LENGTH + longest);
     for (int i = 0; i < M; i++) {
         int length = i == 7 ? longest : i % 101 == 0 ? 0 : LENGTH - i % 3 / 2;

@@ -27,18 +27,6 @@ template <class J, class T> struct Run {
     T sum;
 };
 
-// The inclusive prefix sum, begun afresh at each lane that `restarts`.
-template <class T> DEVICE T segmented_scan(T value, bool restarts) {
-    u64 starts = (Whole::ballot(restarts) | 1) << (63 - Whole::lane());
-    int reach = __clzll(starts);
-#pragma unroll
-    for (int distance = 1; distance < WAVE; distance *= 2) {
-        T before = Whole::shuffle_up(value, distance);
-        if (distance <= reach) value += before;
-    }
-    return value;
-}
-
 // A wave's way through a list of terms. It adds all runs to y but the first and the last.
 template <class J, class T> struct Runs {
     T* y;

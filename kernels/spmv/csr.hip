@@ -5,13 +5,12 @@
 // helpers: waves that each search for the bundle around one multiple of the piece size, and take a
 // piece of it. Which lane adds what depends on the pattern alone.
 #include "spmv/operands.hip"
-#include "spmv/twins.hip"
 
 enum Mode {
-    GATHER,          // y = alpha A x + beta y
-    GATHER_BY_TWINS, // the same, reading each short row's columns from its twin
-    SCATTER,         // y += alpha A^T x
-    MIRROR,          // the same, without the diagonal
+    GATHER,        // y = alpha A x + beta y
+    GATHER_PLACED, // the same, where entry k has the value at `places[k]`
+    SCATTER,       // y += alpha A^T x
+    MIRROR,        // the same, without the diagonal
 };
 
 // A row is short if its lanes can take it in this many steps. A bundle of those fits in a piece.
@@ -27,9 +26,9 @@ template <class T> struct Helpers {
     DEVICE i64 piece() const { return 1ll << piece_bits; }
 };
 
-template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool LARGE>
+template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool ALIGNED, bool LARGE>
 struct Product {
-    static constexpr bool GATHERS = MODE == GATHER || MODE == GATHER_BY_TWINS;
+    static constexpr bool GATHERS = MODE == GATHER || MODE == GATHER_PLACED;
     static constexpr int BUNDLE = WAVE / LANES;
     // Holds a row or a bundle a little past the last.
     using Row = decltype(J() + 0u);
@@ -37,33 +36,36 @@ struct Product {
     const Csr<I, J, A>& a;
     const Operands<X, T>& v;
     const Helpers<T>& helpers;
-    const Twin<I>* twins;
+    const I* places;
 
     // WIDTH lanes take `count` entries of a row from `begin` on, and each gets their sum.
-    template <int WIDTH, bool OWN_COLUMNS = true>
-    DEVICE T walk(Row row, I begin, int count, Twin<I> twin) const {
+    template <int WIDTH>
+    DEVICE T walk(Row row, I begin, int count) const {
         constexpr int STEP = DEPTH * WIDTH;
         // A few lanes each take neighbouring entries, so that one request fetches the whole row.
         constexpr int GAP = WIDTH <= 4 ? 1 : WIDTH;
         int skip = Lanes<WIDTH>::lane() * (GAP == 1 ? DEPTH : 1), left = count - skip;
         T sum = 0;
         if (left > 0) {
-            const X* x = precomputed(v.x + (twin.shift - a.base));
+            const X* x = precomputed(v.x - a.base);
             T* y = precomputed(v.y - a.base);
             T factor = GATHERS ? T(0) : v.alpha.get() * T(v.x[row]);
 
             I k = begin + skip;
             J column[DEPTH];
             A value[DEPTH];
+            I place[DEPTH];
             auto present = [&](int u) { return u == 0 || u * GAP < left; };
             auto fetch = [&] {
-                const J* columns = precomputed(a.columns + (k + (twin.begin - begin)));
+                const J* columns = precomputed(a.columns + k);
                 const A* values = precomputed(a.values + k);
 #pragma unroll
                 for (int u = 0; u < DEPTH; u++) {
-                    constexpr bool ONCE = LARGE && OWN_COLUMNS;
-                    column[u] = present(u) ? load_matrix<ONCE>(columns + u * GAP) : 0;
-                    value[u] = present(u) ? load_matrix<LARGE>(values + u * GAP) : A(0);
+                    column[u] = present(u) ? load_matrix<LARGE>(columns + u * GAP) : 0;
+                    if constexpr (MODE == GATHER_PLACED)
+                        place[u] = present(u) ? load_matrix<LARGE>(precomputed(places + k) + u * GAP) : 0;
+                    else
+                        value[u] = present(u) ? load_whole<ALIGNED, LARGE>(values + u * GAP) : A(0);
                 }
             };
             // With the loop's branch between them, no fetch is scheduled behind a read of x.
@@ -76,7 +78,10 @@ struct Product {
                 X operand[DEPTH];
 #pragma unroll
                 for (int u = 0; u < DEPTH; u++)
-                    operand[u] = GATHERS && present(u) ? load_cached(x + column[u]) : X(0);
+                    if constexpr (MODE == GATHER_PLACED) value[u] = present(u) ? load_whole<ALIGNED>(a.values + place[u]) : A(0);
+#pragma unroll
+                for (int u = 0; u < DEPTH; u++)
+                    operand[u] = GATHERS && present(u) ? load_whole<ALIGNED>(x + column[u]) : X(0);
                 load_together(operand);
 #pragma unroll
                 for (int u = 0; u < DEPTH; u++) {
@@ -100,11 +105,7 @@ struct Product {
         Row row = bundle * BUNDLE + Whole::lane() / LANES;
         bool mine = row < Row(a.m), leads = Lanes<LANES>::lane() == 0;
         I begin = 0, length = 0;
-        Twin<I> twin = {};
-        if (mine) {
-            begin = offset(row), length = offset(row + 1) - begin;
-            twin = MODE == GATHER_BY_TWINS ? twins[row] : Twin<I>{begin, 0};
-        }
+        if (mine) begin = offset(row), length = offset(row + 1) - begin;
         if (HELPING && (begin < from || begin > to || length > helpers.piece()))
             mine = false, length = 0;
 
@@ -118,14 +119,14 @@ struct Product {
             waiting = Whole::ballot(length > limit && leads);
             mine = mine && length <= limit;
         }
-        T sum = walk<LANES, MODE != GATHER_BY_TWINS>(row, begin, mine ? int(length) : 0, twin);
+        T sum = walk<LANES>(row, begin, mine ? int(length) : 0);
         if (GATHERS && mine && leads) v.store(row, sum);
 
         for (; waiting; waiting &= waiting - 1) {
             int owner = lowest_bit(waiting);
             I start = Whole::shuffle(begin, owner);
             row = bundle * BUNDLE + owner / LANES;
-            sum = walk<WAVE>(row, start, Whole::shuffle(int(length), owner), {start, 0});
+            sum = walk<WAVE>(row, start, Whole::shuffle(int(length), owner));
             if (GATHERS && Whole::lane() == 0) v.store(row, sum);
         }
     }
@@ -164,7 +165,7 @@ struct Product {
         int first = (begin + helpers.piece() - 1) >> helpers.piece_bits;
         int last = (end - 1) >> helpers.piece_bits;
         I from = helper == first ? begin : k, to = helper == last ? end : I(k + helpers.piece());
-        T sum = walk<WAVE>(row, from, int(to - from), {from, 0});
+        T sum = walk<WAVE>(row, from, int(to - from));
         if (!GATHERS) return;
         auto slot = [&](int other) { return helpers.sums + other; };
         bool has_total = first == last || collect(helpers.tickets + first, slot, helper, first, last, sum);
@@ -178,13 +179,27 @@ constexpr int resident_blocks = sizeof(T) > sizeof(Real<T>) ? 4
                                 : sizeof(I) > 4 || DEPTH * sizeof(T) > 32 ? 5
                                 : MODE < SCATTER && DEPTH == IN_FLIGHT ? 8 : 6;
 
-template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool LARGE>
+template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool ALIGNED, bool LARGE>
 RESIDENT_KERNEL(BLOCK, (resident_blocks<I, T, DEPTH, MODE>))
-multiply(Csr<I, J, A> a, Operands<X, T> v, Helpers<T> helpers, const Twin<I>* twins) {
-    Product<I, J, A, X, T, LANES, DEPTH, MODE, LARGE> product{a, v, helpers, twins};
+multiply(Csr<I, J, A> a, Operands<X, T> v, Helpers<T> helpers, const I* places) {
+    Product<I, J, A, X, T, LANES, DEPTH, MODE, ALIGNED, LARGE> product{a, v, helpers, places};
     if (!product.GATHERS && v.alpha.get() == T(0)) return;
     if (blockIdx.x < u32(helpers.blocks))
         product.help(int(wave_index(blockIdx.x)));
     else
         product.template rows<false>(wave_index(blockIdx.x + u32(helpers.earlier - helpers.blocks)));
+}
+
+// What `measure` counts, in entries.
+enum Statistic { HEAVIEST_BUNDLE, IN_LONG_ROWS };
+
+template <class I, class J> KERNEL(BLOCK) measure(Csr<I, J> a, i64 bundle, i64 long_row, i64* statistics) {
+    i64 heaviest = 0, in_long_rows = 0;
+    for (i64 row : my_share(a.m)) {
+        const i64 length = a.end(row) - a.begin(row);
+        if (length > long_row) in_long_rows += length;
+        if ((row & (bundle - 1)) == 0) heaviest = larger(heaviest, a.begin(smaller(row + bundle, a.m)) - a.begin(row));
+    }
+    heaviest = Block<BLOCK>::reduce(heaviest, Greatest{}), in_long_rows = Block<BLOCK>::sum(in_long_rows);
+    if (threadIdx.x == 0) atomic_max(statistics + HEAVIEST_BUNDLE, heaviest), atomic_add(statistics + IN_LONG_ROWS, in_long_rows);
 }

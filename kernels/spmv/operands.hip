@@ -9,14 +9,23 @@ template <class X, class T> struct Operands {
     Scalar<T> alpha, beta;
     const X* x;
     T* y;
-    i64 conjugated;
+    // If `narrow`, y has the 16-bit type of x instead.
+    i64 conjugated, narrow;
 
     template <class A> DEVICE T entry(A value) const { return conjugate_if(conjugated, T(value)); }
 
     // Finishes a row, given all of its sum. A zero alpha hides NaN in either pointer mode.
     DEVICE void store(i64 row, T sum) const {
         T factor = alpha.get();
-        y[row] = blend(factor, factor == T(0) ? T(0) : sum, beta.get(), y + row);
+        if (factor == T(0)) sum = T(0);
+        if constexpr (2 * sizeof(X) == sizeof(T)) {
+            if (narrow) {
+                const T old = beta.get() == T(0) ? T(0) : T(((X*)y)[row]);
+                ((X*)y)[row] = X(blend(factor, sum, beta.get(), &old));
+                return;
+            }
+        }
+        y[row] = blend(factor, sum, beta.get(), y + row);
     }
 };
 
@@ -24,6 +33,14 @@ template <class X, class T> struct Operands {
 // fits should stay there for the next product.
 template <bool LARGE, class T> DEVICE T load_matrix(const T* from) {
     return LARGE ? load_streaming(from) : load_cached(from);
+}
+
+// The same, in one request if a complex number is known to be ALIGNED to its size.
+template <bool ALIGNED, bool STREAMING = false, class T> DEVICE T load_whole(const T* from) {
+    if constexpr (ALIGNED)
+        return load_matrix<STREAMING>((const Pack<T, 1>*)from).at[0];
+    else
+        return load_matrix<STREAMING>(from);
 }
 
 // The entries that a lane asks for before it waits for any.
@@ -53,4 +70,16 @@ DEVICE bool collect(i32* counter, Slot slot, int own, int first, int last, T& su
     sum = Whole::sum(sum);
     if (Whole::lane() == 0) store_relaxed(counter, 0);
     return true;
+}
+
+// The inclusive prefix sum, begun afresh at each lane that `restarts`.
+template <class T> DEVICE T segmented_scan(T value, bool restarts) {
+    u64 starts = (Whole::ballot(restarts) | 1) << (63 - Whole::lane());
+    int reach = __clzll(starts);
+#pragma unroll
+    for (int distance = 1; distance < WAVE; distance *= 2) {
+        T before = Whole::shuffle_up(value, distance);
+        if (distance <= reach) value += before;
+    }
+    return value;
 }

@@ -238,6 +238,15 @@ typedef enum cusparseSpMVAlg_t {
 } cusparseSpMVAlg_t;
 
 /**
+ * The algorithm asked of `cusparseSpMVOp`. Under `ALG2` the analysis may keep A's values.
+ */
+typedef enum cusparseSpMVOpAlg_t {
+    CUSPARSE_SPMVOP_ALG_DEFAULT = 0,
+    CUSPARSE_SPMVOP_ALG1 = 1,
+    CUSPARSE_SPMVOP_ALG2 = 2,
+} cusparseSpMVOpAlg_t;
+
+/**
  * Which values `cusparseSpSV_updateMatrix` replaces.
  */
 typedef enum cusparseSpSVUpdate_t {
@@ -357,6 +366,10 @@ typedef struct cusparseSpGEMMDescr cusparseSpGEMMDescr;
 
 typedef struct cusparseSpMMOpPlan cusparseSpMMOpPlan;
 
+typedef struct cusparseSpMVOpDescr cusparseSpMVOpDescr;
+
+typedef struct cusparseSpMVOpPlan cusparseSpMVOpPlan;
+
 typedef struct cusparseSpMatDescr cusparseSpMatDescr;
 
 typedef struct cusparseSpSMDescr cusparseSpSMDescr;
@@ -454,6 +467,16 @@ typedef struct cusparseSpGEMMDescr *cusparseSpGEMMDescr_t;
  * A product with the caller's operators, and its compiled kernel.
  */
 typedef struct cusparseSpMMOpPlan *cusparseSpMMOpPlan_t;
+
+/**
+ * A matrix that is analysed for `cusparseSpMVOp`.
+ */
+typedef struct cusparseSpMVOpDescr *cusparseSpMVOpDescr_t;
+
+/**
+ * Such a matrix, and the epilogue of its products.
+ */
+typedef struct cusparseSpMVOpPlan *cusparseSpMVOpPlan_t;
 
 /**
  * What `cusparseSpSV_analysis` finds, and its copy of the matrix's values.
@@ -6612,6 +6635,80 @@ enum cusparseStatus_t cusparseSpMV(cusparseHandle_t handle,
                                    cudaDataType computeType,
                                    enum cusparseSpMVAlg_t alg,
                                    void *externalBuffer);
+
+/**
+ * Stores the size of the buffer that `cusparseSpMVOp_createDescr` needs, which is zero. The vectors'
+ * arrays are not read.
+ */
+enum cusparseStatus_t cusparseSpMVOp_bufferSize(cusparseHandle_t handle,
+                                                enum cusparseOperation_t opA,
+                                                cusparseConstSpMatDescr_t matA,
+                                                cusparseConstDnVecDescr_t vecX,
+                                                cusparseDnVecDescr_t vecY,
+                                                cusparseDnVecDescr_t vecZ,
+                                                cudaDataType computeType,
+                                                enum cusparseSpMVOpAlg_t alg,
+                                                size_t *bufferSize);
+
+/**
+ * Studies the pattern of A for `cusparseSpMVOp`, and may block. A's arrays must outlive the products.
+ * Its indices may not change afterwards, nor under `CUSPARSE_SPMVOP_ALG2` its values. The vectors'
+ * arrays are not read.
+ */
+enum cusparseStatus_t cusparseSpMVOp_createDescr(cusparseHandle_t handle,
+                                                 cusparseSpMVOpDescr_t *desc,
+                                                 enum cusparseOperation_t opA,
+                                                 cusparseConstSpMatDescr_t matA,
+                                                 cusparseConstDnVecDescr_t vecX,
+                                                 cusparseDnVecDescr_t vecY,
+                                                 cusparseDnVecDescr_t vecZ,
+                                                 cudaDataType computeType,
+                                                 enum cusparseSpMVOpAlg_t alg,
+                                                 void *buffer);
+
+/**
+ * Destroys a descriptor. Null is allowed, and its plans stay usable.
+ */
+enum cusparseStatus_t cusparseSpMVOp_destroyDescr(cusparseSpMVOpDescr_t desc);
+
+/**
+ * Makes a plan for `cusparseSpMVOp`. With a `codeSize` of zero it has no epilogue.
+ *
+ * Otherwise `code` holds the LTO-IR of the device function `T spmvop_epilogue(int row, T value)`, where
+ * T is the compute type, `float` or `double`. That needs the CUDA back end.
+ */
+enum cusparseStatus_t cusparseSpMVOp_createPlan(cusparseHandle_t handle,
+                                                cusparseSpMVOpDescr_t desc,
+                                                cusparseSpMVOpPlan_t *plan,
+                                                const void *code,
+                                                size_t codeSize);
+
+/**
+ * Destroys a plan. Null is allowed.
+ */
+enum cusparseStatus_t cusparseSpMVOp_destroyPlan(cusparseSpMVOpPlan_t plan);
+
+/**
+ * Copies `data_size` bytes from the host to the `__constant__` or `__device__` variable of this name
+ * in the plan's epilogue, in stream order. Each plan has its own variables. It blocks.
+ */
+enum cusparseStatus_t cusparseSpMVOp_setGlobalUserData(cusparseHandle_t handle,
+                                                       cusparseSpMVOpPlan_t plan,
+                                                       const char *global_data_name,
+                                                       void *input_data,
+                                                       size_t data_size);
+
+/**
+ * z(i) = spmvop_epilogue(i, alpha * (op(A) * x)(i) + beta * y(i)), where z may be y. With beta = 0, y
+ * is not read.
+ */
+enum cusparseStatus_t cusparseSpMVOp(cusparseHandle_t handle,
+                                     cusparseSpMVOpPlan_t plan,
+                                     const void *alpha,
+                                     const void *beta,
+                                     cusparseConstDnVecDescr_t vecX,
+                                     cusparseConstDnVecDescr_t vecY,
+                                     cusparseDnVecDescr_t vecZ);
 
 /**
  * Stores the size of the buffer that `cusparseSbsrsv2_solve` needs.

@@ -32,6 +32,7 @@ mod spgemm;
 mod spmm;
 mod spmm_op;
 mod spmv;
+mod spmv_op;
 mod trisolve;
 
 mod removed;

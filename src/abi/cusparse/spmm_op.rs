@@ -84,7 +84,7 @@ fn cusparseSpMMOp_destroyPlan(plan: cusparseSpMMOpPlan_t) -> Result {
     plan.destroy_if_present()
 }
 
-fn code<'a>(buffer: Arg<'a, *const c_void>, size: Arg<usize>) -> Result<&'a [u8]> {
+pub fn code<'a>(buffer: Arg<'a, *const c_void>, size: Arg<usize>) -> Result<&'a [u8]> {
     let start = buffer.required()?.value();
     ensure!(
         (1..=isize::MAX as usize).contains(&size.value()),

@@ -26,7 +26,7 @@ macro_rules! step {
             let (op, ty) = (opA.decode()?, computeType.decode()?);
             alg.decode()?;
             let v = Operands { alpha: alpha.scalar_of(ctx, ty)?, x, beta: beta.scalar_of(ctx, ty)?, y };
-            check(op, a, v)?;
+            check(op, a, x, y, ty)?;
             let ($ctx, $op, $a, $v) = (ctx, op, a, v);
             $body
         }
@@ -61,9 +61,9 @@ step! {
 }
 
 /// Unlike rocSPARSE, cuSPARSE refuses a vector that is too long.
-fn check(op: Op, a: &SparseMatrix, v: Operands) -> Result {
+pub fn check(op: Op, a: &SparseMatrix, x: Array, y: Array, compute: Type) -> Result {
     let (m, n) = a.storage.shape();
-    let (shape, lengths) = (op.shape(m, n), (v.y.len(), v.x.len()));
+    let (shape, lengths) = (op.shape(m, n), (y.len(), x.len()));
     ensure!(shape == lengths, InvalidSize, "op(A) is {shape:?}, but vecY and vecX are {lengths:?}");
-    spmv::check(op, a.into(), v.x, v.y, v.alpha.ty())
+    spmv::check(op, a.into(), x, y, compute)
 }

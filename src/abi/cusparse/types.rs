@@ -268,6 +268,25 @@ opaque! {
     cusparseSpMMOpPlan_t, struct cusparseSpMMOpPlan => crate::spmm_op::Plan
 }
 
+c_enum! {
+    /// The algorithm asked of `cusparseSpMVOp`. Under `ALG2` the analysis may keep A's values.
+    cusparseSpMVOpAlg_t {
+        CUSPARSE_SPMVOP_ALG_DEFAULT = 0,
+        CUSPARSE_SPMVOP_ALG1 = 1,
+        CUSPARSE_SPMVOP_ALG2 = 2,
+    }
+}
+
+opaque! {
+    /// A matrix that is analysed for `cusparseSpMVOp`.
+    cusparseSpMVOpDescr_t, struct cusparseSpMVOpDescr => std::sync::Arc<crate::spmv_op::Analysed>
+}
+
+opaque! {
+    /// Such a matrix, and the epilogue of its products.
+    cusparseSpMVOpPlan_t, struct cusparseSpMVOpPlan => crate::spmv_op::Plan
+}
+
 opaque! {
     /// What `cusparseSpSV_analysis` finds, and its copy of the matrix's values.
     cusparseSpSVDescr_t, struct cusparseSpSVDescr => Option<engine::solver::captured::Captured>

@@ -1,8 +1,22 @@
 //! y = alpha op(A) x + beta y
 //!
 //! A product needs no [`prepare`] step, and no workspace unless y is narrow. A graph may capture it.
+//!
+//! | on a GPU | method, under `kernels/spmv/` | same bits on every run |
+//! |---|---|---|
+//! | CSR | `csr.hip`: a few lanes to a row, and helpers for heavy bundles of rows | yes |
+//! | prepared, larger than the cache | `merge.hip` if its columns take 16-bit codes or its rows are skewed | yes |
+//! | transposed | `scatter.hip`, or if small `csr.hip`, with atomic additions | no |
+//! | the same, prepared | `csr.hip` on the transposed pattern, if small or local | then yes |
+//! | COO | `coo.hip`: equal shares of entries in any order | if sorted by row |
+//! | BSR | `blocks.hip`, or `bsr.hip` if tiny, masked or of large blocks | yes |
+//! | ELL, sliced ELL | `ell.hip`, `sell.hip`: neighbouring threads to neighbouring rows | if untransposed |
+//!
+//! A prepared product may round otherwise than an unprepared one. The CPU takes four rows at a time,
+//! and its analysis finds rows that repeat or shift their neighbour's columns.
 
 mod cpu;
+pub mod epilogue;
 mod gpu;
 mod plan;
 mod repeatable;
@@ -12,6 +26,7 @@ pub use self::plan::{Fixed, Operands, Selection};
 use self::plan::{Method, Slots};
 use crate::mixed::WideCopy;
 use crate::operands::{Batched, DenseBatch};
+use crate::primitives::overlap::Staged;
 use crate::runtime::settings;
 use crate::{
     Analyses, Analysis, Array, Backend, Base, Batch, Bsr, Context, Csr, Dense, MatrixKind, Op,
@@ -42,7 +57,7 @@ impl<'a> From<&'a SparseMatrix> for Matrix<'a> {
     }
 }
 
-/// What [`prepare`] keeps. It holds no values, and changes no bit of a product.
+/// What [`prepare`] keeps. It holds values only if they are [`Fixed`].
 #[derive(Debug)]
 pub struct Plan {
     subject: Subject,
@@ -151,19 +166,20 @@ fn check_kind(a: Matrix) -> Result {
     Ok(())
 }
 
-/// Studies the pattern, to speed up products until it changes. Blocks, unless A is small or a
-/// graph is capturing.
+/// Studies the pattern, to speed up products until it changes. Blocks, unless a graph is
+/// capturing.
 pub fn prepare(ctx: &Context, op: Op, a: Matrix, fixed: Fixed) -> Result {
     check_kind(a)?;
-    let (op, csr) = match a.storage {
-        Storage::Csr(csr) => (op, csr),
-        Storage::Csc(csr) => (op.of_transpose(), csr),
-        _ => return Ok(()),
+    let (Some((op, csr)), Some(analyses)) = (compressed(op, a.storage), a.analyses) else {
+        return Ok(());
     };
-    let Some(analyses) = a.analyses else { return Ok(()) };
     analyses.remove::<Plan>();
-    let worthwhile = csr.m > 0 && csr.nnz() > 0 && gathers(op, a.kind);
-    let method = if worthwhile { dispatch!(ctx, analyse(csr, fixed))? } else { None };
+    let method = match fixed {
+        _ if csr.m == 0 || csr.nnz() == 0 => None,
+        _ if gathers(op, a.kind) => dispatch!(ctx, analyse(csr, fixed))?,
+        Fixed::Offsets => None,
+        _ => gpu::analyse_transpose(ctx, csr)?,
+    };
     analyses.set(Plan { subject: Subject::of(ctx, op, csr), method });
     Ok(())
 }
@@ -196,7 +212,14 @@ pub fn multiply_in(
     let (m, n) = op.shape(m, n);
     let v = Operands { x: v.x.first(n), y: v.y.first(m), ..v };
     let ty = v.alpha.ty();
-    if v.y.ty().is_narrow() {
+    let is_trivial = m == 0 || n == 0 || a.storage.values().is_empty() || v.alpha.is_known_zero();
+    // A GPU's kernel can round a row's sum itself, if it has all of it.
+    let stores_once = || {
+        ctx.backend() != Backend::Cpu
+            && a.kind == MatrixKind::General
+            && Slots::scattered(op, a.storage).is_none()
+    };
+    if v.y.ty().is_narrow() && (is_trivial || !stores_once()) {
         let y = WideCopy::reserve(ctx, DenseBatch::of_arrays(v.y, Batch::SINGLE), ty, buffer)?;
         if !v.beta.is_known_zero() {
             y.load(ctx)?;
@@ -211,15 +234,27 @@ pub fn multiply_in(
         let a = Matrix { storage: values.sparse(stored).first, ..a };
         return multiply(ctx, op, a, Operands { x: x.array(), ..v });
     }
-    if m == 0 || n == 0 || a.storage.values().is_empty() || v.alpha.is_known_zero() {
+    if is_trivial {
         return primitives::scale(ctx, v.beta, v.y);
     }
     v.unaliased(ctx, a.storage.values(), &|v| multiply_unaliased(ctx, op, a, v))
 }
 
+/// z = alpha op(A) x + beta y, where z has the type and length of y, and may be y.
+pub fn multiply_into(ctx: &Context, op: Op, a: Matrix, v: Operands, z: Array) -> Result {
+    if v.beta.is_known_zero() || v.y.address() == z.address() {
+        return multiply(ctx, op, a, Operands { y: z, ..v });
+    }
+    let (x, y) = (Staged::new(ctx, v.x, &[z])?, Staged::new(ctx, v.y, &[z])?);
+    primitives::copy(ctx, y.array(), z)?;
+    multiply(ctx, op, a, Operands { x: x.array(), y: z, ..v })
+}
+
 fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
+    if let Some((op, csr)) = compressed(op, a.storage) {
+        return multiply_csr(ctx, op, csr, a, v);
+    }
     if must_repeat(ctx)
-        && a.kind != MatrixKind::Symmetric
         && let Some(slots) = Slots::scattered(op, a.storage)
     {
         return slots.multiply(ctx, op.conjugate, v);
@@ -227,8 +262,6 @@ fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
     let scale_if_scattered =
         || if op.transpose { primitives::scale(ctx, v.beta, v.y) } else { Ok(()) };
     match a.storage {
-        Storage::Csr(csr) => multiply_csr(ctx, op, csr, a, v),
-        Storage::Csc(csr) => multiply_csr(ctx, op.of_transpose(), csr, a, v),
         Storage::Coo(a) => {
             dispatch!(ctx, coo(if op.transpose { a.transposed() } else { a }, op.conjugate, v))
         }
@@ -241,7 +274,7 @@ fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
             let all = Selection { mask: None, ends: a.blocks.offsets.slice(1..a.blocks.m + 1) };
             dispatch!(ctx, bsr(a, all, op.conjugate, v))
         }
-        Storage::BlockedEll(_) => fail!(NotSupported, "SpMV does not take this format"),
+        _ => fail!(NotSupported, "SpMV does not take this format"),
     }
 }
 
@@ -255,23 +288,35 @@ fn gathers(op: Op, kind: MatrixKind) -> bool {
     !op.transpose || kind == MatrixKind::Symmetric
 }
 
+/// CSR as it is, and CSC as the CSR of the transpose.
+fn compressed(op: Op, a: Storage) -> Option<(Op, Csr)> {
+    match a {
+        Storage::Csr(csr) => Some((op, csr)),
+        Storage::Csc(csr) => Some((op.of_transpose(), csr)),
+        _ => None,
+    }
+}
+
 fn multiply_csr(ctx: &Context, op: Op, csr: Csr, a: Matrix, v: Operands) -> Result {
-    if gathers(op, a.kind) {
-        let plan = a.analyses.and_then(Analyses::get::<Plan>);
-        let plan = plan.filter(|plan| plan.subject == Subject::of(ctx, op, csr));
-        let method = plan.as_ref().and_then(|plan| plan.method.as_ref());
-        dispatch!(ctx, gather(csr, op.conjugate, v, method))?;
-    } else {
-        primitives::scale(ctx, v.beta, v.y)?;
-    }
+    let plan = a.analyses.and_then(Analyses::get::<Plan>);
+    let plan = plan.filter(|plan| plan.subject == Subject::of(ctx, op, csr));
+    // The kind may have changed since the analysis.
+    let fits = |method: &&Method| matches!(method, Method::Transposed(_)) != gathers(op, a.kind);
+    let method = plan.as_ref().and_then(|plan| plan.method.as_ref()).filter(fits);
     let mirror = a.kind == MatrixKind::Symmetric;
-    if mirror && must_repeat(ctx) {
-        let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
-        Slots { mirror, ..Slots::of_transposed(csr) }.multiply(ctx, op.conjugate, v)?;
-    } else if op.transpose || mirror {
-        dispatch!(ctx, scatter(csr, op.conjugate, v, mirror))?;
+    let mut rest = v;
+    if gathers(op, a.kind) || method.is_some() {
+        dispatch!(ctx, gather(csr, op.conjugate, v, method))?;
+        if !mirror {
+            return Ok(());
+        }
+        rest.beta = Scalar::one(v.beta.ty());
     }
-    Ok(())
+    if must_repeat(ctx) {
+        return Slots { mirror, ..Slots::of_transposed(csr) }.multiply(ctx, op.conjugate, rest);
+    }
+    primitives::scale(ctx, rest.beta, v.y)?;
+    dispatch!(ctx, scatter(csr, op.conjugate, v, mirror))
 }
 
 /// Fails unless blocks can be multiplied under this operation.

@@ -1,5 +1,6 @@
 //! The operands of a product, and what an analysis leaves for it.
 
+use crate::primitives::overlap::overlap;
 use crate::{Array, Base, Buffer, Context, Csr, Op, Result, Scalar, Storage, primitives};
 
 /// The rest of a product. It is computed in the type of `alpha`.
@@ -19,7 +20,7 @@ impl Operands<'_> {
         values: Array,
         product: &dyn Fn(Operands) -> Result,
     ) -> Result {
-        if !self.y.overlaps(self.x) && !self.y.overlaps(values) {
+        if !overlap(self.y, self.x) && !overlap(self.y, values) {
             return product(self);
         }
         let y = ctx.temporary(self.y.ty(), self.y.len())?;
@@ -35,6 +36,7 @@ pub enum Fixed {
     /// rocSPARSE's analysis reads nothing else, so its callers may rewrite columns in place.
     Offsets,
     Pattern,
+    PatternAndValues,
 }
 
 /// How a prepared CSR matrix is multiplied.
@@ -42,9 +44,44 @@ pub enum Fixed {
 pub(crate) enum Method {
     /// On the CPU: a byte for each row, as `cpu/similar.rs` describes.
     SimilarRows(Buffer, Fixed),
-    /// On a GPU: the most entries in the rows that one wave takes, and the rows that can read their
-    /// columns from another's.
-    Bundles { heaviest: usize, twins: Option<Buffer> },
+    /// On a GPU, by bundles of rows, of which the heaviest has so many entries.
+    Bundles(usize),
+    /// On a GPU, by shares of the merge path.
+    MergePath(MergePath),
+    /// On a GPU, Aᵀ x by the rows of Aᵀ, which needs no atomic additions.
+    Transposed(Transposed),
+}
+
+/// Unless the pattern is fixed, this holds no arrays. `kernels/spmv/codes.hip` describes the codes.
+#[derive(Debug)]
+pub(crate) struct MergePath {
+    pub share: usize,
+    pub borders: Option<Buffer>,
+    pub columns: Option<Codes>,
+    pub values: Option<Codes>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Codes {
+    /// The windows of the columns, or the distinct values.
+    pub table: Buffer,
+    pub codes: Buffer,
+}
+
+/// The pattern of Aᵀ, and where each of its entries stands in A.
+#[derive(Debug)]
+pub(crate) struct Transposed {
+    pub offsets: Buffer,
+    pub columns: Buffer,
+    pub places: Buffer,
+    pub heaviest_bundle: usize,
+}
+
+impl Transposed {
+    /// Aᵀ, whose values are still in A's order.
+    pub fn of<'a>(&'a self, a: Csr<'a>) -> Csr<'a> {
+        Csr { m: a.n, n: a.m, offsets: self.offsets.array(), columns: self.columns.array(), ..a }
+    }
 }
 
 /// A block's columns are dealt among this many sums, which are then added in pairs.

@@ -3,16 +3,10 @@
 use crate::kernels::spmv::csr::SHORT_STEPS;
 pub use crate::kernels::spmv::operands::IN_FLIGHT;
 use crate::runtime::gpu::{BLOCK, SCRATCH_BYTES, Stream, TICKETS};
-use crate::{Csr, Type};
+use crate::{Array, Bsr, Csr, SlicedEll, Type};
 
 /// Up to this length, a row that is not unusual for its matrix is never split.
-pub const LONGEST_WHOLE_ROW: usize = 1024;
-
-/// A matrix with more bytes than this will not stay in a GPU's last cache between products.
-pub const CACHE_BYTES: usize = 32 << 20;
-
-/// Below this many entries a matrix stays in the cache, and an analysis would not repay its cost.
-pub const LEAST_ANALYSED: usize = 1 << 22;
+const LONGEST_WHOLE_ROW: usize = 1024;
 
 /// Half of what HIP can launch.
 pub const MOST_BLOCKS: usize = (1 << 31) / BLOCK;
@@ -20,26 +14,134 @@ pub const MOST_BLOCKS: usize = (1 << 31) / BLOCK;
 /// As many as are resident at once.
 pub const COO_BLOCKS_PER_PROCESSOR: usize = 4;
 
-/// The entries that a lane asks for at once. Narrow ones need more to keep the memory busy.
-pub fn in_flight(a: Csr) -> usize {
-    if a.values.ty() == Type::F32 && is_large(a) { 2 * IN_FLIGHT } else { IN_FLIGHT }
+/// Whether these arrays are too large to stay in the GPU's last cache between products.
+pub fn exceed_cache(stream: &Stream, arrays: &[Array]) -> bool {
+    arrays.iter().map(|array| array.bytes()).sum::<usize>() > stream.device.processors << 18
 }
 
-pub fn is_large(a: Csr) -> bool {
-    a.columns.bytes() + a.values.bytes() > CACHE_BYTES
+pub fn is_large(stream: &Stream, a: Csr) -> bool {
+    exceed_cache(stream, &[a.columns, a.values])
 }
 
-/// Enough lanes to take a row of the mean length in one step.
-pub fn lanes(stream: &Stream, a: Csr) -> usize {
-    a.nnz().div_ceil(a.m * in_flight(a)).next_power_of_two().min(stream.device.wave)
+/// How the rows of a CSR matrix are dealt to waves: see `kernels/spmv/csr.hip`.
+#[derive(Clone, Copy)]
+pub struct Bundling {
+    pub large: bool,
+    /// The entries that a lane asks for at once. Narrow ones need more to keep the memory busy.
+    pub depth: usize,
+    /// Enough to take a row of the mean length in one step.
+    pub lanes: usize,
+    /// The most entries that a wave takes without helpers. Halving it halves the wait for the slowest
+    /// wave and doubles the helpers' searches, hence the square root. In the cache they cost less.
+    pub piece: usize,
 }
 
-/// The most entries that a wave takes without helpers. Halving it halves the wait for the slowest
-/// wave and doubles the helpers' searches, hence the square root. In the cache they cost less.
-pub fn piece(stream: &Stream, a: Csr) -> usize {
-    const { assert!(TICKETS * Type::C64.size() <= SCRATCH_BYTES) };
-    let short_bundle = SHORT_STEPS * in_flight(a) * stream.device.wave;
-    let ordinary_row = (2 * a.nnz() / a.m).min(LONGEST_WHOLE_ROW);
-    let least = short_bundle.max(ordinary_row).max(a.nnz().div_ceil(TICKETS));
-    (a.nnz() / if is_large(a) { 8 } else { 16 }).isqrt().max(least).next_power_of_two()
+impl Bundling {
+    pub fn of(stream: &Stream, a: Csr) -> Self {
+        const { assert!(TICKETS * Type::C64.size() <= SCRATCH_BYTES) };
+        let (large, wave, nnz) = (is_large(stream, a), stream.device.wave, a.nnz());
+        let depth = if large && a.values.ty().size() <= 4 { 2 * IN_FLIGHT } else { IN_FLIGHT };
+        let lanes = nnz.div_ceil(a.m * depth).next_power_of_two().min(wave);
+        let ordinary_row = (2 * nnz / a.m).min(LONGEST_WHOLE_ROW);
+        let least = (SHORT_STEPS * depth * wave).max(ordinary_row).max(nnz.div_ceil(TICKETS));
+        let piece = (nnz / if large { 8 } else { 16 }).isqrt().max(least).next_power_of_two();
+        Self { large, depth, lanes, piece }
+    }
+}
+
+/// Bundles leave most lanes idle once an eighth of the entries lie in rows of this length.
+pub fn long_row(a: Csr) -> usize {
+    3 * a.nnz() / a.m
+}
+
+/// Whether codes pay, if so many runs of 8 columns hold one without. Each of those costs a sector of
+/// the original array, and a second wait.
+pub fn is_local(a: Csr, far_sectors: usize) -> bool {
+    far_sectors * 8 <= a.nnz() / 16
+}
+
+/// The length of a share of the merge path, near `wanted`, that fills the GPU with `threads` to a
+/// processor a whole number of times. So no few blocks are left to run alone at the end.
+pub fn even_share(stream: &Stream, a: Csr, threads: usize, wanted: usize) -> usize {
+    let (steps, wave) = (a.m + a.nnz(), stream.device.wave);
+    let waves = stream.device.processors * threads / wave;
+    let rounds = (steps / waves + wanted / 2) / wanted;
+    steps.div_ceil(waves * rounds.max(1)).max(wave)
+}
+
+/// The shape of the merge path's kernel for CSR, as its registers allow.
+pub struct Tiling {
+    /// The entries of a tile that a lane takes.
+    pub depth: usize,
+    pub threads: usize,
+    /// The blocks on a processor.
+    pub resident: usize,
+}
+
+impl Tiling {
+    pub fn of(a: Csr, coded: bool) -> Self {
+        // Without codes, x is read at random, and the waves of a larger block share more of it.
+        let (depth, threads, resident) = match (a.values.ty().size(), coded) {
+            (..=2, _) => (16, BLOCK, 3),
+            (..=4, _) => (8, BLOCK, 4),
+            (..=8, true) => (8, BLOCK / 2, 6),
+            (..=8, false) => (8, BLOCK, 3),
+            _ => (4, BLOCK / 2, 7),
+        };
+        Self { depth, threads, resident }
+    }
+
+    /// With codes, each wave has one long share. Without, shares are short, so that the running
+    /// blocks read one part of x.
+    pub fn share(&self, stream: &Stream, a: Csr, coded: bool) -> usize {
+        let wanted = if coded { a.m + a.nnz() } else { 4 * self.depth * stream.device.wave };
+        even_share(stream, a, self.resident * self.threads, wanted)
+    }
+}
+
+/// The steps of a transposed product's share, for each lane. Longer shares meet more columns than a
+/// block has sums, and shorter ones meet each less often.
+pub const SCATTER_STEPS: usize = 28;
+
+/// Below this many entries or values, a product is too brief to repay a search of the merge path.
+pub const LEAST_MERGED: usize = 1 << 17;
+
+/// How many threads have the shared memory for a block each, if the merge path suits this matrix.
+pub fn block_threads(Bsr { blocks, shape }: Bsr, sum: Type) -> Option<usize> {
+    let suits = blocks.values.len() >= LEAST_MERGED && shape.height.max(shape.width) <= 8;
+    suits.then_some(())?;
+    let bytes = (shape.area() | 1) * blocks.values.ty().size().max(4) + shape.height * sum.size();
+    [(128, 256), (320, 128), (640, 64)]
+        .into_iter()
+        .find(|(most, _)| bytes <= *most)
+        .map(|fit| fit.1)
+}
+
+/// How sliced ELL is dealt to threads: see `kernels/spmv/sell.hip`.
+pub struct Slicing {
+    /// The threads to a row.
+    pub parts: usize,
+    /// A slice of more slots is left to the helpers, which each take a `piece` of the arrays.
+    pub limit: usize,
+    pub helpers: usize,
+    pub piece: usize,
+}
+
+impl Slicing {
+    pub fn of(stream: &Stream, a: SlicedEll, sum: Type) -> Self {
+        let (slots, processors) = (a.columns.len(), stream.device.processors);
+        let (width, resident) = (slots / a.m.next_multiple_of(a.height), processors * 2048);
+        // A thread takes two steps, or one if that leaves the GPU empty. A block keeps a sector's rows.
+        let parts = (width / (2 * IN_FLIGHT)).max((resident / a.m).min(width / IN_FLIGHT));
+        let parts = parts.min(8 * resident / a.m).clamp(1, BLOCK / 8).next_power_of_two();
+        // No thread's row may take more than half of the product's time.
+        let limit = a.height * (2 * width).max(parts * (slots / (2 * resident)).max(4 * IN_FLIGHT));
+        // A long row pads the rest of its slice, so without much padding there is none.
+        if a.height > BLOCK || slots <= limit || slots.saturating_sub(a.nnz) <= limit / 2 {
+            return Self { parts, limit: slots, helpers: 0, piece: slots };
+        }
+        let most_helpers = (SCRATCH_BYTES / (2 * a.height * sum.size())).min(8 * processors);
+        let piece = slots.div_ceil(most_helpers).max(4 * IN_FLIGHT * BLOCK);
+        Self { parts, limit, helpers: slots.div_ceil(piece), piece }
+    }
 }

@@ -13,7 +13,8 @@ pub use launch::Launch;
 pub use scratch::{SCRATCH_BYTES, Scratch, TICKETS};
 pub use stream::Stream;
 pub use vendor::{
-    Device, Function, Lease, Runtime, StreamId, Transfer, Vendor, inventory, prefer_hip_runtime,
+    Device, Function, Lease, Module, Runtime, StreamId, Transfer, Vendor, inventory,
+    prefer_hip_runtime,
 };
 
 pub use crate::kernels::prelude::BLOCK;

@@ -1,12 +1,20 @@
 use super::operands::operands;
+use super::path::Shares;
+use crate::kernels::spmv::blocks::RESIDENT_BLOCKS;
+use crate::kernels::spmv::operands;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::{COLUMN_SUMS, Operands, Selection};
-use crate::spmv::tuning::IN_FLIGHT;
-use crate::{Bsr, Order, Result};
+use crate::spmv::tuning::{IN_FLIGHT, block_threads, even_share, is_large};
+use crate::{Bsr, Order, Result, Type};
 
 /// y = alpha A x + beta y, in the chosen block rows.
 pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Operands) -> Result {
     let (blocks, count) = (a.blocks, chosen.count());
+    let is_whole =
+        chosen.mask.is_none() && chosen.ends.address() == blocks.offsets.slice(1..1).address();
+    if is_whole && let Some(threads) = block_threads(a, v.alpha.ty()) {
+        return by_merge_path(stream, a, operands(v, conjugate), [v.x.ty(), v.alpha.ty()], threads);
+    }
     let mean = blocks.nnz().div_ceil(blocks.m.max(1));
     // Blocks are padded, so that each lane keeps to one of the column sums.
     let width = a.shape.width;
@@ -16,7 +24,7 @@ pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Opera
     // A long row stands out from the rest, and has a full step for every thread of a block.
     let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
 
-    let (i, j, x, t) = (blocks.offsets.ty(), blocks.columns.ty(), v.x.ty(), v.y.ty());
+    let (i, j, x, t) = (blocks.offsets.ty(), blocks.columns.ty(), v.x.ty(), v.alpha.ty());
     let chosen = argument!(spmv::bsr::Selection { count, mask: chosen.mask, ends: chosen.ends });
     let kernel = kernel!(spmv::bsr::multiply[i, j, a: blocks.values.ty(), x, t, lanes]
         (a, chosen, v: operands(v, conjugate), span, limit));
@@ -31,4 +39,21 @@ fn lanes(stream: &Stream, a: Bsr, terms: usize) -> usize {
     let within_a_row = if shape.order == Order::RowMajor { shape.width.min(wave) } else { 1 };
     let wanted = terms.div_ceil(2 * IN_FLIGHT);
     wanted.min(beside_other_rows.max(within_a_row)).next_power_of_two()
+}
+
+fn by_merge_path(
+    stream: &Stream,
+    Bsr { blocks: a, shape }: Bsr,
+    v: operands::Operands,
+    [x, t]: [Type; 2],
+    threads: usize,
+) -> Result {
+    let (height, width, by_rows) = (shape.height, shape.width, shape.order == Order::RowMajor);
+    let (i, j, large) = (a.offsets.ty(), a.columns.ty(), is_large(stream, a));
+    let share = even_share(stream, a, RESIDENT_BLOCKS * threads, a.m + a.nnz());
+    let shares = Shares::new(a, share, height * t.size());
+    shares.launch(stream, threads, |pieces| {
+        kernel!(spmv::blocks::multiply[i, j, a: a.values.ty(), x, t, height, width, by_rows, large, threads]
+            (a, v, shares, pieces))
+    })
 }

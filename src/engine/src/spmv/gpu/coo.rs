@@ -2,7 +2,7 @@ use super::operands::operands;
 use crate::operands::gpu::is_aligned;
 use crate::runtime::gpu::{BLOCK, SCRATCH_BYTES, Stream, TICKETS};
 use crate::spmv::plan::{Operands, Slots};
-use crate::spmv::tuning::{CACHE_BYTES, COO_BLOCKS_PER_PROCESSOR, IN_FLIGHT};
+use crate::spmv::tuning::{COO_BLOCKS_PER_PROCESSOR, IN_FLIGHT, exceed_cache};
 use crate::{Array, Coo, Result, primitives};
 
 /// y = alpha A x + beta y
@@ -17,7 +17,7 @@ pub fn coo(stream: &Stream, a: Coo, conjugate: bool, v: Operands) -> Result {
     let blocks = a.nnz.div_ceil(share * waves);
 
     let packed = a.stride == 1 && [a.rows, a.columns, a.values].into_iter().all(is_aligned);
-    let large = a.nnz * 2 * j.size() + a.values.bytes() > CACHE_BYTES;
+    let large = exceed_cache(stream, &[a.rows, a.columns.first(a.nnz / a.stride), a.values]);
     let scalers = if large { 0 } else { a.m.div_ceil(8 * BLOCK).min(2 * processors) };
     if large && v.beta.is_known_zero() {
         primitives::gpu::zero(stream, v.y)?;

@@ -5,7 +5,7 @@ use crate::ell::gpu::parts;
 use crate::kernels::spmv::ell::Panel;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::Operands;
-use crate::spmv::tuning::CACHE_BYTES;
+use crate::spmv::tuning::{MOST_BLOCKS, Slicing, exceed_cache};
 use crate::{Array, Base, Dense, Ell, Op, Result, SlicedEll};
 
 /// With the number of its threads.
@@ -17,13 +17,13 @@ fn panel(m: usize, n: usize, width: usize) -> (Panel, usize) {
 
 /// y = alpha A x + beta y, or if `op` transposes, y += alpha Aᵀ x.
 pub fn ell(stream: &Stream, a: Ell, op: Op, v: Operands) -> Result {
-    let (j, x, t, v) = (a.columns.ty(), v.x.ty(), v.y.ty(), operands(v, op.conjugate));
+    let (j, x, t, v) = (a.columns.ty(), v.x.ty(), v.alpha.ty(), operands(v, op.conjugate));
     if op.transpose {
         let parts = parts(a.m, a.width);
         let kernel = kernel!(spmv::ell::scatter[j, a: a.values.ty(), x, t](a, parts, v));
         return stream.for_each(a.m * parts, kernel);
     }
-    let large = a.columns.bytes() + a.values.bytes() > CACHE_BYTES;
+    let large = exceed_cache(stream, &[a.columns, a.values]);
     let (panel, threads) = panel(a.m, a.n, a.width);
     stream.for_each(
         threads,
@@ -33,17 +33,32 @@ pub fn ell(stream: &Stream, a: Ell, op: Op, v: Operands) -> Result {
 
 /// The same as [`ell`].
 pub fn sliced_ell(stream: &Stream, a: SlicedEll, op: Op, v: Operands) -> Result {
-    let (i, j, x, t) = (a.offsets.ty(), a.columns.ty(), v.x.ty(), v.y.ty());
-    let (transposed, v) = (op.transpose, operands(v, op.conjugate));
-    stream.for_each(
-        a.m,
-        kernel!(spmv::sell::multiply[i, j, a: a.values.ty(), x, t, transposed](a, v)),
-    )
+    let (i, j, x, t) = (a.offsets.ty(), a.columns.ty(), v.x.ty(), v.alpha.ty());
+    let (Slicing { parts, limit, helpers: blocks, piece }, v) =
+        (Slicing::of(stream, a, t), operands(v, op.conjugate));
+    if op.transpose {
+        return stream.for_each(
+            a.m * parts,
+            kernel!(spmv::sell::scatter[i, j, a: a.values.ty(), x, t](a, v, parts)),
+        );
+    }
+    let (large, row_blocks) =
+        (exceed_cache(stream, &[a.columns, a.values]), a.m.div_ceil(BLOCK / parts));
+    stream.with_tickets(|mut scratch, tickets| {
+        let sums = scratch.take(t, 2 * blocks * a.height);
+        (0..row_blocks).step_by(MOST_BLOCKS).try_for_each(|earlier| {
+            let blocks = if earlier == 0 { blocks } else { 0 };
+            let helpers = argument!(spmv::sell::Helpers { blocks, piece, limit, sums, tickets });
+            let kernel = kernel!(spmv::sell::gather[i, j, a: a.values.ty(), x, t, large]
+                (a, v, parts, helpers, earlier));
+            stream.launch(blocks + MOST_BLOCKS.min(row_blocks - earlier), BLOCK, kernel)
+        })
+    })
 }
 
 /// y = alpha A x + beta y, where `v.x` holds the entries at `indices`.
 pub fn gemvi(stream: &Stream, a: Dense, indices: Array, base: Base, v: Operands) -> Result {
-    let (i, t, v) = (indices.ty(), v.y.ty(), operands(v, false));
+    let (i, t, v) = (indices.ty(), v.alpha.ty(), operands(v, false));
     let (panel, threads) = panel(a.m, a.n, indices.len());
     stream.for_each(threads, kernel!(spmv::ell::gemvi[i, t](panel, v, a, indices, base)))
 }
