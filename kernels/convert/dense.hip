@@ -1,25 +1,15 @@
 // Writes a sparse matrix out in full, and fills blocks from a dense one.
 //
-// A first kernel stores each entry, and writes the call's stamp if two may have met. Only then does
+// A first kernel stores each entry, and raises a signal if two may have met. Only then does
 // a second one work: it gives each element to one block, which adds its entries in their order.
 #include "primitives/search.hip"
+#include "primitives/signal.hip"
 
 // B is row-major.
 template <class T>
 KERNEL(BLOCK) clear(Dense<T> b) {
     for (i64 k : my_share(b.m * b.n)) b(k / b.n, k % b.n) = T();
 }
-
-struct Collision {
-    i64* word;
-    // No earlier call had it. A replayed graph may find its own, which only costs time.
-    i64 stamp;
-
-    DEVICE void report(bool met) const {
-        if (met) store_relaxed(word, stamp);
-    }
-    DEVICE bool happened() const { return load_relaxed(word) == stamp; }
-};
 
 // Stores a value over a zero, and says whether another may have come first. An atomic operation can
 // tell, but for the smallest types there is none, and the order of the entries must.
@@ -40,7 +30,7 @@ template <class S, class Disordered> DEVICE bool store_first(S* to, S value, Dis
 constexpr int RUN = 4;
 
 template <class I, class J, class S>
-KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Collision collision) {
+KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
     const i64 begin = a.begin(0), end = a.begin(a.m);
     bool met = false;
     for (i64 span : my_share<WAVE>(ceil_div(end - begin, RUN * WAVE))) {
@@ -61,15 +51,15 @@ KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Collision collision) {
             if (k < end) met |= store_first(&b(i, columns[step] - a.base), values[step], disordered);
         }
     }
-    collision.report(met);
+    collision.raise_if(met);
 }
 
 template <class J, class S>
-KERNEL(BLOCK) scatter_coo(Coo<J, S> a, Dense<S> b, Collision collision) {
+KERNEL(BLOCK) scatter_coo(Coo<J, S> a, Dense<S> b, Signal collision) {
     for (i64 k : my_share(a.nnz)) {
         const i64 i = a.row(k), j = a.column(k);
         auto disordered = [&] { return k > 0 && a.row(k - 1) * a.n + a.column(k - 1) >= i * a.n + j; };
-        collision.report(store_first(&b(i, j), a.values[k], disordered));
+        collision.raise_if(store_first(&b(i, j), a.values[k], disordered));
     }
 }
 
@@ -116,8 +106,8 @@ DEVICE void sum_in_order(i64 first, i64 last, const S* values, Element element) 
 
 // A block owns the rows that start in its share of the entries.
 template <class I, class J, class S, class T>
-KERNEL(BLOCK) sum_csr(Csr<I, J, S> a, Dense<S> b, Collision collision) {
-    if (!collision.happened()) return;
+KERNEL(BLOCK) sum_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
+    if (!collision.is_raised()) return;
     const i64 begin = a.begin(0), share = ceil_div(a.begin(a.m) - begin, gridDim.x);
     auto first_row = [=](i64 block) {
         return partition_point(0, a.m, [=](i64 row) { return a.begin(row) < begin + block * share; });
@@ -130,8 +120,8 @@ KERNEL(BLOCK) sum_csr(Csr<I, J, S> a, Dense<S> b, Collision collision) {
 
 // Every block reads all the indices, and owns the elements that hash to it.
 template <class J, class S, class T>
-KERNEL(BLOCK) sum_coo(Coo<J, S> a, Dense<S> b, Collision collision) {
-    if (!collision.happened()) return;
+KERNEL(BLOCK) sum_coo(Coo<J, S> a, Dense<S> b, Signal collision) {
+    if (!collision.is_raised()) return;
     sum_in_order<T>(0, a.nnz, a.values, [=](i64 k) {
         S* const element = &b(a.row(k), a.column(k));
         const u32 hash = u32((element - b.values) >> 4) * 0x9e3779b9u;

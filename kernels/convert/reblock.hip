@@ -1,10 +1,33 @@
-// To and from blocks. A thread takes one entry of the CSR matrix and finds its way by binary
-// searches, so the work is even whatever the lengths of the rows.
-#include "prelude.hip"
+// To and from blocks.
+//
+// If every block row is short, a few lanes hold its block columns in registers, and take out the
+// least until none is left. Otherwise a thread takes one entry and finds its way by binary searches,
+// so the work is even whatever the lengths of the rows.
+#include "primitives/search.hip"
+#include "primitives/signal.hip"
 
-template <class I, class J, class T> DEVICE i64 row_of(const Csr<I, J, T>& a, i64 k) {
-    return partition_point(0, a.m - 1, [&](i64 row) { return a.end(row) <= k; });
+constexpr int RUN = 4;
+
+// Calls visit(k, row) for each of the `unit` items that every entry stands for.
+template <class I, class J, class T, class Visit>
+DEVICE void for_entries(const Csr<I, J, T>& a, i64 unit, Visit visit) {
+    const i64 len = a.begin(a.m) * unit;
+    for (i64 span : my_share<WAVE>(ceil_div(len, RUN * WAVE))) {
+        const i64 first = span * RUN * WAVE, edge = first + Wave::lane() / 16 % 2 * (RUN * WAVE - 1);
+        const i64 bound = partition_point_by<16>(0, a.m - 1, [&](i64 row) { return a.end(row) * unit <= edge; });
+        i64 low = Wave::shuffle(bound, 0);
+        const i64 high = Wave::shuffle(bound, 16);
+#pragma unroll
+        for (int step = 0; step < RUN; step++) {
+            const i64 k = first + step * WAVE + Wave::lane();
+            low = partition_point(low, high, [&](i64 row) { return a.end(row) * unit <= k; });
+            if (k < len) visit(k, low);
+        }
+    }
 }
+
+// In the arithmetic of the indices, which is several times as fast if they have 32 bits.
+template <class I> DEVICE i64 quotient(i64 a, i64 b) { return Unsigned<I>(a) / Unsigned<I>(b); }
 
 // Where the entries of a sorted row reach `column`.
 template <class I, class J, class T> DEVICE i64 reach(const Csr<I, J, T>& a, i64 row, i64 column) {
@@ -26,22 +49,108 @@ KERNEL(BLOCK) to_csr(Bsr<I, J, T> a, Csr<I, J, T> c, i64 with_values, i64 is_unc
         c.offsets[row] = I(first * area + i * length + c.base);
     }
     // A block row has the same span of values in both formats.
-    for (i64 place : my_share(a.blocks.begin(a.blocks.m) * area)) {
-        i64 block_row = row_of(a.blocks, place / area), first = a.blocks.begin(block_row);
-        i64 length = (a.blocks.end(block_row) - first) * a.width, within = place - first * area;
-        i64 i = within / length, across = within % length;
-        i64 k = first + across / a.width, j = across % a.width;
-        c.columns[place] = J(a.blocks.column(k) * a.width + j + c.base);
-        if (with_values) c.values[place] = a.blocks.values[a.position(k, i, j)];
+    for_entries(a.blocks, area, [&](i64 place, i64 block_row) {
+        i64 first = a.blocks.begin(block_row), within = place - first * area;
+        i64 length = (a.blocks.end(block_row) - first) * a.width;
+        i64 i = quotient<I>(within, length), across = within - i * length;
+        i64 k = quotient<I>(across, a.width), j = across - k * a.width;
+        c.columns[place] = J(a.blocks.column(first + k) * a.width + j + c.base);
+        if (with_values) c.values[place] = a.blocks.values[a.position(first + k, i, j)];
+    });
+}
+
+// The entries of a short block row.
+constexpr int MOST_KEYS = 16, FEW_LANES = 8, FEW_KEYS = 4;
+
+// LANES lanes count a block row's blocks or, if they FILL, write them. That fails unless its rows
+// strictly ascend.
+template <bool FILL, int LANES, int KEYS, class I, class J, class S>
+DEVICE bool convert_block_row(const Csr<I, J, S>& a, const Bsr<I, J, S>& c, i64 block_row, Range span) {
+    using Lanes = Group<LANES>;
+    using Key = Unsigned<J>;
+    constexpr Key NONE = ~Key(0);
+    Key keys[KEYS];
+    int slots[KEYS] = {}, count = 0;
+#pragma unroll
+    for (int n = 0; n < KEYS; n++) {
+        const i64 k = span.begin + n * LANES + Lanes::lane();
+        keys[n] = k < span.end ? Key(a.column(k)) : 0;
+    }
+    const i64 first = FILL ? c.blocks.begin(block_row) : 0, blocks = FILL ? c.blocks.end(block_row) - first : 0;
+#pragma unroll
+    for (int n = 0; n < KEYS; n++) keys[n] = n * LANES + Lanes::lane() < span.len() ? keys[n] / Key(c.width) : NONE;
+    for (;; count++) {
+        Key least = NONE;
+#pragma unroll
+        for (Key key : keys) least = smaller(least, key);
+        least = Lanes::reduce(least, Least{});
+        if (least == NONE) break;
+#pragma unroll
+        for (int n = 0; n < KEYS; n++)
+            if (keys[n] == least) keys[n] = NONE, slots[n] = count;
+        if (count < blocks && Lanes::lane() == 0) c.blocks.columns[first + count] = J(least + c.blocks.base);
+        Lanes::rejoin();
+    }
+    if constexpr (!FILL) {
+        if (Lanes::lane() == 0) c.blocks.offsets[block_row] = count;
+        return true;
+    } else {
+        const i64 area = c.height * c.width, top = block_row * c.height;
+        for (i64 at : Lanes::share(first * area, (first + blocks) * area)) c.blocks.values[at] = S();
+        Lanes::sync();
+        bool ascends = true;
+        i64 row = top;
+#pragma unroll
+        for (int n = 0; n < KEYS; n++) {
+            const i64 k = span.begin + n * LANES + Lanes::lane();
+            if (k >= span.end || slots[n] >= blocks) continue;
+            const S value = a.values[k];
+            while (a.end(row) <= k) row++;
+            ascends &= k == a.begin(row) || a.columns[k - 1] < a.columns[k];
+            c.blocks.values[c.position(first + slots[n], row - top, Key(a.column(k)) % Key(c.width))] = value;
+        }
+        return ascends;
+    }
+}
+
+// A wave takes `batch` block rows, at most one for every FEW_LANES. Where one is too long, it raises
+// the signal or, if it only counts, stores a count that makes the total negative.
+template <bool FILL, class I, class J, class S>
+KERNEL(BLOCK) short_block_rows(Csr<I, J, S> a, Bsr<I, J, S> c, i64 batch, Signal failed) {
+    for (i64 task : my_share<WAVE>(ceil_div(c.blocks.m, batch))) {
+        const i64 top = task * batch, count = smaller(batch, c.blocks.m - top), own = Wave::lane() / FEW_LANES;
+        auto start = [&](i64 k) { return a.begin(smaller(a.m, (top + smaller(k, count)) * c.height)); };
+        const Range mine{start(own), start(own + 1)};
+        bool done = true;
+        if (Wave::all(mine.len() <= FEW_LANES * FEW_KEYS)) {
+            if (own < count) done = convert_block_row<FILL, FEW_LANES, FEW_KEYS>(a, c, top + own, mine);
+        } else {
+            for (int k = 0; k < count; k++) {
+                const Range span = Wave::shuffle(mine, k * FEW_LANES);
+                if (span.len() <= 2 * WAVE)
+                    done &= convert_block_row<FILL, WAVE, 2>(a, c, top + k, span);
+                else if (span.len() <= 6 * WAVE)
+                    done &= convert_block_row<FILL, WAVE, 6>(a, c, top + k, span);
+                else if (span.len() <= MOST_KEYS * WAVE)
+                    done &= convert_block_row<FILL, WAVE, MOST_KEYS>(a, c, top + k, span);
+                else if (done = false; !FILL && Wave::lane() == 0)
+                    c.blocks.offsets[top + k] = I(-1 - a.begin(a.m));
+                Wave::rejoin();
+            }
+        }
+        failed.raise_if(!done);
+        if (FILL && Wave::any(!done)) return;
     }
 }
 
 // Each block has one leader: the first of its entries, in the order of A.
 template <class I, class J>
-DEVICE bool is_leader(const Csr<I, J>& a, const Bsr<I, J>& c, i64 row, i64 k, i32* unsorted) {
-    if (k > a.begin(row) && a.column(k - 1) > a.column(k)) store_relaxed(unsorted, 1);
-    i64 left = a.column(k) / c.width * c.width, top = row / c.height * c.height;
-    if (k > a.begin(row) && a.column(k - 1) >= left) return false;
+DEVICE bool is_leader(const Csr<I, J>& a, const Bsr<I, J>& c, i64 row, i64 k, Signal unsorted) {
+    i64 left = quotient<J>(a.column(k), c.width) * c.width, top = quotient<I>(row, c.height) * c.height;
+    if (k > a.begin(row) && a.column(k - 1) >= left) {
+        unsorted.raise_if(a.column(k - 1) > a.column(k));
+        return false;
+    }
     for (i64 above = row - 1; above >= top; above--) {
         i64 other = reach(a, above, left);
         if (other < a.end(above) && a.column(other) < left + c.width) return false;
@@ -50,39 +159,37 @@ DEVICE bool is_leader(const Csr<I, J>& a, const Bsr<I, J>& c, i64 row, i64 k, i3
 }
 
 template <class I, class J>
-KERNEL(BLOCK) count_blocks(Csr<I, J> a, Bsr<I, J> c, i32* unsorted) {
-    for (i64 k : my_share(a.nnz)) {
-        i64 row = row_of(a, k);
-        if (is_leader(a, c, row, k, unsorted)) atomic_add(&c.blocks.offsets[row / c.height], I(1));
-    }
+KERNEL(BLOCK) count_blocks(Csr<I, J> a, Bsr<I, J> c, Signal unsorted) {
+    for_entries(a, 1, [&](i64 k, i64 row) {
+        if (is_leader(a, c, row, k, unsorted)) atomic_add(&c.blocks.offsets[quotient<I>(row, c.height)], I(1));
+    });
 }
 
 template <class I, class J>
-KERNEL(BLOCK) mark_leaders(Csr<I, J> a, Bsr<I, J> c, I* marks, i32* unsorted) {
-    for (i64 k : my_share(a.nnz)) marks[k] = is_leader(a, c, row_of(a, k), k, unsorted);
+KERNEL(BLOCK) mark_leaders(Csr<I, J> a, Bsr<I, J> c, I* marks, Signal unsorted) {
+    for_entries(a, 1, [&](i64 k, i64 row) { marks[k] = is_leader(a, c, row, k, unsorted); });
 }
 
 // `leaders[k]` of them stand before entry k. A block's place in its block row is the number of
 // leaders to its left. Here and below, the last test keeps unsorted rows from straying.
 template <class I, class J>
 KERNEL(BLOCK) place_columns(Csr<I, J> a, Bsr<I, J> c, const I* leaders) {
-    for (i64 k : my_share(a.nnz)) {
-        if (leaders[k] == leaders[k + 1]) continue;
-        i64 block_row = row_of(a, k) / c.height, block_column = a.column(k) / c.width;
+    for_entries(a, 1, [&](i64 k, i64 own_row) {
+        if (leaders[k] == leaders[k + 1]) return;
+        i64 block_row = quotient<I>(own_row, c.height), block_column = quotient<J>(a.column(k), c.width);
         i64 top = block_row * c.height, place = c.blocks.begin(block_row);
         for (i64 row = top; row < smaller(a.m, top + c.height); row++)
-            place += leaders[reach(a, row, block_column * c.width)] - leaders[a.begin(row)];
-        if (place < c.blocks.end(block_row))
-            c.blocks.columns[place] = J(block_column + c.blocks.base);
-    }
+            place += leaders[row == own_row ? k : reach(a, row, block_column * c.width)] - leaders[a.begin(row)];
+        if (place < c.blocks.end(block_row)) c.blocks.columns[place] = J(block_column + c.blocks.base);
+    });
 }
 
 // The first of a row's entries in one column sums them all, as T.
 template <class I, class J, class S, class T>
 KERNEL(BLOCK) place_values(Csr<I, J, S> a, Bsr<I, J, S> c) {
-    for (i64 k : my_share(a.nnz)) {
-        i64 row = row_of(a, k), column = a.column(k), block_row = row / c.height;
-        if (k > a.begin(row) && a.column(k - 1) == column) continue;
+    for_entries(a, 1, [&](i64 k, i64 row) {
+        i64 column = a.column(k), block_row = quotient<I>(row, c.height), block_column = quotient<J>(column, c.width);
+        if (k > a.begin(row) && a.column(k - 1) == column) return;
         S sum = a.values[k];
         i64 next = k + 1;
         auto repeats = [&] { return next < a.end(row) && a.column(next) == column; };
@@ -91,10 +198,10 @@ KERNEL(BLOCK) place_values(Csr<I, J, S> a, Bsr<I, J, S> c) {
             while (repeats()) wide += T(a.values[next++]);
             sum = S(wide);
         }
-        i64 block = reach(c.blocks, block_row, column / c.width);
+        i64 block = reach(c.blocks, block_row, block_column);
         if (block < c.blocks.end(block_row))
-            c.blocks.values[c.position(block, row % c.height, column % c.width)] = sum;
-    }
+            c.blocks.values[c.position(block, row - block_row * c.height, column - block_column * c.width)] = sum;
+    });
 }
 
 // If the block is stored more than once, the first gets the value and the others get zeros.

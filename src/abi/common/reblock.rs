@@ -92,9 +92,22 @@ pub fn count_from_csr(
 ) -> Result {
     let (c, total) =
         (offsets_only(to, shape.covering(m, n), shape, to_offsets)?, total.scalar(ctx)?);
-    let nnz = reblock::entries(ctx, offsets.array(m + 1)?, from.base())?;
-    let a = from.pattern((m, n, nnz), offsets, columns)?;
+    let mut a = from.pattern((m, n, 0), offsets, columns)?;
+    a.columns = match columns.is_null() {
+        true => columns.array(reblock::entries(ctx, a.offsets, a.base)?)?,
+        false => columns.unbounded()?,
+    };
+    crate::describe_pattern(a, offsets, columns);
     primitives::deliver_integer(ctx, reblock::count_from_csr(ctx, a, c)? as i64, total)
+}
+
+/// The second step from CSR to blocks. Blocks.
+pub fn from_csr(ctx: &Context, a: Uncounted, shape: BlockShape, c: Uncounted) -> Result {
+    if a.is_null() || c.is_null() {
+        c.require_arrays(a.count(ctx, 1)?.nnz())?;
+        return c.count(ctx, shape.area()).map(drop);
+    }
+    reblock::from_csr(ctx, a.matrix, Bsr { blocks: c.matrix, shape })
 }
 
 /// A graph can capture it, unless null arrays have to be justified.

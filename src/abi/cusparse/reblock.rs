@@ -1,6 +1,8 @@
 //! Conversions among CSR, BSR and GEBSR.
 
-use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
+use abi::reblock::{
+    Uncounted, block_shape, count_from_csr, count_nothing, from_csr, offsets_only, to_csr,
+};
 use abi::write_empty_offsets;
 use engine::convert::reblock;
 use engine::primitives;
@@ -336,7 +338,7 @@ impl<'a> Job<'a> {
         }
         let a = Uncounted::new(from, (m, n), a.0, a.1, a.2)?;
         let c = Uncounted::new(to, shape.covering(m, n), c.0, c.1, c.2)?;
-        reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
+        from_csr(ctx, a, shape, c)
     }
 
     fn expand_blocks<T: Element>(self, a: Input<T>, c: Output<T>) -> Result {

@@ -495,7 +495,7 @@ impl<'a, T: Field> Job<'a, T> {
         let (offsets, total) = (offsets.array(m + 1)?, total.scalar(ctx)?);
         if let Ok(Source::Csr(a)) = self.source {
             // The second step needs A's offsets.
-            primitives::overlap::require_apart(&[a.offsets], &[offsets], true)?;
+            primitives::overlap::require_apart(&[a.offsets], &[offsets])?;
         }
         if let (Ok(Source::Csr(_)), Cut::Threshold(threshold)) = (&self.source, self.cut) {
             let threshold = match threshold.scalar(ctx)? {

@@ -2,7 +2,9 @@
 
 #![allow(non_snake_case, reason = "the parameters have their C names")]
 
-use abi::reblock::{Uncounted, block_shape, count_from_csr, count_nothing, offsets_only, to_csr};
+use abi::reblock::{
+    Uncounted, block_shape, count_from_csr, count_nothing, from_csr, offsets_only, to_csr,
+};
 use engine::convert::reblock;
 use engine::primitives;
 
@@ -59,7 +61,7 @@ fn rocsparse_Xcsr2bsr<T: Field>(
     }
     let a = Uncounted::new(from, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
     let c = Uncounted::new(to, shape.covering(m, n), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
+    from_csr(ctx, a, shape, c)
 }
 
 /// Sets the diagonal to `value` in the rows from m on, which pad an m by m matrix to whole blocks.
@@ -187,7 +189,7 @@ fn rocsparse_Xcsr2gebsr<T: Field>(
     check_buffer(shape, temp_buffer)?;
     let a = Uncounted::new(from, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
     let c = Uncounted::new(to, shape.covering(m, n), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    reblock::from_csr(ctx, a.count(ctx, 1)?, Bsr { blocks: c.count(ctx, shape.area())?, shape })
+    from_csr(ctx, a, shape, c)
 }
 
 /// Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too

@@ -6,7 +6,7 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::primitives::overlap::{Staged, overlap, require_apart};
+use crate::primitives::overlap::{Staged, extent, overlap, require_apart};
 use crate::runtime::gpu::SCRATCH_BYTES;
 use crate::{
     Array, Context, Result, Scalar, SparseVector, Type, Workspace, index_type, mixed, primitives,
@@ -51,11 +51,6 @@ fn narrow_axpby(ctx: &Context, alpha: Scalar, x: SparseVector, beta: Scalar, y: 
     }
 }
 
-/// What is known to be y. If the call does not state its length, that is an element for each entry.
-fn extent<'a>(y: Array<'a>, x: SparseVector) -> Array<'a> {
-    if y.bytes() > isize::MAX as usize / 2 { y.first(x.nnz()) } else { y }
-}
-
 /// Lends `work` an x that writing to y cannot change.
 fn with_staged(
     ctx: &Context,
@@ -63,14 +58,14 @@ fn with_staged(
     y: Array,
     work: impl FnOnce(SparseVector) -> Result,
 ) -> Result {
-    let stage = |array| Staged::new(ctx, array, &[extent(y, x)]);
+    let stage = |array| Staged::new(ctx, array, &[extent(y, x.nnz())]);
     let (indices, values) = (stage(x.indices)?, stage(x.values)?);
     work(SparseVector { indices: indices.array(), values: values.array(), ..x })
 }
 
 /// For routines that write both vectors.
 fn require_separate(x: SparseVector, y: Array) -> Result {
-    require_apart(&[x.indices, x.values], &[extent(y, x)], true)
+    require_apart(&[x.indices, x.values], &[extent(y, x.nnz())])
 }
 
 /// result = Σ xᵢ yᵢ, or Σ conj(xᵢ) yᵢ. Blocks if the result is on the host.
@@ -98,7 +93,7 @@ pub fn check_dot(x: SparseVector, y: Array, sum: Type) -> Result {
 /// x = y, where x has entries.
 pub fn gather(ctx: &Context, y: Array, x: SparseVector) -> Result {
     common_type(x, y)?;
-    if !overlap(x.values, extent(y, x)) && !overlap(x.values, x.indices) {
+    if !overlap(x.values, extent(y, x.nnz())) && !overlap(x.values, x.indices) {
         return primitives::gather(ctx, y, x.indices, x.base, x.values);
     }
     let gathered = ctx.temporary(y.ty(), x.nnz())?;

@@ -8,6 +8,7 @@ pub(crate) mod narrow;
 pub mod overlap;
 mod plan;
 pub(crate) mod radix;
+pub(crate) mod signal;
 
 use self::overlap::Staged;
 pub(crate) use self::plan::Records;

@@ -10,10 +10,14 @@ pub fn overlap(a: Array, b: Array) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }
 
-/// For calls that cannot work in place. Only the start of an input counts if its length is not `known`.
-pub fn require_apart(inputs: &[Array], outputs: &[Array], known: bool) -> Result {
-    let sure = |array: &Array<'_>| array.len().min(if known { usize::MAX } else { 1 });
-    let shared = |input: &Array| outputs.iter().any(|to| overlap(input.first(sure(input)), *to));
+/// What is known to belong to the array: `least` elements, if the call does not state its length.
+pub fn extent(array: Array, least: usize) -> Array {
+    if array.bytes() > isize::MAX as usize / 2 { array.first(least) } else { array }
+}
+
+/// For calls that cannot work in place.
+pub fn require_apart(inputs: &[Array], outputs: &[Array]) -> Result {
+    let shared = |from: &Array| outputs.iter().any(|to| overlap(extent(*from, 1), extent(*to, 1)));
     ensure!(!inputs.iter().any(shared), InvalidValue, "an output array overlaps an input array");
     Ok(())
 }

@@ -1,29 +1,18 @@
-use std::sync::atomic::AtomicI64;
-use std::sync::atomic::Ordering::Relaxed;
-
-use crate::kernels::convert::dense::{Collision, RUN};
+use crate::kernels::convert::dense::RUN;
+use crate::primitives::signal::Signal;
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::{BlockedEll, Coo, Csr, Dense, Result, Type};
+use crate::{BlockedEll, Coo, Csr, Dense, Result};
 
 /// B is row-major.
 pub fn clear(stream: &Stream, b: Dense) -> Result {
     stream.for_each(b.m * b.n, kernel!(convert::dense::clear[t: b.values.ty()](b)))
 }
 
-fn with_collision(stream: &Stream, work: impl FnOnce(Collision) -> Result) -> Result {
-    // Far from what other routines leave in the word.
-    static STAMPS: AtomicI64 = AtomicI64::new(i64::MIN / 3);
-    let stamp = STAMPS.fetch_add(1, Relaxed);
-    stream.with_partials(Type::I64, 1, |word| {
-        work(argument!(convert::dense::Collision { word, stamp }))
-    })
-}
-
 pub fn scatter_csr(stream: &Stream, a: Csr, b: Dense) -> Result {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), b.values.ty());
     // A's arrays may be longer than its offsets say, so they only give a limit.
     let blocks = a.nnz().min(b.m * b.n).div_ceil(RUN * BLOCK).min(8 * stream.device.processors);
-    with_collision(stream, |collision| {
+    Signal::with(stream, |collision| {
         stream.launch(
             blocks,
             BLOCK,
@@ -36,7 +25,7 @@ pub fn scatter_csr(stream: &Stream, a: Csr, b: Dense) -> Result {
 
 pub fn scatter_coo(stream: &Stream, a: Coo, b: Dense) -> Result {
     let (j, s) = (a.columns.ty(), b.values.ty());
-    with_collision(stream, |collision| {
+    Signal::with(stream, |collision| {
         stream.for_each(a.nnz, kernel!(convert::dense::scatter_coo[j, s](a, b, collision)))?;
         let sum = kernel!(convert::dense::sum_coo[j, s, t: s.wide()](a, b, collision));
         stream.launch(a.nnz.div_ceil(RUN * BLOCK).min(stream.device.processors), BLOCK, sum)

@@ -40,7 +40,9 @@ pub fn from_sparse(ctx: &Context, a: Storage, b: Dense) -> Result {
     if b.m == 0 || b.n == 0 {
         return Ok(());
     }
-    require_apart(&[a.indices().0, a.indices().1, a.values()], &[b.values], false)?;
+    // A's arrays may be longer than its offsets say.
+    let starts = [a.indices().0, a.indices().1, a.values()].map(|it| it.first(it.len().min(1)));
+    require_apart(&starts, &[b.values])?;
     if b.ld == b.by_lines().n {
         primitives::zero(ctx, b.values.first(b.m * b.n))?;
     } else {

@@ -1,4 +1,6 @@
+use crate::kernels::convert::reblock::{FEW_LANES, RUN};
 use crate::primitives::holds;
+use crate::primitives::signal::Signal;
 use crate::runtime::gpu::Stream;
 use crate::{Array, Base, Bsr, Buffer, Csr, Result, Scalar, Type, primitives};
 
@@ -8,7 +10,7 @@ const THREADS_PER_PROCESSOR: usize = 2048;
 pub fn to_csr(stream: &Stream, a: Bsr, c: Csr) -> Result {
     // The host may not know the number of entries.
     let most = a.blocks.nnz().min(a.blocks.m.saturating_mul(a.blocks.n));
-    let threads = most.saturating_mul(a.shape.area()).max(c.m + 1);
+    let threads = most.saturating_mul(a.shape.area()).div_ceil(RUN).max(c.m + 1);
     let threads = threads.min(stream.device.processors * THREADS_PER_PROCESSOR);
     let (i, j, t) = (c.offsets.ty(), c.columns.ty(), a.blocks.values.ty());
     let is_unchecked =
@@ -26,42 +28,62 @@ pub fn to_csr(stream: &Stream, a: Bsr, c: Csr) -> Result {
     holds(i, (end[0].saturating_sub(base as i32).max(0) as usize).saturating_mul(a.shape.area()))
 }
 
-/// Lends `work` a flag to raise if a row is unsorted, and says whether none was. Blocks.
-fn finds_sorted(stream: &Stream, work: impl FnOnce(Array) -> Result) -> Result<bool> {
-    let mut raised = [0i32];
-    stream.with_scratch(|mut scratch| {
-        let flag = scratch.take(Type::I32, 1);
-        stream.fill_bytes(flag, 0)?;
-        work(flag)?;
-        stream.read_into(flag, &mut raised)
-    })?;
-    Ok(raised == [0])
+/// Counts the blocks of each block row, or with `fill` writes them, if all block rows are short.
+fn short_block_rows(stream: &Stream, a: Csr, c: Bsr, fill: bool, failed: Signal) -> Result {
+    let (i, j, s) = (a.offsets.ty(), a.columns.ty(), if fill { a.values.ty() } else { Type::U8 });
+    let wave = stream.device.wave;
+    let batch = (c.blocks.m * wave)
+        .div_ceil(stream.device.processors * THREADS_PER_PROCESSOR)
+        .min(wave / FEW_LANES);
+    let convert = kernel!(convert::reblock::short_block_rows[fill, i, j, s](a, c, batch, failed));
+    stream.for_each(c.blocks.m.div_ceil(batch) * wave, convert)
+}
+
+/// Writes C's offsets and returns its number of blocks, unless a block row is long. Blocks.
+pub fn try_count(stream: &Stream, a: Csr, c: Bsr) -> Result<Option<usize>> {
+    let (Csr { offsets, base, .. }, mut total) = (c.blocks, [0i64]);
+    Signal::with(stream, |unread| short_block_rows(stream, a, c, false, unread))?;
+    primitives::gpu::counts_to_offsets(stream, offsets, base, Some(Array::of(&mut total)))?;
+    Ok(total[0].try_into().ok())
+}
+
+/// Says whether it filled C, which takes short block rows of strictly ascending rows. Blocks.
+pub fn try_from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
+    Signal::stays_down(stream, |failed| short_block_rows(stream, a, c, true, failed))
 }
 
 /// Says whether the rows were sorted, without which the counts are wrong.
 pub fn count_blocks(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     primitives::gpu::zero(stream, c.blocks.offsets)?;
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    finds_sorted(stream, |unsorted| {
-        stream.for_each(a.nnz(), kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)))
+    Signal::stays_down(stream, |unsorted| {
+        stream.for_each(
+            a.nnz().div_ceil(RUN),
+            kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)),
+        )
     })
 }
 
-/// Likewise.
+/// Likewise for the blocks.
 pub fn from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
     let memory = Buffer::temporary(stream, i, a.nnz() + 1)?;
     let leaders = memory.array();
-    finds_sorted(stream, |unsorted| {
+    Signal::stays_down(stream, |unsorted| {
         stream.for_each(
             a.nnz(),
             kernel!(convert::reblock::mark_leaders[i, j](a, c, marks: leaders, unsorted)),
         )?;
         primitives::gpu::counts_to_offsets(stream, leaders, Base::Zero, None)?;
-        stream.for_each(a.nnz(), kernel!(convert::reblock::place_columns[i, j](a, c, leaders)))?;
+        stream.for_each(
+            a.nnz().div_ceil(RUN),
+            kernel!(convert::reblock::place_columns[i, j](a, c, leaders)),
+        )?;
         primitives::gpu::zero(stream, c.blocks.values)?;
-        stream
-            .for_each(a.nnz(), kernel!(convert::reblock::place_values[i, j, s, t: s.wide()](a, c)))
+        stream.for_each(
+            a.nnz().div_ceil(RUN),
+            kernel!(convert::reblock::place_values[i, j, s, t: s.wide()](a, c)),
+        )
     })
 }
 

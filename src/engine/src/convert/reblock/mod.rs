@@ -27,18 +27,24 @@ pub fn to_csr(ctx: &Context, a: Bsr, c: Csr) -> Result {
     if m == 0 || n == 0 || a.blocks.nnz() == 0 {
         return primitives::fill(ctx, c.offsets, c.base as i64);
     }
-    let starts = [c.offsets, c.columns, c.values].map(|array| array.first(array.len().min(1)));
-    require_apart(&[a.blocks.offsets, a.blocks.columns, a.blocks.values], &starts, false)?;
+    require_separate(a.blocks, c)?;
     dispatch!(ctx, to_csr(a, c))
 }
 
 /// Writes the offsets of C = A, and returns its number of blocks. Blocks.
+///
+/// Here and in [`from_csr`], columns and values may be longer than the offsets say.
 pub fn count_from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result<usize> {
     check_blocking(a, c)?;
     if a.nnz() == 0 {
         return primitives::fill(ctx, c.blocks.offsets, c.blocks.base as i64).map(|()| 0);
     }
-    let pattern = Csr { values: Array::empty(Type::U8), ..a };
+    if let Some(stream) = ctx.start_work()?
+        && let Some(count) = gpu::try_count(&stream, a, c)?
+    {
+        return Ok(count);
+    }
+    let pattern = trimmed(ctx, Csr { values: Array::empty(Type::U8), ..a }, 0)?;
     in_any_order(ctx, pattern, |a| dispatch!(ctx, count_blocks(a, c)))?;
     primitives::counts_to_offsets_and_total(ctx, c.blocks.offsets, c.blocks.base)
 }
@@ -46,10 +52,17 @@ pub fn count_from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result<usize> {
 /// C = A, given the offsets from [`count_from_csr`]. Zeros fill the blocks. Blocks.
 pub fn from_csr(ctx: &Context, a: Csr, c: Bsr) -> Result {
     check_blocking(a, c)?;
-    if a.nnz() == 0 {
+    if a.nnz() == 0 || ctx.start_work()?.map_or(Ok(false), |it| gpu::try_from_csr(&it, a, c))? {
         return Ok(());
     }
-    in_any_order(ctx, a, |a| dispatch!(ctx, from_csr(a, c)))
+    let c = Bsr { blocks: trimmed(ctx, c.blocks, c.shape.area())?, ..c };
+    in_any_order(ctx, trimmed(ctx, a, 1)?, |a| dispatch!(ctx, from_csr(a, c)))
+}
+
+/// A with only the entries that its offsets span, each of `area` values. Blocks.
+pub fn trimmed<'a>(ctx: &Context, a: Csr<'a>, area: usize) -> Result<Csr<'a>> {
+    let nnz = entries(ctx, a.offsets, a.base)?;
+    Ok(Csr { columns: a.columns.first(nnz), values: a.values.first(nnz.saturating_mul(area)), ..a })
 }
 
 /// Runs a step, and again on a sorted copy of A if it says that it needs one.
@@ -126,5 +139,5 @@ fn check_blocking(a: Csr, c: Bsr) -> Result {
 }
 
 fn require_separate(a: Csr, c: Csr) -> Result {
-    require_apart(&[a.offsets, a.columns, a.values], &[c.offsets, c.columns, c.values], true)
+    require_apart(&[a.offsets, a.columns, a.values], &[c.offsets, c.columns, c.values])
 }
