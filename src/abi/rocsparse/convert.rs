@@ -194,7 +194,7 @@ fn rocsparse_inverse_permutation(
     base: Enum<rocsparse_index_base>,
 ) -> Result {
     let (ctx, n, base) = (handle.get()?, n.size()?, base.decode()?);
-    engine::reformat::invert(ctx, p.indices(n, n, base)?, q.array(n)?, base)
+    engine::convert::reformat::invert(ctx, p.indices(n, n, base)?, q.array(n)?, base)
 }
 
 fn block_area(height: Arg<rocsparse_int>, width: Arg<rocsparse_int>) -> Result<usize> {

@@ -1,7 +1,8 @@
 //! ELL products, and conversions between ELL and CSR.
 
+use engine::convert::ell;
 use engine::spmv::Matrix;
-use engine::{ell, primitives, spmv};
+use engine::{primitives, spmv};
 
 use crate::prelude::*;
 use crate::spmv::operands;

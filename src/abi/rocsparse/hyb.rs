@@ -1,8 +1,9 @@
 //! HYB products, conversions and checks.
 
+use engine::check;
+use engine::convert::ell;
 use engine::hyb::Hyb;
 use engine::spmv::Operands;
-use engine::{check, ell};
 
 use crate::auxiliary::hyb_mat::HybMat;
 use crate::check::{describe, report_fault};

@@ -1,6 +1,6 @@
 //! From one sparse format to another.
 
-use engine::reformat;
+use engine::convert::reformat;
 
 use crate::prelude::*;
 

@@ -1,11 +1,13 @@
-//! Conversions that need only the primitives: among dense, CSR, CSC, COO and block matrices, and
+//! Conversions among dense, CSR, CSC, COO, ELL and block matrices, and
 //! of a matrix to a part or another order of itself.
 
 pub mod dense;
+pub mod ell;
 pub mod extract;
 pub mod owned;
 pub mod prune;
 pub mod reblock;
+pub mod reformat;
 pub mod sort;
 mod transposition;
 

@@ -3,9 +3,10 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
+use crate::convert::ell;
 use crate::spmv::{Matrix, Operands};
 use crate::{
-    Array, Base, Buffer, Context, Coo, Csr, Ell, Op, Result, Scalar, Storage, Type, Workspace, ell,
+    Array, Base, Buffer, Context, Coo, Csr, Ell, Op, Result, Scalar, Storage, Type, Workspace,
     index_type, primitives, same_type, spmv,
 };
 

@@ -1,6 +1,6 @@
 use super::product::{Product, with_product};
+use crate::convert::ell::cpu::{for_entries, tiles};
 use crate::core::number::Widen;
-use crate::ell::cpu::{for_entries, tiles};
 use crate::runtime::cpu::parallel;
 use crate::sell::cpu::entries;
 use crate::spmv::plan::Operands;

@@ -1,7 +1,7 @@
 //! What the products of every format share on the host.
 
+use crate::convert::ell::cpu::{TILE, for_tiles};
 use crate::core::number::Widen;
-use crate::ell::cpu::{TILE, for_tiles};
 use crate::runtime::cpu::{Slice, filled, parallel};
 use crate::spmv::plan::Operands;
 use crate::{Array, Element, Result, Value};

@@ -1,7 +1,7 @@
 //! Products of rows by slots, in which neighbouring rows are neighbours in memory.
 
 use super::operands::operands;
-use crate::ell::gpu::parts;
+use crate::convert::ell::gpu::parts;
 use crate::kernels::spmv::ell::Panel;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::Operands;

@@ -16,8 +16,7 @@ pub fn longest_row(stream: &Stream, offsets: Array, result: Scalar) -> Result {
     let m = offsets.len() - 1;
     let find = |longest: Array| {
         stream.fill_bytes(longest, 0)?;
-        let kernel =
-            kernel!(ell::longest_row[i: offsets.ty(), j: longest.ty()](m, offsets, longest));
+        let kernel = kernel!(convert::ell::longest_row[i: offsets.ty(), j: longest.ty()](m, offsets, longest));
         stream.launch(Stream::reduction_blocks(m), BLOCK, kernel)
     };
     match result {
@@ -33,18 +32,18 @@ pub fn longest_row(stream: &Stream, offsets: Array, result: Scalar) -> Result {
 pub fn from_csr(stream: &Stream, from: Csr, to: Ell) -> Result {
     let parts = parts(to.m, to.width);
     let (i, j, t) = (from.offsets.ty(), to.columns.ty(), to.values.ty());
-    stream.for_each(to.m * parts, kernel!(ell::from_csr[i, j, t](from, to, parts)))
+    stream.for_each(to.m * parts, kernel!(convert::ell::from_csr[i, j, t](from, to, parts)))
 }
 
 /// Each row's entries, plus its length in the offsets `extra`.
 pub fn count(stream: &Stream, a: Ell, extra: Option<Array>, counts: Array) -> Result {
     let (i, j, lanes) = (counts.ty(), a.columns.ty(), lanes(stream, a));
-    stream.for_each(a.m * lanes, kernel!(ell::count[i, j, lanes](a, extra, counts)))
+    stream.for_each(a.m * lanes, kernel!(convert::ell::count[i, j, lanes](a, extra, counts)))
 }
 
 pub fn to_csr(stream: &Stream, from: Ell, to: Csr) -> Result {
     let (i, j, t, lanes) = (to.offsets.ty(), to.columns.ty(), to.values.ty(), lanes(stream, from));
-    stream.for_each(from.m * lanes, kernel!(ell::to_csr[i, j, t, lanes](from, to)))
+    stream.for_each(from.m * lanes, kernel!(convert::ell::to_csr[i, j, t, lanes](from, to)))
 }
 
 /// A thread to a row reads best. Rows that are few and wide get a wave each.

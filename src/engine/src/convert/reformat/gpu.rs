@@ -5,11 +5,14 @@ pub fn convert_values(stream: &Stream, from: Array, to: Array) -> Result {
     let len = from.len();
     stream.for_each(
         len,
-        kernel!(reformat::convert_values[from: from.ty(), to: to.ty()](len, from, to)),
+        kernel!(convert::reformat::convert_values[from: from.ty(), to: to.ty()](len, from, to)),
     )
 }
 
 pub fn invert(stream: &Stream, permutation: Array, inverse: Array, base: Base) -> Result {
     let n = permutation.len();
-    stream.for_each(n, kernel!(reformat::invert[i: inverse.ty()](n, permutation, inverse, base)))
+    stream.for_each(
+        n,
+        kernel!(convert::reformat::invert[i: inverse.ty()](n, permutation, inverse, base)),
+    )
 }

@@ -6,12 +6,12 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::convert::{owned, reblock, sort};
+use super::{ell, owned, reblock, sort};
 use crate::primitives::holds;
 use crate::primitives::overlap::{Staged, with_staged};
 use crate::{
     Array, Base, Bsr, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Sorting, Storage, Type,
-    check, ell, index_type, primitives, same_type,
+    check, index_type, primitives, same_type,
 };
 
 /// Fails unless A can become C.
