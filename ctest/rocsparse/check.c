@@ -85,7 +85,7 @@ TEST(one_fault_among_many_entries_is_found) {
         if (sorted) FOUND(invalid_sorting, verdict(p, f, a, c));
         if (!sorted) FOUND(success, verdict(p, f, a, c));
         row[0] = sorted ? row[1] : last, row[LENGTH - 1] = last;
-        if (sorted || f != ELL) FOUND(duplicate_entry, verdict(p, f, a, c));
+        FOUND(duplicate_entry, verdict(p, f, a, c));
 
         /* From here on, each fault outranks those before it. */
         a.values[k] = is_complex(p) ? __builtin_complex(1.0, (double)NAN) : NAN;

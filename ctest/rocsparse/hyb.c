@@ -139,6 +139,14 @@ TEST(a_fault_is_found_in_either_part_of_a_hyb_matrix) {
     }
 }
 
+TEST(a_fault_is_found_between_the_parts_of_a_hyb_matrix) {
+    matrix a = small_matrix();
+    a.columns[1] = 2, a.columns[2] = 1;
+    CHECK(check_hyb(a, 0, rocsparse_storage_mode_sorted) == rocsparse_data_status_invalid_sorting);
+    a.columns[2] = 0;
+    CHECK(check_hyb(a, 0, rocsparse_storage_mode_unsorted) == rocsparse_data_status_duplicate_entry);
+}
+
 TEST(pointers_written_through_a_cast_are_never_freed) {
     rocsparse_hyb_mat hyb;
     OK(rocsparse_create_hyb_mat(&hyb));

@@ -152,7 +152,7 @@ fn rocsparse_check_matrix_hyb_buffer_size(
 }
 
 /// `check_matrix_ell` and `check_matrix_coo` on the two parts of a HYB matrix, whose type must be
-/// general. The parts are not compared with each other. Blocks.
+/// general, and `check_matrix_csr` on its whole rows. Blocks.
 #[entry]
 fn rocsparse_check_matrix_hyb(
     handle: rocsparse_handle,
@@ -169,9 +169,7 @@ fn rocsparse_check_matrix_hyb(
     require!(data_status);
     let Some(a) = &hyb.matrix else { return report_fault(data_status, None) };
     let workspace = temp_buffer.required()?.workspace();
-    let in_ell = check::ell(ctx, Ell { base, ..a.ell() }, traits)?;
-    let in_coo = check::coo(ctx, Coo { base, ..a.coo() }, traits, workspace)?;
-    report_fault(data_status, in_ell.max(in_coo))
+    report_fault(data_status, a.check(ctx, base, traits, workspace)?)
 }
 
 fn general(descr: MatDescr) -> Result<MatDescr> {

@@ -2,6 +2,7 @@
 
 use crate::check::report_fault;
 use engine::check;
+use engine::convert::reformat::check_ell;
 
 use crate::prelude::*;
 
@@ -52,7 +53,7 @@ fn rocsparse_check_spmat(
             check::coo(ctx, a, traits, workspace)
         }
         Storage::Ell(_) if is_query => return report_size(buffer_size, 0),
-        Storage::Ell(a) => check::ell(ctx, a, traits),
+        Storage::Ell(a) => check_ell(ctx, a, traits),
         _ => fail!(NotSupported["mat"], "mat is interleaved COO or blocked ELL"),
     };
     report_fault(data_status, fault?)

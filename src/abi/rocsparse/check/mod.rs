@@ -5,6 +5,7 @@ mod generic;
 
 use engine::check;
 use engine::check::Fault;
+use engine::convert::reformat::check_ell;
 
 use crate::prelude::*;
 
@@ -276,7 +277,7 @@ fn rocsparse_Xcheck_matrix_ell_buffer_size<T: Field>(
 }
 
 /// `check_matrix_csr` for an ELL matrix, whose type must be general. A column of -1 marks padding,
-/// which in sorted storage comes last. Repeated entries are found in sorted storage only. Blocks.
+/// which in sorted storage comes last. Blocks.
 #[entry(s, d, c, z)]
 fn rocsparse_Xcheck_matrix_ell<T: Field>(
     handle: rocsparse_handle,
@@ -295,7 +296,7 @@ fn rocsparse_Xcheck_matrix_ell<T: Field>(
     let (ctx, descr) = (handle.get()?, describe(idx_base, matrix_type, uplo, storage)?);
     let a = ell(descr, [m, n, ell_width], ell_val, ell_col_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check::ell(ctx, a, descr.traits)?)
+    report_fault(data_status, check_ell(ctx, a, descr.traits)?)
 }
 
 /// The four enums that every check takes.

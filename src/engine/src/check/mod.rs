@@ -103,8 +103,18 @@ pub fn csr(
     coo(ctx, Coo::new(a.m, a.n, rows, a.columns, a.values, a.base), traits, workspace)
 }
 
-/// A column of -1 is padding, whose value is not looked at. Unsorted storage may hide duplicates.
-pub fn ell(ctx: &Context, a: Ell, traits: Traits) -> Result<Option<Fault>> {
+/// [`csr`] in temporary memory.
+pub(crate) fn csr_without_workspace(
+    ctx: &Context,
+    a: Csr,
+    traits: Traits,
+) -> Result<Option<Fault>> {
+    csr(ctx, a, traits, ctx.temporary(Type::U8, csr_workspace(a, traits))?.workspace())
+}
+
+/// A column of -1 is padding, whose value is not looked at. It compares only neighbouring
+/// slots, which finds all duplicates only in sorted storage.
+pub(crate) fn ell(ctx: &Context, a: Ell, traits: Traits) -> Result<Option<Fault>> {
     inputs::take();
     index_type(a.columns.ty())?;
     dispatch!(ctx, slots(a, traits.into()))

@@ -3,11 +3,12 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
+use crate::check::{self, Fault};
 use crate::convert::ell;
 use crate::spmv::{Matrix, Operands};
 use crate::{
-    Array, Base, Buffer, Context, Coo, Csr, Ell, Op, Result, Scalar, Storage, Type, Workspace,
-    index_type, primitives, same_type, spmv,
+    Array, Base, Buffer, Context, Coo, Csr, Ell, Op, Result, Scalar, Storage, Traits, Type,
+    Workspace, index_type, primitives, same_type, spmv,
 };
 
 /// Unlike other matrices, it owns its arrays, values included.
@@ -98,6 +99,36 @@ impl Hyb {
             let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
             spmv::multiply(ctx, op, Matrix::general(Storage::Coo(self.coo())), v)
         })
+    }
+
+    /// The gravest fault, if the indices count from `base`. Blocks.
+    pub fn check(
+        &self,
+        ctx: &Context,
+        base: Base,
+        traits: Traits,
+        workspace: Workspace,
+    ) -> Result<Option<Fault>> {
+        let in_ell = check::ell(ctx, Ell { base, ..self.ell() }, traits)?;
+        let fault = in_ell.max(check::coo(ctx, Coo { base, ..self.coo() }, traits, workspace)?);
+        if fault > Some(Fault::Duplicate) || base != self.base {
+            return Ok(fault);
+        }
+        // Whole rows show what lies between the parts.
+        let (nnz, Ell { m, n, columns, values, .. }) = (self.nnz, self.ell());
+        let (offsets, columns) =
+            (ctx.temporary(Type::I64, m + 1)?, ctx.temporary(columns.ty(), nnz)?);
+        let values = ctx.temporary(values.ty(), nnz)?;
+        let a = Csr {
+            m,
+            n,
+            offsets: offsets.array(),
+            columns: columns.array(),
+            values: values.array(),
+            base,
+        };
+        self.to_csr(ctx, a, ctx.temporary_for(|it| self.plan_to_csr(it, Type::I64))?.workspace())?;
+        check::csr_without_workspace(ctx, a, traits)
     }
 
     /// The room that [`Self::to_csr`] needs, for offsets of this type.

@@ -6,7 +6,7 @@
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 
-use crate::primitives::overlap::{Staged, extent, overlap, require_apart};
+use crate::primitives::overlap::{Staged, extent, require_apart};
 use crate::runtime::gpu::SCRATCH_BYTES;
 use crate::{
     Array, Context, Result, Scalar, SparseVector, Type, Workspace, index_type, mixed, primitives,
@@ -93,7 +93,7 @@ pub fn check_dot(x: SparseVector, y: Array, sum: Type) -> Result {
 /// x = y, where x has entries.
 pub fn gather(ctx: &Context, y: Array, x: SparseVector) -> Result {
     common_type(x, y)?;
-    if !overlap(x.values, extent(y, x.nnz())) && !overlap(x.values, x.indices) {
+    if !x.values.overlaps(extent(y, x.nnz())) && !x.values.overlaps(x.indices) {
         return primitives::gather(ctx, y, x.indices, x.base, x.values);
     }
     let gathered = ctx.temporary(y.ty(), x.nnz())?;

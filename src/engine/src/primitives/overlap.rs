@@ -2,14 +2,6 @@
 
 use crate::{Array, Buffer, Context, Csr, Result, Transfer};
 
-pub fn overlap(a: Array, b: Array) -> bool {
-    let [a, b] = [a, b].map(|array| {
-        let start = array.address().addr();
-        start..start.saturating_add(array.bytes())
-    });
-    a.start.max(b.start) < a.end.min(b.end)
-}
-
 /// What is known to belong to the array: `least` elements, if the call does not state its length.
 pub fn extent(array: Array, least: usize) -> Array {
     if array.bytes() > isize::MAX as usize / 2 { array.first(least) } else { array }
@@ -17,7 +9,7 @@ pub fn extent(array: Array, least: usize) -> Array {
 
 /// For calls that cannot work in place.
 pub fn require_apart(inputs: &[Array], outputs: &[Array]) -> Result {
-    let shared = |from: &Array| outputs.iter().any(|to| overlap(extent(*from, 1), extent(*to, 1)));
+    let shared = |from: &Array| outputs.iter().any(|to| extent(*from, 1).overlaps(extent(*to, 1)));
     ensure!(!inputs.iter().any(shared), InvalidValue, "an output array overlaps an input array");
     Ok(())
 }
@@ -30,7 +22,7 @@ pub struct Staged<'a> {
 
 impl<'a> Staged<'a> {
     pub fn new(ctx: &Context, original: Array<'a>, outputs: &[Array]) -> Result<Self> {
-        if !outputs.iter().any(|output| overlap(original, *output)) {
+        if !outputs.iter().any(|output| original.overlaps(*output)) {
             return Ok(Self { original, copy: None });
         }
         let copy = ctx.temporary(original.ty(), original.len())?;

@@ -7,11 +7,12 @@ pub(crate) mod cpu;
 pub(crate) mod gpu;
 
 use super::{ell, owned, reblock, sort};
+use crate::check::Fault;
 use crate::primitives::holds;
 use crate::primitives::overlap::{Staged, with_staged};
 use crate::{
-    Array, Base, Bsr, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Sorting, Storage, Type,
-    check, index_type, primitives, same_type,
+    Array, Base, Bsr, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Sorting, Storage, Traits,
+    Type, check, index_type, primitives, same_type,
 };
 
 /// Fails unless A can become C.
@@ -82,6 +83,16 @@ pub fn convert(ctx: &Context, (a, sorting): (Storage, Sorting), c: Storage) -> R
         }
         _ => Ok(()),
     })
+}
+
+/// The gravest fault of an ELL matrix. Only a CSR copy brings an unsorted one's duplicates together.
+pub fn check_ell(ctx: &Context, a: Ell, traits: Traits) -> Result<Option<Fault>> {
+    match check::ell(ctx, a, traits)? {
+        None if traits.sorting == Sorting::Unsorted && !a.columns.is_empty() => {
+            check::csr_without_workspace(ctx, Rows::of_ell(ctx, a)?.csr(), traits)
+        }
+        fault => Ok(fault),
+    }
 }
 
 /// inverse[permutation[k]] = k, all in this base. It only queues work.
