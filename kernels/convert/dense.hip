@@ -47,8 +47,9 @@ KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
 #pragma unroll
         for (int step = 0; step < RUN; step++) {
             const i64 k = first + step * WAVE + Wave::lane(), i = rows[step];
-            auto disordered = [&] { return k > a.begin(i) && a.columns[k - 1] >= columns[step]; };
-            if (k < end) met |= store_first(&b(i, columns[step] - a.base), values[step], disordered);
+            if (k >= end) break;
+            b(i, columns[step] - a.base) = values[step];
+            met |= k > a.begin(i) && a.columns[k - 1] >= columns[step];
         }
     }
     collision.raise_if(met);

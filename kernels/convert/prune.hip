@@ -1,7 +1,9 @@
 // Picks out entries by their values: see the engine's convert/prune.
 #include "prelude.hip"
 
-constexpr int MASK_BITS = 32;
+#include "prelude/conditional.hip"
+
+constexpr int MASK_BITS = 32, MASK_LANES = 8;
 
 // Each row of a matrix has `width` masks, with a bit for each entry that stays.
 struct Marks {
@@ -17,11 +19,13 @@ struct Marks {
     }
 };
 
-// Calls visit(mask's position, row, first column) with LANES lanes for each mask. Single lanes go
-// down the rows and groups go along them, whichever makes neighbours read neighbouring memory.
-template <int LANES, class Visit> DEVICE void for_masks(i64 m, i64 width, Visit visit) {
-    for (i64 item : my_share<LANES>(m * width)) {
-        i64 i = LANES == 1 ? item % m : item / width, part = LANES == 1 ? item / m : item % width;
+// Calls visit(mask's position, row, first column) with LANES lanes for each mask. The masks follow
+// one another down the rows or along them, whichever makes neighbours read neighbouring memory.
+template <int LANES, class T, class Visit> DEVICE void for_masks(Dense<T> a, i64 width, Visit visit) {
+    const bool along = a.column_stride == 1;
+    for (i64 item : my_share<LANES>(a.m * width)) {
+        const i64 slow = item / (along ? width : a.m), fast = item - slow * (along ? width : a.m);
+        const i64 i = along ? slow : fast, part = along ? fast : slow;
         visit(i * width + part, i, part * MASK_BITS);
     }
 }
@@ -47,7 +51,7 @@ template <class S, class R, int LANES>
 KERNEL(BLOCK) mark(Dense<S> a, i64 by_magnitude, Scalar<R> threshold, f64 unfused, Marks marks) {
     using T = decltype(comparable(S()));
     Real<T> bound = comparable(threshold.get());
-    for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
+    for_masks<LANES>(a, marks.width, [&](i64 at, i64 i, i64 first) {
         u32 mask = 0;
 #pragma unroll 8
         for (int step = 0; step < MASK_BITS; step += LANES) {
@@ -73,17 +77,27 @@ KERNEL(BLOCK) delimit(Marks marks, const From* offsets, i64 from_base, i64 lengt
 }
 
 // Moves the marked entries to c, whose rows may be null. A dense source has no `columns`.
-template <class From, class To, class T, int LANES>
+template <class From, class To, class T>
 KERNEL(BLOCK) place(Dense<T> a, Marks marks, const From* columns, i64 base, Coo<To, T> c) {
-    for_masks<LANES>(a.m, marks.width, [&](i64 at, i64 i, i64 first) {
-        u32 mask = marks.masks[at];
-        if (mask == 0) return;
-        i64 start = marks.ranks[at];
-        for (int bit = Group<LANES>::lane(); bit < MASK_BITS; bit += LANES) {
-            i64 j = first + bit, k = start + __popcll(mask & ((1u << bit) - 1));
+    constexpr int STEPS = MASK_BITS / MASK_LANES;
+    for_masks<MASK_LANES>(a, marks.width, [&](i64 at, i64 i, i64 first) {
+        const u32 mask = marks.masks[at];
+        const i64 start = marks.ranks[at];
+        T values[STEPS] = {};
+        From found[STEPS] = {};
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            const int bit = step * MASK_LANES + Group<MASK_LANES>::lane();
+            load_if(mask >> bit & 1, &a(i, first + bit), values[step]);
+            load_if(columns && mask >> bit & 1, columns + first + bit, found[step]);
+        }
+#pragma unroll
+        for (int step = 0; step < STEPS; step++) {
+            const int bit = step * MASK_LANES + Group<MASK_LANES>::lane();
+            const i64 k = start + __popcll(mask & ((1u << bit) - 1));
             if (!(mask >> bit & 1) || k >= c.nnz) continue;
-            c.values[k] = a(i, j);
-            c.columns[k * c.stride] = To((columns ? columns[j] - base : j) + c.base);
+            c.values[k] = values[step];
+            c.columns[k * c.stride] = To((columns ? found[step] - base : first + bit) + c.base);
             if (c.rows) c.rows[k * c.stride] = To(i + c.base);
         }
     });

@@ -6,24 +6,10 @@
 #include "primitives/search.hip"
 #include "primitives/signal.hip"
 
-constexpr int RUN = 4;
-
 // Calls visit(k, row) for each of the `unit` items that every entry stands for.
 template <class I, class J, class T, class Visit>
 DEVICE void for_entries(const Csr<I, J, T>& a, i64 unit, Visit visit) {
-    const i64 len = a.begin(a.m) * unit;
-    for (i64 span : my_share<WAVE>(ceil_div(len, RUN * WAVE))) {
-        const i64 first = span * RUN * WAVE, edge = first + Wave::lane() / 16 % 2 * (RUN * WAVE - 1);
-        const i64 bound = partition_point_by<16>(0, a.m - 1, [&](i64 row) { return a.end(row) * unit <= edge; });
-        i64 low = Wave::shuffle(bound, 0);
-        const i64 high = Wave::shuffle(bound, 16);
-#pragma unroll
-        for (int step = 0; step < RUN; step++) {
-            const i64 k = first + step * WAVE + Wave::lane();
-            low = partition_point(low, high, [&](i64 row) { return a.end(row) * unit <= k; });
-            if (k < len) visit(k, low);
-        }
-    }
+    for_entries(a.m, a.offsets, a.base, unit, a.begin(a.m) * unit, visit);
 }
 
 // In the arithmetic of the indices, which is several times as fast if they have 32 bits.

@@ -1,14 +1,18 @@
-// A stable sort within rows. In a short row, each entry counts those that it has to pass.
+// A stable sort within rows.
 //
-// If any row is long, a merge sort follows, which cuts the entries into runs with no regard for the
-// rows. When two runs merge, only the row that lies across their seam moves, so a long row is
-// shared among many blocks.
-#include "prelude.hip"
+// Rows are cut into pieces, and a block sorts those that start in its tile, in shared memory: an
+// entry counts those that it passes in a short run, and runs then merge in twos. A second kernel
+// merges the pieces of long rows, eight runs at a time. In every merge an entry finds its own place,
+// by a binary search of each other run.
+#include "primitives/search.hip"
+#include "primitives/signal.hip"
+
+#include "prelude/conditional.hip"
 
 constexpr int PER_THREAD = 4;
-constexpr int TILE = PER_THREAD * BLOCK;
-constexpr int CHUNK = 256;
-constexpr int LONGEST_SHORT = 128;
+// The most entries of a piece, and those of a tile.
+constexpr int PIECE = PER_THREAD * BLOCK;
+constexpr int SHORT_RUN = 32, WAY_BITS = 3;
 
 // The values may be null.
 template <class K, class V> struct Pairs {
@@ -16,198 +20,247 @@ template <class K, class V> struct Pairs {
     V* values;
 };
 
+// The rows are given by their offsets, or else by each entry's `index`, which ascends.
+template <class I> struct Rows {
+    i64 m, nnz, base;
+    const I *offsets, *index;
+
+    // A number that bounds `around`. The whole wave must call it.
+    DEVICE i64 locate(i64 k) const {
+        if (!offsets) return 0;
+        return partition_point_by<WAVE>(0, m - 1, [&](i64 row) { return offsets[row + 1] - base <= k; });
+    }
+
+    // The row of entry k, which lies between entries that `locate` put at `low` and `high`.
+    DEVICE Range around(i64 k, i64 low, i64 high) const {
+        if (offsets) {
+            const I* row = offsets + low;
+            for (I len = I(high - low + 1); len > 1; len -= len / 2) row += row[len / 2] <= I(k + base) ? len / 2 : 0;
+            // Offsets that leave entries out must not lead outside the arrays.
+            return {smaller(k, larger<i64>(0, row[0] - base)), larger(k + 1, smaller(nnz, row[1] - base))};
+        }
+        const I own = index[k];
+        i64 back = 4, on = 4;
+        while (k - back > 0 && index[k - back] == own) back *= 4;
+        while (k + on < nnz && index[k + on] == own) on *= 4;
+        return {partition_point(larger<i64>(0, k - back), k, [&](i64 l) { return index[l] != own; }),
+                partition_point(k + 1, smaller(nnz, k + on), [&](i64 l) { return index[l] == own; })};
+    }
+};
+
+// A piece of a long row.
+struct Piece {
+    i64 first;
+    Range row;
+};
+constexpr int PIECE_WORDS = 3;
+
 // It starts at zero.
 struct Progress {
-    i32 has_long_rows, tickets, finished;
+    i32 pieces, levels, tickets, finished;
 };
+constexpr int PROGRESS_WORDS = 4;
 
-// A block sorts the rows that start in its tile.
-template <class K, class V>
-RESIDENT_KERNEL(BLOCK, 6)
-sort_short_rows(i64 len, const K* all_rows, Pairs<K, V> pairs, Progress* progress) {
-    constexpr int REACH = TILE + LONGEST_SHORT;
-    __shared__ K rows[REACH];
-    __shared__ K keys[REACH];
-    __shared__ V values[REACH];
-    for (i64 tile : my_share<BLOCK>(ceil_div(len, TILE))) {
-        const i64 first = tile * TILE;
-        const int count = int(smaller<i64>(REACH, len - first));
-        const K before = all_rows[larger<i64>(first - 1, 0)];
-        const K last = all_rows[first + smaller(count, TILE) - 1];
-        auto is_mine = [&](int k) {
-            return (tile == 0 || rows[k] != before) && (k < TILE || rows[k] == last);
+// The merges of a row. They go back and forth between its own place and the spare one, and end in its own.
+DEVICE int levels_of(Range row) {
+    return row.len() <= PIECE ? 0 : (64 - __clzll((row.len() - 1) / PIECE) + WAY_BITS - 1) / WAY_BITS;
+}
+
+template <class I, class K, class V>
+RESIDENT_KERNEL(BLOCK, sizeof(I) + sizeof(K) == 8 ? 4 : 2)
+sort_pieces(Rows<I> rows, Pairs<K, V> pairs, Pairs<K, V> spare, Piece* list, Progress* progress) {
+    constexpr int SLOTS = 2 * PER_THREAD;
+    __shared__ K keys[SLOTS * BLOCK];
+    __shared__ V values[SLOTS * BLOCK];
+    __shared__ i64 edges[2], bounds[2];
+    for (i64 tile : my_share<BLOCK>(ceil_div(rows.nnz, PIECE))) {
+        __syncthreads();
+        if (const int side = threadIdx.x / WAVE; side < 2) {
+            const i64 k = smaller((tile + side) * PIECE, rows.nnz - 1), bound = rows.locate(k);
+            const Range row = rows.around(k, bound, bound);
+            const i64 next = smaller(row.end, row.begin + ceil_div(k - row.begin, PIECE) * PIECE);
+            if (Wave::lane() == 0) edges[side] = (tile + side) * PIECE < rows.nnz ? next : rows.nnz, bounds[side] = bound;
+        }
+        __syncthreads();
+        const i64 first = edges[0];
+        const int count = int(edges[1] - first);
+        auto each_slot = [&](auto visit) {
+#pragma unroll
+            for (int n = 0; n < SLOTS; n++)
+                if (const int k = n * BLOCK + threadIdx.x; k < count) visit(n, k);
         };
-        __syncthreads();
-#pragma unroll
-        for (int k = threadIdx.x; k < REACH + int(threadIdx.x); k += BLOCK)
-            if (k < count) rows[k] = all_rows[first + k];
-#pragma unroll
-        for (int k = threadIdx.x; k < REACH + int(threadIdx.x); k += BLOCK) {
-            if (k >= count || !is_mine(k)) continue;
-            keys[k] = pairs.keys[first + k];
-            values[k] = pairs.values ? pairs.values[first + k] : 0;
-        }
-        __syncthreads();
 
-        bool is_long = false;
-        for (int k = threadIdx.x + LONGEST_SHORT; k < count; k += BLOCK)
-            is_long |= rows[k] == rows[k - LONGEST_SHORT];
-        if (__syncthreads_or(is_long)) {
-            if (threadIdx.x == 0) store_relaxed(&progress->has_long_rows, 1);
-            continue;
+        K key[SLOTS] = {};
+        V value[SLOTS] = {};
+#pragma unroll
+        for (int n = 0; n < SLOTS; n++) {
+            const int k = n * BLOCK + threadIdx.x;
+            load_if(k < count, pairs.keys + first + k, key[n]);
+            load_if(k < count && pairs.values, pairs.values + first + k, value[n]);
         }
+        // Of each slot's piece: where it begins, and in the high half its length.
+        int pieces[SLOTS], longest = 0, to_spare = 0;
+        each_slot([&](int n, int k) {
+            const Range row = rows.around(first + k, bounds[0], bounds[1]);
+            const int begin = larger(0, k - int((first + k - row.begin) & (PIECE - 1)));
+            const int len = int(smaller<i64>(smaller(PIECE, count - begin), row.end - first - begin));
+            pieces[n] = begin | len << 16, longest = larger(longest, len);
+            if (const int levels = levels_of(row)) {
+                to_spare |= levels % 2 << n;
+                if (k == begin) list[atomic_add(&progress->pieces, 1)] = {first + k, row}, atomic_max(&progress->levels, levels);
+            }
+        });
+        each_slot([&](int n, int k) { keys[k] = key[n], values[k] = value[n]; });
+        __syncthreads();
         bool falls = false;
-        for (int k = threadIdx.x + 1; k < count; k += BLOCK)
-            falls |= is_mine(k) && rows[k] == rows[k - 1] && keys[k] < keys[k - 1];
-        if (!__syncthreads_or(falls)) continue;
+        each_slot([&](int n, int k) { falls |= k > (pieces[n] & 0xffff) && key[n] < keys[k - 1]; });
+        falls = __syncthreads_or(falls);
 
-        for (int k = threadIdx.x; k < count; k += BLOCK) {
-            if (!is_mine(k)) continue;
-            const K row = rows[k], key = keys[k];
-            int place = k;
-            for (int l = k - 1; l >= 0 && rows[l] == row; l--) place -= keys[l] > key;
-            for (int l = k + 1; l < count && rows[l] == row; l++) place += keys[l] < key;
-            pairs.keys[first + place] = key;
-            if (pairs.values) pairs.values[first + place] = values[k];
+        for (int width = SHORT_RUN, goes_on = falls; goes_on; width *= 2) {
+            int places[SLOTS];
+            each_slot([&](int n, int k) {
+                const int begin = pieces[n] & 0xffff, len = pieces[n] >> 16;
+                const int start = begin + ((k - begin) & -width), end = smaller(start + width, begin + len);
+                const int middle = smaller(start + width / 2, end);
+                const K own = key[n];
+                int place = start;
+                if (width == SHORT_RUN) {
+                    for (int l = start; l < end; l++) place += l < k ? keys[l] <= own : keys[l] < own;
+                } else {
+                    // Equal keys of the first run come first.
+                    const bool is_first = k < middle;
+                    const K* const other = keys + (is_first ? middle : start);
+                    int passed = 0;
+                    for (int left = is_first ? end - middle : middle - start; left > 0; left /= 2) {
+                        const K probe = other[passed + left / 2];
+                        passed += (is_first ? probe < own : probe <= own) ? left - left / 2 : 0;
+                    }
+                    place = k + passed - (is_first ? 0 : middle - start);
+                }
+                places[n] = place;
+            });
+            __syncthreads();
+            each_slot([&](int n, int) { keys[places[n]] = key[n], values[places[n]] = value[n]; });
+            goes_on = __syncthreads_or(longest > width);
+            each_slot([&](int n, int k) { key[n] = keys[k], value[n] = values[k]; });
         }
+        each_slot([&](int n, int k) {
+            if (!falls && !(to_spare >> n & 1)) return;
+            (to_spare >> n & 1 ? spare.keys : pairs.keys)[first + k] = key[n];
+            if (pairs.values) (to_spare >> n & 1 ? spare.values : pairs.values)[first + k] = value[n];
+        });
     }
 }
 
-// Runs of `width`, a power of two, merge in twos. `rows` holds each entry's row, and is sorted.
-template <class K> struct Merge {
-    i64 len, width;
-    const K* rows;
-
-    DEVICE bool in_first_run(i64 k) const { return (k & width) == 0; }
-    DEVICE i64 seam(i64 k) const { return (k & -width) | width; }
-
-    DEVICE bool moves(i64 k) const {
-        return k < len && seam(k) < len && rows[k] == rows[in_first_run(k) ? seam(k) : seam(k) - 1];
-    }
-
-    // An entry that moves passes those of the other run that are out of order with it.
-    DEVICE i64 place(i64 k, const K* keys) const {
-        i64 middle = seam(k);
-        K row = rows[k], key = keys[k];
-        if (in_first_run(k)) {
-            auto precedes = [&](i64 other) { return rows[other] == row && keys[other] < key; };
-            return k + partition_point(middle, smaller(len, middle + width), precedes) - middle;
-        }
-        auto precedes = [&](i64 other) { return rows[other] != row || keys[other] <= key; };
-        return k + partition_point(middle - width, middle, precedes) - middle;
-    }
-
-    // A wave walks its chunk away from the seam, and stops at the first entry that stays.
-    template <class Visit> DEVICE void for_moving(i64 share, Visit visit) const {
-        constexpr int WAVES = BLOCK / WAVE;
-        const i64 own = share * WAVES + threadIdx.x / WAVE;
-        for (i64 chunk : Steps{own, ceil_div(len, CHUNK), i64(gridDim.x) * WAVES}) {
-            i64 first = chunk * CHUNK;
-            for (i64 step : Wave::share(0, CHUNK)) {
-                i64 k = in_first_run(first) ? first + CHUNK - 1 - step : first + step;
-                if (!moves(k)) break;
-                visit(k);
-            }
-        }
-    }
-};
-
-template <class K, class V>
-DEVICE void sort_tiles(i64 share, i64 len, const K* all_rows, Pairs<K, V> pairs) {
-    __shared__ K rows[TILE];
-    __shared__ K keys[TILE];
-    __shared__ V values[TILE];
-    for (i64 tile : Steps{share, ceil_div(len, TILE), gridDim.x}) {
-        i64 first = tile * TILE, count = smaller<i64>(TILE, len - first);
-        // Between tiles a thread touches only its own elements, and so needs no barrier.
-        for (i64 k : Block<BLOCK>::share(0, count)) {
-            rows[k] = all_rows[first + k];
-            keys[k] = pairs.keys[first + k];
-            values[k] = pairs.values ? pairs.values[first + k] : 0;
-        }
-        __syncthreads();
-        bool falls = false;
-        for (i64 k : Block<BLOCK>::share(1, count))
-            falls |= rows[k] == rows[k - 1] && keys[k] < keys[k - 1];
-        if (!__syncthreads_or(falls)) continue;
-
-        for (int width = 1; width < count; width *= 2) {
-            Merge<K> merge{count, width, rows};
-            int place[PER_THREAD];
-            K key[PER_THREAD];
-            V value[PER_THREAD];
+// Where entry k of `len` goes, when runs of `width` merge.
+template <class Len, class K> DEVICE Len merged_place(const K* keys, Len len, Len width, Len k) {
+    constexpr int WAYS = 1 << WAY_BITS;
+    const Len run = k / width, start = run / WAYS * WAYS * width;
+    const K own = keys[k];
+    const int own_way = int(run % WAYS);
+    Len ends[WAYS], places[WAYS];
 #pragma unroll
-            for (int i = 0; i < PER_THREAD; i++) {
-                int k = i * BLOCK + threadIdx.x;
-                place[i] = merge.moves(k) ? int(merge.place(k, keys)) : -1;
-                key[i] = place[i] < 0 ? 0 : keys[k];
-                value[i] = place[i] < 0 ? 0 : values[k];
-            }
-            __syncthreads();
-#pragma unroll
-            for (int i = 0; i < PER_THREAD; i++) {
-                if (place[i] < 0) continue;
-                keys[place[i]] = key[i];
-                values[place[i]] = value[i];
-            }
-            __syncthreads();
-        }
-        for (i64 k : Block<BLOCK>::share(0, count)) {
-            pairs.keys[first + k] = keys[k];
-            if (pairs.values) pairs.values[first + k] = values[k];
-        }
+    for (int way = 0; way < WAYS; way++) {
+        places[way] = Len(smaller<i64>(len, start + i64(way) * width));
+        ends[way] = way == own_way ? places[way] : smaller<Len>(len, places[way] + width);
     }
+    Len place = start + k % width;
+    for (Len step = width; step > 0; step /= 2) {
+        K probes[WAYS] = {};
+#pragma unroll
+        for (int way = 0; way < WAYS; way++) load_if(ends[way] - places[way] >= step, keys + places[way] + step - 1, probes[way]);
+#pragma unroll
+        for (int way = 0; way < WAYS; way++)
+            if (ends[way] - places[way] >= step && (way < own_way ? probes[way] <= own : probes[way] < own))
+                places[way] += step, place += step;
+    }
+    return place;
 }
 
-// The steps are the tiles, and then for each width a merge and a copy back. Each has as many shares
-// as there are blocks. They go by ticket, so those that a block waits for are running or done.
-template <class K, class V>
-KERNEL(BLOCK) sort_long_rows(i64 len, const K* rows, Pairs<K, V> pairs, Pairs<K, V> spare,
-                             Progress* progress) {
-    if (load_relaxed(&progress->has_long_rows) == 0) return;
-    const int shares = gridDim.x, steps = 1 + 2 * (64 - __clzll((len - 1) / TILE));
+// Each level has as many shares as there are blocks. They go by ticket, so those that a block waits
+// for are running or done.
+template <class I, class K, class V>
+KERNEL(BLOCK) merge_pieces(Pairs<K, V> pairs, Pairs<K, V> spare, const Piece* list, Progress* progress) {
+    const int levels = load_relaxed(&progress->levels), parts = load_relaxed(&progress->pieces) * PER_THREAD;
+    const int shares = smaller(int(gridDim.x), parts);
+    if (int(blockIdx.x) >= shares) return;
     for (bool has_worked = false;; has_worked = true) {
         const int ticket = Block<BLOCK>::once([=] {
             if (has_worked) add_release(&progress->finished, 1);
-            const int ticket = atomic_add(&progress->tickets, 1), step = ticket / shares;
-            if (step < steps) {
-                while (load_relaxed(&progress->finished) < step * shares) back_off();
+            const int ticket = atomic_add(&progress->tickets, 1), level = ticket / shares;
+            if (level < levels) {
+                while (load_relaxed(&progress->finished) < level * shares) back_off();
                 load_acquire(&progress->finished);
             }
             return ticket;
         });
-        const int step = ticket / shares, share = ticket % shares;
-        if (step >= steps) return;
-        if (step == 0) {
-            sort_tiles(share, len, rows, pairs);
-            continue;
+        const int level = ticket / shares;
+        if (level >= levels) return;
+        for (int part = ticket % shares; part < parts; part += shares) {
+            const Piece piece = list[part / PER_THREAD];
+            const i64 k = piece.first + part % PER_THREAD * BLOCK + threadIdx.x, begin = piece.row.begin;
+            const int left = levels_of(piece.row) - level;
+            if (left <= 0 || k >= piece.row.end) continue;
+            const K* const keys = left % 2 ? spare.keys : pairs.keys;
+            const i64 width = i64(PIECE) << level * WAY_BITS;
+            const i64 place = begin + merged_place<Unsigned<I>>(keys + begin, piece.row.len(), width, k - begin);
+            (left % 2 ? pairs.keys : spare.keys)[place] = keys[k];
+            if (pairs.values) (left % 2 ? pairs.values : spare.values)[place] = (left % 2 ? spare.values : pairs.values)[k];
         }
-        const Merge<K> merge{len, i64(TILE) << (step - 1) / 2, rows};
-        merge.for_moving(share, [&](i64 k) {
-            if (step % 2 == 1) {
-                const i64 place = merge.place(k, pairs.keys);
-                spare.keys[place] = pairs.keys[k];
-                if (pairs.values) spare.values[place] = pairs.values[k];
-            } else {
-                pairs.keys[k] = spare.keys[k];
-                if (pairs.values) pairs.values[k] = spare.values[k];
-            }
-        });
     }
 }
 
-// An order that keeps to the rows, and in each of them strictly ascends by key and then by origin,
-// takes every entry once. It is then the stable sort.
-template <class K, class V>
-KERNEL(BLOCK) try_order(i64 len, const K* rows, const K* keys, const V* order, K* to, i32* fails) {
-    for (i64 k : my_share(len)) {
-        const bool follows = k > 0 && rows[k - 1] == rows[k];
-        const V origin = order[k], before = order[k - follows];
-        bool fits = u64(origin) < u64(len) && u64(before) < u64(len);
-        if (fits) {
-            const K key = to[k] = keys[origin], lower = keys[before];
-            fits = rows[origin] == rows[k] && (!follows || lower < key || (lower == key && before < origin));
+// Gathers A's entries in an order. If that keeps to the rows, and in each of them strictly ascends
+// by column and then by origin, it takes every entry once, and is the stable sort.
+template <class I, class J, class T>
+KERNEL(BLOCK) try_order(Csr<I, J, T> a, const I* order, Csr<I, J, T> to, Signal fails) {
+    for (i64 span : my_share<WAVE>(ceil_div(a.nnz, PER_THREAD * WAVE))) {
+        const i64 first = span * PER_THREAD * WAVE;
+        auto entry = [&](int step) { return smaller(first + step * WAVE + Wave::lane(), a.nnz - 1); };
+        auto origin = [&](i64 k) { return I(smaller<Unsigned<I>>(order[k], a.nnz - 1)); };
+        I origins[PER_THREAD], before[PER_THREAD];
+        J columns[PER_THREAD], lower[PER_THREAD], rows[PER_THREAD];
+        T values[PER_THREAD];
+#pragma unroll
+        for (int step = 0; step < PER_THREAD; step++)
+            origins[step] = origin(entry(step)), before[step] = origin(larger<i64>(entry(step) - 1, 0));
+#pragma unroll
+        for (int step = 0; step < PER_THREAD; step++) {
+            columns[step] = a.columns[origins[step]], lower[step] = a.columns[before[step]];
+            values[step] = a.values[origins[step]];
         }
-        if (!fits) store_relaxed(fails, 1);
+        find_rows_of_wave(a.offsets, a.base, first, 0, a.m - 1, rows);
+        bool fits = true;
+#pragma unroll
+        for (int step = 0; step < PER_THREAD; step++) {
+            const i64 k = first + step * WAVE + Wave::lane(), begin = a.begin(rows[step]), end = a.end(rows[step]);
+            if (k >= a.nnz) continue;
+            to.columns[k] = columns[step], to.values[k] = values[step];
+            fits &= begin <= origins[step] && origins[step] < end && order[k] == origins[step];
+            fits &= k == begin || lower[step] < columns[step] ||
+                    (lower[step] == columns[step] && before[step] < origins[step]);
+        }
+        fails.raise_if(!fits);
+    }
+}
+
+// Entry k goes to `places[k]`, or else to k. Nothing does if there is a signal, and it is raised.
+template <class I, class J, class T>
+KERNEL(BLOCK) move_entries(Csr<I, J, T> a, const I* places, Csr<I, J, T> to, Signal fails) {
+    if (fails.word && fails.is_raised()) return;
+    for (i64 span : my_share<WAVE>(ceil_div(a.nnz, PER_THREAD * WAVE))) {
+        i64 targets[PER_THREAD];
+        J columns[PER_THREAD];
+        T values[PER_THREAD];
+        const i64 first = span * PER_THREAD * WAVE + Wave::lane();
+#pragma unroll
+        for (int step = 0; step < PER_THREAD; step++) {
+            const i64 k = smaller(first + step * WAVE, a.nnz - 1);
+            targets[step] = places ? places[k] : k, columns[step] = a.columns[k], values[step] = a.values[k];
+        }
+#pragma unroll
+        for (int step = 0; step < PER_THREAD; step++)
+            if (first + step * WAVE < a.nnz)
+                to.columns[targets[step]] = columns[step], to.values[targets[step]] = values[step];
     }
 }

@@ -27,22 +27,40 @@ DEVICE void find_rows_of_wave(const I* offsets, i64 base, i64 first, i64 low, i6
               Wave::shuffle(bound, LANES), rows);
 }
 
-// The entries that a thread takes.
-constexpr int PER_LANE = 8;
+// Calls visit(k, row) for k up to `len`, where row i ends at (offsets[i + 1] - base) unit. A wave
+// searches for the start of its share, and then walks through the offsets, one for each lane at a time.
+template <class I, class Visit>
+DEVICE void for_entries(i64 m, const I* offsets, i64 base, i64 unit, i64 len, Visit visit) {
+    const Steps waves = my_share<WAVE>(0);
+    const i64 share = ceil_div(len, waves.step * WAVE) * WAVE, last = smaller(len, (waves.first + 1) * share);
+    auto end_of = [=](i64 row) { return (offsets[row + 1] - base) * unit; };
+    int count = 0;
+    for (i64 k = waves.first * share, row = 0; k < last; k += count, row += WAVE) {
+        if (count == 0) row = partition_point_by<WAVE>(row, m - 1, [=](i64 row) { return end_of(row) <= k; });
+        const i64 own = row + Wave::lane();
+        const int end = int(larger(k, own < m - 1 ? smaller(last, end_of(own)) : last) - k);
+        count = Wave::shuffle(end, WAVE - 1);
+#pragma unroll 2
+        for (int first = 0; first < count; first += WAVE) {
+            const int at = first + Wave::lane();
+            int passed = 0;
+#pragma unroll
+            for (int step = WAVE / 2; step > 0; step /= 2)
+                passed += Wave::shuffle(end, passed + step - 1) <= at ? step : 0;
+            if (at < count) visit(k + at, row + passed);
+            Wave::rejoin();
+        }
+    }
+}
 
 template <class I, class J>
 KERNEL(BLOCK) offsets_to_indices(i64 m, const I* offsets, i64 from_base, i64 nnz, J* indices,
                                  i64 to_base) {
-    for (i64 span : my_share<WAVE>(ceil_div(nnz, PER_LANE * WAVE))) {
-        J rows[PER_LANE];
-        find_rows_of_wave(offsets, from_base, span * PER_LANE * WAVE, 0, m - 1, rows);
-#pragma unroll
-        for (int step = 0; step < PER_LANE; step++) {
-            const i64 k = (span * PER_LANE + step) * WAVE + Wave::lane();
-            if (k < nnz) indices[k] = J(rows[step] + to_base);
-        }
-    }
+    for_entries(m, offsets, from_base, 1, nnz, [=](i64 k, i64 row) { indices[k] = J(row + to_base); });
 }
+
+// The entries that a thread takes.
+constexpr int PER_LANE = 8;
 
 // One block counts indices that are in no order, and sums the counts.
 template <class I, class J>
@@ -70,10 +88,11 @@ KERNEL(BLOCK) indices_to_offsets(i64 nnz, const J* indices, i64 from_base, i64 l
     constexpr int STRETCH = 4096, SHORT_GAP = 16;
     using Row = Unsigned<J>;
     if (needed && *needed == 0) return;
+    auto row_after = [=](J index) { return smaller(Row(len), Row(Row(index) - Row(from_base) + 1)); };
     // The first row that starts after entry k.
     auto after = [=](i64 k) {
-        const Row index = indices[larger<i64>(0, smaller(k, nnz - 1))];
-        return k < 0 ? 0 : k >= nnz ? Row(len) : smaller(Row(len), Row(index - Row(from_base) + 1));
+        const Row row = row_after(indices[larger<i64>(0, smaller(k, nnz - 1))]);
+        return k < 0 ? 0 : k >= nnz ? Row(len) : row;
     };
     auto fill = [=](i64 first, i64 last, i64 k) {
         for (i64 row : Wave::share(first, last)) offsets[row] = I(k + to_base);
@@ -90,27 +109,43 @@ KERNEL(BLOCK) indices_to_offsets(i64 nnz, const J* indices, i64 from_base, i64 l
             continue;
         }
         const i64 start = (task - stretches) * PER_LANE * WAVE;
-        Row ends[PER_LANE], carried = after(start - 1);
+        const J* const own = indices + start + Wave::lane();
+        Row firsts[PER_LANE], lasts[PER_LANE];
+        if (start > 0 && start + PER_LANE * WAVE <= nnz) {
 #pragma unroll
-        for (int step = 0; step < PER_LANE; step++)
-            ends[step] = after(start + step * WAVE + Wave::lane());
+            for (int step = 0; step < PER_LANE; step++)
+                firsts[step] = row_after(own[step * WAVE - 1]), lasts[step] = row_after(own[step * WAVE]);
+        } else {
+#pragma unroll
+            for (int step = 0; step < PER_LANE; step++) {
+                const i64 k = start + step * WAVE + Wave::lane();
+                firsts[step] = after(k - 1), lasts[step] = after(k);
+            }
+        }
+        bool has_long_gap = false;
 #pragma unroll
         for (int step = 0; step < PER_LANE; step++) {
-            const Row last = ends[step], previous = Wave::shuffle_up(last, 1);
-            descends |= last < (Wave::lane() == 0 ? carried : previous);
-            const Row first = descends ? last : Wave::lane() == 0 ? carried : previous;
-            const I offset = I(start + step * WAVE + Wave::lane() + to_base);
-            carried = Wave::shuffle(last, WAVE - 1);
-            const bool is_long = last - first > SHORT_GAP;
+            if (firsts[step] == lasts[step]) continue;
+            descends |= lasts[step] < firsts[step];
+            if (lasts[step] - firsts[step] > SHORT_GAP) {
+                has_long_gap = true;
+                continue;
+            }
 #pragma unroll 1
-            for (Row row = is_long ? last : first; row < last; row++) offsets[row] = offset;
+            for (Row row = firsts[step]; row < lasts[step]; row++)
+                offsets[row] = I(start + step * WAVE + Wave::lane() + to_base);
+        }
+        if (!Wave::any(has_long_gap) || Wave::any(descends)) continue;
 #pragma unroll 1
-            for (u64 gaps = Wave::ballot(is_long); gaps != 0; gaps &= gaps - 1) {
+        for (i64 k = start; k < start + PER_LANE * WAVE; k += WAVE) {
+            const Row first = after(k + Wave::lane() - 1), last = after(k + Wave::lane());
+#pragma unroll 1
+            for (u64 gaps = Wave::ballot(last - first > SHORT_GAP); gaps != 0; gaps &= gaps - 1) {
                 const int lane = lowest_bit(gaps);
                 const i64 from = Wave::shuffle(first, lane), to = Wave::shuffle(last, lane);
                 const i64 head = smaller(to, ceil_div(from, STRETCH) * STRETCH);
-                fill(from, head, start + step * WAVE + lane);
-                fill(larger(head, to / STRETCH * STRETCH), to, start + step * WAVE + lane);
+                fill(from, head, k + lane);
+                fill(larger(head, to / STRETCH * STRETCH), to, k + lane);
             }
         }
     }

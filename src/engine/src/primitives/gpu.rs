@@ -1,3 +1,4 @@
+use super::tuning::{blocks_for_entries, resident_blocks};
 use crate::kernels::primitives::search::PER_LANE;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Result, Scalar, Transfer, Type};
@@ -93,7 +94,7 @@ pub fn offsets_to_indices(
     let expand = kernel!(primitives::search::offsets_to_indices[i: offsets.ty(), j: indices.ty()](
         m, offsets, from_base, nnz, indices, to_base
     ));
-    stream.for_each(nnz.div_ceil(PER_LANE), expand)
+    stream.launch(blocks_for_entries(stream, nnz), BLOCK, expand)
 }
 
 pub fn indices_to_offsets(
@@ -120,7 +121,7 @@ pub(crate) fn indices_to_offsets_if(
     if nnz == 0 || len == 0 {
         return sequence(stream, offsets, to_base as i64, 0);
     }
-    let blocks = (nnz + len / 8).div_ceil(PER_LANE * BLOCK).min(32 * stream.device.processors);
+    let blocks = resident_blocks(stream, (nnz + len / 8).div_ceil(PER_LANE));
     let compress = kernel!(primitives::search::indices_to_offsets[i: offsets.ty(), j: indices.ty()](
         nnz, indices, from_base, len, offsets, to_base, needed, finished
     ));

@@ -9,6 +9,7 @@ pub mod overlap;
 mod plan;
 pub(crate) mod radix;
 pub(crate) mod signal;
+pub(crate) mod tuning;
 
 use self::overlap::Staged;
 pub(crate) use self::plan::Records;

@@ -1,5 +1,5 @@
 use super::plan::{Bound, Marks};
-use crate::kernels::convert::prune;
+use crate::kernels::convert::prune::{self, MASK_LANES};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Coo, Csr, Dense, Result, Scalar};
 
@@ -9,9 +9,9 @@ conversions! {
     }
 }
 
-/// The lanes for a mask: several if its entries are neighbours in memory.
+/// The lanes that set a mask: several if its entries are neighbours in memory.
 fn lanes(a: Dense) -> usize {
-    if a.strides().1 == 1 { 8 } else { 1 }
+    if a.strides().1 == 1 { MASK_LANES } else { 1 }
 }
 
 pub fn mark(stream: &Stream, a: Dense, bound: Option<Bound>, marks: Marks) -> Result {
@@ -43,10 +43,10 @@ pub fn delimit(
 pub fn place(stream: &Stream, a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
     let (columns, base) = pattern.map(|a| (a.columns, a.base)).unzip();
     let (from, to) = (columns.unwrap_or(c.columns).ty(), c.columns.ty());
-    let place = kernel!(convert::prune::place[from, to, t: c.values.ty(), lanes: lanes(a)](
+    let place = kernel!(convert::prune::place[from, to, t: c.values.ty()](
         a, marks, columns, base: base.unwrap_or_default(), c
     ));
-    stream.for_each(marks.masks.len() * lanes(a), place)
+    stream.for_each(marks.masks.len() * MASK_LANES, place)
 }
 
 pub fn settle_digit(stream: &Stream, a: Dense, rank: usize, shift: usize, search: Array) -> Result {

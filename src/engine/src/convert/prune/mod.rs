@@ -35,8 +35,8 @@ pub struct Selection<'a> {
     values: Dense<'a>,
     /// `None` if the source is dense.
     pattern: Option<Csr<'a>>,
-    masks: Buffer,
-    ranks: Buffer,
+    /// The ranks, and then the masks.
+    memory: Buffer,
 }
 
 impl<'a> Selection<'a> {
@@ -78,16 +78,21 @@ impl<'a> Selection<'a> {
         let bound = threshold.map(|threshold| Bound { threshold, fused });
 
         let len = a.m.saturating_mul(a.n.div_ceil(MASK_BITS));
-        let (masks, ranks) = (ctx.temporary(Type::U32, len)?, ctx.temporary(Type::I64, len + 1)?);
-        let selection = Self { values: a, pattern, masks, ranks };
+        let memory = ctx.temporary(Type::U32, len.saturating_mul(3).saturating_add(2))?;
+        let selection = Self { values: a, pattern, memory };
         dispatch!(ctx, mark(a, bound, selection.marks()))?;
-        primitives::counts_to_offsets(ctx, selection.ranks.array(), Base::Zero)?;
+        primitives::counts_to_offsets(ctx, selection.marks().ranks, Base::Zero)?;
         Ok(selection)
     }
 
     fn marks(&self) -> Marks<'_> {
         let width = self.values.n.div_ceil(MASK_BITS);
-        Marks { width, masks: self.masks.array(), ranks: self.ranks.array() }
+        let (words, end) = (self.memory.array(), 2 * (self.values.m * width + 1));
+        Marks {
+            width,
+            masks: words.slice(end..words.len()),
+            ranks: words.first(end).cast(Type::I64),
+        }
     }
 
     fn rows(&self) -> usize {
@@ -96,7 +101,7 @@ impl<'a> Selection<'a> {
 
     /// How many entries stay. It blocks, and fails if offsets of this type and base cannot hold that.
     pub fn count(&self, ctx: &Context, offset: Type, base: Base) -> Result<usize> {
-        let nnz = ctx.read_index(self.ranks.array(), self.masks.array().len())?;
+        let nnz = ctx.read_index(self.marks().ranks, self.marks().masks.len())?;
         let fits = offset == Type::I64 || i32::try_from(nnz + base as i64).is_ok();
         ensure!(fits, InvalidSize, "{nnz} entries are too many for 32-bit offsets");
         Ok(nnz as usize)
@@ -104,7 +109,7 @@ impl<'a> Selection<'a> {
 
     /// Hands the caller [`Self::count`]. It blocks only if the result is on the host, or might not fit.
     pub fn deliver_count(&self, ctx: &Context, base: Base, result: Scalar) -> Result {
-        let (ranks, end) = (self.ranks.array(), self.masks.array().len());
+        let (ranks, end) = (self.marks().ranks, self.marks().masks.len());
         match result {
             Scalar::Device(to) if self.candidates() < i32::MAX as usize => {
                 primitives::convert_indices(

@@ -1,7 +1,8 @@
-use crate::kernels::convert::reblock::{FEW_LANES, RUN};
+use crate::kernels::convert::reblock::FEW_LANES;
 use crate::primitives::holds;
 use crate::primitives::signal::Signal;
-use crate::runtime::gpu::Stream;
+use crate::primitives::tuning::blocks_for_entries;
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Bsr, Buffer, Csr, Result, Scalar, Type, primitives};
 
 /// Enough threads to fill a processor.
@@ -10,14 +11,14 @@ const THREADS_PER_PROCESSOR: usize = 2048;
 pub fn to_csr(stream: &Stream, a: Bsr, c: Csr) -> Result {
     // The host may not know the number of entries.
     let most = a.blocks.nnz().min(a.blocks.m.saturating_mul(a.blocks.n));
-    let threads = most.saturating_mul(a.shape.area()).div_ceil(RUN).max(c.m + 1);
-    let threads = threads.min(stream.device.processors * THREADS_PER_PROCESSOR);
+    let blocks = blocks_for_entries(stream, most.saturating_mul(a.shape.area()).max(c.m + 1));
     let (i, j, t) = (c.offsets.ty(), c.columns.ty(), a.blocks.values.ty());
     let is_unchecked =
         holds(i, most.saturating_mul(a.shape.area())).is_ok() || stream.is_capturing()?;
     let with_values = !c.values.is_empty();
-    stream.for_each(
-        threads,
+    stream.launch(
+        blocks,
+        BLOCK,
         kernel!(convert::reblock::to_csr[i, j, t](a, c, with_values, is_unchecked)),
     )?;
     if is_unchecked {
@@ -56,11 +57,9 @@ pub fn try_from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
 pub fn count_blocks(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     primitives::gpu::zero(stream, c.blocks.offsets)?;
     let (i, j) = (a.offsets.ty(), a.columns.ty());
+    let blocks = blocks_for_entries(stream, a.nnz());
     Signal::stays_down(stream, |unsorted| {
-        stream.for_each(
-            a.nnz().div_ceil(RUN),
-            kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)),
-        )
+        stream.launch(blocks, BLOCK, kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)))
     })
 }
 
@@ -69,19 +68,22 @@ pub fn from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
     let memory = Buffer::temporary(stream, i, a.nnz() + 1)?;
     let leaders = memory.array();
+    let blocks = blocks_for_entries(stream, a.nnz());
     Signal::stays_down(stream, |unsorted| {
         stream.for_each(
             a.nnz(),
             kernel!(convert::reblock::mark_leaders[i, j](a, c, marks: leaders, unsorted)),
         )?;
         primitives::gpu::counts_to_offsets(stream, leaders, Base::Zero, None)?;
-        stream.for_each(
-            a.nnz().div_ceil(RUN),
+        stream.launch(
+            blocks,
+            BLOCK,
             kernel!(convert::reblock::place_columns[i, j](a, c, leaders)),
         )?;
         primitives::gpu::zero(stream, c.blocks.values)?;
-        stream.for_each(
-            a.nnz().div_ceil(RUN),
+        stream.launch(
+            blocks,
+            BLOCK,
             kernel!(convert::reblock::place_values[i, j, s, t: s.wide()](a, c)),
         )
     })

@@ -1,7 +1,9 @@
-use super::plan::Pairs;
-use crate::kernels::convert::sort::{self, TILE};
+use super::plan::{Merger, Pairs, Rows};
+use crate::kernels::convert::sort::{self, PER_THREAD, PROGRESS_WORDS};
+use crate::kernels::primitives::signal;
+use crate::primitives::signal::Signal;
 use crate::runtime::gpu::{BLOCK, Stream};
-use crate::{Array, Result, Type};
+use crate::{Array, Base, Csr, Result, Type};
 
 /// The blocks that merge, for each processor. Each of them adds to the wait between two steps.
 const MERGERS: usize = 4;
@@ -10,43 +12,56 @@ conversions! {
     |it: Pairs<'_>| -> sort::Pairs { argument!(convert::sort::Pairs { keys: it.keys, values: it.values }) }
 }
 
-pub fn within_rows(stream: &Stream, rows: Array, pairs: Pairs, spare: Pairs) -> Result {
-    let (len, k, v) = (rows.len(), pairs.keys.ty(), pairs.values.unwrap_or(pairs.keys).ty());
-    let tiles = len.div_ceil(TILE);
-    if tiles == 0 {
-        return Ok(());
-    }
-    stream.with_partials(Type::I32, 3, |progress| {
+pub fn within_rows(
+    stream: &Stream,
+    rows: Rows,
+    pairs: Pairs,
+    Merger { spare, list }: Merger,
+) -> Result {
+    let (nnz, k, v) = (pairs.keys.len(), pairs.keys.ty(), pairs.values.unwrap_or(pairs.keys).ty());
+    let (i, m, base, offsets, index) = match rows {
+        Rows::Compressed(a) => (a.offsets.ty(), a.m, a.base, Some(a.offsets), None),
+        Rows::Listed(index) => (index.ty(), 0, Base::Zero, None, Some(index)),
+    };
+    let rows = argument!(convert::sort::Rows { m, nnz, base, offsets, index });
+    stream.with_partials(Type::I32, PROGRESS_WORDS, |progress| {
         stream.fill_bytes(progress, 0)?;
-        let short =
-            kernel!(convert::sort::sort_short_rows[k, v](len, all_rows: rows, pairs, progress));
-        stream.for_each(tiles * BLOCK, short)?;
-        let long = kernel!(convert::sort::sort_long_rows[k, v](len, rows, pairs, spare, progress));
-        stream.launch(tiles.min(MERGERS * stream.device.processors), BLOCK, long)
+        let sort = kernel!(convert::sort::sort_pieces[i, k, v](rows, pairs, spare, list, progress));
+        stream.for_each(nnz.div_ceil(PER_THREAD), sort)?;
+        let merge = kernel!(convert::sort::merge_pieces[i, k, v](pairs, spare, list, progress));
+        stream.launch((nnz / BLOCK).min(MERGERS * stream.device.processors), BLOCK, merge)
     })
 }
 
-/// Stores the keys in this order, and finds whether that is the stable sort within rows. Blocks, or
-/// says no while a graph is capturing.
-pub fn try_order(
-    stream: &Stream,
-    rows: Array,
-    keys: Array,
-    order: Array,
-    to: Array,
-) -> Result<bool> {
+/// Puts A's entries in this order if that is the stable sort within rows, and says whether it was.
+/// Blocks, or says no while a graph is capturing.
+pub fn try_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result<bool> {
     if stream.is_capturing()? {
         return Ok(false);
     }
-    let mut fails = [0i32];
-    stream.with_partials(Type::I32, 1, |flag| {
-        stream.fill_bytes(flag, 0)?;
-        let (len, k, v) = (rows.len(), keys.ty(), order.ty());
-        stream.for_each(
-            len,
-            kernel!(convert::sort::try_order[k, v](len, rows, keys, order, to, fails: flag)),
-        )?;
-        stream.read_into(flag, &mut fails)
-    })?;
-    Ok(fails == [0])
+    let (i, j, t) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
+    Signal::stays_down(stream, |fails| {
+        let gather = kernel!(convert::sort::try_order[i, j, t](a, order, to: spare, fails));
+        stream.for_each(a.nnz().div_ceil(PER_THREAD), gather)?;
+        move_entries(stream, spare, None, a, fails.into())
+    })
+}
+
+/// Entry k goes to `order[k]`.
+pub fn undo_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result {
+    let always = argument!(primitives::signal::Signal { word: None, stamp: 0 });
+    move_entries(stream, a, Some(order), spare, always)?;
+    move_entries(stream, spare, None, a, always)
+}
+
+fn move_entries(
+    stream: &Stream,
+    a: Csr,
+    places: Option<Array>,
+    to: Csr,
+    fails: signal::Signal,
+) -> Result {
+    let (i, j, t) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
+    let copy = kernel!(convert::sort::move_entries[i, j, t](a, places, to, fails));
+    stream.for_each(a.nnz().div_ceil(PER_THREAD), copy)
 }
