@@ -36,7 +36,7 @@ typedef enum { CSR, CSC, COO_BY_ROW, COO_BY_COLUMN } routine;
 static const struct {
     int m, n, nnz;
 } SHAPES[] = {{0, 0, 0},      {4, 5, 0},    {1, 1, 1},      {900, 700, 4500},
-              {3, 70001, 9001}, {2, 3, 2049}, {256, 256, 1024}};
+              {3, 70001, 9001}, {2, 3, 2049}, {256, 256, 1024}, {1, 5000, 9001}};
 
 /* The routines for columns are given the transpose. */
 static void sort_and_check(routine which, int m, int n, int nnz, int base, bool permute) {

@@ -1,5 +1,5 @@
 // The steps of a transposition that are not primitives.
-#include "primitives/search.hip"
+#include "primitives/sort.hip"
 
 #include "prelude/conditional.hip"
 
@@ -20,27 +20,36 @@ template <class I, class J> DEVICE bool passes_sample(const Csr<I, J>& a) {
     return !__syncthreads_or(fails);
 }
 
+// Gives up if the sample fails. Otherwise it sets the marks, and T's offsets.
+template <class I, class J>
+KERNEL(BLOCK) prepare_mirror(Csr<I, J> a, Rows<I, J> finder, Csr<I, J> t, i32* gave_up) {
+    if (!passes_sample(a)) {
+        if (threadIdx.x == 0 && blockIdx.x == 0) store_relaxed(gave_up, 1);
+        return;
+    }
+    finder.mark(a.nnz);
+    for (i64 row : my_share(a.m + 1)) t.offsets[row] = I(a.offsets[row] - a.base + t.base);
+}
+
 // A matrix whose pattern is symmetric, with strictly ascending rows, has the pattern of its
 // transpose, and each entry only has to find its mirror image. `to` receives the word of that, or
 // else its position; it may be null. The kernel gives up, and says so, on any other matrix.
 template <class I, class J, class X>
 RESIDENT_KERNEL(BLOCK, sizeof(I) == 4 ? 4 : 2)
-mirror(Csr<I, J> a, const X* words, Csr<I, J> t, X* to, i32* gave_up) {
+mirror(Csr<I, J> a, Rows<I, J> finder, const X* words, Csr<I, J> t, X* to, i32* gave_up) {
     constexpr int N = 6;
     const I offset_base = I(a.base);
-    auto has_given_up = [=] { return Wave::any(load_relaxed(gave_up) != 0); };
-    if (!passes_sample(a)) {
-        if (threadIdx.x == 0 && blockIdx.x == 0) store_relaxed(gave_up, 1);
-        return;
-    }
+    if (Wave::any(load_relaxed(gave_up) != 0)) return;
     for (i64 span : my_share<WAVE>(ceil_div(a.nnz, N * WAVE))) {
-        if (has_given_up()) return;
+        const bool others_gave_up = load_relaxed(gave_up) != 0;
         const i64 first = span * N * WAVE + Wave::lane();
         auto entry = [&](int k) { return I(smaller(first + k * WAVE, a.nnz - 1)); };
         J rows[N], columns[N];
 #pragma unroll
         for (int k = 0; k < N; k++) columns[k] = a.columns[entry(k)] - J(a.base);
-        find_rows_of_wave(a.offsets, a.base, first - Wave::lane(), 0, a.m - 1, rows);
+        finder.find(first - Wave::lane(), a.nnz, rows);
+#pragma unroll
+        for (J& row : rows) row -= J(finder.to_base);
 
         // The image is among the `lens` entries from `lows` on. In a regular mesh it stands as far
         // from its row's end as the entry does from its own row's start, so that is tried first.
@@ -76,7 +85,7 @@ mirror(Csr<I, J> a, const X* words, Csr<I, J> t, X* to, i32* gave_up) {
                 searches |= lens[k] > 0;
             }
         }
-        if (Wave::any(missing > 0)) {
+        if (Wave::any(missing > 0 || others_gave_up)) {
             if (Wave::lane() == 0) store_relaxed(gave_up, 1);
             return;
         }
@@ -94,7 +103,6 @@ mirror(Csr<I, J> a, const X* words, Csr<I, J> t, X* to, i32* gave_up) {
             if (to) to[first + k * WAVE] = images[k];
         }
     }
-    for (i64 row : my_share(a.m + 1)) t.offsets[row] = I(a.offsets[row] - a.base + t.base);
 }
 
 template <class I, class T>

@@ -40,7 +40,6 @@ DEVICE void for_entries(i64 m, const I* offsets, i64 base, i64 unit, i64 len, Vi
         const i64 own = row + Wave::lane();
         const int end = int(larger(k, own < m - 1 ? smaller(last, end_of(own)) : last) - k);
         count = Wave::shuffle(end, WAVE - 1);
-#pragma unroll 2
         for (int first = 0; first < count; first += WAVE) {
             const int at = first + Wave::lane();
             int passed = 0;

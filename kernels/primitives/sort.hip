@@ -1,6 +1,7 @@
 // A stable radix sort that reads and writes its records once for each digit, after Adinets and
 // Merrill's Onesweep. One launch counts every digit. In a pass, a block orders a tile in shared
 // memory, and learns where its records go from the counts that earlier tiles publish.
+#pragma once
 #include "primitives/search.hip"
 
 #include "prelude/match.hip"
@@ -182,8 +183,9 @@ place_by_digit(Sort<Count> sort, i64 pass_number, Records<K, V, X> from, Rows<I,
     auto digit = [&](K key) { return sort.digit(key, pass); };
     auto take = [&] { return sort.states ? atomic_add(&sort.tickets[pass], Count(1)) : Count(0); };
 
-    for (Count turn = blockIdx.x; turn * i64(TILE) < sort.len; turn += gridDim.x) {
+    do {
         const Count tile = Block<THREADS>::once(take);
+        if (tile * i64(TILE) >= sort.len) return;
         const int len = int(smaller<i64>(TILE, sort.len - tile * i64(TILE)));
         const int own = wave * ITEMS * WAVE + Wave::lane();
         const Stripe stripe{tile * i64(TILE) + own, len - own};
@@ -251,5 +253,5 @@ place_by_digit(Sort<Count> sort, i64 pass_number, Records<K, V, X> from, Rows<I,
             scatter_to(stage.extras, extras, places);
             gather_from(stage.extras, len, targets, to.extras);
         }
-    }
+    } while (gridDim.x * i64(TILE) < sort.len);
 }

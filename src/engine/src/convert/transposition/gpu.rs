@@ -1,6 +1,6 @@
-use crate::kernels::primitives::search::PER_LANE;
 use crate::primitives::gpu::indices_to_offsets_if;
 use crate::primitives::radix::gpu::Sort;
+use crate::primitives::tuning::resident_blocks;
 use crate::primitives::{Records, Sorter, bits_of};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Csr, Result};
@@ -31,11 +31,17 @@ pub fn transpose(
     if let Some(gave_up) = needed {
         let (i, j) = (a.offsets.ty(), a.columns.ty());
         let (to, x) = (sorted.extras, sorted.extras.map_or(i, Array::ty));
-        let blocks = a.nnz().div_ceil(PER_LANE * BLOCK).min(4 * stream.device.processors);
+        let (finder, blocks) = (sort.rows(Some(a.offsets)), resident_blocks(stream, a.m));
         stream.launch(
             blocks,
             BLOCK,
-            kernel!(convert::transposition::mirror[i, j, x](a, words, t, to, gave_up)),
+            kernel!(convert::transposition::prepare_mirror[i, j](a, finder, t, gave_up)),
+        )?;
+        let blocks = resident_blocks(stream, a.nnz()) * 3;
+        stream.launch(
+            blocks,
+            BLOCK,
+            kernel!(convert::transposition::mirror[i, j, x](a, finder, words, t, to, gave_up)),
         )?;
     }
     let spare = sorter.spare.first(a.nnz(), sorted.extras.is_some());

@@ -85,6 +85,14 @@ impl<'a> Sort<'a> {
         self.needed
     }
 
+    /// What finds the records' rows in the matrix, if given its offsets.
+    pub fn rows(&self, offsets: Option<Array>) -> sort::Rows {
+        let (m, base, to_base) =
+            self.matrix.map_or((0, Base::Zero, Base::Zero), |(a, to)| (a.m, a.base, to));
+        let marks = self.table.map(|[.., marks]| marks);
+        argument!(primitives::sort::Rows { m, base, to_base, offsets, marks })
+    }
+
     pub fn ends_on_first_side(&self) -> bool {
         self.passes % 2 == 1
     }
@@ -97,11 +105,9 @@ impl<'a> Sort<'a> {
         sides: [Records<'r>; 2],
     ) -> Result {
         let Self { len, bits, passes, count, needed, .. } = *self;
-        let [_, tickets, totals, states, marks] = self.table.map_or([None; 5], |all| all.map(Some));
-        let (m, base, to_base, mut offsets) = match self.matrix {
-            Some((a, to_base)) => (a.m, a.base, to_base, Some(a.offsets)),
-            None => (0, Base::Zero, Base::Zero, None),
-        };
+        let [_, tickets, totals, states, _] = self.table.map_or([None; 5], |all| all.map(Some));
+        let (mut offsets, base) =
+            (self.matrix.map(|(a, _)| a.offsets), self.matrix.map_or(Base::Zero, |(a, _)| a.base));
         let sort = argument!(primitives::sort::Sort {
             len,
             base,
@@ -112,23 +118,20 @@ impl<'a> Sort<'a> {
             states,
             needed
         });
-        let rows = |offsets: Option<Array>| {
-            argument!(primitives::sort::Rows { m, base, to_base, offsets, marks })
-        };
         let (k, v) = (from.keys.ty(), from.values.ty());
         let (x, i) = (sides[0].extras.map_or(v, Array::ty), offsets.map_or(v, Array::ty));
         let blocks =
             |per_processor| len.div_ceil(TILE).min(per_processor * stream.device.processors);
 
         if totals.is_some() {
-            let count = kernel!(primitives::sort::count_digits[k, count, i, v](sort, keys: from.keys, rows: rows(offsets)));
+            let count = kernel!(primitives::sort::count_digits[k, count, i, v](sort, keys: from.keys, rows: self.rows(offsets)));
             stream.launch(blocks(3), THREADS, count)?;
         }
         for (pass, to) in (0..passes).zip(sides.into_iter().cycle()) {
             let place = kernel!(primitives::sort::place_by_digit[k, v, x, count, i](
-                sort, pass_number: pass, from, rows: rows(offsets.take()), to
+                sort, pass_number: pass, from, rows: self.rows(offsets.take()), to
             ));
-            stream.launch(blocks(16), THREADS, place)?;
+            stream.launch(blocks(4), THREADS, place)?;
             from = to;
         }
         Ok(())
