@@ -1,28 +1,42 @@
 // A sparse vector x against a dense vector y.
 #include "prelude.hip"
 
-// NVIDIA's atomic addition flushes subnormal f32 to zero, which only a tiny term could show.
-DEVICE void add_term(f32* to, f32 term) {
-    if (!(magnitude(term) < 1e-30f)) {
-        atomic_add(to, term);
-    } else if (term != 0) {
-        for (i32 seen = 0, old = 1; old != seen;) {
-            old = seen;
-            seen = atomic_cas((i32*)to, old, bit_cast<i32>(bit_cast<f32>(old) + term));
-        }
-    }
-}
-DEVICE void add_term(f64* to, f64 term) { atomic_add(to, term); }
-template <class R> DEVICE void add_term(Complex<R>* to, Complex<R> term) {
-    add_term(&to->re, term.re), add_term(&to->im, term.im);
+DEVICE i32 bits_of(f32 value) { return bit_cast<i32>(value); }
+DEVICE i64 bits_of(f64 value) { return bit_cast<i64>(value); }
+
+template <class R> DEVICE bool replace(R* to, R old, R value) {
+    return atomic_cas((decltype(bits_of(old))*)to, bits_of(old), bits_of(value)) == bits_of(old);
 }
 
-// Values are stored as S, and computed as T. Additions are atomic, since indices may repeat.
+// Stores the fused `sum` in place of `old`. If an entry with the same index came between, it adds the
+// term instead. NVIDIA's atomic addition flushes subnormal f32 to zero, which a tiny term could show.
+template <class R> DEVICE void add_term(R* to, R old, R sum, R term) {
+    if (replace(to, old, sum) || term == 0) return;
+    if (sizeof(R) == 8 || !(magnitude(term) < R(1e-30))) {
+        atomic_add(to, term);
+    } else {
+        do old = load_relaxed(to);
+        while (!replace(to, old, old + term));
+    }
+}
+template <class R> DEVICE void add_term(Complex<R>* to, Complex<R> old, Complex<R> sum, Complex<R> term) {
+    add_term(&to->re, old.re, sum.re, term.re), add_term(&to->im, old.im, sum.im, term.im);
+}
+
+template <class R> DEVICE Complex<R> load_relaxed(const Complex<R>* from) {
+    return {load_relaxed(&from->re), load_relaxed(&from->im)};
+}
+
+// Values are stored as S, and computed as T.
 template <class I, class S, class T>
 KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, S> x, T* y) {
     T alpha = scalar.get();
     if (alpha == T(0)) return;
-    for (i64 k : my_share(x.nnz)) add_term(y + x.index(k), alpha * T(x.values[k]));
+    for (i64 k : my_share(x.nnz)) {
+        T* const target = y + x.index(k);
+        const T value = T(x.values[k]), old = load_relaxed(target);
+        add_term(target, old, mul_add(alpha, value, old), alpha * value);
+    }
 }
 
 template <class T, class S> DEVICE T scaled(T beta, const S* y) { return beta == T(0) ? beta : beta * T(*y); }
