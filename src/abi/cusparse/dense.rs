@@ -101,9 +101,7 @@ fn cusparseDenseToSparse_analysis(
     if let Storage::BlockedEll(b) = b {
         return dense::check_blocks(a, b);
     }
-    let nonzeros = Nonzeros::find(ctx, a, b)?;
-    let nnz = nonzeros.count(ctx, b)?;
-    nonzeros.store_offsets(ctx, b)?;
+    let nnz = Nonzeros::find(ctx, a, b)?.analyse(ctx, b)?;
     // SAFETY: the C contract: the caller now points B at arrays of this size.
     unsafe { matrix.set_nnz(nnz) };
     Ok(())

@@ -115,8 +115,7 @@ macro_rules! pruning {
             };
             let (offsets, total) = (csrRowPtrC.array(m.size()? + 1)?, nnzTotalDevHostPtr.scalar(ctx)?);
             let kept = a.select(ctx, $cut.keep(ctx)?)?;
-            kept.deliver_count(ctx, base, total)?;
-            kept.offsets(ctx, offsets, base)
+            kept.store_and_count(|| kept.offsets(ctx, offsets, base), || kept.deliver_count(ctx, base, total))
         }
 
         $(#[$doc])*

@@ -233,9 +233,8 @@ fn rocsparse_dense_to_sparse(
         return Nonzeros::find(ctx, a, b)?.store(ctx, b);
     }
     let nonzeros = Nonzeros::find(ctx, a, b)?;
-    let nnz = nonzeros.count(ctx, b)?;
+    let nnz = nonzeros.analyse(ctx, b)?;
     nonzeros.lengths(ctx, plan(&mut temp_buffer.workspace()))?;
-    nonzeros.store_offsets(ctx, b)?;
     // SAFETY: the C contract: the caller now points B at arrays of this size.
     unsafe { matrix.set_nnz(nnz) };
     Ok(())

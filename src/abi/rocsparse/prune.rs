@@ -505,8 +505,10 @@ impl<'a, T: Field> Job<'a, T> {
             not_negative(threshold.real_part().into(), "threshold")?;
         }
         let kept = self.select()?;
-        let nnz = kept.count(ctx, Type::I32, base)?;
-        kept.offsets(ctx, offsets, base)?;
+        let nnz = kept.store_and_count(
+            || kept.offsets(ctx, offsets, base),
+            || kept.count(ctx, Type::I32, base),
+        )?;
         primitives::deliver_integer(ctx, nnz as i64, total)
     }
 

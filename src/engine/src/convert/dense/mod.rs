@@ -86,8 +86,12 @@ impl<'a> Nonzeros<'a> {
         self.0.row_lengths(ctx, lengths)
     }
 
-    /// Stores B's offsets, if it has any.
-    pub fn store_offsets(&self, ctx: &Context, b: Storage) -> Result {
+    /// [`Self::count`], which also stores B's offsets if it has any.
+    pub fn analyse(&self, ctx: &Context, b: Storage) -> Result<usize> {
+        self.0.store_and_count(|| self.store_offsets(ctx, b), || self.count(ctx, b))
+    }
+
+    fn store_offsets(&self, ctx: &Context, b: Storage) -> Result {
         match b {
             Storage::Csr(b) | Storage::Csc(b) if !b.offsets.is_empty() => {
                 self.0.offsets(ctx, b.offsets, b.base)

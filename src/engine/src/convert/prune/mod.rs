@@ -141,6 +141,18 @@ impl<'a> Selection<'a> {
         self.delimit(ctx, offsets.first(self.rows() + 1), Some(base))
     }
 
+    /// Queues `store` before `count` waits, unless that might refuse what `store` would write.
+    pub fn store_and_count<R>(
+        &self,
+        store: impl FnOnce() -> Result,
+        count: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        if self.candidates() < i32::MAX as usize {
+            return store().and_then(|()| count());
+        }
+        count().and_then(|counted| store().map(|()| counted))
+    }
+
     fn delimit(&self, ctx: &Context, to: Array, base: Option<Base>) -> Result {
         index_type(to.ty())?;
         let pattern = self.pattern.filter(|a| !a.offsets.is_empty());
