@@ -101,6 +101,13 @@ TEST(repeated_indices_add_in_axpyi) {
         OK(CALL(p, axpyi, handle, NNZ, scalar(p, 1), d.values, d.columns, y, 1));
         CHECK_EQUAL(p, y, to_dense(x), N);
     }
+    /* As many indices that ascend, which take another way. */
+    number* values = random_numbers(F64, NNZ);
+    double* sums = upload(F64, NEW(number, NNZ), NNZ);
+    OK(rocsparse_daxpyi(handle, NNZ, &(double){1}, upload(F64, values, NNZ),
+                        upload_ints(random_subset(NNZ, NNZ), NNZ, 0), sums, 0));
+    CHECK_EQUAL(F64, sums, values, NNZ);
+
     number tiny = FLT_MIN / 8;
     void *x = upload(F32, (number[]){tiny, tiny}, 2), *y = upload(F32, &tiny, 1);
     OK(rocsparse_saxpyi(handle, 2, &(float){1}, x, upload_ints((int[]){0, 0}, 2, 0), y, 0));

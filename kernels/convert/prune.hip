@@ -76,13 +76,18 @@ KERNEL(BLOCK) delimit(Marks marks, const From* offsets, i64 from_base, i64 lengt
     for (i64 i : my_share(len)) to[i] = To(lengths ? start(i + 1) - start(i) : start(i) + to_base);
 }
 
-// Moves the marked entries to c, whose rows may be null. A dense source has no `columns`.
-template <class From, class To, class T>
-KERNEL(BLOCK) place(Dense<T> a, Marks marks, const From* columns, i64 base, Coo<To, T> c) {
+// Moves the marked entries to c, whose rows may be null. A dense source has no `columns`, and
+// may be given the result's `offsets` to write.
+template <class From, class To, class T, class I>
+KERNEL(BLOCK) place(Dense<T> a, Marks marks, const From* columns, i64 base, Coo<To, T> c, I* offsets) {
     constexpr int STEPS = MASK_BITS / MASK_LANES;
     for_masks<MASK_LANES>(a, marks.width, [&](i64 at, i64 i, i64 first) {
         const u32 mask = marks.masks[at];
         const i64 start = marks.ranks[at];
+        if (offsets && first == 0 && Group<MASK_LANES>::lane() == 0) {
+            offsets[i + 1] = I(marks.ranks[at + marks.width] + c.base);
+            if (i == 0) offsets[0] = I(c.base);
+        }
         T values[STEPS] = {};
         From found[STEPS] = {};
 #pragma unroll

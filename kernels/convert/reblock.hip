@@ -47,9 +47,11 @@ KERNEL(BLOCK) to_csr(Bsr<I, J, T> a, Csr<I, J, T> c, i64 with_values, i64 is_unc
 
 // The entries of a short block row.
 constexpr int MOST_KEYS = 16, FEW_LANES = 8, FEW_KEYS = 4;
+// Its blocks are found in turn, so more of them would keep the whole device waiting.
+constexpr int MOST_BLOCKS = 128;
 
-// LANES lanes count a block row's blocks or, if they FILL, write them. That fails unless its rows
-// strictly ascend.
+// LANES lanes count a block row's blocks or, if they FILL, write them. That fails if they are too
+// many, and to write them its rows must strictly ascend.
 template <bool FILL, int LANES, int KEYS, class I, class J, class S>
 DEVICE bool convert_block_row(const Csr<I, J, S>& a, const Bsr<I, J, S>& c, i64 block_row, Range span) {
     using Lanes = Group<LANES>;
@@ -71,6 +73,7 @@ DEVICE bool convert_block_row(const Csr<I, J, S>& a, const Bsr<I, J, S>& c, i64 
         for (Key key : keys) least = smaller(least, key);
         least = Lanes::reduce(least, Least{});
         if (least == NONE) break;
+        if (count == MOST_BLOCKS) return false;
 #pragma unroll
         for (int n = 0; n < KEYS; n++)
             if (keys[n] == least) keys[n] = NONE, slots[n] = count;
@@ -99,8 +102,8 @@ DEVICE bool convert_block_row(const Csr<I, J, S>& a, const Bsr<I, J, S>& c, i64 
     }
 }
 
-// A wave takes `batch` block rows, at most one for every FEW_LANES. Where one is too long, it raises
-// the signal or, if it only counts, stores a count that makes the total negative.
+// A wave takes `batch` block rows, at most one for every FEW_LANES. Where one fails, it raises the
+// signal and stores a count that makes the total negative. So do all that come later.
 template <bool FILL, class I, class J, class S>
 KERNEL(BLOCK) short_block_rows(Csr<I, J, S> a, Bsr<I, J, S> c, i64 batch, Signal failed) {
     for (i64 task : my_share<WAVE>(ceil_div(c.blocks.m, batch))) {
@@ -108,24 +111,27 @@ KERNEL(BLOCK) short_block_rows(Csr<I, J, S> a, Bsr<I, J, S> c, i64 batch, Signal
         auto start = [&](i64 k) { return a.begin(smaller(a.m, (top + smaller(k, count)) * c.height)); };
         const Range mine{start(own), start(own + 1)};
         bool done = true;
-        if (Wave::all(mine.len() <= FEW_LANES * FEW_KEYS)) {
+        const bool is_futile = Wave::any(failed.is_raised());
+        if (is_futile) {
+            if (!FILL && Wave::lane() < count) c.blocks.offsets[top + Wave::lane()] = I(-1 - a.begin(a.m));
+        } else if (Wave::all(mine.len() <= FEW_LANES * FEW_KEYS)) {
             if (own < count) done = convert_block_row<FILL, FEW_LANES, FEW_KEYS>(a, c, top + own, mine);
         } else {
             for (int k = 0; k < count; k++) {
                 const Range span = Wave::shuffle(mine, k * FEW_LANES);
+                bool fits = false;
                 if (span.len() <= 2 * WAVE)
-                    done &= convert_block_row<FILL, WAVE, 2>(a, c, top + k, span);
+                    fits = convert_block_row<FILL, WAVE, 2>(a, c, top + k, span);
                 else if (span.len() <= 6 * WAVE)
-                    done &= convert_block_row<FILL, WAVE, 6>(a, c, top + k, span);
+                    fits = convert_block_row<FILL, WAVE, 6>(a, c, top + k, span);
                 else if (span.len() <= MOST_KEYS * WAVE)
-                    done &= convert_block_row<FILL, WAVE, MOST_KEYS>(a, c, top + k, span);
-                else if (done = false; !FILL && Wave::lane() == 0)
-                    c.blocks.offsets[top + k] = I(-1 - a.begin(a.m));
+                    fits = convert_block_row<FILL, WAVE, MOST_KEYS>(a, c, top + k, span);
+                if (!FILL && !fits && Wave::lane() == 0) c.blocks.offsets[top + k] = I(-1 - a.begin(a.m));
+                done &= fits;
                 Wave::rejoin();
             }
         }
         failed.raise_if(!done);
-        if (FILL && Wave::any(!done)) return;
     }
 }
 

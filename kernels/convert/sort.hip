@@ -54,22 +54,33 @@ struct Piece {
     Range row;
 };
 constexpr int PIECE_WORDS = 3;
+static_assert(sizeof(Piece) == PIECE_WORDS * sizeof(i64), "the host makes room by words");
 
 // It starts at zero.
 struct Progress {
     i32 pieces, levels, tickets, finished;
 };
 constexpr int PROGRESS_WORDS = 4;
+static_assert(sizeof(Progress) == PROGRESS_WORDS * sizeof(i32), "likewise");
 
 // The merges of a row. They go back and forth between its own place and the spare one, and end in its own.
 DEVICE int levels_of(Range row) {
     return row.len() <= PIECE ? 0 : (64 - __clzll((row.len() - 1) / PIECE) + WAY_BITS - 1) / WAY_BITS;
 }
 
+// A tile's pieces reach up to a piece beyond it.
+constexpr int SLOTS = 2 * PER_THREAD;
+
+// Calls visit(n, k) for this thread's n'th slot k, of the first `count`.
+template <class Visit> DEVICE void each_slot(int count, Visit visit) {
+#pragma unroll
+    for (int n = 0; n < SLOTS; n++)
+        if (const int k = n * BLOCK + threadIdx.x; k < count) visit(n, k);
+}
+
 template <class I, class K, class V>
 RESIDENT_KERNEL(BLOCK, sizeof(I) + sizeof(K) == 8 ? 4 : 2)
 sort_pieces(Rows<I> rows, Pairs<K, V> pairs, Pairs<K, V> spare, Piece* list, Progress* progress) {
-    constexpr int SLOTS = 2 * PER_THREAD;
     __shared__ K keys[SLOTS * BLOCK];
     __shared__ V values[SLOTS * BLOCK];
     __shared__ i64 edges[2], bounds[2];
@@ -84,11 +95,6 @@ sort_pieces(Rows<I> rows, Pairs<K, V> pairs, Pairs<K, V> spare, Piece* list, Pro
         __syncthreads();
         const i64 first = edges[0];
         const int count = int(edges[1] - first);
-        auto each_slot = [&](auto visit) {
-#pragma unroll
-            for (int n = 0; n < SLOTS; n++)
-                if (const int k = n * BLOCK + threadIdx.x; k < count) visit(n, k);
-        };
 
         K key[SLOTS] = {};
         V value[SLOTS] = {};
@@ -100,7 +106,7 @@ sort_pieces(Rows<I> rows, Pairs<K, V> pairs, Pairs<K, V> spare, Piece* list, Pro
         }
         // Of each slot's piece: where it begins, and in the high half its length.
         int pieces[SLOTS], longest = 0, to_spare = 0;
-        each_slot([&](int n, int k) {
+        each_slot(count, [&](int n, int k) {
             const Range row = rows.around(first + k, bounds[0], bounds[1]);
             const int begin = larger(0, k - int((first + k - row.begin) & (PIECE - 1)));
             const int len = int(smaller<i64>(smaller(PIECE, count - begin), row.end - first - begin));
@@ -110,15 +116,15 @@ sort_pieces(Rows<I> rows, Pairs<K, V> pairs, Pairs<K, V> spare, Piece* list, Pro
                 if (k == begin) list[atomic_add(&progress->pieces, 1)] = {first + k, row}, atomic_max(&progress->levels, levels);
             }
         });
-        each_slot([&](int n, int k) { keys[k] = key[n], values[k] = value[n]; });
+        each_slot(count, [&](int n, int k) { keys[k] = key[n], values[k] = value[n]; });
         __syncthreads();
         bool falls = false;
-        each_slot([&](int n, int k) { falls |= k > (pieces[n] & 0xffff) && key[n] < keys[k - 1]; });
+        each_slot(count, [&](int n, int k) { falls |= k > (pieces[n] & 0xffff) && key[n] < keys[k - 1]; });
         falls = __syncthreads_or(falls);
 
         for (int width = SHORT_RUN, goes_on = falls; goes_on; width *= 2) {
             int places[SLOTS];
-            each_slot([&](int n, int k) {
+            each_slot(count, [&](int n, int k) {
                 const int begin = pieces[n] & 0xffff, len = pieces[n] >> 16;
                 const int start = begin + ((k - begin) & -width), end = smaller(start + width, begin + len);
                 const int middle = smaller(start + width / 2, end);
@@ -140,11 +146,11 @@ sort_pieces(Rows<I> rows, Pairs<K, V> pairs, Pairs<K, V> spare, Piece* list, Pro
                 places[n] = place;
             });
             __syncthreads();
-            each_slot([&](int n, int) { keys[places[n]] = key[n], values[places[n]] = value[n]; });
+            each_slot(count, [&](int n, int) { keys[places[n]] = key[n], values[places[n]] = value[n]; });
             goes_on = __syncthreads_or(longest > width);
-            each_slot([&](int n, int k) { key[n] = keys[k], value[n] = values[k]; });
+            each_slot(count, [&](int n, int k) { key[n] = keys[k], value[n] = values[k]; });
         }
-        each_slot([&](int n, int k) {
+        each_slot(count, [&](int n, int k) {
             if (!falls && !(to_spare >> n & 1)) return;
             (to_spare >> n & 1 ? spare.keys : pairs.keys)[first + k] = key[n];
             if (pairs.values) (to_spare >> n & 1 ? spare.values : pairs.values)[first + k] = value[n];

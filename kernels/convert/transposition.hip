@@ -35,9 +35,9 @@ KERNEL(BLOCK) prepare_mirror(Csr<I, J> a, Rows<I, J> finder, Csr<I, J> t, i32* g
 // transpose, and each entry only has to find its mirror image. `to` receives the word of that, or
 // else its position; it may be null. The kernel gives up, and says so, on any other matrix.
 template <class I, class J, class X>
-RESIDENT_KERNEL(BLOCK, sizeof(I) == 4 ? 4 : 2)
+RESIDENT_KERNEL(BLOCK, sizeof(I) == 4 ? 5 : 3)
 mirror(Csr<I, J> a, Rows<I, J> finder, const X* words, Csr<I, J> t, X* to, i32* gave_up) {
-    constexpr int N = 6;
+    constexpr int N = 4;
     const I offset_base = I(a.base);
     if (Wave::any(load_relaxed(gave_up) != 0)) return;
     for (i64 span : my_share<WAVE>(ceil_div(a.nnz, N * WAVE))) {

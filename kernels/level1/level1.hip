@@ -1,5 +1,5 @@
 // A sparse vector x against a dense vector y.
-#include "prelude.hip"
+#include "primitives/signal.hip"
 
 DEVICE i32 bits_of(f32 value) { return bit_cast<i32>(value); }
 DEVICE i64 bits_of(f64 value) { return bit_cast<i64>(value); }
@@ -27,15 +27,26 @@ template <class R> DEVICE Complex<R> load_relaxed(const Complex<R>* from) {
     return {load_relaxed(&from->re), load_relaxed(&from->im)};
 }
 
-// Values are stored as S, and computed as T.
+template <class I>
+KERNEL(BLOCK) find_disorder(i64 nnz, const I* indices, Signal disorder) {
+    bool found = false;
+    for (i64 k : my_share(nnz - 1)) found |= indices[k] >= indices[k + 1];
+    disorder.raise_if(found);
+}
+
+// Values are stored as S, and computed as T. Indices may repeat, unless `find_disorder` found none.
 template <class I, class S, class T>
-KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, S> x, T* y) {
+KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, S> x, T* y, Signal disorder) {
+    const bool may_repeat = disorder.may_be_raised();
     T alpha = scalar.get();
     if (alpha == T(0)) return;
     for (i64 k : my_share(x.nnz)) {
         T* const target = y + x.index(k);
-        const T value = T(x.values[k]), old = load_relaxed(target);
-        add_term(target, old, mul_add(alpha, value, old), alpha * value);
+        const T value = T(x.values[k]), old = may_repeat ? load_relaxed(target) : *target;
+        if (may_repeat)
+            add_term(target, old, mul_add(alpha, value, old), alpha * value);
+        else
+            *target = mul_add(alpha, value, old);
     }
 }
 

@@ -11,4 +11,6 @@ struct Signal {
         if (wanted) store_relaxed(word, stamp);
     }
     DEVICE bool is_raised() const { return load_relaxed(word) == stamp; }
+    // As earlier kernels left it. If none was asked, there is no word.
+    DEVICE bool may_be_raised() const { return !word || *word == stamp; }
 };

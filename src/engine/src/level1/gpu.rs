@@ -1,10 +1,25 @@
+use crate::kernels::primitives::signal;
+use crate::primitives::signal::Signal;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Result, Scalar, SparseVector, primitives};
+
+/// For each processor. With fewer entries, atomic updates cost less than a launch that rules out repeats.
+const FEWEST_TO_CHECK: usize = 4096;
 
 /// y has the wide type of x.
 pub fn axpyi(stream: &Stream, alpha: Scalar, x: SparseVector, y: Array) -> Result {
     let (i, s, t) = (x.indices.ty(), x.values.ty(), y.ty());
-    stream.for_each(x.nnz(), kernel!(level1::axpyi[i, s, t](scalar: alpha, x, y)))
+    let add = |disorder: signal::Signal| {
+        stream.for_each(x.nnz(), kernel!(level1::axpyi[i, s, t](scalar: alpha, x, y, disorder)))
+    };
+    if x.nnz() < FEWEST_TO_CHECK * stream.device.processors {
+        return add(Signal::absent());
+    }
+    Signal::with(stream, |disorder| {
+        let find = kernel!(level1::find_disorder[i](nnz: x.nnz(), indices: x.indices, disorder));
+        stream.for_each(x.nnz().div_ceil(4), find)?;
+        add(disorder.into())
+    })
 }
 
 /// sums = beta y, where x has entries.

@@ -18,6 +18,11 @@ conversions! {
 }
 
 impl Signal<'_> {
+    /// For a kernel that no other precedes.
+    pub fn absent() -> signal::Signal {
+        argument!(primitives::signal::Signal { word: None, stamp: 0 })
+    }
+
     /// Lends `work` one that is not raised, in the handle's scratch.
     pub fn with<R>(stream: &Stream, work: impl FnOnce(Signal) -> Result<R>) -> Result<R> {
         // Far from the counts and indices that other routines leave there.

@@ -103,9 +103,12 @@ impl<'a> Nonzeros<'a> {
     /// Stores all of B's arrays, with as many entries as they have room for.
     pub fn store(&self, ctx: &Context, b: Storage) -> Result {
         match b {
-            Storage::Coo(b) => self.0.place_coo(ctx, b),
-            _ => self.0.place(ctx, b.indices().1, b.values(), b.base()),
-        }?;
-        self.store_offsets(ctx, b)
+            Storage::Coo(b) => self.0.place_coo(ctx, b, None),
+            Storage::Csr(b) | Storage::Csc(b) if self.0.candidates() > 0 => {
+                let offsets = Some(b.offsets).filter(|offsets| !offsets.is_empty());
+                self.0.place_csr(ctx, b.columns, b.values, b.base, offsets)
+            }
+            _ => self.store_offsets(ctx, b),
+        }
     }
 }

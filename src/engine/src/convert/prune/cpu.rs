@@ -77,7 +77,13 @@ pub fn delimit(marks: Marks, pattern: Option<Csr>, to: Array, base: Option<Base>
     })
 }
 
-pub fn place(a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
+pub fn place(
+    a: Dense,
+    marks: Marks,
+    pattern: Option<Csr>,
+    c: Coo,
+    offsets: Option<Array>,
+) -> Result {
     let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.indices(Base::Zero));
     let (rows, columns) = (c.rows.indices(c.base), c.columns.indices(c.base));
     let pattern = pattern.map(|a| a.pattern());
@@ -95,7 +101,8 @@ pub fn place(a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
                 }
             }
         })
-    })
+    })?;
+    offsets.map_or(Ok(()), |offsets| delimit(marks, None, offsets, Some(c.base)))
 }
 
 /// One pass of the radix selection that `kernels/convert/prune.hip` describes. A is row-major.

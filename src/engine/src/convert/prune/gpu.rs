@@ -40,11 +40,18 @@ pub fn delimit(
     stream.for_each(to.len(), delimit)
 }
 
-pub fn place(stream: &Stream, a: Dense, marks: Marks, pattern: Option<Csr>, c: Coo) -> Result {
+pub fn place(
+    stream: &Stream,
+    a: Dense,
+    marks: Marks,
+    pattern: Option<Csr>,
+    c: Coo,
+    offsets: Option<Array>,
+) -> Result {
     let (columns, base) = pattern.map(|a| (a.columns, a.base)).unzip();
     let (from, to) = (columns.unwrap_or(c.columns).ty(), c.columns.ty());
-    let place = kernel!(convert::prune::place[from, to, t: c.values.ty()](
-        a, marks, columns, base: base.unwrap_or_default(), c
+    let place = kernel!(convert::prune::place[from, to, t: c.values.ty(), i: offsets.map_or(to, Array::ty)](
+        a, marks, columns, base: base.unwrap_or_default(), c, offsets
     ));
     stream.for_each(marks.masks.len() * MASK_LANES, place)
 }

@@ -164,24 +164,41 @@ impl<'a> Selection<'a> {
 
     /// Stores the columns and values, as many as there is room for. They may replace the source's.
     pub fn place(&self, ctx: &Context, columns: Array, values: Array, base: Base) -> Result {
+        self.place_csr(ctx, columns, values, base, None)
+    }
+
+    /// [`Self::place`], with the offsets of a dense source too, if it has elements.
+    pub(crate) fn place_csr(
+        &self,
+        ctx: &Context,
+        columns: Array,
+        values: Array,
+        base: Base,
+        offsets: Option<Array>,
+    ) -> Result {
         let (m, n, rows) = (self.rows(), self.values.n, Array::empty(columns.ty()));
-        self.place_coo(
-            ctx,
-            Coo { m, n, nnz: columns.len(), stride: 1, rows, columns, values, base },
-        )
+        let c = Coo { m, n, nnz: columns.len(), stride: 1, rows, columns, values, base };
+        self.place_coo(ctx, c, offsets.map(|offsets| offsets.first(m + 1)))
     }
 
     /// [`Self::place`], with the rows of a dense source too.
-    pub(crate) fn place_coo(&self, ctx: &Context, c: Coo) -> Result {
+    pub(crate) fn place_coo(&self, ctx: &Context, c: Coo, offsets: Option<Array>) -> Result {
         index_type(c.columns.ty())?;
         same_type([self.values.values.ty(), c.values.ty()])?;
-        let stage = |array| Staged::new(ctx, array, &[c.rows, c.columns, c.values]);
+        let stage =
+            |array| Staged::new(ctx, array, &[offsets.unwrap_or(c.rows), c.columns, c.values]);
         let values = stage(self.values.values)?;
         let columns = stage(self.pattern.map_or(Array::empty(Type::I32), |a| a.columns))?;
         let pattern = self.pattern.map(|a| Csr { columns: columns.array(), ..a });
         dispatch!(
             ctx,
-            place(Dense { values: values.array(), ..self.values }, self.marks(), pattern, c)
+            place(
+                Dense { values: values.array(), ..self.values },
+                self.marks(),
+                pattern,
+                c,
+                offsets
+            )
         )
     }
 }

@@ -43,7 +43,7 @@ fn short_block_rows(stream: &Stream, a: Csr, c: Bsr, fill: bool, failed: Signal)
 /// Writes C's offsets and returns its number of blocks, unless a block row is long. Blocks.
 pub fn try_count(stream: &Stream, a: Csr, c: Bsr) -> Result<Option<usize>> {
     let (Csr { offsets, base, .. }, mut total) = (c.blocks, [0i64]);
-    Signal::with(stream, |unread| short_block_rows(stream, a, c, false, unread))?;
+    Signal::with(stream, |failed| short_block_rows(stream, a, c, false, failed))?;
     primitives::gpu::counts_to_offsets(stream, offsets, base, Some(Array::of(&mut total)))?;
     Ok(total[0].try_into().ok())
 }
@@ -57,9 +57,8 @@ pub fn try_from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
 pub fn count_blocks(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     primitives::gpu::zero(stream, c.blocks.offsets)?;
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    let blocks = blocks_for_entries(stream, a.nnz());
     Signal::stays_down(stream, |unsorted| {
-        stream.launch(blocks, BLOCK, kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)))
+        stream.for_each(a.nnz(), kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)))
     })
 }
 
@@ -68,24 +67,16 @@ pub fn from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
     let memory = Buffer::temporary(stream, i, a.nnz() + 1)?;
     let leaders = memory.array();
-    let blocks = blocks_for_entries(stream, a.nnz());
     Signal::stays_down(stream, |unsorted| {
         stream.for_each(
             a.nnz(),
             kernel!(convert::reblock::mark_leaders[i, j](a, c, marks: leaders, unsorted)),
         )?;
         primitives::gpu::counts_to_offsets(stream, leaders, Base::Zero, None)?;
-        stream.launch(
-            blocks,
-            BLOCK,
-            kernel!(convert::reblock::place_columns[i, j](a, c, leaders)),
-        )?;
+        stream.for_each(a.nnz(), kernel!(convert::reblock::place_columns[i, j](a, c, leaders)))?;
         primitives::gpu::zero(stream, c.blocks.values)?;
-        stream.launch(
-            blocks,
-            BLOCK,
-            kernel!(convert::reblock::place_values[i, j, s, t: s.wide()](a, c)),
-        )
+        stream
+            .for_each(a.nnz(), kernel!(convert::reblock::place_values[i, j, s, t: s.wide()](a, c)))
     })
 }
 

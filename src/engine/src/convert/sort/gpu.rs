@@ -49,9 +49,8 @@ pub fn try_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result<bo
 
 /// Entry k goes to `order[k]`.
 pub fn undo_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result {
-    let always = argument!(primitives::signal::Signal { word: None, stamp: 0 });
-    move_entries(stream, a, Some(order), spare, always)?;
-    move_entries(stream, spare, None, a, always)
+    move_entries(stream, a, Some(order), spare, Signal::absent())?;
+    move_entries(stream, spare, None, a, Signal::absent())
 }
 
 fn move_entries(

@@ -8,6 +8,9 @@ use crate::{Array, Csr, Result};
 /// For each processor. With fewer entries, a sort takes hardly longer than its launches.
 const FEWEST_TO_MIRROR: usize = 8192;
 
+/// For each processor: several times what it holds, so that slow rows even out.
+const MIRROR_BLOCKS: usize = 24;
+
 /// Writes T's pattern. The values of `sorted` are T's columns, and its extras receive the entries'
 /// `words`, or else their positions in A.
 ///
@@ -37,7 +40,7 @@ pub fn transpose(
             BLOCK,
             kernel!(convert::transposition::prepare_mirror[i, j](a, finder, t, gave_up)),
         )?;
-        let blocks = resident_blocks(stream, a.nnz()) * 3;
+        let blocks = MIRROR_BLOCKS * stream.device.processors;
         stream.launch(
             blocks,
             BLOCK,
