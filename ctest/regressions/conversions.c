@@ -122,6 +122,17 @@ CU_TEST_BEYOND(repeated_indices_add_before_halves_are_rounded) {
     CU(API(Axpby)(cu, &(float){1}, x, &(float){0.5}, cu_vector(HALF, 3, y)));
     CU(API(DestroySpVec)(x));
     CHECK_EQUAL(HALF, y, ((number[]){4, 2050, 4}), 3);
+
+    /* Enough of them for a small GPU to look at their order first. */
+    enum { NNZ = 20480 };
+    number* ones = NEW(number, NNZ);
+    for (int k = 0; k < NNZ; k++) ones[k] = 1;
+    CU(API(CreateSpVec)(&x, NNZ, NNZ, upload_ints(NEW(int, NNZ), NNZ, 0), upload(HALF, ones, NNZ),
+                        CUSPARSE_INDEX_32I, 0, CUDA_R_16F));
+    y = upload(HALF, ones, NNZ);
+    CU(API(Axpby)(cu, &(float){1}, x, &(float){0}, cu_vector(HALF, NNZ, y)));
+    CU(API(DestroySpVec)(x));
+    CHECK_EQUAL(HALF, y, ((number[]){NNZ, 0, 0}), 3);
 }
 
 TEST(gthrz_gathers_before_it_zeroes) {

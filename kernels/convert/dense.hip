@@ -1,9 +1,9 @@
 // Writes a sparse matrix out in full, and fills blocks from a dense one.
 //
-// A first kernel stores each entry, and raises a signal if two may have met. Only then does
+// A first kernel stores each entry, and raises an alarm if two may have met. Only then does
 // a second one work: it gives each element to one block, which adds its entries in their order.
 #include "primitives/search.hip"
-#include "primitives/signal.hip"
+#include "primitives/alarm.hip"
 
 // B is row-major.
 template <class T>
@@ -30,7 +30,7 @@ template <class S, class Disordered> DEVICE bool store_first(S* to, S value, Dis
 constexpr int RUN = 4;
 
 template <class I, class J, class S>
-KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
+KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Alarm collision) {
     const i64 begin = a.begin(0), end = a.begin(a.m);
     bool met = false;
     for (i64 span : my_share<WAVE>(ceil_div(end - begin, RUN * WAVE))) {
@@ -56,7 +56,7 @@ KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
 }
 
 template <class J, class S>
-KERNEL(BLOCK) scatter_coo(Coo<J, S> a, Dense<S> b, Signal collision) {
+KERNEL(BLOCK) scatter_coo(Coo<J, S> a, Dense<S> b, Alarm collision) {
     for (i64 k : my_share(a.nnz)) {
         const i64 i = a.row(k), j = a.column(k);
         auto disordered = [&] { return k > 0 && a.row(k - 1) * a.n + a.column(k - 1) >= i * a.n + j; };
@@ -107,7 +107,7 @@ DEVICE void sum_in_order(i64 first, i64 last, const S* values, Element element) 
 
 // A block owns the rows that start in its share of the entries.
 template <class I, class J, class S, class T>
-KERNEL(BLOCK) sum_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
+KERNEL(BLOCK) sum_csr(Csr<I, J, S> a, Dense<S> b, Alarm collision) {
     if (!collision.is_raised()) return;
     const i64 begin = a.begin(0), share = ceil_div(a.begin(a.m) - begin, gridDim.x);
     auto first_row = [=](i64 block) {
@@ -121,7 +121,7 @@ KERNEL(BLOCK) sum_csr(Csr<I, J, S> a, Dense<S> b, Signal collision) {
 
 // Every block reads all the indices, and owns the elements that hash to it.
 template <class J, class S, class T>
-KERNEL(BLOCK) sum_coo(Coo<J, S> a, Dense<S> b, Signal collision) {
+KERNEL(BLOCK) sum_coo(Coo<J, S> a, Dense<S> b, Alarm collision) {
     if (!collision.is_raised()) return;
     sum_in_order<T>(0, a.nnz, a.values, [=](i64 k) {
         S* const element = &b(a.row(k), a.column(k));

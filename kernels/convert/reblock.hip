@@ -4,7 +4,7 @@
 // least until none is left. Otherwise a thread takes one entry and finds its way by binary searches,
 // so the work is even whatever the lengths of the rows.
 #include "primitives/search.hip"
-#include "primitives/signal.hip"
+#include "primitives/alarm.hip"
 
 // Calls visit(k, row) for each of the `unit` items that every entry stands for.
 template <class I, class J, class T, class Visit>
@@ -103,9 +103,9 @@ DEVICE bool convert_block_row(const Csr<I, J, S>& a, const Bsr<I, J, S>& c, i64 
 }
 
 // A wave takes `batch` block rows, at most one for every FEW_LANES. Where one fails, it raises the
-// signal and stores a count that makes the total negative. So do all that come later.
+// alarm and stores a count that makes the total negative. So do all that come later.
 template <bool FILL, class I, class J, class S>
-KERNEL(BLOCK) short_block_rows(Csr<I, J, S> a, Bsr<I, J, S> c, i64 batch, Signal failed) {
+KERNEL(BLOCK) short_block_rows(Csr<I, J, S> a, Bsr<I, J, S> c, i64 batch, Alarm failed) {
     for (i64 task : my_share<WAVE>(ceil_div(c.blocks.m, batch))) {
         const i64 top = task * batch, count = smaller(batch, c.blocks.m - top), own = Wave::lane() / FEW_LANES;
         auto start = [&](i64 k) { return a.begin(smaller(a.m, (top + smaller(k, count)) * c.height)); };
@@ -137,7 +137,7 @@ KERNEL(BLOCK) short_block_rows(Csr<I, J, S> a, Bsr<I, J, S> c, i64 batch, Signal
 
 // Each block has one leader: the first of its entries, in the order of A.
 template <class I, class J>
-DEVICE bool is_leader(const Csr<I, J>& a, const Bsr<I, J>& c, i64 row, i64 k, Signal unsorted) {
+DEVICE bool is_leader(const Csr<I, J>& a, const Bsr<I, J>& c, i64 row, i64 k, Alarm unsorted) {
     i64 left = quotient<J>(a.column(k), c.width) * c.width, top = quotient<I>(row, c.height) * c.height;
     if (k > a.begin(row) && a.column(k - 1) >= left) {
         unsorted.raise_if(a.column(k - 1) > a.column(k));
@@ -151,14 +151,14 @@ DEVICE bool is_leader(const Csr<I, J>& a, const Bsr<I, J>& c, i64 row, i64 k, Si
 }
 
 template <class I, class J>
-KERNEL(BLOCK) count_blocks(Csr<I, J> a, Bsr<I, J> c, Signal unsorted) {
+KERNEL(BLOCK) count_blocks(Csr<I, J> a, Bsr<I, J> c, Alarm unsorted) {
     for_entries(a, 1, [&](i64 k, i64 row) {
         if (is_leader(a, c, row, k, unsorted)) atomic_add(&c.blocks.offsets[quotient<I>(row, c.height)], I(1));
     });
 }
 
 template <class I, class J>
-KERNEL(BLOCK) mark_leaders(Csr<I, J> a, Bsr<I, J> c, I* marks, Signal unsorted) {
+KERNEL(BLOCK) mark_leaders(Csr<I, J> a, Bsr<I, J> c, I* marks, Alarm unsorted) {
     for_entries(a, 1, [&](i64 k, i64 row) { marks[k] = is_leader(a, c, row, k, unsorted); });
 }
 

@@ -5,7 +5,7 @@
 // merges the pieces of long rows, eight runs at a time. In every merge an entry finds its own place,
 // by a binary search of each other run.
 #include "primitives/search.hip"
-#include "primitives/signal.hip"
+#include "primitives/alarm.hip"
 
 #include "prelude/conditional.hip"
 
@@ -219,7 +219,7 @@ KERNEL(BLOCK) merge_pieces(Pairs<K, V> pairs, Pairs<K, V> spare, const Piece* li
 // Gathers A's entries in an order. If that keeps to the rows, and in each of them strictly ascends
 // by column and then by origin, it takes every entry once, and is the stable sort.
 template <class I, class J, class T>
-KERNEL(BLOCK) try_order(Csr<I, J, T> a, const I* order, Csr<I, J, T> to, Signal fails) {
+KERNEL(BLOCK) try_order(Csr<I, J, T> a, const I* order, Csr<I, J, T> to, Alarm fails) {
     for (i64 span : my_share<WAVE>(ceil_div(a.nnz, PER_THREAD * WAVE))) {
         const i64 first = span * PER_THREAD * WAVE;
         auto entry = [&](int step) { return smaller(first + step * WAVE + Wave::lane(), a.nnz - 1); };
@@ -250,9 +250,9 @@ KERNEL(BLOCK) try_order(Csr<I, J, T> a, const I* order, Csr<I, J, T> to, Signal 
     }
 }
 
-// Entry k goes to `places[k]`, or else to k. Nothing does if there is a signal, and it is raised.
+// Entry k goes to `places[k]`, or else to k. Nothing does if there is an alarm, and it is raised.
 template <class I, class J, class T>
-KERNEL(BLOCK) move_entries(Csr<I, J, T> a, const I* places, Csr<I, J, T> to, Signal fails) {
+KERNEL(BLOCK) move_entries(Csr<I, J, T> a, const I* places, Csr<I, J, T> to, Alarm fails) {
     if (fails.word && fails.is_raised()) return;
     for (i64 span : my_share<WAVE>(ceil_div(a.nnz, PER_THREAD * WAVE))) {
         i64 targets[PER_THREAD];

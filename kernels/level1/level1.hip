@@ -1,5 +1,5 @@
 // A sparse vector x against a dense vector y.
-#include "primitives/signal.hip"
+#include "primitives/alarm.hip"
 
 DEVICE i32 bits_of(f32 value) { return bit_cast<i32>(value); }
 DEVICE i64 bits_of(f64 value) { return bit_cast<i64>(value); }
@@ -28,7 +28,7 @@ template <class R> DEVICE Complex<R> load_relaxed(const Complex<R>* from) {
 }
 
 template <class I>
-KERNEL(BLOCK) find_disorder(i64 nnz, const I* indices, Signal disorder) {
+KERNEL(BLOCK) find_disorder(i64 nnz, const I* indices, Alarm disorder) {
     bool found = false;
     for (i64 k : my_share(nnz - 1)) found |= indices[k] >= indices[k + 1];
     disorder.raise_if(found);
@@ -36,7 +36,7 @@ KERNEL(BLOCK) find_disorder(i64 nnz, const I* indices, Signal disorder) {
 
 // Values are stored as S, and computed as T. Indices may repeat, unless `find_disorder` found none.
 template <class I, class S, class T>
-KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, S> x, T* y, Signal disorder) {
+KERNEL(BLOCK) axpyi(Scalar<T> scalar, SparseVector<I, S> x, T* y, Alarm disorder) {
     const bool may_repeat = disorder.may_be_raised();
     T alpha = scalar.get();
     if (alpha == T(0)) return;

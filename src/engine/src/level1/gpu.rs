@@ -1,5 +1,5 @@
-use crate::kernels::primitives::signal;
-use crate::primitives::signal::Signal;
+use crate::kernels::primitives::alarm;
+use crate::primitives::alarm::Alarm;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Result, Scalar, SparseVector, primitives};
 
@@ -9,13 +9,13 @@ const FEWEST_TO_CHECK: usize = 4096;
 /// y has the wide type of x.
 pub fn axpyi(stream: &Stream, alpha: Scalar, x: SparseVector, y: Array) -> Result {
     let (i, s, t) = (x.indices.ty(), x.values.ty(), y.ty());
-    let add = |disorder: signal::Signal| {
+    let add = |disorder: alarm::Alarm| {
         stream.for_each(x.nnz(), kernel!(level1::axpyi[i, s, t](scalar: alpha, x, y, disorder)))
     };
     if x.nnz() < FEWEST_TO_CHECK * stream.device.processors {
-        return add(Signal::absent());
+        return add(Alarm::absent());
     }
-    Signal::with(stream, |disorder| {
+    Alarm::with(stream, |disorder| {
         let find = kernel!(level1::find_disorder[i](nnz: x.nnz(), indices: x.indices, disorder));
         stream.for_each(x.nnz().div_ceil(4), find)?;
         add(disorder.into())

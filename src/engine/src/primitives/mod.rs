@@ -2,13 +2,13 @@
 //!
 //! Unless it says so, none allocates device memory or blocks. Index arrays may have either width.
 
+pub(crate) mod alarm;
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 pub(crate) mod narrow;
 pub mod overlap;
 mod plan;
 pub(crate) mod radix;
-pub(crate) mod signal;
 pub(crate) mod tuning;
 
 use self::overlap::Staged;

@@ -1,5 +1,5 @@
 use crate::kernels::convert::dense::RUN;
-use crate::primitives::signal::Signal;
+use crate::primitives::alarm::Alarm;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{BlockedEll, Coo, Csr, Dense, Result};
 
@@ -12,7 +12,7 @@ pub fn scatter_csr(stream: &Stream, a: Csr, b: Dense) -> Result {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), b.values.ty());
     // A's arrays may be longer than its offsets say, so they only give a limit.
     let blocks = a.nnz().min(b.m * b.n).div_ceil(RUN * BLOCK).min(8 * stream.device.processors);
-    Signal::with(stream, |collision| {
+    Alarm::with(stream, |collision| {
         stream.launch(
             blocks,
             BLOCK,
@@ -25,7 +25,7 @@ pub fn scatter_csr(stream: &Stream, a: Csr, b: Dense) -> Result {
 
 pub fn scatter_coo(stream: &Stream, a: Coo, b: Dense) -> Result {
     let (j, s) = (a.columns.ty(), b.values.ty());
-    Signal::with(stream, |collision| {
+    Alarm::with(stream, |collision| {
         stream.for_each(a.nnz, kernel!(convert::dense::scatter_coo[j, s](a, b, collision)))?;
         let sum = kernel!(convert::dense::sum_coo[j, s, t: s.wide()](a, b, collision));
         stream.launch(a.nnz.div_ceil(RUN * BLOCK).min(stream.device.processors), BLOCK, sum)

@@ -1,6 +1,6 @@
 use crate::kernels::convert::reblock::FEW_LANES;
+use crate::primitives::alarm::Alarm;
 use crate::primitives::holds;
-use crate::primitives::signal::Signal;
 use crate::primitives::tuning::blocks_for_entries;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Bsr, Buffer, Csr, Result, Scalar, Type, primitives};
@@ -30,7 +30,7 @@ pub fn to_csr(stream: &Stream, a: Bsr, c: Csr) -> Result {
 }
 
 /// Counts the blocks of each block row, or with `fill` writes them, if all block rows are short.
-fn short_block_rows(stream: &Stream, a: Csr, c: Bsr, fill: bool, failed: Signal) -> Result {
+fn short_block_rows(stream: &Stream, a: Csr, c: Bsr, fill: bool, failed: Alarm) -> Result {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), if fill { a.values.ty() } else { Type::U8 });
     let wave = stream.device.wave;
     let batch = (c.blocks.m * wave)
@@ -43,21 +43,21 @@ fn short_block_rows(stream: &Stream, a: Csr, c: Bsr, fill: bool, failed: Signal)
 /// Writes C's offsets and returns its number of blocks, unless a block row is long. Blocks.
 pub fn try_count(stream: &Stream, a: Csr, c: Bsr) -> Result<Option<usize>> {
     let (Csr { offsets, base, .. }, mut total) = (c.blocks, [0i64]);
-    Signal::with(stream, |failed| short_block_rows(stream, a, c, false, failed))?;
+    Alarm::with(stream, |failed| short_block_rows(stream, a, c, false, failed))?;
     primitives::gpu::counts_to_offsets(stream, offsets, base, Some(Array::of(&mut total)))?;
     Ok(total[0].try_into().ok())
 }
 
 /// Says whether it filled C, which takes short block rows of strictly ascending rows. Blocks.
 pub fn try_from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
-    Signal::stays_down(stream, |failed| short_block_rows(stream, a, c, true, failed))
+    Alarm::stays_down(stream, |failed| short_block_rows(stream, a, c, true, failed))
 }
 
 /// Says whether the rows were sorted, without which the counts are wrong.
 pub fn count_blocks(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     primitives::gpu::zero(stream, c.blocks.offsets)?;
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    Signal::stays_down(stream, |unsorted| {
+    Alarm::stays_down(stream, |unsorted| {
         stream.for_each(a.nnz(), kernel!(convert::reblock::count_blocks[i, j](a, c, unsorted)))
     })
 }
@@ -67,7 +67,7 @@ pub fn from_csr(stream: &Stream, a: Csr, c: Bsr) -> Result<bool> {
     let (i, j, s) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
     let memory = Buffer::temporary(stream, i, a.nnz() + 1)?;
     let leaders = memory.array();
-    Signal::stays_down(stream, |unsorted| {
+    Alarm::stays_down(stream, |unsorted| {
         stream.for_each(
             a.nnz(),
             kernel!(convert::reblock::mark_leaders[i, j](a, c, marks: leaders, unsorted)),

@@ -1,7 +1,7 @@
 use super::plan::{Merger, Pairs, Rows};
 use crate::kernels::convert::sort::{self, PER_THREAD, PROGRESS_WORDS};
-use crate::kernels::primitives::signal;
-use crate::primitives::signal::Signal;
+use crate::kernels::primitives::alarm;
+use crate::primitives::alarm::Alarm;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Csr, Result, Type};
 
@@ -40,7 +40,7 @@ pub fn try_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result<bo
         return Ok(false);
     }
     let (i, j, t) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
-    Signal::stays_down(stream, |fails| {
+    Alarm::stays_down(stream, |fails| {
         let gather = kernel!(convert::sort::try_order[i, j, t](a, order, to: spare, fails));
         stream.for_each(a.nnz().div_ceil(PER_THREAD), gather)?;
         move_entries(stream, spare, None, a, fails.into())
@@ -49,8 +49,8 @@ pub fn try_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result<bo
 
 /// Entry k goes to `order[k]`.
 pub fn undo_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result {
-    move_entries(stream, a, Some(order), spare, Signal::absent())?;
-    move_entries(stream, spare, None, a, Signal::absent())
+    move_entries(stream, a, Some(order), spare, Alarm::absent())?;
+    move_entries(stream, spare, None, a, Alarm::absent())
 }
 
 fn move_entries(
@@ -58,7 +58,7 @@ fn move_entries(
     a: Csr,
     places: Option<Array>,
     to: Csr,
-    fails: signal::Signal,
+    fails: alarm::Alarm,
 ) -> Result {
     let (i, j, t) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
     let copy = kernel!(convert::sort::move_entries[i, j, t](a, places, to, fails));

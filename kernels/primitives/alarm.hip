@@ -3,7 +3,7 @@
 #include "prelude.hip"
 
 // A replayed graph may find its own stamp, so a false alarm must cost nothing but time.
-struct Signal {
+struct Alarm {
     i64* word;
     i64 stamp;
 
