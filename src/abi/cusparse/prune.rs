@@ -62,8 +62,7 @@ fn cusparseXcsr2csr_compress<T: Field>(
     let offsets = csrRowPtrC.array(m.size()? + 1)?;
     // SAFETY: only this call gets it, as a scalar.
     let kept = a.select(ctx, Keep::Above(unsafe { Scalar::local(&mut tol) }))?;
-    place(ctx, &kept, csrValC, csrColIndC, base)?;
-    kept.offsets(ctx, offsets, base)
+    place(ctx, &kept, csrValC, csrColIndC, base, Some(offsets))
 }
 
 /// The three calls of a pruning, which differ from the others' in their source and their cut.
@@ -137,7 +136,7 @@ macro_rules! pruning {
         ) -> Result {
             let (ctx, base) = (initialized(handle)?.get()?, descrC.get()?.base);
             let Some(a) = Source::$source(m, n, $($a),+)? else { return Ok(()) };
-            place(ctx, &a.select(ctx, $cut.keep(ctx)?)?, csrValC, csrColIndC, base)
+            place(ctx, &a.select(ctx, $cut.keep(ctx)?)?, csrValC, csrColIndC, base, None)
         }
     };
 }
@@ -257,13 +256,14 @@ fn place<T: Element>(
     values: Arg<*mut T>,
     columns: Arg<*mut c_int>,
     base: Base,
+    offsets: Option<Array>,
 ) -> Result {
     let most = if values.is_null() || columns.is_null() {
         kept.count(ctx, Type::I32, base)?
     } else {
         kept.candidates()
     };
-    kept.place(ctx, columns.array(most)?, values.array(most)?, base)
+    kept.place(ctx, columns.array(most)?, values.array(most)?, base, offsets)
 }
 
 /// The real part of `tol`, as an array of one.

@@ -72,8 +72,7 @@ fn rocsparse_Xcsr2csr_compress<T: Field>(
     let kept = Selection::of_csr(ctx, a, above(&mut tol))?;
     let sizes = (m, n, kept.count(ctx, Type::I32, a.base)?);
     let c = descr.csr(sizes, csr_val_C, csr_row_ptr_C, csr_col_ind_C)?;
-    kept.offsets(ctx, c.offsets, c.base)?;
-    kept.place(ctx, c.columns, c.values, c.base)
+    kept.place(ctx, c.columns, c.values, c.base, Some(c.offsets))
 }
 
 /// Stores the size of the buffer for `prune_dense2csr`.
@@ -526,7 +525,7 @@ impl<'a, T: Field> Job<'a, T> {
         both_or_neither(values, columns)?;
         let kept = self.select()?;
         let nnz = stored_entries(ctx, offsets.offsets(m, usize::MAX, base)?, base)?;
-        kept.place(ctx, columns.array(nnz)?, values.array(nnz)?, base)
+        kept.place(ctx, columns.array(nnz)?, values.array(nnz)?, base, None)
     }
 
     fn check_buffer(&self, temp_buffer: Arg<*mut c_void>) -> Result {

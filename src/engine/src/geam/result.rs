@@ -1,7 +1,7 @@
 //! How a result of unknown pattern relates to its operands: for sums, and for products too.
 
 use super::{cpu, gpu};
-use crate::primitives::overlap::{overlap, with_staged};
+use crate::primitives::overlap::with_staged;
 use crate::{Array, Context, Csr, Result, index_type, primitives, same_type};
 
 /// Fails unless an operand is m by n, and has the index types of the result.
@@ -62,7 +62,7 @@ impl Digest {
 
 /// Whether storing C's pattern would write to any array of A.
 pub fn overlaps_pattern(a: Csr, c: Csr) -> bool {
-    let is_hit = |x: &Array| overlap(*x, c.offsets) || overlap(*x, c.columns);
+    let is_hit = |x: &Array| x.overlaps(c.offsets) || x.overlaps(c.columns);
     a.nnz() > 0 && [a.offsets, a.columns, a.values].iter().any(is_hit)
 }
 

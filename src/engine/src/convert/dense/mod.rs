@@ -104,11 +104,11 @@ impl<'a> Nonzeros<'a> {
     pub fn store(&self, ctx: &Context, b: Storage) -> Result {
         match b {
             Storage::Coo(b) => self.0.place_coo(ctx, b, None),
-            Storage::Csr(b) | Storage::Csc(b) if self.0.candidates() > 0 => {
+            Storage::Csr(b) | Storage::Csc(b) => {
                 let offsets = Some(b.offsets).filter(|offsets| !offsets.is_empty());
-                self.0.place_csr(ctx, b.columns, b.values, b.base, offsets)
+                self.0.place(ctx, b.columns, b.values, b.base, offsets)
             }
-            _ => self.store_offsets(ctx, b),
+            _ => fail!(NotSupported, "only CSR, CSC and COO convert from dense"),
         }
     }
 }

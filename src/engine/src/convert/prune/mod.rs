@@ -162,13 +162,9 @@ impl<'a> Selection<'a> {
         dispatch!(ctx, delimit(self.marks(), pattern, to, base))
     }
 
-    /// Stores the columns and values, as many as there is room for. They may replace the source's.
-    pub fn place(&self, ctx: &Context, columns: Array, values: Array, base: Base) -> Result {
-        self.place_csr(ctx, columns, values, base, None)
-    }
-
-    /// [`Self::place`], with the offsets of a dense source too, if it has elements.
-    pub(crate) fn place_csr(
+    /// Stores the columns and values, as many as there is room for, and the offsets if given. They
+    /// may replace the source's, and all memory for that is got before anything is written.
+    pub fn place(
         &self,
         ctx: &Context,
         columns: Array,
@@ -189,17 +185,20 @@ impl<'a> Selection<'a> {
             |array| Staged::new(ctx, array, &[offsets.unwrap_or(c.rows), c.columns, c.values]);
         let values = stage(self.values.values)?;
         let columns = stage(self.pattern.map_or(Array::empty(Type::I32), |a| a.columns))?;
-        let pattern = self.pattern.map(|a| Csr { columns: columns.array(), ..a });
-        dispatch!(
-            ctx,
-            place(
-                Dense { values: values.array(), ..self.values },
-                self.marks(),
-                pattern,
-                c,
-                offsets
-            )
-        )
+        let read = self.pattern.filter(|_| offsets.is_some()).map(|a| a.offsets);
+        let starts = stage(read.unwrap_or(Array::empty(Type::I32)))?;
+        let pattern =
+            self.pattern.map(|a| Csr { offsets: starts.array(), columns: columns.array(), ..a });
+        let a = Dense { values: values.array(), ..self.values };
+        // A dense source's offsets can be written with its entries.
+        let together = offsets.filter(|_| pattern.is_none() && self.candidates() > 0);
+        dispatch!(ctx, place(a, self.marks(), pattern, c, together))?;
+        match offsets {
+            Some(to) if together.is_none() => {
+                dispatch!(ctx, delimit(self.marks(), pattern, to, Some(c.base)))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
