@@ -1,6 +1,5 @@
 //! The operands of a product, and what an analysis leaves for it.
 
-use crate::primitives::overlap::overlap;
 use crate::{Array, Base, Buffer, Context, Csr, Op, Result, Scalar, Storage, primitives};
 
 /// The rest of a product. It is computed in the type of `alpha`.
@@ -20,7 +19,7 @@ impl Operands<'_> {
         values: Array,
         product: &dyn Fn(Operands) -> Result,
     ) -> Result {
-        if !overlap(self.y, self.x) && !overlap(self.y, values) {
+        if !self.y.overlaps(self.x) && !self.y.overlaps(values) {
             return product(self);
         }
         let y = ctx.temporary(self.y.ty(), self.y.len())?;
