@@ -192,7 +192,8 @@ CU_TEST(spsv_takes_coo_in_the_order_of_columns) {
 /* Rows of 1 to 700 ones, and then a diagonal of twos: so b counts a row's entries. */
 CU_TEST(spsv_keeps_the_values_of_long_rows_and_takes_a_new_diagonal) {
     enum { M = 700 };
-    number *dense = NEW(number, M * M), *b = NEW(number, M), *twos = NEW(number, M), *ones = NEW(number, M);
+    number *dense = NEW(number, M * M), *b = NEW(number, M), *twos = NEW(number, M),
+        *ones = NEW(number, M);
     for (int i = 0; i < M; i++) {
         for (int j = i % 7 ? i : 0; j <= i; j++) dense[i * M + j] = 1, b[i] += 1;
         b[i] += 1, twos[i] = 2, ones[i] = 1;

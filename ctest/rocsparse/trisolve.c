@@ -450,7 +450,8 @@ TEST(duplicates_add_on_the_diagonal_too) {
         if (r == SPSV) q.a = with_rows_reversed(q.a);
         check_directions(q);
     }
-    check_directions((problem){.routine = BSRSV, .p = F64, .a = scattered(5, 4), .size = 67, .halves = true});
+    check_directions((problem){.routine = BSRSV, .p = F64, .a = scattered(5, 4), .size = 67,
+        .halves = true});
 }
 
 TEST(a_unit_triangle_needs_no_entries) {
@@ -516,7 +517,8 @@ TEST(a_deep_triangle_that_reaches_far_back) {
     int m = 9000;
     matrix a = {m, m, 0, NEW(int, m + 1), NEW(int, 4 * m), NEW(int, 4 * m), NULL};
     for (int i = 0; i < m; i++) {
-        if (i > 20) a.columns[a.nnz++] = random_below(i - 20), a.columns[a.nnz++] = i - 1 - random_below(20);
+        if (i > 20)
+            a.columns[a.nnz++] = random_below(i - 20), a.columns[a.nnz++] = i - 1 - random_below(20);
         a.offsets[i + 1] = a.nnz;
     }
     problem q = {.routine = CSRSV, .p = F64, .a = with_diagonal(a)};
@@ -580,9 +582,11 @@ TEST(subnormal_and_huge_pivots_divide_exactly) {
     FOR_PRECISIONS(p) for (routine r = CSRSV; r <= SPSM; r++) {
         bool single = p == F32 || p == C32;
         number turn = is_complex(p) ? 1 + I : 1;
-        number tiny = (single ? 0x3p-148 : 0x3p-1073) * turn, huge = (single ? 0x3p126 : 0x3p1022) * turn;
+        number tiny = (single ? 0x3p-148 : 0x3p-1073) * turn,
+            huge = (single ? 0x3p126 : 0x3p1022) * turn;
         problem q = {.routine = r, .p = p, .a = from_dense(2, 2, (number[]){tiny, 0, 0, huge})};
-        CHECK(check_solution(completed(q), 1, (number[]){2 * tiny, huge / 2}, (number[]){2, 0.5}) == -1);
+        CHECK(check_solution(completed(q), 1, (number[]){2 * tiny, huge / 2},
+            (number[]){2, 0.5}) == -1);
     }
 }
 

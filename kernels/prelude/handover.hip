@@ -9,7 +9,9 @@ template <class T> struct Shared {
     u32 address;
 
     // The whole wave must give the same.
-    static DEVICE Shared at(T* first) { return {Wave::shuffle(u32(__cvta_generic_to_shared(first)), 0)}; }
+    static DEVICE Shared at(T* first) {
+        return {Wave::shuffle(u32(__cvta_generic_to_shared(first)), 0)};
+    }
 
     DEVICE Shared operator+(int k) const {
         u32 sum = address + k * u32(sizeof(T));

@@ -59,7 +59,8 @@ template <class T, int SIZE, bool PACKED> struct Seat {
     bool has_far;    // some seat of the packet reads global memory
     bool is_unusual; // is a piece, or has a pivot without an inverse; the pivots then stay as they are
 
-    DEVICE Seat(const Solve<T>& s, const Side<T>& side, const Packet& packet) : s(s), side(side), packet(packet) {
+    DEVICE Seat(const Solve<T>& s, const Side<T>& side, const Packet& packet)
+        : s(s), side(side), packet(packet) {
         const Plan& plan = s.plan;
         const auto& system = s.system;
         const int lane = Wave::lane();
@@ -76,14 +77,17 @@ template <class T, int SIZE, bool PACKED> struct Seat {
         if constexpr (PACKED) {
             const auto packed = ((const Terms<T>*)system.a.blocks.values)[seat];
 #pragma unroll
-            for (int t = 0; t < TERMS; t++) factors[t][0][0] = conjugate_if(system.conjugate_a, packed.at[t]);
+            for (int t = 0; t < TERMS; t++)
+                factors[t][0][0] = conjugate_if(system.conjugate_a, packed.at[t]);
             within[0][0] = system.value(i32(plan.terms + plan.m) + position);
         } else {
             const auto places = ((const Terms<i32>*)plan.places)[seat];
             const i32 diagonal = leads ? plan.places[i32(plan.terms) + position] : -1;
             auto value = [&](i32 place, int i, int j) {
-                const i32 at = turn(i) * i32(system.a.row_stride) + turn(j) * i32(system.a.column_stride);
-                return place < 0 ? T(0) : system.value(SIZE == 1 ? place : i64(place) * (SIZE * SIZE) + at);
+                const i32 at =
+                    turn(i) * i32(system.a.row_stride) + turn(j) * i32(system.a.column_stride);
+                return place < 0 ? T(0)
+                    : system.value(SIZE == 1 ? place : i64(place) * (SIZE * SIZE) + at);
             };
 #pragma unroll
             for (int i = 0; i < SIZE; i++) {
@@ -96,7 +100,8 @@ template <class T, int SIZE, bool PACKED> struct Seat {
             }
         }
 #pragma unroll
-        for (int i = 0; i < SIZE; i++) sums[i] = leads ? side.b[unknown(i) * system.b.row_stride] : T(0);
+        for (int i = 0; i < SIZE; i++)
+            sums[i] = leads ? side.b[unknown(i) * system.b.row_stride] : T(0);
     }
 
     DEVICE int turn(int i) const { return s.system.upper ? SIZE - 1 - i : i; }
@@ -141,7 +146,8 @@ template <class T, int SIZE, bool PACKED> struct Seat {
             if (!packet.is_last) sums[i] = 0;
         for (i32 piece = Wave::lane(); packet.is_last && piece < packet.piece; piece += WAVE) {
 #pragma unroll
-            for (int i = 0; i < SIZE; i++) sums[i] += receive(side.sent + (packet.partials + piece) * SIZE + i);
+            for (int i = 0; i < SIZE; i++)
+                sums[i] += receive(side.sent + (packet.partials + piece) * SIZE + i);
         }
     }
 
@@ -163,9 +169,11 @@ template <class T, int SIZE, bool PACKED> struct Seat {
     DEVICE void multiply(T* out) const {
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
-            auto less = [&](T sum, int t, int j) { return mul_add(-factors[t][i][j], seen[t][j], sum); };
+            auto less =
+                [&](T sum, int t, int j) { return mul_add(-factors[t][i][j], seen[t][j], sum); };
             out[i] = less(sums[i], 0, 0);
-            if constexpr (SIZE == 1) out[i] = (out[i] + less(0, 1, 0)) + (less(0, 2, 0) + less(0, 3, 0));
+            if constexpr (SIZE == 1)
+                out[i] = (out[i] + less(0, 1, 0)) + (less(0, 2, 0) + less(0, 3, 0));
 #pragma unroll
             for (int j = 1; j < SIZE; j++) out[i] = less(out[i], 0, j);
         }
@@ -249,7 +257,8 @@ RESIDENT_KERNEL(THREADS, 1) solve_segments(Solve<T> s) {
     constexpr int WAVES = THREADS / WAVE, DONE = 0x7fffffff;
     constexpr int POLLING_WAVES = 2, PACKET_NANOSECONDS = 40;
     // Packets that are under way lie within THREADS positions. The rest of the ring can be read.
-    constexpr int RING = (SIZE * sizeof(T) * THREADS <= 10240 ? 4 : 2) * THREADS, REACH = RING - THREADS;
+    constexpr int RING = (SIZE * sizeof(T) * THREADS <= 10240 ? 4 : 2) * THREADS,
+        REACH = RING - THREADS;
     __shared__ T ring_memory[SIZE * RING];
     // The first position of the packet that each wave has yet to finish.
     __shared__ i32 progress_memory[WAVES];
@@ -325,7 +334,8 @@ RESIDENT_KERNEL(THREADS, 1) solve_segments(Solve<T> s) {
 
 // packed[k] = values[places[k]], or zero for a place of -1. The last m are pivots, and are followed by
 // their inverses, or zero where they have none.
-template <class T> KERNEL(BLOCK) pack(i64 len, i64 m, i64 unit, const i32* places, const T* values, T* packed) {
+template <class T>
+KERNEL(BLOCK) pack(i64 len, i64 m, i64 unit, const i32* places, const T* values, T* packed) {
     constexpr int BATCH = 4;
     const Steps mine = my_share(len);
     for (i64 first = mine.first; first < len; first += BATCH * mine.step) {
@@ -340,7 +350,8 @@ template <class T> KERNEL(BLOCK) pack(i64 len, i64 m, i64 unit, const i32* place
             const i64 k = first + t * mine.step;
             if (k < len) packed[k] = batch[t];
             if (k < len && k >= len - m)
-                packed[k + m] = unit ? T(1) : Divisor<T>::is_ordinary(batch[t]) ? T(1) / batch[t] : T(0);
+                packed[k + m] =
+                    unit ? T(1) : Divisor<T>::is_ordinary(batch[t]) ? T(1) / batch[t] : T(0);
         }
     }
 }

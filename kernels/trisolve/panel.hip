@@ -2,15 +2,15 @@
 #include "schedule/schedule.hip"
 #include "trisolve/system.hip"
 
-// The rows that a block takes with one ticket.
-constexpr int TICKET_ROWS = 32;
+// The rows that a block takes with one ticket. Those of one wave run in turn, and so hold up a level.
+constexpr int TICKET_ROWS = 8;
 // With more dependencies than this, the whole block shares a row.
 constexpr int SHARED_ROW = 128;
 constexpr int TILE = 32;
 
 // A wave takes a row, and a lane EACH of its right-hand sides. B may be X.
 template <class I, class J, class T, int EACH>
-RESIDENT_KERNEL(BLOCK, sizeof(T) * EACH > 16 ? 2 : 3)
+RESIDENT_KERNEL(BLOCK, sizeof(T) * EACH > 16 ? 2 : 4)
 solve_panel(Schedule<I, J> s, System<I, J, T> system) {
     constexpr int WAVES = BLOCK / WAVE, BATCH = 8;
     __shared__ T partials[WAVES][EACH][WAVE];
@@ -35,7 +35,8 @@ solve_panel(Schedule<I, J> s, System<I, J, T> system) {
             const bool together = shared >> slot & 1, owns = slot % WAVES == wave;
             if (!together && !owns) continue;
             const i64 row = Wave::shuffle(my_row, slot);
-            const Entries entries = {Wave::shuffle(my_first, slot), Wave::shuffle(my_count, slot), mine.step};
+            const Entries entries =
+                {Wave::shuffle(my_first, slot), Wave::shuffle(my_count, slot), mine.step};
             T sums[EACH];
 #pragma unroll
             for (int e = 0; e < EACH; e++) sums[e] = owns ? system.right_side(row, column(e)) : T(0);
@@ -53,7 +54,8 @@ solve_panel(Schedule<I, J> s, System<I, J, T> system) {
                     for (int t = 0; t < BATCH; t++) {
                         const T* line = x.values + Wave::shuffle(j, from + t) * x.row_stride;
 #pragma unroll
-                        for (int e = 0; e < EACH; e++) known[t][e] = from + t < count ? line[column(e)] : T(0);
+                        for (int e = 0; e < EACH; e++)
+                            known[t][e] = from + t < count ? line[column(e)] : T(0);
                     }
 #pragma unroll
                     for (int t = 0; t < BATCH; t++) {
@@ -71,7 +73,8 @@ solve_panel(Schedule<I, J> s, System<I, J, T> system) {
                 __syncthreads();
                 if (!owns) continue;
 #pragma unroll
-                for (int k = 0; k < WAVES * EACH; k++) sums[k % EACH] += partials[k / EACH][k % EACH][lane];
+                for (int k = 0; k < WAVES * EACH; k++)
+                    sums[k % EACH] += partials[k / EACH][k % EACH][lane];
             }
             const Divisor<T> divide(system.unit, Wave::shuffle(my_pivot, slot));
 #pragma unroll
@@ -90,7 +93,8 @@ template <class T> KERNEL(BLOCK) transpose(Dense<T> from, Dense<T> to) {
     const i64 wide = ceil_div(from.n, TILE), high = ceil_div(from.m, TILE);
     for (i64 k : my_share<BLOCK>(wide * high)) {
         // Neighbouring blocks cover the shorter side first.
-        const i64 i = (wide < high ? k / wide : k % high) * TILE, j = (wide < high ? k % wide : k / high) * TILE;
+        const i64 i = (wide < high ? k / wide : k % high) * TILE,
+            j = (wide < high ? k % wide : k / high) * TILE;
         __syncthreads();
 #pragma unroll
         for (int t = down; t < TILE + down; t += BLOCK / TILE)

@@ -1,4 +1,5 @@
-// Triangular solves with a group of lanes for each row: with blocks, or in place with many right-hand sides.
+// Triangular solves with a group of lanes for each row: for large blocks, duplicates and the
+// largest matrices, which have no plan of segments.
 #include "schedule/schedule.hip"
 #include "trisolve/system.hip"
 

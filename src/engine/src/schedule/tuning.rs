@@ -32,8 +32,10 @@ const PACKET: f64 = 0.07;
 /// For the launch that resets the signals, and the tickets.
 const RESET: f64 = 6.5;
 /// For a level of a panel, and for each number that a processor moves for it.
-const PANEL_LEVEL: f64 = 8.0;
+const PANEL_LEVEL: f64 = 2.0;
 const PANEL_NUMBER: f64 = 0.0005;
+/// Without a panel, for reading a number of B and writing one of X, which each lie alone.
+const SCATTERED_NUMBER: f64 = 0.008;
 /// The passes that take the right-hand sides to a panel, through the solve, and back.
 const PANEL_PASSES: usize = 6;
 /// With more packets than this in a level of a segment, the level before has left shared memory.
@@ -74,15 +76,15 @@ impl SolveCost {
         let own = slowdown * work / (busy * self.columns).min(self.processors) as f64;
         let extra =
             if segments > 1 { RESET + segments.min(self.depth) as f64 * CROSSING } else { 0.0 };
-        let (level, work) = if self.has_panel() {
-            let numbers =
-                (self.dependencies + PANEL_PASSES * self.rows) as f64 * self.columns as f64;
-            (PANEL_LEVEL, numbers * PANEL_NUMBER)
-        } else {
-            (GLOBAL_LEVEL, work)
-        };
-        levels.max(own) + levels.min(own) / 2.0 + extra
-            < RESET + depth * level + work / self.processors as f64
+        let (processors, columns) = (self.processors as f64, self.columns as f64);
+        let shared = levels.max(own) + levels.min(own) / 2.0 + extra;
+        if !self.has_panel() {
+            return shared < RESET + depth * GLOBAL_LEVEL + work / processors;
+        }
+        let numbers = (self.dependencies + PANEL_PASSES * self.rows) as f64 * columns;
+        // Two transpositions come with the reset.
+        let panel = 3.0 * RESET + depth * PANEL_LEVEL + numbers * PANEL_NUMBER / processors;
+        shared + self.rows as f64 * columns * SCATTERED_NUMBER / processors < panel
     }
 
     /// Whether a sweep by the whole device would take the right-hand sides side by side.
