@@ -113,7 +113,7 @@ multiply(Scalar<f32> alpha, Scalar<f32> beta, Sparse<CSR, I, J, A> matrices, Den
     for (u32 next = SLAB, side = 0; next - SLAB < u32(a.n); next += SLAB, side ^= 1) {
         __syncthreads();
         windows.expand(shared.slabs[side ^ 1][0] + team * EACH, next + u32(a.base));
-#pragma unroll
+#pragma unroll 1
         for (int pair = 0; pair < LAYERS; pair += 2) {
             if (next < u32(a.n) || pair + 2 < LAYERS) packs += 2 * SLAB_STEPS * STEP_PACKS;
 #pragma unroll

@@ -26,5 +26,5 @@ pub const TILING_COST: usize = 250_000;
 /// The same for a block's work on one slab of an expanded A. Without tensor cores it is a guess: that
 /// a dense term takes half the time of a sparse one.
 pub fn slab_cost(has_tensor_cores: bool, height: usize) -> usize {
-    if has_tensor_cores { 20_000 + 45_000 * height } else { height << 19 }
+    if has_tensor_cores { 20_000 + 40_000 * height } else { height << 19 }
 }
