@@ -6364,7 +6364,7 @@ enum cusparseStatus_t cusparseSpGEMM_destroyDescr(cusparseSpGEMMDescr_t descr);
 
 /**
  * Starts C = alpha * A * B + beta * C, for untransposed CSR matrices whose rows may be
- * unsorted. In each phase, a null buffer asks for its size. Otherwise this blocks.
+ * unsorted. In each phase, a null buffer asks for its size.
  */
 enum cusparseStatus_t cusparseSpGEMM_workEstimation(cusparseHandle_t handle,
                                                     enum cusparseOperation_t opA,
@@ -6381,7 +6381,8 @@ enum cusparseStatus_t cusparseSpGEMM_workEstimation(cusparseHandle_t handle,
                                                     void *externalBuffer1);
 
 /**
- * Stores the number of multiplications in A * B, as the work estimation found it.
+ * Stores the number of multiplications in A * B, after the work estimation. Before the entries of
+ * C have been counted, this reads A and B on that phase's handle, and blocks.
  */
 enum cusparseStatus_t cusparseSpGEMM_getNumProducts(cusparseSpGEMMDescr_t spgemmDescr,
                                                     int64_t *num_prods);
@@ -6443,7 +6444,7 @@ enum cusparseStatus_t cusparseSpGEMM_copy(cusparseHandle_t handle,
                                           cusparseSpGEMMDescr_t spgemmDescr);
 
 /**
- * As `cusparseSpGEMM_workEstimation`, for many products of the same patterns. It may block.
+ * As `cusparseSpGEMM_workEstimation`, for many products of the same patterns.
  */
 enum cusparseStatus_t cusparseSpGEMMreuse_workEstimation(cusparseHandle_t handle,
                                                          enum cusparseOperation_t opA,
@@ -6476,7 +6477,8 @@ enum cusparseStatus_t cusparseSpGEMMreuse_nnz(cusparseHandle_t handle,
                                               void *externalBuffer4);
 
 /**
- * Stores the offsets and the sorted columns of C. No values are touched. It may block.
+ * Stores the offsets and the sorted columns of C. No values are touched. On a GPU the
+ * descriptor keeps a list of the products, of 7 bytes each, unless memory is short. Blocks.
  */
 enum cusparseStatus_t cusparseSpGEMMreuse_copy(cusparseHandle_t handle,
                                                enum cusparseOperation_t opA,

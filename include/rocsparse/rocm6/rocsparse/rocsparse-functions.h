@@ -1834,7 +1834,7 @@ rocsparse_status rocsparse_zcheck_matrix_ell_buffer_size(rocsparse_handle handle
 
 /**
  * `check_matrix_csr` for an ELL matrix, whose type must be general. A column of -1 marks padding,
- * which in sorted storage comes last. Repeated entries are found in sorted storage only. Blocks.
+ * which in sorted storage comes last. Blocks.
  */
 rocsparse_status rocsparse_scheck_matrix_ell(rocsparse_handle handle,
                                              rocsparse_int m,
@@ -4292,7 +4292,7 @@ rocsparse_status rocsparse_check_matrix_hyb_buffer_size(rocsparse_handle handle,
 
 /**
  * `check_matrix_ell` and `check_matrix_coo` on the two parts of a HYB matrix, whose type must be
- * general. The parts are not compared with each other. Blocks.
+ * general, and `check_matrix_csr` on its whole rows. Blocks.
  */
 rocsparse_status rocsparse_check_matrix_hyb(rocsparse_handle handle,
                                             rocsparse_hyb_mat hyb,
@@ -7029,7 +7029,9 @@ rocsparse_status rocsparse_zcsrgemm(rocsparse_handle handle,
                                     void *temp_buffer);
 
 /**
- * Stores the sorted columns of C, given the offsets that `rocsparse_csrgemm_nnz` found. It may block.
+ * Stores the sorted columns of C, given the offsets that `rocsparse_csrgemm_nnz` found.
+ *
+ * On a GPU `info_C` keeps a list of the products, of 7 bytes each, unless memory is short. Blocks.
  */
 rocsparse_status rocsparse_csrgemm_symbolic(rocsparse_handle handle,
                                             rocsparse_operation trans_A,
@@ -7058,7 +7060,8 @@ rocsparse_status rocsparse_csrgemm_symbolic(rocsparse_handle handle,
 
 /**
  * Stores the values of C = alpha * A * B + beta * D, given the columns that
- * `rocsparse_csrgemm_symbolic` found. It can be repeated with other values. It may block.
+ * `rocsparse_csrgemm_symbolic` found. It can be repeated with other values in the same patterns.
+ * It may block.
  */
 rocsparse_status rocsparse_scsrgemm_numeric(rocsparse_handle handle,
                                             rocsparse_operation trans_A,
@@ -7201,6 +7204,7 @@ rocsparse_status rocsparse_zcsrgemm_numeric(rocsparse_handle handle,
  * that size. Then comes `compute`, or `symbolic` and any number of `numeric`.
  *
  * The rows of A, B and D may be unsorted. C's come out sorted, and every run gives the same bits.
+ * On a GPU `symbolic` leaves C a list of the products, of 7 bytes each, unless memory is short.
  * C may be a sorted D whose pattern contains the product's. Every stage but the first may block.
  */
 rocsparse_status rocsparse_spgemm(rocsparse_handle handle,
