@@ -7,7 +7,7 @@ MATRICES ?= $(wildcard ../shared/matrices)
 CARGO ?= cargo
 CFLAGS ?= -O2 -g
 # What users run is optimised. Checks use the dev profile, for its assertions and quick builds.
-PROFILE ?= $(if $(filter all demo bench install,$(or $(MAKECMDGOALS),all)),release,dev)
+PROFILE ?= $(if $(filter all demo demo-bicgstab bench install,$(or $(MAKECMDGOALS),all)),release,dev)
 
 # Tools that are fetched on first use, unless these name a copy that has them.
 VENV ?= build/venv
@@ -20,7 +20,7 @@ objects = $(patsubst %.c,build/%.o,$(wildcard $(1:%=%/*.c)))
 # $(call with,DIR) is an environment that finds our tools and libraries, and any in DIR.
 with = PATH="$(OUT):$$PATH" LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
-.PHONY: all library simgpu demo bench install headers clean
+.PHONY: all library simgpu demo demo-bicgstab bench install headers clean
 .PHONY: hip-runtimes reference deb test-packages test-cross
 .PHONY: check lint-rust test test-rust test-abi test-calls test-install conformance lint
 .PHONY: test-amd test-interpreter test-kernels test-hip ctest-amd
@@ -41,6 +41,9 @@ library:
 
 demo: build/demo
 	$(with) build/demo $(MATRIX)
+
+demo-bicgstab: build/bicgstab
+	$(with) ROCSPARSE_BACKEND=cpu build/bicgstab $(MATRIX)
 
 bench: library
 	$(with) $(OUT)/rocsparse-bench $(or $(ARGS),--op wide --seed 2 --budget 0.01 large small $(MATRICES:%=--matrices %))
@@ -74,6 +77,10 @@ build/ctest/rocm6/%.o: C99 := -Iinclude/rocsparse/rocm6 $(C99)
 build/demo: $(call objects,examples) | library
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lm
 
+build/examples/bicgstab/%.o: INCLUDES += -DHOST_MEMORY
+build/bicgstab: $(call objects,examples/bicgstab) $(filter-out %/cg.o,$(call objects,examples)) | library
+	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lcusparse -lm
+
 SUITE := $(addprefix ctest/,harness rocsparse cusparse shapes regressions)
 build/ctest/ctest: $(call objects,$(SUITE)) | library
 	$(CC) $(LDFLAGS) $^ -o $@ -L$(OUT) -lrocsparse -lcusparse -lm -ldl -lpthread
@@ -102,7 +109,7 @@ $(KERNEL_USERS): export SIMGPU_RECORD = $(abspath $(KERNEL_CACHE))/record
 check: lint-rust test-rust ctest-cpu ctest6-cpu
 
 test: test-rust test-abi test-calls ctest-portable ctest-sim32 ctest-sim64 ctest-deterministic demo test-install
-test: ctest6-cpu ctest6-sim32 ctest6-sim64
+test: demo-bicgstab ctest6-cpu ctest6-sim32 ctest6-sim64
 
 test-rust: library
 	$(CARGO) test --profile $(PROFILE) --workspace
