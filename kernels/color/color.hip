@@ -16,6 +16,7 @@ template <class I, class J> struct Graph {
 
 template <class I, class J> struct Vertex {
     static constexpr int BATCH = 4;
+    static constexpr u32 NONE = ~0u;
 
     u32 rank;
     I begin, own, transposed_begin, degree;
@@ -27,54 +28,82 @@ template <class I, class J> struct Vertex {
         return {rank, begin, own, other, own + (I(g.transpose.end(i)) - other)};
     }
 
-    // Shows `take` the colours of neighbours k, k + STEP, ... that come before this vertex, up to the
-    // first batch that lacks one. Returns where to go on.
-    template <int STEP, class C, class Take>
-    DEVICE i64 look(const Graph<I, J>& g, const C* colors, i64 k, Take take) const {
+    // Neighbour n if it comes before this vertex, and else NONE.
+    DEVICE u32 earlier(const Graph<I, J>& g, i64 n) const {
+        const J* at = n < own ? g.a.columns + (begin + n) : g.transpose.columns + (transposed_begin + n - own);
+        u32 other = n < degree ? u32(*at - g.a.base) : NONE;
+        return other < g.count && g.rank_of(other) < rank ? other : NONE;
+    }
+
+    // Fetches the colours of a batch of vertices, `vertex(0)` and on. NONE has the colour -2.
+    template <class C, class Pick>
+    static DEVICE void fetch(const C* colors, Pick vertex, u32 (&others)[BATCH], C (&found)[BATCH]) {
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) others[u] = vertex(u);
+#pragma unroll
+        for (int u = 0; u < BATCH; u++) found[u] = others[u] == NONE ? C(-2) : load_relaxed(colors + others[u]);
+    }
+
+    // Marks the colours below 64 of the earlier among neighbours k, k + STEP, ..., up to the first batch
+    // that lacks one. Returns where to go on.
+    template <int STEP, class C>
+    DEVICE i64 look(const Graph<I, J>& g, const C* colors, i64 k, u64& taken) const {
         for (; k < degree; k += BATCH * STEP) {
             u32 others[BATCH];
             C found[BATCH];
-#pragma unroll
-            for (int u = 0; u < BATCH; u++) {
-                i64 n = k + u * STEP;
-                const J* at = n < own ? g.a.columns + (begin + n) : g.transpose.columns + (transposed_begin + n - own);
-                others[u] = n < degree ? u32(*at - g.a.base) : ~0u;
-            }
-#pragma unroll
-            for (int u = 0; u < BATCH; u++) {
-                bool earlier = others[u] < g.count && g.rank_of(others[u]) < rank;
-                found[u] = earlier ? load_relaxed(colors + others[u]) : C(-2);
-            }
+            fetch(colors, [&](int u) { return earlier(g, k + u * STEP); }, others, found);
             bool lacking = false;
 #pragma unroll
-            for (int u = 0; u < BATCH; u++) {
-                lacking |= found[u] == -1;
-                if (found[u] >= 0) take(found[u]);
-            }
+            for (C color : found) lacking |= color == -1, taken |= u64(color) < 64 ? 1ull << color : 0;
             if (lacking) break;
         }
         return k;
     }
 
-    // The least colour that the earlier neighbours lack, found by a whole wave, which waits for them.
+    // The least colour that the earlier neighbours lack, found by a whole wave. Those that have none yet
+    // go into a queue, so that little is left to do when the last one gets its own.
     template <class C> DEVICE C free_color(const Graph<I, J>& g, const C* colors) const {
-        constexpr int WINDOW = 64 * WAVE;
+        constexpr int WINDOW = 64 * WAVE, ROUND = BATCH * WAVE, QUEUE = 2 * ROUND, FEW = 8;
         __shared__ bool windows[BLOCK / WAVE][WINDOW];
+        __shared__ u32 queues[BLOCK / WAVE][QUEUE];
         bool* taken = windows[threadIdx.x / WAVE];
+        u32* queue = queues[threadIdx.x / WAVE];
         for (i64 first = 0;; first += WINDOW) {
-            int width = int(smaller<i64>(degree - first + 1, WINDOW));
+            int width = int(smaller<i64>(degree - first + 1, WINDOW)), top = 0;
             Wave::sync();
             for (i64 c : Wave::share(0, width)) taken[c] = false;
             Wave::sync();
-            auto take = [&](C color) {
-                if (u64(color - first) < u64(width)) taken[color - first] = true;
-            };
-            for (i64 k = Wave::lane(); Wave::any((k = look<WAVE>(g, colors, k, take)) < degree);)
-                back_off();
-            Wave::sync();
-            for (int top = 0; top < width; top += WAVE) {
-                int c = top + Wave::lane();
-                if (u64 open = Wave::ballot(c < width && !taken[c])) return C(first + top + lowest_bit(open));
+            u32 head = 0, tail = 0;
+            for (i64 k = 0;;) {
+                bool fresh = k < degree && tail - head <= QUEUE - ROUND;
+                // While many lack a colour, polling them all would crowd memory.
+                while (!fresh && tail - head > FEW && Wave::any(load_relaxed(colors + queue[head % QUEUE]) < 0)) back_off();
+                u32 others[BATCH];
+                C found[BATCH];
+                auto next = [&](int u) {
+                    u32 n = u * WAVE + Wave::lane();
+                    return fresh ? earlier(g, k + n) : n < tail - head ? queue[(head + n) % QUEUE] : NONE;
+                };
+                fetch(colors, next, others, found);
+                Wave::sync();
+                if (fresh) k += ROUND;
+                else head += smaller<u32>(tail - head, ROUND);
+#pragma unroll
+                for (int u = 0; u < BATCH; u++) {
+                    if (u64(found[u] - first) < u64(width)) taken[found[u] - first] = true;
+                    u64 lacking = Wave::ballot(found[u] == -1);
+                    if (found[u] == -1) queue[(tail + Wave::rank(lacking)) % QUEUE] = others[u];
+                    tail += __popcll(lacking);
+                }
+                Wave::sync();
+                u64 open = 0;
+                while (top < width && !(open = Wave::ballot(top + Wave::lane() < width && !taken[top + Wave::lane()])))
+                    top += WAVE;
+                if (k >= degree && head == tail) {
+                    if (open) return C(first + top + lowest_bit(open));
+                    break;
+                }
+                if (!fresh) back_off();
             }
         }
     }
@@ -91,20 +120,19 @@ struct Tally {
 template <class I, class J, class C, int LANES>
 KERNEL(BLOCK) color_greedily(Graph<I, J> g, C* colors, Tally* tally) {
     using Team = Group<LANES, true>;
-    constexpr int MOST_FOR_A_LANE = 16;
+    constexpr int MOST_FOR_A_GROUP = LANES < 8 ? 16 * LANES : 128;
     auto draw = [&] { return atomic_add(&tally->tickets, i64(BLOCK / LANES)); };
     C used = 0;
     for (i64 first; (first = Block<BLOCK>::once(draw)) >> g.rank_bits == 0;) {
         const u32 rank = u32(first) + threadIdx.x / LANES, i = g.rank_of(rank);
         bool pending = rank >> g.rank_bits == 0 && i < g.count;
         const auto vertex = pending ? Vertex<I, J>::of(g, rank, i) : Vertex<I, J>{};
-        bool is_long = vertex.degree > MOST_FOR_A_LANE * LANES;
+        bool is_long = vertex.degree > MOST_FOR_A_GROUP;
         i64 k = Team::lane();
         u64 taken = 0;
-        auto take = [&](C color) { taken |= color < 64 ? 1ull << color : 0; };
 
         while (u64 waiting = Wave::ballot(pending)) {
-            if (pending && !is_long) k = vertex.template look<LANES>(g, colors, k, take);
+            if (pending && !is_long) k = vertex.template look<LANES>(g, colors, k, taken);
             bool ready = Team::all(k >= vertex.degree) && !is_long;
             taken = Team::reduce(taken, [](u64 x, u64 y) { return x | y; });
             C color = C(lowest_bit(~taken));
