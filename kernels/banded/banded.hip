@@ -47,7 +47,7 @@ template <int P, class T, int ROWS, int LEN> DEVICE void pivot(T (&a)[ROWS][LEN]
     }
 #pragma unroll
     for (int c = P + 1; c < LEN; c++) {
-        a[P][c] = divide(a[P][c]);
+        a[P][c] = divide.roughly(a[P][c]);
 #pragma unroll
         for (int r = 0; r < P; r++) a[r][c] = mul_add(-a[r][P], a[P][c], a[r][c]);
     }
@@ -58,6 +58,8 @@ template <int P, class T, int ROWS, int LEN> DEVICE void pivot(T (&a)[ROWS][LEN]
 template <class S, class T, int REACH>
 KERNEL(BLOCK) sweep(Systems<S, T> s, T* upper) {
     constexpr int SPAN = 2 * REACH, SIDE = SPAN + 1;
+    // Rows are loaded this many at a time, since a load cannot pass the stores before it.
+    constexpr int BATCH = sizeof(T) > 8 ? 2 : 4;
     for (i64 system : my_share(s.x.n)) {
         auto kept = [=](i64 i, int c) -> T& { return upper[(i * SPAN + c - 1) * s.x.n + system]; };
         T window[REACH + 1][SIDE + 1];
@@ -67,30 +69,53 @@ KERNEL(BLOCK) sweep(Systems<S, T> s, T* upper) {
             for (int c = 0; c <= SPAN; c++) window[r][c] = s.template entry<REACH>(system, r, c - r);
             window[r][SIDE] = s.right_side(system, r);
         }
-        for (i64 i = 0; i < s.x.m; i++) {
+        for (i64 top = 0; top < s.x.m; top += BATCH) {
+            T coming[BATCH][SIDE + 1];
 #pragma unroll
-            for (int c = 0; c <= SPAN; c++)
-                window[REACH][c] = s.template entry<REACH>(system, i + REACH, c - REACH);
-            window[REACH][SIDE] = s.right_side(system, i + REACH);
-            pivot<0>(window);
+            for (int u = 0; u < BATCH; u++) {
 #pragma unroll
-            for (int c = 1; c <= SPAN; c++) kept(i, c) = window[0][c];
-            s.x(i, system) = S(window[0][SIDE]);
+                for (int c = 0; c <= SPAN; c++)
+                    coming[u][c] = s.template entry<REACH>(system, top + u + REACH, c - REACH);
+                coming[u][SIDE] = s.right_side(system, top + u + REACH);
+            }
 #pragma unroll
-            for (int r = 0; r < REACH; r++) {
+            for (int u = 0; u < BATCH; u++) {
+                const i64 i = top + u;
+                if (i >= s.x.m) break;
 #pragma unroll
-                for (int c = 0; c < SPAN; c++) window[r][c] = window[r + 1][c + 1];
-                window[r][SPAN] = 0;
-                window[r][SIDE] = window[r + 1][SIDE];
+                for (int c = 0; c <= SIDE; c++) window[REACH][c] = coming[u][c];
+                pivot<0>(window);
+#pragma unroll
+                for (int c = 1; c <= SPAN; c++) kept(i, c) = window[0][c];
+                s.x(i, system) = S(window[0][SIDE]);
+#pragma unroll
+                for (int r = 0; r < REACH; r++) {
+#pragma unroll
+                    for (int c = 0; c < SPAN; c++) window[r][c] = window[r + 1][c + 1];
+                    window[r][SPAN] = 0;
+                    window[r][SIDE] = window[r + 1][SIDE];
+                }
             }
         }
 
         T solved[SPAN + 1] = {}; // element c is x[i + c]
-        for (i64 i = s.x.m - 1; i >= 0; i--) {
-            T sum = s.right_side(system, i);
+        for (i64 top = s.x.m - 1; top >= 0; top -= BATCH) {
+            T rows[BATCH][SPAN + 1];
 #pragma unroll
-            for (int c = SPAN; c >= 1; c--) sum = mul_add(-kept(i, c), solved[c] = solved[c - 1], sum);
-            s.x(i, system) = S(solved[0] = sum);
+            for (int u = 0; u < BATCH; u++) {
+                const i64 i = larger<i64>(top - u, 0);
+                rows[u][0] = s.right_side(system, i);
+#pragma unroll
+                for (int c = 1; c <= SPAN; c++) rows[u][c] = kept(i, c);
+            }
+#pragma unroll
+            for (int u = 0; u < BATCH; u++) {
+                T sum = rows[u][0];
+#pragma unroll
+                for (int c = SPAN; c >= 1; c--) sum = mul_add(-rows[u][c], solved[c] = solved[c - 1], sum);
+                solved[0] = sum;
+                if (u <= top) s.x(top - u, system) = S(sum);
+            }
         }
     }
 }

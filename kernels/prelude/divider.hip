@@ -15,6 +15,9 @@ template <class T> struct Divider {
         return quotient == quotient ? quotient : rough; // infinities leave no remainder
     }
 
+    // With one rounding more.
+    DEVICE T roughly(T x) const { return x * scale(divisor) * inverse; }
+
 private:
     // The inverse of a subnormal number could overflow.
     static DEVICE T scale(T divisor) { return magnitude(divisor) < T(0x1p-120) ? T(0x1p60) : T(1); }
@@ -34,5 +37,10 @@ template <class R> struct Divider<Complex<R>> {
     DEVICE Complex<R> operator()(Complex<R> x) const {
         x *= conjugate(weights);
         return {by_norm(x.re), by_norm(x.im)};
+    }
+
+    DEVICE Complex<R> roughly(Complex<R> x) const {
+        x *= conjugate(weights);
+        return {by_norm.roughly(x.re), by_norm.roughly(x.im)};
     }
 };
