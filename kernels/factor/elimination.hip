@@ -48,8 +48,9 @@ template <class R> DEVICE Match match(const R& own, const R& other, i64 n) {
     return {longer[at] == column, own_shorter ? n : at, own_shorter ? at : n};
 }
 
-// SCALAR is for CSR. A product of blocks is rounded before it is subtracted, even at size 1.
-template <class J, class T, int SIZE, int LANES, bool SCALAR = SIZE == 1> struct Elimination {
+template <class J, class T, int SIZE, int LANES> struct Elimination {
+    // A product of larger blocks is rounded before it is subtracted.
+    static constexpr bool SCALAR = SIZE == 1;
     using Team = Group<LANES>;
     using Blocks = Run<J, T, SIZE>;
     static constexpr i64 AREA = Blocks::AREA;

@@ -1,4 +1,5 @@
-// Incomplete LU and Cholesky factorisations of BSR matrices, without fill and in place.
+// Incomplete LU and Cholesky factorisations of BSR matrices whose blocks are too large for a
+// thread. A group of lanes shares each step of a row.
 #include "factor/elimination.hip"
 #include "factor/boost.hip"
 
@@ -18,14 +19,12 @@ DEVICE bool factor_diagonal(const Run<J, T, SIZE>& u, const Boost<T>& boost) {
         }
         Team::sync();
     }
-    if constexpr (SIZE > 1) {
-        for (i64 column : Team::share(SIZE, u.count * SIZE)) {
-            i64 k = column / SIZE, j = column % SIZE;
-            for (i64 i = 1; i < SIZE; i++) {
-                T x = u(k, i, j);
-                for (i64 t = 0; t < i; t++) x = mul_add(-u(0, i, t), u(k, t, j), x);
-                u(k, i, j) = x;
-            }
+    for (i64 column : Team::share(SIZE, u.count * SIZE)) {
+        i64 k = column / SIZE, j = column % SIZE;
+        for (i64 i = 1; i < SIZE; i++) {
+            T x = u(k, i, j);
+            for (i64 t = 0; t < i; t++) x = mul_add(-u(0, i, t), u(k, t, j), x);
+            u(k, i, j) = x;
         }
     }
     return singular;
@@ -33,7 +32,7 @@ DEVICE bool factor_diagonal(const Run<J, T, SIZE>& u, const Boost<T>& boost) {
 
 template <class I, class J, class T, int SIZE, int LANES>
 KERNEL(BLOCK) ilu0(Schedule<I, J> s, Bsr<I, J, T> a, Boost<T> boost) {
-    using Rows = Elimination<J, T, SIZE, LANES, false>;
+    using Rows = Elimination<J, T, SIZE, LANES>;
     auto all = all_blocks<SIZE>(a);
 
     each_row<LANES>(s, [&](i64 i, i64) {

@@ -1,10 +1,10 @@
-// Factorises a CSR matrix with rows of any length: a long one gets a block, and any other a wave.
+// Factorises a matrix with rows of any length: a long one gets a block, and any other a wave.
 //
 // Both methods take from a row's entries the products (a_ik / pivot_k) * x, where an earlier row
 // sends x. Most of the work is to find the columns that two rows share, and that needs no values.
 // So a crew lines up the columns to try from many earlier rows, searches for them all at once, and
 // then applies the matches in order.
-#include "factor/scalar.hip"
+#include "factor/entry.hip"
 #include "schedule/bundles.hip"
 
 // The threads that work on one row: a wave, or the whole block.
@@ -35,66 +35,98 @@ template <int SIZE> struct Crew {
 
 // A block's shared memory. Each crew has its threads' part of every array. P counts the entries of
 // as many rows as there are threads.
-template <class I, class J, class P, class T, int THREADS> struct Desk {
-    static constexpr int HELD_EACH = 32 * 1024 / THREADS / (sizeof(J) + sizeof(T));
+template <class I, class J, class P, class E, int THREADS> struct Desk {
+    static constexpr int HELD_EACH = (32 * 1024 / THREADS + sizeof(J)) / (sizeof(J) + sizeof(E));
 
-    T values[THREADS * HELD_EACH];
+    E values[THREADS * HELD_EACH];
     J columns[THREADS * HELD_EACH];
     // For each of some lower entries, what its earlier row sends, and the tries before its own.
     I from[THREADS];
     P length[THREADS], before[THREADS];
 };
 
-template <class I, class J, class P, class T, bool LU, int SIZE, int THREADS> struct Row {
+template <class I, class J, class P, class T, int BLOCK_SIZE, bool LU, int SIZE, int THREADS> struct Row {
     using Team = Crew<SIZE>;
-    using Rules = Factors<I, J, T, LU>;
-    static constexpr int BATCH = 2;
+    using E = Entry<T, BLOCK_SIZE>;
+    static constexpr int BATCH = sizeof(E) > 16 ? 1 : 2;
     // An earlier row that is this many times longer is searched, not walked.
     static constexpr int SEARCH_RATIO = 2;
 
     const Schedule<I, J>& s;
-    const Rules& f;
-    Desk<I, J, P, T, THREADS>& desk;
+    const Factors<I, J, T, BLOCK_SIZE, LU>& f;
+    E* const pivots; // by row, and zero where the diagonal entry is missing
+    Desk<I, J, P, E, THREADS>& desk;
     const i64 i;
-    const typename Rules::Extent row = f.extent(s.split, i);
+    const I begin = I(f.a.begin(i)), lower = s.split.edges[i] - begin;
+    // The entries that steps change. Cholesky's diagonal is left to the end.
+    const I count = LU ? I(f.a.end(i)) - begin : lower;
     const int corner = threadIdx.x - Team::rank();
     // In shared memory if they fit. The columns include the index base.
-    const J* columns = f.a.columns + row.begin;
-    T* values = f.a.values + row.begin;
+    const J* columns = f.a.columns + begin;
+    E* values = f.a.values + begin;
 
     DEVICE void factorise() {
         Team::sync();
-        if (row.count <= SIZE * desk.HELD_EACH) {
+        if (count <= SIZE * desk.HELD_EACH) {
             J* held_columns = desk.columns + corner * desk.HELD_EACH;
-            T* held_values = desk.values + corner * desk.HELD_EACH;
-            for (int k = Team::rank(); k < row.count; k += SIZE)
-                held_columns[k] = columns[k], held_values[k] = values[k];
-            columns = held_columns, values = held_values;
-            Team::sync();
+            values = desk.values + corner * desk.HELD_EACH;
+            for (int k = Team::rank(); k < count; k += SIZE)
+                held_columns[k] = columns[k], values[k] = f.load(begin + k);
+            columns = held_columns;
+        } else if (BLOCK_SIZE > 1 && f.column_major) {
+            for (I k = Team::rank(); k < count; k += SIZE) values[k] = f.load(begin + k);
         }
-        for (P top = 0; top < row.lower; top += SIZE) reduce(top);
+        Team::sync();
+        for (P top = 0; top < lower; top += SIZE) reduce(top);
 
-        if (!row.has_diagonal && Team::rank() == 0) send(f.pivots + i, T(0));
-        if constexpr (LU)
-            for (I k = row.lower + Team::rank(); k < row.count; k += SIZE)
-                f.finish_upper(s, i, row, k, values[k]);
-        Real<T> squares = 0;
-        for (I k = Team::rank(); k < row.lower; k += SIZE) {
-            T l = values[k] / receive(pivot_of(k));
-            if (!LU) send(f.entries + row.begin + k, l), squares += real_part(l * conjugate(l));
-            f.a.values[row.begin + k] = l;
+        const bool has_diagonal = s.split.diagonals[i] >= 0, leads = Team::rank() == 0;
+        if (!has_diagonal && leads) send(pivots + i, E::all(T(0)));
+        if constexpr (LU) {
+            E diagonal = has_diagonal ? values[lower] : E::all(T(0));
+            Team::sync();
+            if (has_diagonal) finish_diagonal(diagonal);
+            for (I k = lower + has_diagonal + Team::rank(); k < count; k += SIZE) {
+                E u = values[k].under(diagonal);
+                send(f.sent + begin + k, u);
+                f.store(begin + k, u);
+            }
+        }
+        E squares = E::all(T(0));
+        for (I k = Team::rank(); k < lower; k += SIZE) {
+            E l = values[k] / receive(pivot_of(k));
+            if (!LU) send(f.sent + begin + k, l.adjoint()), squares = squares.less(l, l.adjoint());
+            f.store(begin + k, l);
         }
         if constexpr (!LU) {
             squares = Team::sum(squares);
-            if (row.has_diagonal && Team::rank() == 0)
-                f.finish_root(s, i, row, values[row.lower] - T(squares));
+            if (!has_diagonal || !leads) return;
+            E diagonal = f.load(begin + lower) + squares;
+            finish_diagonal(diagonal);
         }
     }
 
-    DEVICE const T* pivot_of(I k) const { return f.pivots + (columns[k] - J(f.a.base)); }
+    DEVICE void finish_diagonal(E& diagonal) const {
+        bool broken = f.factor(diagonal);
+        if (Team::rank() > 0) return;
+        send(pivots + i, LU ? diagonal : diagonal.adjoint());
+        f.store_diagonal(begin + lower, diagonal);
+        if (broken) s.report_pivot(i);
+    }
+
+    DEVICE const E* pivot_of(I k) const { return pivots + (columns[k] - J(f.a.base)); }
+
+    // The entries that an earlier row sends. Without a diagonal entry it is passed over.
+    struct Sent {
+        I from, length;
+    };
+    DEVICE Sent sent_by(i64 j) const {
+        I diagonal = s.split.diagonals[j], far = I(LU ? f.a.end(j) : f.a.begin(j));
+        if (diagonal < 0) return {0, 0};
+        return LU ? Sent{diagonal + 1, far - diagonal - 1} : Sent{far, diagonal - far};
+    }
 
     // The entries that can match those of lower entry k: for LU the later ones, else the earlier.
-    DEVICE P candidates(P k) const { return LU ? P(row.count) - k - 1 : k; }
+    DEVICE P candidates(P k) const { return LU ? P(count) - k - 1 : k; }
 
     // Entry `own` of this row has the column of position `other`, in the earlier row of `step`.
     struct Match {
@@ -106,9 +138,9 @@ template <class I, class J, class P, class T, bool LU, int SIZE, int THREADS> st
     // Takes the products of SIZE lower entries from the row. Those entries stay undivided.
     DEVICE void reduce(P top) {
         P k = top + Team::rank(), tries = 0, total;
-        typename Rules::Sent sent = {0, 0};
-        if (k < row.lower) {
-            sent = f.sent_by(s.split, columns[k] - f.a.base);
+        Sent sent = {0, 0};
+        if (k < lower) {
+            sent = sent_by(columns[k] - f.a.base);
             tries = sent.length > SEARCH_RATIO * candidates(k) ? candidates(k) : P(sent.length);
         }
         P before = Team::offset(tries, total);
@@ -171,33 +203,37 @@ template <class I, class J, class P, class T, bool LU, int SIZE, int THREADS> st
     // `step` is the first whose tries may not all have been applied.
     DEVICE void apply(const Match (&matches)[BATCH], P top, P done, P total, int& step) {
         auto source = [&](const Match& match) { return LU ? top + match.step : match.own; };
-        T others[BATCH], pivots[BATCH];
+        E others[BATCH], divisors[BATCH];
 #pragma unroll
         for (int t = 0; t < BATCH; t++) {
             bool found = matches[t].step >= 0;
-            others[t] = found ? peek(f.entries + matches[t].other) : T(0);
-            pivots[t] = found ? peek(pivot_of(source(matches[t]))) : T(0);
+            others[t] = found ? peek(f.sent + matches[t].other) : E::all(T(1));
+            divisors[t] = found ? peek(pivot_of(source(matches[t]))) : E::all(T(1));
         }
 #pragma unroll
         for (int t = 0; t < BATCH; t++) {
             const Match& match = matches[t];
             if (done + t * SIZE >= total) break;
+            auto divider = Pivot<T, BLOCK_SIZE>::of(divisors[t]);
             for (P end = smaller(P(done + (t + 1) * SIZE), total);; step++) {
                 P next = step + 1 < SIZE ? desk.before[corner + step + 1] : total;
-                T product = 0;
+                E loss = E::all(T(0));
                 if (match.step == step) {
-                    while (!has_arrived(others[t]) || !has_arrived(pivots[t])) {
-                        back_off();
-                        others[t] = peek(f.entries + match.other);
-                        pivots[t] = peek(pivot_of(source(match)));
+                    if (!has_arrived(others[t]) || !has_arrived(divisors[t])) {
+                        do {
+                            back_off();
+                            others[t] = peek(f.sent + match.other);
+                            divisors[t] = peek(pivot_of(source(match)));
+                        } while (!has_arrived(others[t]) || !has_arrived(divisors[t]));
+                        divider = Pivot<T, BLOCK_SIZE>::of(divisors[t]);
                     }
-                    T l = values[source(match)] / pivots[t];
-                    if (LU) values[match.own] = mul_add(-l, others[t], values[match.own]);
-                    else product = l * conjugate(others[t]);
+                    E l = divider.divide(values[source(match)], divisors[t]);
+                    if (LU) values[match.own] = values[match.own].less(l, others[t]);
+                    else loss = loss.less(l, others[t]);
                 }
                 if constexpr (!LU) {
-                    T sum = Team::sum(product);
-                    if (Team::rank() == 0) values[top + step] -= sum;
+                    loss = Team::sum(loss);
+                    if (Team::rank() == 0) values[top + step] = values[top + step] + loss;
                 }
                 Team::sync();
                 if (next >= end) break;
@@ -207,11 +243,11 @@ template <class I, class J, class P, class T, bool LU, int SIZE, int THREADS> st
 };
 
 // A ticket stands for a long row, or for as many rows of a bundle as the block has waves.
-template <class I, class J, class N, class P, class T, bool LU, int THREADS>
-RESIDENT_KERNEL(THREADS, sizeof(T) + sizeof(N) > 12 ? 1 : 1024 / THREADS)
-factor_ragged(Schedule<I, J> s, Bundles<N> order, Factors<I, J, T, LU> f) {
+template <class I, class J, class N, class P, class T, int SIZE, bool LU, int THREADS>
+RESIDENT_KERNEL(THREADS, sizeof(Entry<T, SIZE>) + sizeof(N) > 12 ? 1 : 1024 / THREADS)
+factor_ragged(Schedule<I, J> s, Bundles<N> order, Factors<I, J, T, SIZE, LU> f, Entry<T, SIZE>* pivots) {
     constexpr int WAVES = THREADS / WAVE, PARTS = WAVE / WAVES;
-    __shared__ Desk<I, J, P, T, THREADS> desk;
+    __shared__ Desk<I, J, P, Entry<T, SIZE>, THREADS> desk;
     auto draw = [&] { return atomic_add(s.counters, i64(1)); };
 
     for (i64 ticket; (ticket = Block<THREADS>::once(draw)) < order.count * PARTS;) {
@@ -219,10 +255,10 @@ factor_ragged(Schedule<I, J> s, Bundles<N> order, Factors<I, J, T, LU> f) {
         int first = int(ticket % PARTS) * WAVES, slot = first + threadIdx.x / WAVE;
         if (bundle.lanes == WAVE && first == 0) {
             i64 i = s.rows[bundle.first];
-            Row<I, J, P, T, LU, THREADS, THREADS>{s, f, desk, i}.factorise();
+            Row<I, J, P, T, SIZE, LU, THREADS, THREADS>{s, f, pivots, desk, i}.factorise();
         } else if (slot < bundle.rows) {
             i64 i = s.rows[bundle.first + slot];
-            Row<I, J, P, T, LU, WAVE, THREADS>{s, f, desk, i}.factorise();
+            Row<I, J, P, T, SIZE, LU, WAVE, THREADS>{s, f, pivots, desk, i}.factorise();
         }
     }
 }

@@ -1,11 +1,11 @@
 use super::plan::{Boost, Rules};
-use super::tuning::{LEAST_LANES, LEVEL_LANES, MOST_PASSES, SHORT_THREADS, elimination_lanes};
+use super::terms::TermLists;
+use super::tuning::{self, ListedShape};
 use crate::kernels::factor;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::schedule::gpu::{Launch, Levels, Signal};
 use crate::schedule::{Signals, Sweep};
-use crate::trisolve::column;
-use crate::{Bsr, Csr, Result, Scalar, Type};
+use crate::{Array, Bsr, Context, Dense, ErrorKind, Order, Result, Scalar, Type};
 
 conversions! {
     |boost: Option<Boost<'_>>| -> factor::boost::Boost {
@@ -16,70 +16,87 @@ conversions! {
     }
 }
 
-/// Factorises CSR.
-fn in_scalars(
-    stream: &Stream,
-    sweep: &Sweep,
-    a: Csr,
-    (lu, boost): (bool, Option<Boost>),
-    signals: Signals,
-) -> Result {
-    let ([i, j, t], statistics, levels) = (types(a), sweep.schedule.statistics, Levels::of(sweep));
-    let (wave, longest) =
-        (stream.device.wave, if lu { statistics.widest } else { statistics.longest });
-    let (pivots, entries) = (signals.rows.first(a.m), signals.rows.slice(a.m..a.m + a.nnz()));
-    let f = argument!(factor::scalar::Factors { a, pivots, entries, boost });
-    let signal = Signal::Values(column(signals.rows));
-    let launch = Launch { signal, ahead: 0, ..Launch::counted(sweep, signals, wave) };
+/// Whether a thread works on whole entries of A, and the rows send them to one another.
+pub fn sends_entries(a: Bsr) -> bool {
+    a.shape.area().saturating_mul(a.blocks.values.ty().size()) <= tuning::LARGEST_ENTRY
+}
 
-    if longest > MOST_PASSES * wave {
-        let ((bundles, n, order), threads) = (levels.bundles(), if lu { 2 * BLOCK } else { BLOCK });
-        let p = if 2 * longest * threads < i32::MAX as usize { Type::I32 } else { Type::I64 };
-        let tickets = bundles * wave / (threads / wave);
-        return Launch { threads, ..launch }.run_tickets(
-            stream,
-            tickets,
-            |s| kernel!(factor::ragged::factor_ragged[i, j, n, p, t, lu, threads](s, order, f)),
-        );
+/// Adds the terms of LU, or else of Cholesky, to a schedule that lacks them. Blocks.
+pub fn list_terms<const LU: bool>(ctx: &Context, stream: &Stream, sweep: &Sweep, a: Bsr) -> Result {
+    let derived = &sweep.schedule.derived;
+    if !sends_entries(a) || derived.get::<TermLists<LU>>().is_some() {
+        return Ok(());
     }
-    // Where levels are narrow there are lanes to spare, and a wave is best kept to one level.
-    let spare = stream.device.processors * LEVEL_LANES * levels.depth / a.m.max(1);
-    let lanes = longest.max(spare).clamp(LEAST_LANES, wave).next_power_of_two();
-    let (passes, threads) = (longest.div_ceil(lanes).max(1), SHORT_THREADS);
-    Launch { lanes, threads, ..launch }.run(
-        stream,
-        |s| kernel!(factor::short::factor_short[i, j, t, lu, lanes, passes, threads](s, f)),
-    )
+    match TermLists::<LU>::new(ctx, stream, sweep, a.blocks) {
+        // The search needs no memory.
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(()),
+        found => found.map(|lists| drop(lists.map(|lists| derived.set(lists)))),
+    }
 }
 
 pub fn ilu0(stream: &Stream, sweep: &Sweep, a: Bsr, rules: Rules, signals: Signals) -> Result {
-    factorise(stream, sweep, a, (true, rules), signals)
+    factorise::<true>(stream, sweep, a, rules, signals)
 }
 
 pub fn ic0(stream: &Stream, sweep: &Sweep, a: Bsr, scalar: bool, signals: Signals) -> Result {
-    factorise(stream, sweep, a, (false, Rules { scalar, boost: None }), signals)
+    factorise::<false>(stream, sweep, a, Rules { scalar, boost: None }, signals)
 }
 
-fn factorise(
+fn factorise<const LU: bool>(
     stream: &Stream,
     sweep: &Sweep,
     a: Bsr,
-    how: (bool, Rules),
+    rules: Rules,
     signals: Signals,
 ) -> Result {
-    let (lu, Rules { scalar, boost }) = how;
-    if scalar {
-        return in_scalars(stream, sweep, a.blocks, (lu, boost), signals);
+    let (Rules { scalar, boost }, Bsr { blocks, shape }) = (rules, a);
+    let (m, i, j, t, lu) =
+        (blocks.m, blocks.offsets.ty(), blocks.columns.ty(), blocks.values.ty(), LU);
+    let (size, area, wave) =
+        (if scalar { 0 } else { shape.height }, shape.area(), stream.device.wave);
+    if !sends_entries(a) {
+        let lanes = tuning::elimination_lanes(
+            stream.device,
+            blocks,
+            sweep.schedule.statistics.longest,
+            area,
+        );
+        return Launch::counted(sweep, signals, lanes).run(stream, |s| match lu {
+            true => kernel!(factor::ilu0[i, j, t, size, lanes](s, a, boost)),
+            false => kernel!(factor::ic0[i, j, t, size, lanes](s, a)),
+        });
     }
-    let ([i, j, t], size, longest) =
-        (types(a.blocks), a.shape.height, sweep.schedule.statistics.longest);
-    let lanes = elimination_lanes(stream.device, a.blocks, longest, a.shape.area());
-    Launch::counted(sweep, signals, lanes).run(stream, |s| match lu {
-        true => kernel!(factor::ilu0[i, j, t, size, lanes](s, a, boost)),
-        false => kernel!(factor::ic0[i, j, t, size, lanes](s, a)),
+
+    let (sent, side) = (signals.rows.first(blocks.nnz() * area), TermLists::<LU>::side(sweep));
+    let column_major = shape.strides().0 < shape.strides().1;
+    let f = argument!(factor::entry::Factors { a: blocks, column_major, sent, boost });
+    if let Some(terms) = sweep.schedule.derived.get::<TermLists<LU>>() {
+        let (tasks, lists) = terms.arrays();
+        let sizes = [m, Levels::of(sweep).depth, lists.len()];
+        let ListedShape { lanes, side, threads, blocks } =
+            ListedShape::new(stream.device, sizes, side, area * t.size());
+        let launch =
+            Launch { threads, signal: awaiting(sent), ..Launch::counted(sweep, signals, lanes) };
+        return launch.run_tickets(stream, blocks, |s| kernel!(factor::listed::factor_listed[t, size, lu, lanes, side, threads](s, tasks, lists, f)));
+    }
+
+    let pivots = signals.rows.slice(sent.len()..signals.rows.len());
+    let (bundles, n, order) = Levels::of(sweep).bundles();
+    let threads = if lu && area == 1 { 2 * BLOCK } else { BLOCK };
+    let p = if 2 * side * threads < i32::MAX as usize { Type::I32 } else { Type::I64 };
+    let launch =
+        Launch { threads, signal: awaiting(signals.rows), ..Launch::counted(sweep, signals, wave) };
+    launch.run_tickets(stream, bundles * wave / (threads / wave), |s| {
+        kernel!(factor::ragged::factor_ragged[i, j, n, p, t, size, lu, threads](s, order, f, pivots))
     })
 }
 
-fn types(a: Csr) -> [Type; 3] {
-    [a.offsets.ty(), a.columns.ty(), a.values.ty()]
+fn awaiting(values: Array) -> Signal {
+    Signal::Values(Dense {
+        m: values.len(),
+        n: 1,
+        ld: values.len(),
+        order: Order::ColumnMajor,
+        values,
+    })
 }

@@ -3,19 +3,25 @@
 //! They work in place, on the lower triangle's [`schedule`]. The first row whose pivot is missing or
 //! zero, or in Cholesky's method has a negative square, is recorded for [`schedule::zero_pivot`]. The
 //! arithmetic goes on, so what depends on that pivot becomes Inf or NaN.
+//!
+//! On a GPU one launch does all the rows, which send one another their finished entries. If rows are
+//! short, the analysis lists the products that each entry loses (`terms.rs`), and the factorisation
+//! only runs down the lists. Otherwise it searches for the columns that two rows share, and a long row
+//! gets a whole block. Both take small blocks as single entries; larger ones have a kernel of their own.
 
 pub(crate) mod cpu;
 pub(crate) mod elimination;
 pub(crate) mod gpu;
 mod plan;
 pub mod singular;
+mod terms;
 pub(crate) mod tuning;
 
 use self::plan::{Boost, Rules};
 use crate::schedule::{Signals, Sweep, Triangular, User};
 use crate::{
-    Analyses, Analysis, Array, Backend, BlockShape, Bsr, Buffer, Context, Csr, Order, Result,
-    Scalar, Storage, Transfer, Type, Workspace, same_type, schedule,
+    Analyses, Analysis, Array, Backend, BlockShape, Bsr, Buffer, Context, Order, Result, Scalar,
+    Storage, Transfer, Type, Workspace, same_type, schedule,
 };
 
 /// cuSPARSE reports a size as an `int`. A factorisation that needs more allocates it.
@@ -72,16 +78,18 @@ pub fn buffer_size_for(m: usize, entries: Option<usize>, ty: Type) -> usize {
     if whole <= LARGEST_BUFFER { whole } else { schedule::buffer_size(m, ty) }
 }
 
-/// Runs a factorisation with its signals. On a GPU the rows of CSR send one another their entries.
+/// Runs a factorisation with its signals. On a GPU the rows may send one another their entries, for
+/// which the caller's buffer has room only with CSR.
 fn with_signals(
     ctx: &Context,
-    (a, scalar): (Csr, bool),
+    (a, scalar): (Bsr, bool),
     mut workspace: Workspace,
     factorise: impl FnOnce(Signals) -> Result,
 ) -> Result {
-    let ty = a.values.ty();
-    let numbers = if scalar && ctx.backend() != Backend::Cpu { a.m + a.nnz() } else { a.m };
-    if numbers == a.m || schedule::buffer_size(numbers, ty) <= LARGEST_BUFFER {
+    let (m, ty) = (a.blocks.m, a.blocks.values.ty());
+    let sends = ctx.backend() != Backend::Cpu && gpu::sends_entries(a);
+    let numbers = if sends { (m + a.blocks.nnz()) * a.shape.area() } else { m };
+    if !sends || (scalar && schedule::buffer_size(numbers, ty) <= LARGEST_BUFFER) {
         return factorise(Signals::plan(&mut workspace, numbers, ty));
     }
     let memory = ctx.temporary_for(|space| Signals::plan(space, numbers, ty))?;
@@ -91,7 +99,14 @@ fn with_signals(
 /// See [`schedule::analyse`]. Blocks.
 pub fn analyse(ctx: &Context, info: &Analyses, user: User, a: Storage, reuse: bool) -> Result {
     schedule::analyse(ctx, info, user, Triangular::lower(a), reuse)?;
-    prepare(ctx, info, user, a).map(drop)
+    let (sweep, a) = prepare(ctx, info, user, a)?;
+    match (ctx.gpu()?, user) {
+        (None, _) => Ok(()),
+        (Some(stream), User::Ilu0 | User::BlockIlu0) => {
+            gpu::list_terms::<true>(ctx, &stream, &sweep, analysed(&sweep, a))
+        }
+        (Some(stream), _) => gpu::list_terms::<false>(ctx, &stream, &sweep, analysed(&sweep, a)),
+    }
 }
 
 /// A = L U on the pattern. L has a unit diagonal, which is not stored.
@@ -110,8 +125,8 @@ pub fn ilu0(
     let placed = info.get::<BoostPlaces>().map(|at| [at.0, at.1].map(|array| ctx.scalar(array)));
     let boost = copied.or(placed).map(|[tolerance, value]| Boost { tolerance, value });
     same_type([ty, boost.map_or(ty, |boost| boost.value.ty())])?;
-    let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
-    with_signals(ctx, (a.blocks, scalar), workspace, |signals| {
+    let a = analysed(&sweep, a);
+    with_signals(ctx, (a, scalar), workspace, |signals| {
         dispatch!(ctx, ilu0(&sweep, a, Rules { scalar, boost }, signals))
     })
 }
@@ -120,10 +135,15 @@ pub fn ilu0(
 pub fn ic0(ctx: &Context, info: &Analyses, user: User, a: Storage, workspace: Workspace) -> Result {
     let scalar = matches!(a, Storage::Csr(_));
     let (sweep, a) = prepare(ctx, info, user, a)?;
-    let a = Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a };
-    with_signals(ctx, (a.blocks, scalar), workspace, |signals| {
+    let a = analysed(&sweep, a);
+    with_signals(ctx, (a, scalar), workspace, |signals| {
         dispatch!(ctx, ic0(&sweep, a, scalar, signals))
     })
+}
+
+/// A's values on the pattern that was analysed.
+fn analysed<'a>(sweep: &'a Sweep, a: Bsr<'a>) -> Bsr<'a> {
+    Bsr { blocks: sweep.schedule.pattern(a.blocks), ..a }
 }
 
 /// The user's analysis, and the matrix in blocks: of size 1 if it has none.

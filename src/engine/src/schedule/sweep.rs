@@ -7,7 +7,7 @@ use super::pattern::{self, OwnPattern};
 use super::plan::{Key, Split, Statistics, Triangular};
 use super::segments::{Request, Segments};
 use super::tasks::Tasks;
-use crate::{Array, Buffer, Context, Csr, Diagonal, Result};
+use crate::{Analyses, Array, Buffer, Context, Csr, Diagonal, Result};
 
 /// The routines that keep a schedule in an info object. Each has its own zero pivot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +60,8 @@ pub struct Schedule {
     pattern: OwnPattern,
     pub(crate) statistics: Statistics,
     pub(crate) order: RowOrder,
+    /// What its users work out from it, and that lasts as long.
+    pub(crate) derived: Analyses,
 }
 
 impl Schedule {
@@ -97,7 +99,14 @@ impl Schedule {
                 }
             }
         };
-        Ok(Self { key: pattern.key, purpose, pattern, statistics, order })
+        Ok(Self {
+            key: pattern.key,
+            purpose,
+            pattern,
+            statistics,
+            order,
+            derived: Analyses::default(),
+        })
     }
 
     pub(super) fn serves(&self, purpose: Purpose) -> bool {
