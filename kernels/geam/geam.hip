@@ -38,8 +38,8 @@ template <class I, class J, int LANES> struct Merge {
     static constexpr J END = J(~0ull >> (65 - 8 * sizeof(J)));
 
     Span<I> rest[2];
-    // Where the whole rows end.
-    I ends[2];
+    // Whether the row goes on after this piece of it.
+    bool goes_on[2];
     // Whether this lane has seen a column that is not below the next.
     bool descends;
 
@@ -53,11 +53,11 @@ template <class I, class J, int LANES> struct Merge {
         for (int side = 0; side < 2; side++) {
             const J* const at = (side == 0 ? a : b).columns + position(side);
             load_if(has(side), at, columns[side]);
-            load_if(has(side) && position(side) + 1 < ends[side], at + 1, successors[side]);
+            load_if(Members::lane() + !goes_on[side] < rest[side].len, at + 1, successors[side]);
         }
 #pragma unroll
         for (int side = 0; side < 2; side++) {
-            descends |= successors[side] <= columns[side] && position(side) + 1 < ends[side];
+            descends |= successors[side] <= columns[side];
             columns[side] = has(side) ? columns[side] - J((side == 0 ? a : b).base) : END;
             // A column beyond a full window may yet have entries before it, and has to wait.
             const J last = Members::shuffle(columns[side], LANES - 1);
@@ -114,7 +114,7 @@ template <class I, class J, int LANES> struct Merge {
         const bool by_a = rest[0].len >= rest[1].len;
         const i64 k = i64(larger(rest[0].len, rest[1].len)) * (cut % TEAMS) / TEAMS;
         const i64 column = by_a ? a.column(rest[0].begin + k) : b.column(rest[1].begin + k);
-        Merge piece = *this;
+        Merge piece = {};
 #pragma unroll
         for (int side = 0; side < 2; side++) {
             const Matrix& matrix = side == 0 ? a : b;
@@ -123,6 +123,7 @@ template <class I, class J, int LANES> struct Merge {
             edge = cut == 0 ? 0 : cut == TEAMS ? len : edge;
             const I first = Members::shuffle(edge, 0), last = Members::shuffle(edge, 1);
             piece.rest[side] = {I(rest[side].begin + first), I(last - first)};
+            piece.goes_on[side] = last < len;
         }
         return piece;
     }
@@ -137,9 +138,7 @@ DEVICE void for_rows(const Matrix& a, const Matrix& b, i64 part_len, Body body) 
     const Range rows =
         part_len > 0 ? rows_of_part(a, b, part_len) : Range{own, smaller(a.m, own + BLOCK / LANES)};
     auto whole = [&](i64 row) {
-        if (row >= rows.end) return Row{};
-        const Span<I> x = span_of(a, row), y = span_of(b, row);
-        return Row{{x, y}, {I(x.begin + x.len), I(y.begin + y.len)}, false};
+        return row < rows.end ? Row{{span_of(a, row), span_of(b, row)}, {}, false} : Row{};
     };
     auto is_long = [](const Row& row) {
         return larger(row.rest[0].len, row.rest[1].len) > MOST_WINDOWS * LANES;

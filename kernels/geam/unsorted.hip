@@ -82,8 +82,10 @@ DEVICE void add_unsorted(T alpha, const Csr<I, J, T>& a, T beta, const Csr<I, J,
         sorting_network<LANES>(len, [=](i64 low, i64 high) {
             if (columns[low] <= columns[high]) return;
             exchange(columns[low], columns[high]);
+            constexpr int PARTS = sizeof(T) / sizeof(Real<T>);
+            Real<T>*const x = (Real<T>*)(sums + low * area), *const y = (Real<T>*)(sums + high * area);
 #pragma unroll 1
-            for (i64 k = 0; k < area; k++) exchange(sums[low * area + k], sums[high * area + k]);
+            for (i64 k = 0; k < area * PARTS; k++) exchange(x[k], y[k]);
         });
     } else {
         len = list_columns<LANES>(a, b, row, columns, len, c.base);

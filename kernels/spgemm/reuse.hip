@@ -158,7 +158,7 @@ sum(Scalar<T> given_alpha, Scalar<T> given_beta, Terms<I, J, T> terms, Tiles til
         if (header.is_wide) highs = load_streaming(tiles.highs + tile * TEAM + lane);
 
         const T *const a = terms.a.values + header.in_a, *const b = terms.b.values + header.in_b;
-        T x[ITEMS] = {}, y[ITEMS] = {};
+        T x[ITEMS], y[ITEMS];
         u32 of_d = 0;
 #pragma unroll
         for (int k = 0; k < ITEMS; k++) {
@@ -167,6 +167,7 @@ sum(Scalar<T> given_alpha, Scalar<T> given_beta, Terms<I, J, T> terms, Tiles til
             const i64 in_d = ADDS ? header.in_b + i64(in_b) - terms.b.nnz : -1;
             const bool reads = ITEMS * lane + k < header.len && (in_d >= 0 ? beta : alpha) != T(0);
             of_d |= u32(in_d >= 0 && reads) << k;
+            x[k] = y[k] = T(0);
             load_if(reads && in_d < 0, a + in_a, x[k]);
             load_if(reads, in_d >= 0 ? terms.d.values + in_d : b + in_b, y[k]);
         }

@@ -141,10 +141,11 @@ private:
             const I mine = done + AT_ONCE * in_row;
             J columns[AT_ONCE] = {};
             I begins[AT_ONCE] = {}, ends[AT_ONCE] = {};
-            T factors[AT_ONCE] = {};
+            T factors[AT_ONCE];
 #pragma unroll
             for (int k = 0; k < AT_ONCE; k++) {
                 load_if(mine + k < in_a.len, a.columns + in_a.begin + mine + k, columns[k]);
+                factors[k] = T(0);
                 if (SUMS) load_if(mine + k < in_a.len && alpha != T(0), a.values + in_a.begin + mine + k, factors[k]);
             }
 #pragma unroll
@@ -185,7 +186,7 @@ private:
         Members::sync();
 
         J columns[ITEMS] = {};
-        T values[ITEMS] = {}, factor = T(0);
+        T values[ITEMS], factor = T(0);
         I position = 0;
         u32 heads = 0;
 #pragma unroll
@@ -194,6 +195,7 @@ private:
             position = marked >= 0 ? marked : position + 1;
             heads |= u32(marked >= 0) << k;
             load_if(k < products, b.columns + position, columns[k]);
+            values[k] = T(0);
             if (SUMS) load_if(k < products && alpha != T(0), b.values + position, values[k]);
         }
 #pragma unroll
