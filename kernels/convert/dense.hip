@@ -40,7 +40,7 @@ KERNEL(BLOCK) scatter_csr(Csr<I, J, S> a, Dense<S> b, Alarm collision) {
 #pragma unroll
         for (int step = 0; step < RUN; step++) {
             const i64 k = smaller(first + step * WAVE + Wave::lane(), end - 1);
-            columns[step] = a.columns[k], values[step] = a.values[k];
+            columns[step] = a.columns[k], values[step] = load_cached(a.values + k);
         }
         i64 rows[RUN];
         find_rows_of_wave(a.offsets, a.base, first, 0, a.m - 1, rows);

@@ -93,7 +93,12 @@ KERNEL(BLOCK) place(Dense<T> a, Marks marks, const From* columns, i64 base, Coo<
 #pragma unroll
         for (int step = 0; step < STEPS; step++) {
             const int bit = step * MASK_LANES + Group<MASK_LANES>::lane();
-            load_if(mask >> bit & 1, &a(i, first + bit), values[step]);
+            // AMD's compiler would copy the widest numbers through scratch memory.
+            if constexpr (sizeof(T) > 8) {
+                if (mask >> bit & 1) values[step] = load_cached(&a(i, first + bit));
+            } else {
+                load_if(mask >> bit & 1, &a(i, first + bit), values[step]);
+            }
             load_if(columns && mask >> bit & 1, columns + first + bit, found[step]);
         }
 #pragma unroll

@@ -233,7 +233,7 @@ KERNEL(BLOCK) try_order(Csr<I, J, T> a, const I* order, Csr<I, J, T> to, Alarm f
 #pragma unroll
         for (int step = 0; step < PER_THREAD; step++) {
             columns[step] = a.columns[origins[step]], lower[step] = a.columns[before[step]];
-            values[step] = a.values[origins[step]];
+            values[step] = load_cached(a.values + origins[step]);
         }
         find_rows_of_wave(a.offsets, a.base, first, 0, a.m - 1, rows);
         bool fits = true;
@@ -262,7 +262,7 @@ KERNEL(BLOCK) move_entries(Csr<I, J, T> a, const I* places, Csr<I, J, T> to, Ala
 #pragma unroll
         for (int step = 0; step < PER_THREAD; step++) {
             const i64 k = smaller(first + step * WAVE, a.nnz - 1);
-            targets[step] = places ? places[k] : k, columns[step] = a.columns[k], values[step] = a.values[k];
+            targets[step] = places ? places[k] : k, columns[step] = a.columns[k], values[step] = load_cached(a.values + k);
         }
 #pragma unroll
         for (int step = 0; step < PER_THREAD; step++)
