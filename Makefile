@@ -20,7 +20,7 @@ objects = $(patsubst %.c,build/%.o,$(wildcard $(1:%=%/*.c)))
 # $(call with,DIR) is an environment that finds our tools and libraries, and any in DIR.
 with = PATH="$(OUT):$$PATH" LD_LIBRARY_PATH=$(OUT)$(1:%=:$(CURDIR)/%)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}
 
-.PHONY: all library simgpu demo demo-bicgstab bench install headers clean
+.PHONY: all library simgpu demo demo-bicgstab test-bicgstab bench install headers clean
 .PHONY: hip-runtimes reference deb test-packages test-cross
 .PHONY: check lint-rust test test-rust test-abi test-calls test-install conformance lint
 .PHONY: test-amd test-interpreter test-kernels test-hip ctest-amd
@@ -44,6 +44,9 @@ demo: build/demo
 
 demo-bicgstab: build/bicgstab
 	$(with) ROCSPARSE_BACKEND=cpu build/bicgstab $(MATRIX)
+
+test-bicgstab: build/bicgstab
+	$(with) ROCSPARSE_BACKEND=cpu build/bicgstab 16
 
 bench: library
 	$(with) $(OUT)/rocsparse-bench $(or $(ARGS),--op wide --seed 2 --budget 0.01 large small $(MATRICES:%=--matrices %))
@@ -109,7 +112,7 @@ $(KERNEL_USERS): export SIMGPU_RECORD = $(abspath $(KERNEL_CACHE))/record
 check: lint-rust test-rust ctest-cpu ctest6-cpu
 
 test: test-rust test-abi test-calls ctest-portable ctest-sim32 ctest-sim64 ctest-deterministic demo test-install
-test: demo-bicgstab ctest6-cpu ctest6-sim32 ctest6-sim64
+test: test-bicgstab ctest6-cpu ctest6-sim32 ctest6-sim64
 
 test-rust: library
 	$(CARGO) test --profile $(PROFILE) --workspace
