@@ -142,7 +142,7 @@ impl Sum<'_> {
     }
 
     /// A and B, without entries if they are dropped.
-    fn terms<'a>(&self, dropped: [bool; 2]) -> Result<[Bsr<'static>; 2]> {
+    fn terms(&self, dropped: [bool; 2]) -> Result<[Bsr<'static>; 2]> {
         let mut terms = self.terms;
         for ((Bsr { blocks: a, .. }, dropped), name) in
             terms.iter_mut().zip(dropped).zip(["matA", "matB"])
