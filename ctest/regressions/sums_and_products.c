@@ -129,6 +129,17 @@ TEST(an_unsorted_operand_may_be_the_sum) {
     check_sum(s);
 }
 
+/* Enough entries that a GPU of a few processors sorts in a launch of its own. */
+TEST(a_few_unsorted_rows_add_in_a_large_sum) {
+    int lengths[3000];
+    for (int i = 0; i < 3000; i++) lengths[i] = i == 1000 ? 900 : random_below(16);
+    matrix a = with_row_lengths(F64, 3000, 1500, lengths);
+    check_sum(counted_sum(new_sum(F64, 1, 0, disordered(a, 100, 3), a)));
+    sum s = new_sum(F64, 1, 1, a, disordered(a, 100, 1));
+    s.C = s.B;
+    check_sum(s);
+}
+
 /* Puts `count` elements of `from` at `shift` elements into `to`. */
 static void* moved_into(void* to, int shift, const void* from, size_t count, size_t size) {
     void* at = (char*)to + shift * size;

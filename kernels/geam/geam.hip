@@ -182,9 +182,13 @@ KERNEL(BLOCK) count(Csr<I, J> a, Csr<I, J> b, i64 part_len, I* counts, J* lists)
 }
 
 // A value of C is written only after its terms have been read, so C may be A or B.
-template <class I, class J, class T, int LANES, bool BLOCKS>
+//
+// Sorting takes registers that would slow the merge of a large sum. So without SORTS a row that needs
+// it only raises `has_failed`, and a second launch, without MERGES, then makes such rows.
+template <class I, class J, class T, int LANES, bool BLOCKS, bool MERGES, bool SORTS>
 KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, Csr<I, J, T> b,
-                  Csr<I, J, T> c, i64 part_len, i64 area) {
+                  Csr<I, J, T> c, i64 part_len, i64 area, i32* has_failed) {
+    if (!MERGES && *has_failed == 0) return;
     using Members = Group<LANES, true>;
     const T alpha = given_alpha.get(), beta = given_beta.get();
     const bool reads_a = alpha != T(0), reads_b = beta != T(0);
@@ -197,7 +201,7 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
     for_rows<I, J, LANES>(a, b, part_len, [&](i64 row, Merge<I, J, LANES> merge, bool is_shared) {
         Span<I> in_c = row >= 0 ? span_of(c, row) : Span<I>{0, 0};
         // A merge that fails would have spoilt an operand that is C.
-        const bool counts_first = is_shared || c.columns == a.columns || c.columns == b.columns;
+        const bool counts_first = !MERGES || is_shared || c.columns == a.columns || c.columns == b.columns;
         bool fails = false;
         if (counts_first) {
             I len = merge.count(a, b), all = len, before = 0;
@@ -206,7 +210,7 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
             if (fails) merge = {};
             in_c = {I(in_c.begin + before), I(in_c.len - before)};
         }
-        while (merge.wave_has_more()) {
+        while (MERGES && merge.wave_has_more()) {
             T x = T(0), y = T(0);
             load_if(!BLOCKS && reads_a && merge.has(0), a.values + merge.position(0), x);
             load_if(!BLOCKS && reads_b && merge.has(1), b.values + merge.position(1), y);
@@ -245,7 +249,11 @@ KERNEL(BLOCK) add(Scalar<T> given_alpha, Csr<I, J, T> a, Scalar<T> given_beta, C
             in_c = {I(in_c.begin + merged), I(in_c.len - merged)};
         }
         if (!counts_first) fails = merge.any_descends(false) || in_c.len != 0;
-        if (fails && is_shared) add_unsorted<BLOCK>(alpha, a, beta, b, c, row, BLOCKS ? area : 1);
-        if (fails && !is_shared) add_unsorted<LANES>(alpha, a, beta, b, c, row, BLOCKS ? area : 1);
+        if constexpr (SORTS) {
+            if (fails && is_shared) add_unsorted<BLOCK>(alpha, a, beta, b, c, row, BLOCKS ? area : 1);
+            if (fails && !is_shared) add_unsorted<LANES>(alpha, a, beta, b, c, row, BLOCKS ? area : 1);
+        } else if (fails && lane == 0) {
+            store_relaxed(has_failed, 1);
+        }
     });
 }

@@ -20,10 +20,20 @@ pub fn add(
 ) -> Result {
     let (lanes, blocks, part_len) = shape(stream, a, b, area);
     let (i, j, t) = (c.offsets.ty(), c.columns.ty(), c.values.ty());
-    let launch = kernel!(geam::add[i, j, t, lanes, blocks: area > 1](
-        given_alpha: alpha, a, given_beta: beta, b, c, part_len, area
-    ));
-    stream.launch(blocks, BLOCK, launch)
+    let launch = |merges, sorts, has_failed: Option<Array>| {
+        let launch = kernel!(geam::add[i, j, t, lanes, blocks: area > 1, merges, sorts](
+            given_alpha: alpha, a, given_beta: beta, b, c, part_len, area, has_failed
+        ));
+        stream.launch(blocks, BLOCK, launch)
+    };
+    if part_len == 0 {
+        return launch(true, true, None);
+    }
+    stream.with_partials(Type::I32, 1, |has_failed| {
+        stream.fill_bytes(has_failed, 0)?;
+        launch(true, false, Some(has_failed))?;
+        launch(false, true, Some(has_failed))
+    })
 }
 
 pub fn digest(stream: &Stream, a: Csr) -> Result<[u64; 3]> {
