@@ -126,7 +126,8 @@ fn rocsparse_Xbsrxmv<T: Field>(
     let count = size_of_mask.size()?;
     let (m, n) = layout.scalar_shape();
     let takes_all = release::NULL_MASK_TAKES_ALL && count == 0 && bsr_mask_ptr.is_null();
-    if m == 0 || (count == 0 && !takes_all) {
+    // Without columns there is only y to scale, and the original lets that be null.
+    if m == 0 || (count == 0 && !takes_all) || (n == 0 && y.is_null()) {
         return Ok(());
     }
     let (alpha, beta) = (alpha.scalar(ctx)?, beta.scalar(ctx)?);
