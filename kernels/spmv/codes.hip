@@ -5,6 +5,7 @@
 // a table of all distinct ones. The codes of a lane's entries, which are WAVE apart, stand together.
 #pragma once
 #include "spmv/operands.hip"
+#include "prelude/reread.hip"
 
 constexpr u32 WINDOW = 65536 / WAVE, FAR = 65535;
 constexpr int TABLE = 256;
@@ -58,10 +59,11 @@ template <class Bits, int DEPTH> KERNEL(BLOCK) encode_values(i64 nnz, const Bits
             const Bits value = values[smaller((item / WAVE * DEPTH + u) * WAVE + item % WAVE, nnz - 1)];
             u32 place = u32(u64(value) * 0x9e3779b97f4a7c15ull >> 56), probes = 0;
             for (; probes < TABLE; probes++, place = (place + 1) % TABLE) {
-                Bits held = *(volatile Bits*)(known + place);
+                Bits held = load_shared(known + place);
                 if (held == -1) {
                     held = atomic_cas(table + place, Bits(-1), value);
-                    *(volatile Bits*)(known + place) = held = held == -1 ? value : held;
+                    held = held == -1 ? value : held;
+                    store_shared(known + place, held);
                 }
                 if (held == value) break;
             }

@@ -4,6 +4,7 @@
 // SLOTS sums in shared memory. Each goes to the first column that asks for it, which is likely to be
 // a popular one or one near the block's rows, and is added to y once at the end.
 #include "spmv/path.hip"
+#include "prelude/reread.hip"
 
 // Many, so that they meet the same columns.
 constexpr int THREADS = 512;
@@ -16,7 +17,7 @@ template <class T, int SLOTS> struct Sums {
 
     DEVICE void add(T* y, i32 column, T term) {
         const u32 slot = u32(column) % SLOTS;
-        i32 owner = *(volatile i32*)(owners + slot);
+        i32 owner = load_shared(owners + slot);
         if (owner == VACANT) owner = atomic_cas(owners + slot, VACANT, column);
         if (owner == VACANT || owner == column)
             atomic_add(sums + slot, term);
