@@ -104,7 +104,7 @@ simgpu:
 
 # The simulated GPU sees only the kernels that are not cached, so its record lives in the cache.
 KERNEL_USERS := ctest-% ctest6-% conformance conformance6 conformance-% test-interpreter test-kernels
-KERNEL_USERS += test-arguments test-fenced
+KERNEL_USERS += test-arguments test-fenced test-pinned
 $(KERNEL_USERS): export ROCSPARSE_CACHE_DIR = $(abspath $(KERNEL_CACHE))
 $(KERNEL_USERS): export SIMGPU_RECORD = $(abspath $(KERNEL_CACHE))/record
 

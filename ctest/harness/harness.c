@@ -1,4 +1,5 @@
 /* Moves numbers between the tests and the device, and compares them. */
+#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,7 +140,25 @@ void* device_memory(size_t bytes) {
     return upload_bytes(memset(host_memory(bytes), 0xff, bytes), bytes);
 }
 
+static void (*hip_function(const char* name))(void) {
+    void* runtime = dlopen("libamdhip64.so.5", RTLD_LAZY | RTLD_NOLOAD);
+    CHECK(runtime);
+    void (*function)(void);
+    *(void**)&function = dlsym(runtime, name);
+    return function;
+}
+
+static void free_pinned(void* memory) { ((int (*)(void*))hip_function("hipHostFree"))(memory); }
+
+static void* pinned_memory(size_t bytes) {
+    void* memory = NULL;
+    CHECK(((int (*)(void**, size_t, unsigned))hip_function("hipHostMalloc"))(&memory, bytes, 0) == 0);
+    defer(free_pinned, memory);
+    return memory;
+}
+
 void* workspace(size_t bytes) {
+    if (bytes && getenv("CTEST_PINNED")) return pinned_memory(bytes);
     if (!getenv("CTEST_FENCED")) return bytes ? (char*)device_memory(bytes + 1) + 1 : NULL;
     static unsigned turn;
     static const size_t ALIGNMENTS[] = {1, 4, 8};

@@ -1,10 +1,10 @@
 # Runs of the C suites under conditions that docs/reliability.md describes.
 
-.PHONY: test-arguments test-fenced test-valgrind test-sanitizer lint-sweeps
-test: test-arguments test-fenced
+.PHONY: test-arguments test-fenced test-pinned test-valgrind test-sanitizer lint-sweeps
+test: test-arguments test-fenced test-pinned
 lint: lint-sweeps
 
-test-arguments test-fenced: export ROCSPARSE_CACHE_DIR = $(CURDIR)/build/kernel-cache
+test-arguments test-fenced test-pinned: export ROCSPARSE_CACHE_DIR = $(CURDIR)/build/kernel-cache
 
 # A routine is swept at its first good call, which should be an ordinary one. With an empty
 # dimension, the original's quick returns take null outputs.
@@ -19,6 +19,11 @@ test-fenced: $(SUITES) simgpu
 	$(with) ROCSPARSE_BACKEND=cpu CTEST_FENCED=1 build/ctest/rocm6/ctest
 	$(call with,build/simgpu) ROCSPARSE_BACKEND=hip SIMGPU_WAVE=64 CTEST_FENCED=1 \
 	    build/ctest/ctest ^shapes_ field/
+
+# Buffers in host memory, where atomic min and max do nothing.
+test-pinned: $(SUITES) simgpu
+	$(call with,build/simgpu) ROCSPARSE_BACKEND=hip SIMGPU_WAVE=64 CTEST_PINNED=1 \
+	    build/ctest/ctest ^shapes_solve/ ^iterative/ ^breakdown/ ^solves/ ^sort/ ^check/ ^prune/
 
 test-valgrind: $(SUITES)
 	for suite in $^; do $(with) ROCSPARSE_BACKEND=cpu CTEST_SLOW=1 valgrind --quiet \

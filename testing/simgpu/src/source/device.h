@@ -215,8 +215,10 @@ inline bool __hip_atomic_compare_exchange_strong(T* at, T* expected, simgpu::Lik
     }
 SIMGPU_FETCH(add, old + v)
 SIMGPU_FETCH(sub, old - v)
-SIMGPU_FETCH(min, v < old ? v : old)
-SIMGPU_FETCH(max, v > old ? v : old)
+// AMD documents these two as doing nothing in fine-grained host memory: `memory::HOST`.
+#define SIMGPU_ON_HOST(at) (uint64_t(at) >> 40 == 0x32)
+SIMGPU_FETCH(min, v < old && !SIMGPU_ON_HOST(at) ? v : old)
+SIMGPU_FETCH(max, v > old && !SIMGPU_ON_HOST(at) ? v : old)
 SIMGPU_FETCH(and, old & v)
 SIMGPU_FETCH(or, old | v)
 SIMGPU_FETCH(xor, old ^ v)
