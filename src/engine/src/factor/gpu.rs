@@ -82,7 +82,8 @@ fn factorise<const LU: bool>(
 
     let pivots = signals.rows.slice(sent.len()..signals.rows.len());
     let (bundles, n, order) = Levels::of(sweep).bundles();
-    let threads = if lu && area == 1 { 2 * BLOCK } else { BLOCK };
+    // With twice the threads, wider entries would spill on AMD's older GPUs.
+    let threads = if lu && area == 1 && t.size() <= 8 { 2 * BLOCK } else { BLOCK };
     let p = if 2 * side * threads < i32::MAX as usize { Type::I32 } else { Type::I64 };
     let launch =
         Launch { threads, signal: awaiting(signals.rows), ..Launch::counted(sweep, signals, wave) };

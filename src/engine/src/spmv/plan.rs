@@ -42,6 +42,7 @@ pub enum Fixed {
 #[derive(Debug)]
 pub(crate) enum Method {
     /// On the CPU: a byte for each row, as `cpu/similar.rs` describes.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only AVX2 uses it"))]
     SimilarRows(Buffer, Fixed),
     /// On a GPU, by bundles of rows, of which the heaviest has so many entries.
     Bundles(usize),
