@@ -41,7 +41,7 @@ struct Cli {
 
     /// Compile kernels for this machine's GPU, so that programs need not wait for them
     ///
-    /// Each operation of rocsparse-bench is run on each matrix, with 32-bit indices. Which kernel
+    /// Each operation of rocsparse-bench is run on each matrix. Which kernel
     /// an operation takes depends on the lengths of the rows and on the matrix's size. Any other
     /// kernel is compiled when a program first uses it.
     #[arg(long)]
