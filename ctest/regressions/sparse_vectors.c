@@ -1,4 +1,5 @@
 /* Sparse vectors whose indices repeat, or lead into their own arrays. */
+#include <math.h>
 #include <string.h>
 
 #include "gpu.h"
@@ -56,14 +57,33 @@ TEST(roti_and_gthrz_refuse_only_an_overlap_that_the_indices_name) {
     CHECK_EQUAL(F64, y, ((number[]){1, 2, 3, 4, 0, -6, -7, 0}), 8);
 }
 
-/* Each index of y stands many times: in runs, or on the CPU also scattered. */
-static void with_repeats(void (*check)(int nnz, int n, const int* indices)) {
-    enum { N = 90, MANY = 70000 };
-    int* indices = NEW(int, MANY);
-    for (int k = 0; k < MANY; k++) indices[k] = N - 1 - k * N / MANY;
-    check(MANY, N, indices);
-    for (int k = 0; k < MANY; k++) indices[k] = k % N;
-    if (!has_gpu()) check(MANY, N, indices);
+TEST(in_a_graph_such_an_overlap_makes_x_nan) {
+    SKIP_UNLESS(has_gpu());
+    const number given[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    double c = 0, s = 1;
+    void* stream = gpu_stream();
+    OK(rocsparse_set_stream(handle, stream));
+    for (int k = 0; k < 4; k++) {
+        const bool rotates = k % 2, overlaps = k / 2;
+        double* y = upload(F64, given, 8);
+        int* indices = upload_ints((int[]){4, overlaps ? 5 : 7}, 2, 0);
+        gpu_begin_capture(stream);
+        OK(rotates ? rocsparse_droti(handle, 2, y + 5, indices, y, &c, &s, 0)
+                   : rocsparse_dgthrz(handle, 2, y, y + 5, indices, 0));
+        void* graph = gpu_end_capture(stream);
+        gpu_launch(graph, stream);
+        gpu_wait(stream);
+        gpu_destroy_graph(graph);
+        const double* x = download_bytes(y + 5, 2 * sizeof *x);
+        CHECK(overlaps ? isnan(x[1]) : x[0] == 5 && x[1] == 8);
+    }
+}
+
+/* Indices below n, which descend in runs or else cycle. */
+static int* repeating(int nnz, int n, bool in_runs) {
+    int* indices = NEW(int, nnz);
+    for (int k = 0; k < nnz; k++) indices[k] = in_runs ? n - 1 - (int)((long)k * n / nnz) : k * 7 % n;
+    return indices;
 }
 
 static void check_scatter(int nnz, int n, const int* indices) {
@@ -74,7 +94,10 @@ static void check_scatter(int nnz, int n, const int* indices) {
     CHECK_EQUAL(F64, y, expected, n);
 }
 
-TEST(scatter_stores_the_last_value_of_a_repeated_index) { with_repeats(check_scatter); }
+TEST(scatter_stores_the_last_value_of_a_repeated_index) {
+    check_scatter(70000, 90, repeating(70000, 90, true));
+    if (!has_gpu()) check_scatter(70000, 90, repeating(70000, 90, false));
+}
 
 static void check_rotation(int nnz, int n, const int* indices) {
     number *values = random_numbers(F64, nnz), *given = random_numbers(F64, n), *turned = NEW(number, n);
@@ -90,4 +113,13 @@ static void check_rotation(int nnz, int n, const int* indices) {
     CHECK_EQUAL(F64, y, turned, n);
 }
 
-TEST(repeated_indices_add_in_a_rotation) { with_repeats(check_rotation); }
+TEST(repeated_indices_add_in_a_rotation) {
+    for (int nnz = 200; nnz < 70000; nnz *= 7) {
+        check_rotation(nnz, 90, repeating(nnz, 90, true));
+        check_rotation(nnz, 90, repeating(nnz, 90, false));
+        /* Only the last entry repeats another, the first. */
+        int* indices = NEW(int, nnz);
+        for (int k = 0; k < nnz; k++) indices[k] = k % (nnz - 1);
+        check_rotation(nnz, nnz - 1, indices);
+    }
+}

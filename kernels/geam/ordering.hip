@@ -52,6 +52,3 @@ template <int LANES, int CLAIMS> struct Turns {
         } while (Members::sync_any(waiting));
     }
 };
-
-// The value of an entry that does not exist.
-template <class T> DEVICE T not_a_number() { return T(bit_cast<f32>(0x7fc00000)); }

@@ -91,12 +91,22 @@ KERNEL(BLOCK) dot(SparseVector<I, S> x, i64 conjugated, const S* y, T* partials,
     if (threadIdx.x == 0) *to = sum;
 }
 
+// Whether an element lies in one of x's arrays.
+template <class I, class T> DEVICE bool lies_in(SparseVector<I, T> x, const T* element) {
+    auto meets = [=](const auto* array) { return u64(element + 1) > u64(array) && u64(element) < u64(array + x.nnz); };
+    return meets(x.indices) || meets(x.values);
+}
+
 template <class I, class T>
 KERNEL(BLOCK) find_itself(SparseVector<I, T> x, const T* y, Alarm found) {
-    auto lies_in = [=](const T* element, const auto* array) {
-        return u64(element + 1) > u64(array) && u64(element) < u64(array + x.nnz);
-    };
-    for (i64 k : my_share(x.nnz)) found.raise_if(lies_in(y + x.index(k), x.indices) || lies_in(y + x.index(k), x.values));
+    for (i64 k : my_share(x.nnz)) found.raise_if(lies_in(x, y + x.index(k)));
+}
+
+// `indices` is a copy of x's, which y may have overwritten.
+template <class I, class T>
+KERNEL(BLOCK) spoil_itself(SparseVector<I, T> x, const I* indices, const T* y) {
+    for (i64 k : my_share(x.nnz))
+        if (lies_in(x, y + (indices[k] - x.base))) x.values[k] = not_a_number<T>();
 }
 
 // Of neighbours with one index, the last is stored.
@@ -112,32 +122,4 @@ KERNEL(BLOCK) scatter(SparseVector<I, T> x, T* y) {
 template <class I, class T>
 KERNEL(BLOCK) clear(SparseVector<I, T> x, T* y) {
     for (i64 k : my_share(x.nnz)) y[x.index(k)] = 0;
-}
-
-// combine(c, a, s, b) is c a + s b. Of neighbours with one index, the first turns them all.
-template <class I, class S, class T, class Combine>
-DEVICE void rotate_with(T c, T s, SparseVector<I, S> x, S* y, Combine combine) {
-    for (i64 k : my_share(x.nnz)) {
-        const i64 i = x.index(k), before = x.index(larger<i64>(k - 1, 0)), next = x.index(smaller(k + 1, x.nnz - 1));
-        if ((before == i) & (k > 0)) continue;
-        const T a = T(x.values[k]), b = T(y[i]);
-        T turned = combine(c, b, -s, a);
-        x.values[k] = S(combine(c, a, s, b));
-        for (i64 l = k + 1; next == i && l < x.nnz && x.index(l) == i; l++) {
-            const T repeat = T(x.values[l]);
-            x.values[l] = S(c * repeat), turned -= s * repeat;
-        }
-        y[i] = S(turned);
-    }
-}
-
-template <class I, class S, class T>
-KERNEL(BLOCK) rotate(Scalar<T> cosine, Scalar<T> sine, SparseVector<I, S> x, S* y) {
-    rotate_with(cosine.get(), sine.get(), x, y, [](T c, T a, T s, T b) { return mul_add(c, a, s * b); });
-}
-
-// The compiler cannot know that `unit` is 1, so it cannot fuse a product into the sum.
-template <class I, class T>
-KERNEL(BLOCK) rotate_unfused(Scalar<T> cosine, Scalar<T> sine, SparseVector<I, T> x, T* y, f64 unit) {
-    rotate_with(cosine.get(), sine.get(), x, y, [=](T c, T a, T s, T b) { return mul_add(T(unit), c * a, s * b); });
 }

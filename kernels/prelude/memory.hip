@@ -13,6 +13,9 @@ template <class R> DEVICE Complex<R> atomic_add(Complex<R>* to, Complex<R> value
     return {atomic_add(&to->re, value.re), atomic_add(&to->im, value.im)};
 }
 
+DEVICE i32 atomic_exchange(i32* to, i32 value) { return atomicExch(to, value); }
+DEVICE i64 atomic_exchange(i64* to, i64 value) { return i64(atomicExch((u64*)to, u64(value))); }
+
 DEVICE i32 atomic_cas(i32* to, i32 expected, i32 value) { return atomicCAS(to, expected, value); }
 DEVICE i64 atomic_cas(i64* to, i64 expected, i64 value) {
     return i64(atomicCAS((u64*)to, u64(expected), u64(value)));

@@ -104,3 +104,6 @@ template <class To, class From> DEVICE To bit_cast(From from) {
 #endif
     return to;
 }
+
+// What a kernel stores for a result that does not exist.
+template <class T> DEVICE T not_a_number() { return T(bit_cast<f32>(0x7fc00000)); }

@@ -77,16 +77,27 @@ fn with_staged(
     work(SparseVector { indices: indices.array(), values: values.array(), ..x })
 }
 
-/// For routines that write both vectors. It blocks if only the indices on a GPU can tell.
-fn require_separate(ctx: &Context, x: SparseVector, y: Array) -> Result {
+/// For `work` that writes both vectors. It blocks if only the indices on a GPU can tell whether they
+/// overlap. A graph cannot, and makes those entries of x NaN.
+fn with_separate(
+    ctx: &Context,
+    x: SparseVector,
+    y: Array,
+    work: impl FnOnce(SparseVector) -> Result,
+) -> Result {
+    ensure!(!x.values.overlaps(x.indices), InvalidValue, "the values of x overlap its indices");
     let shared = may_name(ctx, x, y, [x.indices, x.values])?
-        && match ctx.gpu()? {
-            Some(stream) if is_unbounded(y) => gpu::names_itself(&stream, x, y)?,
-            _ => true,
+        && match ctx.gpu()?.filter(|_| is_unbounded(y)) {
+            Some(stream) if stream.is_capturing()? => {
+                let indices = Staged::new(ctx, x.indices, &[y])?;
+                work(SparseVector { indices: indices.array(), ..x })?;
+                return gpu::spoil_itself(&stream, x, indices.array(), y);
+            }
+            Some(stream) => gpu::names_itself(&stream, x, y)?,
+            None => true,
         };
     ensure!(!shared, InvalidValue, "y overlaps an array of x");
-    ensure!(!x.values.overlaps(x.indices), InvalidValue, "the values of x overlap its indices");
-    Ok(())
+    work(x)
 }
 
 /// result = Σ xᵢ yᵢ, or Σ conj(xᵢ) yᵢ. Blocks if the result is on the host.
@@ -120,9 +131,10 @@ pub fn gather(ctx: &Context, y: Array, x: SparseVector) -> Result {
 /// x = y, and then y = 0, where x has entries.
 pub fn gather_and_zero(ctx: &Context, y: Array, x: SparseVector) -> Result {
     field(x, y)?;
-    require_separate(ctx, x, y)?;
-    primitives::gather(ctx, y, x.indices, x.base, x.values)?;
-    dispatch!(ctx, clear(x, y))
+    with_separate(ctx, x, y, |x| {
+        primitives::gather(ctx, y, x.indices, x.base, x.values)?;
+        dispatch!(ctx, clear(x, y))
+    })
 }
 
 /// y = x, where x has entries.
@@ -138,15 +150,13 @@ pub fn rotate(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) ->
     if x.nnz() == 0 {
         return Ok(());
     }
-    require_separate(ctx, x, y)?;
-    dispatch!(ctx, rotate(c, s, x, y))
+    with_separate(ctx, x, y, |x| dispatch!(ctx, rotate(c, s, x, y)))
 }
 
 /// [`rotate`] of real numbers, where both products are rounded before they are added.
 pub fn rotate_unfused(ctx: &Context, c: Scalar, s: Scalar, x: SparseVector, y: Array) -> Result {
     field(x, y)?;
-    require_separate(ctx, x, y)?;
-    dispatch!(ctx, rotate_unfused(c, s, x, y))
+    with_separate(ctx, x, y, |x| dispatch!(ctx, rotate_unfused(c, s, x, y)))
 }
 
 fn common_type(x: SparseVector, y: Array) -> Result<Type> {
