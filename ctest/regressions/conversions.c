@@ -170,6 +170,44 @@ CU_TEST_BEYOND(a_prune_judges_the_sum_of_duplicates) {
     }
 }
 
+/* The last of many rows of three entries has these. The others hold 1, 0.25 and 1. */
+static void check_last_row(const int* last_columns, const number* last_values, bool compresses, bool prunes) {
+    enum { M = 1400, NNZ = 3 * M };
+    int *columns = NEW(int, NNZ), *starts = NEW(int, M + 1), *lengths = ints(M), count, expected = 0;
+    number* values = NEW(number, NNZ);
+    for (int k = 0; k < NNZ; k++) {
+        columns[k] = k < NNZ - 3 ? k % 3 : last_columns[k % 3];
+        values[k] = k >= NNZ - 3 ? last_values[k % 3] : k % 3 == 1 ? 0.25 : 1;
+        starts[k / 3 + 1] = k + 1, expected += creal(values[k]) > 0.5;
+    }
+    double *a = upload(F64, values, NNZ), half = 0.5;
+    int *offsets = upload_ints(starts, M + 1, 0), *indices = upload_ints(columns, NNZ, 0);
+    device_matrix c = room_for(F64, (matrix){.m = M, .nnz = NNZ}, 1);
+    rocsparse_mat_descr descr = new_descr(0);
+
+    OK(rocsparse_dnnz_compress(handle, M, descr, a, offsets, lengths, &count, half));
+    CHECK(count == expected);
+    CHECK(rocsparse_dcsr2csr_compress(handle, M, 3, descr, a, offsets, indices, NNZ, lengths, c.values, c.offsets,
+                                      c.columns, half) == (compresses ? 0 : rocsparse_status_invalid_value));
+    CHECK(compresses || strstr(rocsparse_ext_last_error(), "a column twice"));
+    CHECK(API(Dcsr2csr_compress)(cu, M, 3, cu_descr(0), a, indices, offsets, NNZ, lengths, c.values, c.columns,
+                                 c.offsets, half) == (compresses ? 0 : CUSPARSE_STATUS_INVALID_VALUE));
+    CHECK(rocsparse_dprune_csr2csr_nnz(handle, M, 3, NNZ, descr, a, offsets, indices, &half, descr, c.offsets, &count,
+                                       workspace(4)) == (prunes ? 0 : rocsparse_status_invalid_value));
+    CHECK(API(DpruneCsr2csrNnz)(cu, M, 3, NNZ, cu_descr(0), a, offsets, indices, &half, cu_descr(0), c.offsets,
+                                &count, NULL) == (prunes ? 0 : CUSPARSE_STATUS_INVALID_VALUE));
+    if (compresses && last_columns[0] > last_columns[1]) CHECK(count == expected);
+}
+
+CU_TEST_BEYOND(no_part_of_a_sum_of_duplicates_is_dropped) {
+    const number small[] = {0.375, 0.375, 0.375}, large[] = {1, 1, 1}, with_zero[] = {1, 0, 0.25};
+    check_last_row((int[]){0, 0, 1}, small, false, true);
+    check_last_row((int[]){1, 0, 1}, small, false, false);
+    check_last_row((int[]){2, 1, 0}, small, true, true);
+    check_last_row((int[]){1, 0, 1}, large, true, true);
+    check_last_row((int[]){0, 0, 1}, with_zero, true, true);
+}
+
 /* ---- NaN ---- */
 
 static void check_three_and_nan(device_matrix c, int count) {

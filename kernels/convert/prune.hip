@@ -1,24 +1,23 @@
 // Picks out entries by their values: see the engine's convert/prune.
 #include "prelude.hip"
 
-#include "prelude/conditional.hip"
+constexpr int MASK_BITS = 32;
 
-constexpr int MASK_BITS = 32, MASK_LANES = 8;
-
-// The masks that a block ranks among themselves.
-constexpr int TILE = 128;
+// The masks that a block ranks among themselves, and those whose entries it moves.
+constexpr int TILE = 128, PLACED = 64;
 
 DEVICE i64 repeat_flag() { return 1ll << 62; }
 
 // Each row of a matrix has `width` masks, with a bit for each entry that stays. Given `tiles`, the ranks
 // count from the tile's start, but for the last, and say whether the mask's entries may have duplicates.
+// Above its `count_bits`, a sum over tiles counts the doubts.
 struct Marks {
-    i64 len, width;
+    i64 len, width, count_bits;
     u32* masks;
     i64 *ranks, *tiles;
 
     // How many bits of the masks before this one are set.
-    DEVICE i64 start(i64 at) const { return (ranks[at] & ~repeat_flag()) + (tiles && at < len ? tiles[at / TILE] : 0); }
+    DEVICE i64 start(i64 at) const { return (ranks[at] + (tiles && at < len ? tiles[at / TILE] : 0)) & ((1ll << count_bits) - 1); }
 
     // How many of the bits before this one are set.
     DEVICE i64 rank(i64 bit) const {
@@ -28,15 +27,16 @@ struct Marks {
     }
 };
 
-// Calls visit(mask's position, row, first column) with LANES lanes for each mask. The masks follow
-// one another down the rows or along them, whichever makes neighbours read neighbouring memory.
-template <int LANES, class T, class Visit> DEVICE void for_masks(Dense<T> a, i64 width, Visit visit) {
-    const bool along = a.column_stride == 1;
-    for (i64 item : my_share<LANES>(a.m * width)) {
-        const i64 slow = item / (along ? width : a.m), fast = item - slow * (along ? width : a.m);
-        const i64 i = along ? slow : fast, part = along ? fast : slow;
-        visit(i * width + part, i, part * MASK_BITS);
-    }
+// A mask's position, its row, and its first column.
+struct Spot {
+    i64 at, i, first;
+};
+
+// The masks follow one another along the rows, or down them.
+template <class T> DEVICE Spot spot_of(const Dense<T>& a, i64 width, i64 item, bool along) {
+    const i64 slow = item / (along ? width : a.m), fast = item - slow * (along ? width : a.m);
+    const i64 i = along ? slow : fast, part = along ? fast : slow;
+    return {i * width + part, i, part * MASK_BITS};
 }
 
 // A value in one of the four precisions. A large integer rounds, but never to zero.
@@ -47,10 +47,10 @@ DEVICE c64 comparable(c64 z) { return z; }
 DEVICE c32 comparable(c16 z) { return z; }
 DEVICE c32 comparable(cb16 z) { return z; }
 
-// The pattern of a sparse source, whose values are one dense row. Given `offsets`, a run of a row's
-// entries in one column counts as its first, with their sum.
+// The pattern of a sparse source, whose values are one dense row. If it `adds`, a run of a row's entries
+// in one column counts as its first, with their sum. Without `offsets`, nothing is looked for.
 template <class I> struct Runs {
-    i64 m, base;
+    i64 m, base, adds;
     const I *offsets, *columns;
 
     // Whether entry k of `nnz` has the column of a neighbour. That is rare, and only then are rows sought.
@@ -59,13 +59,32 @@ template <class I> struct Runs {
         return ((before == own) & (k > 0)) | ((next == own) & (k + 1 < nnz));
     }
 
-    // Adds the rest of the run to the value of entry k, and says whether that is the run's first.
-    template <class S, class T> DEVICE bool add_up(Dense<S> a, i64 k, T& sum) const {
+    // Adds the rest of the run to the value of entry k. Returns the run's length, or 0 if k is not its first.
+    template <class S, class T> DEVICE i64 add_up(Dense<S> a, i64 k, T& sum) const {
         const i64 row = partition_point(0, m - 1, [&](i64 i) { return offsets[i + 1] - base <= k; });
-        if (k > larger<i64>(0, offsets[row] - base) && columns[k - 1] == columns[k]) return false;
-        for (i64 l = k + 1; l < smaller(a.n, offsets[row + 1] - base) && columns[l] == columns[k]; l++)
-            sum += comparable(a.values[l]);
-        return true;
+        if (k > larger<i64>(0, offsets[row] - base) && columns[k - 1] == columns[k]) return 0;
+        i64 l = k + 1;
+        for (; l < smaller(a.n, offsets[row + 1] - base) && columns[l] == columns[k]; l++) sum += comparable(a.values[l]);
+        return l - k;
+    }
+
+    // This thread's part of the descents in a tile, less those at the starts of a share of the rows.
+    DEVICE int descents(i64 tile, i64 tiles, i64 nnz, bool& has_repeats) const {
+        constexpr int LEN = TILE * MASK_BITS;
+        const I* const own = columns + tile * LEN;
+        const int last = int(smaller<i64>(nnz - 1 - tile * LEN, LEN));
+        int found = 0;
+        has_repeats = tile > 0 && own[-1] == own[0];
+#pragma unroll 8
+        for (int k = threadIdx.x; k < LEN; k += BLOCK) {
+            const I column = load_cached(own + smaller(k, last)), next = load_cached(own + smaller(k + 1, last));
+            found += column > next, has_repeats |= (column == next) & (k < last);
+        }
+        for (i64 i : Block<BLOCK>::share(m * tile / tiles, m * (tile + 1) / tiles)) {
+            const i64 k = offsets[i] - base;
+            if (0 < k && k < smaller<i64>(nnz, offsets[i + 1] - base)) found -= columns[k - 1] > columns[k];
+        }
+        return found;
     }
 };
 
@@ -102,7 +121,9 @@ template <class R> struct Rule {
     DEVICE auto judge() const {
         return [bound = comparable(threshold.get()), by_magnitude = by_magnitude, fused = fused, unfused = unfused](auto value) {
             using T = decltype(value);
-            auto size = unfused != 0 ? unfused_magnitude(value, Real<T>(unfused)) : fused ? magnitude(value) : nearest_magnitude(value);
+            auto size = nearest_magnitude(value);
+            if constexpr (sizeof(T) > sizeof(Real<T>))
+                size = unfused != 0 ? unfused_magnitude(value, Real<T>(unfused)) : fused ? magnitude(value) : size;
             return by_magnitude ? size > bound || value != value : value != T(0);
         };
     }
@@ -112,71 +133,72 @@ template <class R> struct Rule {
 template <class S, class R>
 KERNEL(BLOCK) mark_down(Dense<S> a, Rule<R> rule, Marks marks) {
     const auto stays = rule.judge();
-    for_masks<1>(a, marks.width, [&](i64 at, i64 i, i64 first) {
+    for (i64 item : my_share(marks.len)) {
+        const Spot it = spot_of(a, marks.width, item, false);
         u32 mask = 0;
 #pragma unroll 8
         for (int bit = 0; bit < MASK_BITS; bit++)
-            mask |= u32(stays(comparable(a(i, smaller(first + bit, a.n - 1)))) && first + bit < a.n) << bit;
-        marks.masks[at] = mask, marks.ranks[at] = __popcll(mask);
-    });
-}
-
-// MASK_LANES lanes take a mask, and each of them every MASK_LANES'th of its entries.
-using Lanes = Group<MASK_LANES>;
-constexpr int STEPS = MASK_BITS / MASK_LANES;
-
-// A mask, and whether its entries may have duplicates.
-template <class S, class I, class Stays>
-DEVICE u32 mask_of(const Dense<S>& a, const Runs<I>& runs, Stays stays, i64 i, i64 first, bool& may_repeat) {
-    const int lane = Lanes::lane(), last = int(smaller<i64>(a.n - first, MASK_BITS)) - 1;
-    const S* const from = &a(i, first);
-    S values[STEPS];
-#pragma unroll
-    for (int step = 0; step < STEPS; step++) values[step] = load_cached(from + smaller(step * MASK_LANES + lane, last) * a.column_stride);
-    may_repeat = runs.offsets != nullptr;
-    if (may_repeat && first > 0 && first + MASK_BITS < a.n) {
-        const I* const own = runs.columns + first + lane;
-        may_repeat = own[-1] == own[0];
-#pragma unroll
-        for (int step = 0; step < STEPS; step++) may_repeat |= own[step * MASK_LANES] == own[step * MASK_LANES + 1];
-        may_repeat = Lanes::any(may_repeat);
+            mask |= u32(stays(comparable(a(it.i, smaller(it.first + bit, a.n - 1)))) && it.first + bit < a.n) << bit;
+        marks.masks[it.at] = mask, marks.ranks[it.at] = __popcll(mask);
     }
-    u32 mask = 0;
-#pragma unroll
-    for (int step = 0; step < STEPS; step++) mask |= u32(stays(comparable(values[step]))) << (step * MASK_LANES + lane);
-    for (int bit = lane; may_repeat && bit <= last; bit += MASK_LANES) {
-        if (!runs.may_repeat(first + bit, a.n)) continue;
-        auto sum = comparable(from[bit]);
-        mask = (mask & ~(1u << bit)) | u32(runs.add_up(a, first + bit, sum) && stays(sum)) << bit;
-    }
-    return Lanes::sum(mask) & ~0u >> (MASK_BITS - 1 - last);
 }
 
 // Sets the masks and their ranks within a tile, and leaves the number of bits of each tile in `tiles`.
+// A doubt is a descent within a row, or a nonzero entry that is dropped from a run which is not added up.
 template <class S, class R, class I>
-RESIDENT_KERNEL(BLOCK, sizeof(S) > 8 ? 4 : 6) mark_tiles(Dense<S> a, Runs<I> runs, Rule<R> rule, Marks marks) {
+RESIDENT_KERNEL(BLOCK, sizeof(S) > 8 ? 4 : 5) mark_tiles(Dense<S> a, Runs<I> runs, Rule<R> rule, Marks marks) {
+    using Lanes = Group<MASK_BITS, true>;
+    constexpr int GROUPS = BLOCK / MASK_BITS, BATCH = sizeof(S) > 8 ? 4 : 8;
+    __shared__ i64 starts[TILE];
+    __shared__ int lasts[TILE];
     __shared__ u32 masks[TILE];
-    __shared__ bool repeats[TILE];
     const auto stays = rule.judge();
-    for (i64 tile : my_share<BLOCK>(ceil_div(marks.len, TILE))) {
-        const i64 first = tile * TILE, top = first / marks.width, part = first - top * marks.width;
-        // The tile has `head` masks of its first row. Limiting both to a tile changes no quotient.
-        const u32 width = u32(smaller<i64>(marks.width, TILE)), head = u32(smaller<i64>(marks.width - part, TILE));
-        const u32 len = u32(smaller<i64>(TILE, marks.len - first));
-        for (u32 n = threadIdx.x / MASK_LANES; n < len; n += BLOCK / MASK_LANES) {
-            const u32 down = n < head ? 0 : (n - head) / width + 1;
-            const i64 along = n < head ? part + n : n - head - (down - 1) * width;
-            bool may_repeat;
-            const u32 mask = mask_of(a, runs, stays, top + down, along * MASK_BITS, may_repeat);
-            if (Lanes::lane() == 0) masks[n] = mask, repeats[n] = may_repeat;
+    const int own = threadIdx.x, lane = Lanes::lane();
+    const i64 tiles = ceil_div(marks.len, TILE);
+    for (i64 tile : my_share<BLOCK>(tiles)) {
+        const i64 first = tile * TILE;
+        const int len = int(smaller<i64>(TILE, marks.len - first));
+        if (own < TILE) {
+            const Spot it = spot_of(a, marks.width, first + smaller(own, len - 1), true);
+            starts[own] = &a(it.i, it.first) - a.values, lasts[own] = int(smaller<i64>(a.n - it.first, MASK_BITS)) - 1;
         }
         __syncthreads();
-        const u32 n = threadIdx.x, mask = n < len ? masks[n] : 0;
-        const i64 flag = n < len && repeats[n] ? repeat_flag() : 0;
-        int in_tile;
-        const int rank = Block<BLOCK>::offset(int(__popcll(mask)), in_tile);
-        if (n < len) marks.masks[first + n] = mask, marks.ranks[first + n] = rank | flag;
-        if (n == 0) marks.tiles[tile] = in_tile;
+#pragma unroll 1
+        for (int top = own / MASK_BITS * BATCH; top < TILE; top += GROUPS * BATCH) {
+            S values[BATCH];
+#pragma unroll
+            for (int n = 0; n < BATCH; n++)
+                values[n] = load_cached(a.values + starts[top + n] + smaller(lane, lasts[top + n]) * a.column_stride);
+            load_together(values);
+#pragma unroll
+            for (int n = 0; n < BATCH; n++) {
+                const u32 mask = u32(Lanes::ballot(stays(comparable(values[n])) & (lane <= lasts[top + n])));
+                if (lane == 0) masks[top + n] = mask;
+            }
+        }
+        bool has_repeats = false;
+        i64 doubts = runs.offsets ? runs.descents(tile, tiles, a.n, has_repeats) : 0;
+        has_repeats = __syncthreads_or(has_repeats);
+        for (int n = own / MASK_BITS; has_repeats && n < TILE; n += GROUPS) {
+            const i64 k = (first + n) * MASK_BITS + lane;
+            bool is_set = masks[n] >> lane & 1;
+            if (k < a.n && runs.may_repeat(k, a.n)) {
+                auto sum = comparable(a.values[k]);
+                const bool is_lost = !is_set && sum != decltype(sum)(0);
+                const i64 run = runs.add_up(a, k, sum);
+                doubts += !runs.adds && is_lost && run != 1;
+                is_set = runs.adds ? run > 0 && stays(sum) : is_set;
+            }
+            const u32 mask = u32(Lanes::ballot(is_set));
+            Lanes::sync();
+            if (lane == 0) masks[n] = mask;
+        }
+        if (has_repeats) __syncthreads();
+        const u32 mask = own < len ? masks[own] : 0;
+        i64 in_tile;
+        const u32 rank = u32(Block<BLOCK>::offset(i64(__popcll(mask) + (u64(doubts) << marks.count_bits)), in_tile));
+        if (own < len) marks.masks[first + own] = mask, marks.ranks[first + own] = rank | (has_repeats && runs.adds ? repeat_flag() : 0);
+        if (own == 0) marks.tiles[tile] = in_tile;
     }
 }
 
@@ -191,49 +213,59 @@ KERNEL(BLOCK) delimit(Marks marks, const From* offsets, i64 from_base, i64 lengt
 }
 
 // Moves the marked entries to c, whose rows may be null. A dense source may be given the result's
-// `offsets` to write.
+// `offsets` to write. A block lists its masks' bits, so that it has work only for entries that stay.
 template <class From, class To, class T, class I>
 KERNEL(BLOCK) place(Dense<T> a, Marks marks, Runs<From> runs, Coo<To, T> c, I* offsets) {
-    for_masks<MASK_LANES>(a, marks.width, [&](i64 at, i64 i, i64 first) {
-        const u32 mask = marks.masks[at];
-        const i64 start = marks.start(at);
-        const bool may_repeat = marks.ranks[at] & repeat_flag();
-        const int lane = Lanes::lane();
-        if (offsets && first + MASK_BITS >= a.n && lane == 0) {
-            offsets[i + 1] = I(start + __popcll(mask) + c.base);
-            if (i == 0) offsets[0] = I(c.base);
+    constexpr int LANES = BLOCK / PLACED, BITS = MASK_BITS / LANES, BATCH = 2;
+    // `shift` leads from a place in the list to one in c.
+    struct Source {
+        i64 i, first, shift;
+        bool may_repeat;
+    };
+    __shared__ Source sources[PLACED];
+    __shared__ u16 list[PLACED * MASK_BITS];
+    const int own = threadIdx.x;
+    for (i64 part : my_share<BLOCK>(ceil_div(marks.len, PLACED))) {
+        const i64 item = part * PLACED + own / LANES;
+        const Spot it = spot_of(a, marks.width, smaller(item, marks.len - 1), a.column_stride == 1);
+        const u32 mask = item < marks.len ? marks.masks[it.at] : 0;
+        const i64 start = marks.start(it.at);
+        const bool may_repeat = marks.ranks[it.at] & repeat_flag();
+        u32 bits = mask >> own % LANES * BITS & ((1 << BITS) - 1);
+        int count, listed = Block<BLOCK>::offset(int(__popcll(bits)), count);
+        if (own % LANES == 0) {
+            sources[own / LANES] = {it.i, it.first, start - listed, may_repeat};
+            if (offsets && item < marks.len && it.first + MASK_BITS >= a.n) offsets[it.i + 1] = I(start + __popcll(mask) + c.base);
+            if (offsets && item == 0) offsets[0] = I(c.base);
         }
-        const T* const from = &a(i, first + lane);
-        T values[STEPS] = {};
-        From found[STEPS] = {};
+        for (; bits != 0; bits &= bits - 1) list[listed++] = u16(own * BITS + lowest_bit(bits));
+        __syncthreads();
+        for (int top = own; top < count; top += BATCH * BLOCK) {
+            T values[BATCH];
+            To columns[BATCH];
 #pragma unroll
-        for (int step = 0; step < STEPS; step++) {
-            const bool is_set = mask >> lane >> step * MASK_LANES & 1;
-            // AMD's compiler would copy the widest numbers through scratch memory.
-            if constexpr (sizeof(T) > 8) {
-                if (is_set) values[step] = load_cached(from + step * MASK_LANES * a.column_stride);
-            } else {
-                load_if(is_set, from + step * MASK_LANES * a.column_stride, values[step]);
+            for (int n = 0; n < BATCH; n++) {
+                const int bit = list[smaller(top + n * BLOCK, count - 1)];
+                const i64 j = sources[bit / MASK_BITS].first + bit % MASK_BITS;
+                values[n] = load_cached(&a(sources[bit / MASK_BITS].i, j));
+                columns[n] = runs.columns ? To(load_cached(runs.columns + j) - runs.base) : To(j);
             }
-            load_if(runs.columns && is_set, runs.columns + first + lane + step * MASK_LANES, found[step]);
-        }
-        const int most = int(smaller<i64>(larger<i64>(c.nnz - start, 0), MASK_BITS)), stride = int(c.stride);
-        auto rank_of = [=](int bit) { return mask >> bit & 1 ? int(__popcll(mask & ((1u << bit) - 1))) : most; };
 #pragma unroll
-        for (int step = 0; step < STEPS; step++) {
-            const int bit = step * MASK_LANES + lane, k = rank_of(bit);
-            if (k >= most) continue;
-            (c.values + start)[k] = values[step];
-            (c.columns + start * stride)[k * stride] = (runs.columns ? To(found[step] - runs.base) : To(first + bit)) + To(c.base);
-            if (c.rows) (c.rows + start * stride)[k * stride] = To(i + c.base);
+            for (int n = 0; n < BATCH; n++) {
+                if (top + n * BLOCK >= count) break;
+                const int bit = list[top + n * BLOCK];
+                const Source& from = sources[bit / MASK_BITS];
+                const i64 k = from.shift + top + n * BLOCK, j = from.first + bit % MASK_BITS;
+                if (k >= c.nnz) continue;
+                c.values[k] = values[n], c.columns[k * c.stride] = columns[n] + To(c.base);
+                if (c.rows) c.rows[k * c.stride] = To(from.i + c.base);
+                if (!from.may_repeat || !runs.may_repeat(j, a.n)) continue;
+                auto sum = comparable(values[n]);
+                runs.add_up(a, j, sum);
+                c.values[k] = T(sum);
+            }
         }
-        for (int bit = lane; may_repeat && bit < MASK_BITS; bit += MASK_LANES) {
-            if (rank_of(bit) >= most || !runs.may_repeat(first + bit, a.n)) continue;
-            auto sum = comparable(a.values[first + bit]);
-            runs.add_up(a, first + bit, sum);
-            c.values[start + rank_of(bit)] = T(sum);
-        }
-    });
+    }
 }
 
 // A radix selection. Magnitudes are ordered as their bits are, so each pass settles one digit of

@@ -4712,7 +4712,7 @@ enum cusparseStatus_t cusparseZnnz_compress(cusparseHandle_t handle,
 
 /**
  * C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room for the
- * total that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
+ * total that `nnz_compress` gave; its counts, `nnzPerRow`, are not read. Blocks unless `tol` is zero.
  */
 enum cusparseStatus_t cusparseScsr2csr_compress(cusparseHandle_t handle,
                                                 int m,

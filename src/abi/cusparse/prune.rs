@@ -37,7 +37,7 @@ fn cusparseXnnz_compress<T: Field>(
 }
 
 /// C = the entries of A whose magnitude is above the real part of `tol`, or NaN. C has room for the
-/// total that `nnz_compress` gave; its counts, `nnzPerRow`, are not read.
+/// total that `nnz_compress` gave; its counts, `nnzPerRow`, are not read. Blocks unless `tol` is zero.
 #[entry(S, D, C, Z)]
 fn cusparseXcsr2csr_compress<T: Field>(
     handle: cusparseHandle_t,
@@ -63,6 +63,9 @@ fn cusparseXcsr2csr_compress<T: Field>(
     let offsets = csrRowPtrC.array(m.size()? + 1)?;
     // SAFETY: only this call gets it, as a scalar.
     let kept = a.select(ctx, Keep::Above(unsafe { Scalar::local(&mut tol) }), Duplicates::Apart)?;
+    if kept.needs_count(ctx)? {
+        kept.count(ctx, Type::I32, base)?;
+    }
     place(ctx, &kept, csrValC, csrColIndC, base, Some(offsets))
 }
 
@@ -242,12 +245,12 @@ impl Source {
         (m > 0 && n > 0 && nnz > 0).then(matrix).transpose()
     }
 
-    fn select(
+    fn select<'a>(
         self,
         ctx: &Context,
-        keep: Keep,
+        keep: Keep<'a>,
         duplicates: Duplicates,
-    ) -> Result<Selection<'static>> {
+    ) -> Result<Selection<'a>> {
         match self {
             Self::Dense(a) => Selection::of_dense(ctx, a, keep),
             Self::Csr(a) => Selection::of_values(ctx, a, keep, duplicates),

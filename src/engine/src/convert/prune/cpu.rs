@@ -1,4 +1,7 @@
+use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use num_complex::ComplexFloat;
 
@@ -34,18 +37,58 @@ fn repeats_of(a: Pattern, k: usize, nnz: usize) -> Option<Range<usize>> {
         .then(|| k + 1..(k + 1..row.end).find(|l| !is_alike(*l)).unwrap_or(row.end))
 }
 
-/// Duplicates add if there is a pattern.
-pub fn mark_and_rank(a: Dense, pattern: Option<Csr>, bound: Option<Bound>, marks: Marks) -> Result {
-    mark(a, pattern, bound, marks).and_then(|()| counts_to_offsets(marks.ranks, Base::Zero, None))
+/// Without a pattern, there are no duplicates and no doubts.
+pub fn mark_and_rank(
+    a: Dense,
+    pattern: Option<Csr>,
+    duplicates: Duplicates,
+    bound: Option<Bound>,
+    marks: Marks,
+) -> Result {
+    let doubts = AtomicBool::new(false);
+    // Rows that ascend have no runs to look for.
+    let disorder = pattern.map(|a| disorder(a.pattern(), a.values.len())).transpose()?;
+    let (descends, repeats) = disorder.unwrap_or_default();
+    let runs =
+        pattern.filter(|_| repeats).map(|pattern| Runs { pattern, duplicates, doubts: &doubts });
+    mark(a, runs, bound, marks)?;
+    counts_to_offsets(marks.ranks, Base::Zero, None)?;
+    let doubt = i64::from(descends || doubts.into_inner()) << marks.count_bits;
+    marks.ranks.typed::<i64>().update(marks.masks.len(), |total| total + doubt);
+    Ok(())
 }
 
-fn mark(a: Dense, pattern: Option<Csr>, bound: Option<Bound>, marks: Marks) -> Result {
+#[derive(Clone, Copy)]
+struct Runs<'a> {
+    pattern: Csr<'a>,
+    duplicates: Duplicates,
+    doubts: &'a AtomicBool,
+}
+
+/// Whether any row descends, and whether any has neighbours in one column.
+fn disorder(a: Pattern, nnz: usize) -> Result<(bool, bool)> {
+    let (m, descends, repeats) =
+        (a.offsets.len().saturating_sub(1), AtomicBool::new(false), AtomicBool::new(false));
+    // SAFETY: the tasks only read.
+    unsafe { parallel::disjoint() }.for_each(m, 1 + nnz / m.max(1), |i| {
+        for k in a.row(i).start + 1..a.row(i).end.min(nnz) {
+            match a.column(k - 1).cmp(&a.column(k)) {
+                Ordering::Less => {}
+                Ordering::Equal => repeats.store(true, Relaxed),
+                Ordering::Greater => descends.store(true, Relaxed),
+            }
+        }
+    })?;
+    Ok((descends.into_inner(), repeats.into_inner()))
+}
+
+fn mark(a: Dense, runs: Option<Runs>, bound: Option<Bound>, marks: Marks) -> Result {
     match a.values.ty() {
-        Type::I8 | Type::U8 => mark_as(a, pattern, bound, marks, |value: u8| f32::from(value)),
-        Type::I32 | Type::U32 => mark_as(a, pattern, bound, marks, |value: i32| f64::from(value)),
-        Type::I64 => mark_as(a, pattern, bound, marks, |value: i64| f32::from(value != 0)),
+        Type::I8 | Type::U8 => mark_as(a, runs, bound, marks, |value: u8| f32::from(value)),
+        Type::I32 | Type::U32 => mark_as(a, runs, bound, marks, |value: i32| f64::from(value)),
+        Type::I64 => mark_as(a, runs, bound, marks, |value: i64| f32::from(value != 0)),
         ty => {
-            with_float!(ty, S => mark_as(a, pattern, bound, marks, <S as Widen<<S as Stored>::Wide>>::widen))
+            with_float!(ty, S => mark_as(a, runs, bound, marks, <S as Widen<<S as Stored>::Wide>>::widen))
         }
     }
 }
@@ -80,13 +123,13 @@ fn nearest_magnitude<T: Field>(z: T) -> T::Real {
 /// Integers are only compared with zero, so their sign does not matter.
 fn mark_as<S: Element, T: Field>(
     a: Dense,
-    pattern: Option<Csr>,
+    runs: Option<Runs>,
     bound: Option<Bound>,
     marks: Marks,
     comparable: impl Fn(S) -> T,
 ) -> Result {
     let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.typed::<i64>());
-    let (values, pattern) = (a.values.bits::<S>(), pattern.map(|a| a.pattern()));
+    let (values, pattern) = (a.values.bits::<S>(), runs.map(|it| it.pattern.pattern()));
     let rounding = bound.map_or(Rounding::Nearest, |bound| bound.rounding);
     let magnitude = |value: T| match rounding {
         Rounding::Nearest => nearest_magnitude(value),
@@ -97,31 +140,46 @@ fn mark_as<S: Element, T: Field>(
         Type::F16 => threshold.get::<F16>().to_f32().into(),
         _ => threshold.get::<T::Real>(),
     });
+    let stays = |value: T| {
+        let is_nan = value.real_part().is_nan() || value.imaginary_part().is_nan();
+        bound.map_or(value != T::ZERO, |bound| is_nan || magnitude(value) > bound)
+    };
+    let is_set = |value: T, k: usize| {
+        let Some((runs, pattern)) = runs.zip(pattern) else { return stays(value) };
+        let repeats = repeats_of(pattern, k, a.n);
+        if runs.duplicates == Duplicates::Add {
+            let add = |sum, l| sum + comparable(values.get(l));
+            return repeats.is_some_and(|repeats| stays(repeats.fold(value, add)));
+        }
+        if !stays(value) && value != T::ZERO && !repeats.is_some_and(|it| it.is_empty()) {
+            runs.doubts.store(true, Relaxed);
+        }
+        stays(value)
+    };
     for_masks(a, marks, &|at, i, first| {
         let mask = (0..MASK_BITS.min(a.n - first)).fold(0u32, |mask, bit| {
-            let Some(repeats) = pattern.map_or(Some(0..0), |it| repeats_of(it, first + bit, a.n))
-            else {
-                return mask;
-            };
             let value = comparable(values.get(a.position(i, first + bit)));
-            let value = repeats.fold(value, |sum, k| sum + comparable(values.get(k)));
-            let is_nan = value.real_part().is_nan() || value.imaginary_part().is_nan();
-            let stays = bound.map_or(value != T::ZERO, |bound| is_nan || magnitude(value) > bound);
-            mask | u32::from(stays) << bit
+            mask | u32::from(is_set(value, first + bit)) << bit
         });
         masks.set(at, mask);
         ranks.set(at, mask.count_ones().into());
     })
 }
 
+/// How many bits of the masks before this one are set.
+fn rank(marks: Marks, at: usize) -> usize {
+    marks.count_of(marks.ranks.typed::<i64>().get(at))
+}
+
 /// Offsets from `base`, or lengths if there is none.
 pub fn delimit(marks: Marks, pattern: Option<Csr>, to: Array, base: Option<Base>) -> Result {
-    let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.indices(Base::Zero));
+    let masks = marks.masks.typed::<u32>();
     let offsets = pattern.map(|a| a.pattern().offsets);
     let start = |i: usize| {
         let bit = offsets.map_or(i * marks.width * MASK_BITS, |offsets| offsets.get(i));
         let (at, before) = (bit / MASK_BITS, (1 << (bit % MASK_BITS)) - 1);
-        ranks.get(at) + if before == 0 { 0 } else { (masks.get(at) & before).count_ones() as usize }
+        rank(marks, at)
+            + if before == 0 { 0 } else { (masks.get(at) & before).count_ones() as usize }
     };
     let to = to.indices(base.unwrap_or_default());
     // SAFETY: each item writes its own element.
@@ -138,7 +196,7 @@ pub fn place(
     c: Coo,
     offsets: Option<Array>,
 ) -> Result {
-    let (masks, ranks) = (marks.masks.typed::<u32>(), marks.ranks.indices(Base::Zero));
+    let masks = marks.masks.typed::<u32>();
     let (rows, columns) = (c.rows.indices(c.base), c.columns.indices(c.base));
     let pattern = pattern.map(|a| a.pattern());
     let runs = pattern.filter(|_| duplicates == Duplicates::Add);
@@ -146,7 +204,7 @@ pub fn place(
         let (from, to) = (a.values.bits::<T>(), c.values.bits::<T>());
         for_masks(a, marks, &|at, i, first| {
             let mut mask = masks.get(at);
-            for k in ranks.get(at)..ranks.get(at + 1).min(c.nnz) {
+            for k in rank(marks, at)..rank(marks, at + 1).min(c.nnz) {
                 let j = first + mask.trailing_zeros() as usize;
                 mask &= mask - 1;
                 to.set(k, from.get(a.position(i, j)));

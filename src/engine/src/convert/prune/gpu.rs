@@ -1,5 +1,5 @@
 use super::plan::{Bound, Duplicates, Marks, Rounding};
-use crate::kernels::convert::prune::{self, MASK_LANES, TILE};
+use crate::kernels::convert::prune::{self, PLACED, TILE};
 use crate::primitives::gpu::scan;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Coo, Csr, Dense, Result, Scalar, Type};
@@ -9,16 +9,22 @@ const MOST_READ_ACROSS: usize = 4096;
 
 conversions! {
     |it: Marks<'_>| -> prune::Marks {
-        let Marks { width, masks, ranks, tiles } = it;
-        argument!(convert::prune::Marks { len: masks.len(), width, masks, ranks, tiles })
+        let Marks { width, count_bits, masks, ranks, tiles } = it;
+        argument!(convert::prune::Marks { len: masks.len(), width, count_bits, masks, ranks, tiles })
     }
 }
 
 /// A dense source has no pattern.
 fn runs(pattern: Option<Csr>, duplicates: Duplicates) -> prune::Runs {
     let (m, base) = pattern.map_or((0, Base::Zero), |a| (a.m, a.base));
-    let offsets = pattern.filter(|_| duplicates == Duplicates::Add).map(|a| a.offsets);
-    argument!(convert::prune::Runs { m, base, offsets, columns: pattern.map(|a| a.columns) })
+    let (offsets, columns) = pattern.map(|a| (a.offsets, a.columns)).unzip();
+    argument!(convert::prune::Runs {
+        m,
+        base,
+        adds: duplicates == Duplicates::Add,
+        offsets,
+        columns
+    })
 }
 
 /// How many ranks the tiles of A's masks take, or 0 if A is to be marked down its rows.
@@ -27,11 +33,12 @@ pub fn tile_ranks(stream: &Stream, a: Dense, masks: usize) -> usize {
     if a.strides().1 == 1 || is_small { masks.div_ceil(TILE) + 1 } else { 0 }
 }
 
-/// Duplicates add if there is a pattern.
+/// Without a pattern, there are no duplicates and no doubts.
 pub fn mark_and_rank(
     stream: &Stream,
     a: Dense,
     pattern: Option<Csr>,
+    duplicates: Duplicates,
     bound: Option<Bound>,
     marks: Marks,
 ) -> Result {
@@ -46,7 +53,7 @@ pub fn mark_and_rank(
     });
     let (len, s, r) = (marks.masks.len(), ty, ty.real());
     if marks.tiles.is_some() {
-        let runs = runs(pattern, Duplicates::Add);
+        let runs = runs(pattern, duplicates);
         stream.for_each(
             len.div_ceil(TILE) * BLOCK,
             kernel!(convert::prune::mark_tiles[s, r, i](a, runs, rule, marks)),
@@ -86,7 +93,7 @@ pub fn place(
     let place = kernel!(convert::prune::place[from, to, t: c.values.ty(), i: offsets.map_or(to, Array::ty)](
         a, marks, runs: runs(pattern, duplicates), c, offsets
     ));
-    stream.for_each(marks.masks.len() * MASK_LANES, place)
+    stream.for_each(marks.masks.len().div_ceil(PLACED) * BLOCK, place)
 }
 
 pub fn settle_digit(stream: &Stream, a: Dense, rank: usize, shift: usize, search: Array) -> Result {

@@ -4,6 +4,9 @@
 //! its place in the result, and the rank of a row's start is its offset. CSR values are marked as
 //! one long dense row, so the work is even whatever the lengths of the rows. Where a GPU marks in the
 //! order of the result, it ranks the bits within each tile, and scans only the tiles.
+//!
+//! Neighbouring duplicates are judged by their sum, where the count is given columns. The same pass
+//! notices unsorted rows. Counting then marks a sorted copy, and refuses to drop a part of any sum.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
@@ -11,8 +14,9 @@ mod plan;
 
 use self::plan::{Bound, Marks};
 pub use self::plan::{Duplicates, Rounding};
+use super::sort::with_sorted;
 use crate::kernels::convert::prune::{DIGIT_BITS, DIGITS, MASK_BITS};
-use crate::primitives::overlap::Staged;
+use crate::primitives::overlap::{Staged, at_most};
 use crate::primitives::stored_entries;
 use crate::{
     Array, Base, Buffer, Context, Coo, Csr, Dense, Order, Result, Scalar, Type, index_type,
@@ -38,6 +42,7 @@ pub struct Selection<'a> {
     values: Dense<'a>,
     /// `None` if the source is dense.
     pattern: Option<Csr<'a>>,
+    keep: Keep<'a>,
     duplicates: Duplicates,
     tiles: usize,
     /// The ranks, the tiles, and then the masks.
@@ -45,27 +50,34 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn of_dense(ctx: &Context, a: Dense<'a>, keep: Keep) -> Result<Self> {
+    pub fn of_dense(ctx: &Context, a: Dense<'a>, keep: Keep<'a>) -> Result<Self> {
         Self::new(ctx, a, None, keep, Duplicates::Apart)
     }
 
     /// The offsets say how many of the values count, so this blocks.
-    pub fn of_csr(ctx: &Context, a: Csr<'a>, keep: Keep, duplicates: Duplicates) -> Result<Self> {
+    pub fn of_csr(
+        ctx: &Context,
+        a: Csr<'a>,
+        keep: Keep<'a>,
+        duplicates: Duplicates,
+    ) -> Result<Self> {
         index_type(a.offsets.ty())?;
         let nnz = stored_entries(ctx, a.offsets, a.base)?;
         ensure!(nnz <= a.values.len(), InvalidValue, "the offsets lead beyond the values");
-        Self::of_values(ctx, Csr { values: a.values.first(nnz), ..a }, keep, duplicates)
+        let (columns, values) = (at_most(a.columns, nnz), a.values.first(nnz));
+        Self::of_values(ctx, Csr { columns, values, ..a }, keep, duplicates)
     }
 
     /// [`Self::of_csr`] for offsets that span all of the values. It does not block.
     pub fn of_values(
         ctx: &Context,
         a: Csr<'a>,
-        keep: Keep,
+        keep: Keep<'a>,
         duplicates: Duplicates,
     ) -> Result<Self> {
         index_type(a.offsets.ty()).and(same_type([a.offsets.ty(), a.columns.ty()]))?;
         let nnz = a.values.len();
+        ensure!(i32::try_from(nnz).is_ok(), InvalidSize, "{nnz} entries are too many to prune");
         let row = Dense { m: 1, n: nnz, ld: nnz, order: Order::RowMajor, values: a.values };
         Self::new(ctx, row, Some(a), keep, duplicates)
     }
@@ -74,7 +86,7 @@ impl<'a> Selection<'a> {
         ctx: &Context,
         a: Dense<'a>,
         pattern: Option<Csr<'a>>,
-        keep: Keep,
+        keep: Keep<'a>,
         duplicates: Duplicates,
     ) -> Result<Self> {
         let ty = a.values.ty();
@@ -97,10 +109,27 @@ impl<'a> Selection<'a> {
         let tiles = ctx.gpu()?.map_or(0, |stream| gpu::tile_ranks(&stream, a, len));
         let memory =
             ctx.temporary(Type::U32, len.saturating_mul(3).saturating_add(2 + 2 * tiles))?;
-        let selection = Self { values: a, pattern, duplicates, tiles, memory };
-        let runs = pattern.filter(|_| duplicates == Duplicates::Add);
-        dispatch!(ctx, mark_and_rank(a, runs, bound, selection.marks()))?;
+        let selection = Self { values: a, pattern, keep, duplicates, tiles, memory };
+        let runs = pattern.filter(|_| duplicates == Duplicates::Add || selection.may_refuse());
+        dispatch!(ctx, mark_and_rank(a, runs, duplicates, bound, selection.marks()))?;
         Ok(selection)
+    }
+
+    /// Whether [`Self::count`] could find that a part of a sum of duplicates is dropped.
+    fn may_refuse(&self) -> bool {
+        let drops_nonzeros = match self.keep {
+            Keep::Nonzero => false,
+            Keep::Above(threshold) | Keep::AboveRounded(threshold, _) => !threshold.is_known_zero(),
+            Keep::AbovePercentile(_) => true,
+        };
+        drops_nonzeros && self.pattern.is_some_and(|a| !a.columns.is_empty())
+    }
+
+    /// How many entries stay, and whether there are doubts. It blocks.
+    fn total(&self, ctx: &Context) -> Result<(usize, bool)> {
+        let marks = self.marks();
+        let total = ctx.read_index(marks.ranks, marks.masks.len())?;
+        Ok((marks.count_of(total), total >> marks.count_bits != 0))
     }
 
     fn marks(&self) -> Marks<'_> {
@@ -110,6 +139,7 @@ impl<'a> Selection<'a> {
         let numbers = words.first(end).cast(Type::I64);
         Marks {
             width,
+            count_bits: if self.pattern.is_some() { 32 } else { 62 },
             masks: words.slice(end..words.len()),
             ranks: numbers.first(ranks),
             tiles: (self.tiles > 0).then(|| numbers.slice(ranks..numbers.len())),
@@ -122,24 +152,34 @@ impl<'a> Selection<'a> {
 
     /// How many entries stay. It blocks, and fails if offsets of this type and base cannot hold that.
     pub fn count(&self, ctx: &Context, offset: Type, base: Base) -> Result<usize> {
-        let nnz = ctx.read_index(self.marks().ranks, self.marks().masks.len())?;
-        let fits = offset == Type::I64 || i32::try_from(nnz + base as i64).is_ok();
+        let (nnz, has_doubts) = self.total(ctx)?;
+        if let Some(a) = self.pattern.filter(|_| has_doubts && self.may_refuse()) {
+            let splits_sum = with_sorted(ctx, a, |sorted| {
+                Ok(Selection::of_values(ctx, sorted, self.keep, Duplicates::Apart)?.total(ctx)?.1)
+            })?;
+            ensure!(
+                !splits_sum,
+                InvalidValue,
+                "a row holds a column twice, and only a part of that sum would be judged: add them up"
+            );
+        }
+        let fits = offset == Type::I64 || i32::try_from(nnz + base as usize).is_ok();
         ensure!(fits, InvalidSize, "{nnz} entries are too many for 32-bit offsets");
-        Ok(nnz as usize)
+        Ok(nnz)
     }
 
-    /// Hands the caller [`Self::count`]. It blocks only if the result is on the host, or might not fit.
+    /// Whether [`Self::count`] has to be heard before anything is stored. A graph cannot wait for it.
+    pub fn needs_count(&self, ctx: &Context) -> Result<bool> {
+        Ok(self.candidates() >= i32::MAX as usize || self.may_refuse() && !ctx.is_capturing()?)
+    }
+
+    /// Hands the caller [`Self::count`]. It blocks only if the result is on the host, or is needed.
     pub fn deliver_count(&self, ctx: &Context, base: Base, result: Scalar) -> Result {
         let (ranks, end) = (self.marks().ranks, self.marks().masks.len());
         match result {
-            Scalar::Device(to) if self.candidates() < i32::MAX as usize => {
-                primitives::convert_indices(
-                    ctx,
-                    ranks.slice(end..end + 1),
-                    Base::Zero,
-                    to,
-                    Base::Zero,
-                )
+            Scalar::Device(to) if !self.needs_count(ctx)? => {
+                // Its low half.
+                primitives::copy(ctx, ranks.slice(end..end + 1).cast(Type::I32).first(1), to)
             }
             _ => {
                 primitives::deliver_integer(ctx, self.count(ctx, result.ty(), base)? as i64, result)
@@ -168,7 +208,7 @@ impl<'a> Selection<'a> {
         store: impl FnOnce() -> Result,
         count: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        if self.candidates() < i32::MAX as usize {
+        if self.candidates() < i32::MAX as usize && !self.may_refuse() {
             return store().and_then(|()| count());
         }
         count().and_then(|counted| store().map(|()| counted))

@@ -30,9 +30,19 @@ pub enum Rounding {
 pub struct Marks<'a> {
     /// The masks in a row.
     pub width: usize,
+    /// Above so many bits, the last rank counts doubts: descents within a row, and nonzero entries
+    /// that were dropped from a run which is not added up.
+    pub count_bits: usize,
     pub masks: Array<'a>,
     /// For each mask, and for the end: how many bits are set before it.
     pub ranks: Array<'a>,
     /// The ranks of a GPU's tiles, if it has any. Those of the masks then count from their tile's start.
     pub tiles: Option<Array<'a>>,
+}
+
+impl Marks<'_> {
+    /// A rank without the doubts.
+    pub fn count_of(&self, rank: i64) -> usize {
+        (rank & ((1 << self.count_bits) - 1)) as usize
+    }
 }
