@@ -102,6 +102,56 @@ SUBPROCESS(bad_descriptors) {
 
 TEST(descriptors_and_vectors_are_checked_in_both_libraries) { PLAY_CHECKED(bad_descriptors); }
 
+/* Solves with 2 lower triangles of 2 by 2, by spsv or by spsm. Returns the first refusal. */
+static rocsparse_status solve_batch(rocsparse_spmat_descr a, bool is_spsm, const number* expected) {
+    void *b = ones(4), *x = ones(4), *alpha = scalar(F64, 1), *buffer = NULL;
+    rocsparse_dnmat_descr sides[2];
+    for (int k = 0; k < 2; k++) {
+        OK(rocsparse_create_dnmat_descr(&sides[k], 2, 1, 2, k ? x : b, datatype(F64),
+                                        rocsparse_order_column));
+        defer(destroy_dnmat, sides[k]);
+        OK(rocsparse_dnmat_set_strided_batch(sides[k], 2, 2));
+    }
+    size_t size;
+    for (int stage = rocsparse_spsv_stage_buffer_size; stage <= rocsparse_spsv_stage_compute; stage++) {
+        rocsparse_status status =
+            is_spsm ? rocsparse_spsm(handle, NONE, NONE, alpha, a, sides[0], sides[1], datatype(F64),
+                                     0, stage, &size, buffer)
+                    : rocsparse_spsv(handle, NONE, alpha, a, new_dnvec(F64, 4, b),
+                                     new_dnvec(F64, 4, x), datatype(F64), 0, stage, &size, buffer);
+        if (status) return status;
+        buffer = workspace(size);
+    }
+    CHECK_EQUAL(F64, x, expected, 4);
+    return rocsparse_status_success;
+}
+
+SUBPROCESS(batched_solves) {
+    const number own[] = {1, -1, 0.5, 0}, first[] = {1, -1, 1, -1};
+    matrix members[] = {from_dense(2, 2, (number[]){1, 0, 2, 1}),
+                        from_dense(2, 2, (number[]){2, 0, 2, 4})};
+    for (int is_spsm = 0; is_spsm < 2; is_spsm++) {
+        members[1].columns[2] = 1;
+        rocsparse_spmat_descr sound = new_spmat_batch(F64, members, 2, rocsparse_format_csr, 0);
+        OK(solve_batch(sound, is_spsm, own));
+        OK(rocsparse_csr_set_strided_batch(sound, 2, 0, 3));
+        OK(solve_batch(sound, is_spsm, own));
+
+        members[1].columns[2] = 7;
+        rocsparse_spmat_descr bad = new_spmat_batch(F64, members, 2, rocsparse_format_csr, 0);
+        OK(rocsparse_csr_set_strided_batch(bad, 2, 0, 3));
+        NAMES(is_spsm ? "matA[1]'s columns[2] is 7, past the last index 1"
+                      : "mat[1]'s columns[2] is 7, past the last index 1",
+              solve_batch(bad, is_spsm, own));
+        OK(rocsparse_csr_set_strided_batch(bad, 2, 0, 0));
+        OK(solve_batch(bad, is_spsm, first));
+    }
+}
+
+TEST(a_batch_of_solves_is_checked_in_the_patterns_that_it_reads) {
+    PLAY_CHECKED(batched_solves);
+}
+
 SUBPROCESS(many_faults) {
     enum { N = 100000, FIRST = 61234 };
     int* rows = NEW(int, N);

@@ -8,23 +8,13 @@ use engine::check::inputs::{Input, Role};
 use engine::spmv::Selection;
 use engine::*;
 
-use crate::{Arg, Pointer};
-
-/// The matrix of a routine in which a batch without offsets of its own has only its first member's pattern.
-pub fn sharing_pattern<'a>(argument: &'static str, a: &'a SparseMatrix) -> &'a SparseMatrix {
-    if a.batch.count > 1 && a.batch.offsets_stride == 0 {
-        let (own, others): (Vec<_>, Vec<_>) =
-            inputs::take().into_iter().partition(|input| input.argument == argument);
-        others.into_iter().for_each(inputs::describe);
-        if !own.is_empty() {
-            inputs::describe_matrix(argument, a.storage, Batch::SINGLE);
-        }
-    }
-    a
-}
+use crate::{Arg, Object, Pointer};
 
 /// Describes the structure in a descriptor, if it has one.
 pub(crate) fn describe_object(argument: &'static str, object: &dyn Any) {
+    if !settings::check() {
+        return;
+    }
     if let Some(a) = object.downcast_ref::<SparseMatrix>().filter(|a| !a.awaits_columns) {
         inputs::describe_matrix(argument, a.storage, a.batch);
     } else if let Some(&SizedSparseVector { size, view }) = object.downcast_ref() {
@@ -78,6 +68,19 @@ impl<'call, P: Pointer> Arg<'call, P> {
     /// The same pointer, as one whose array the call only reads.
     pub fn read_only(self) -> Arg<'call, *const P::Target> {
         self.with(self.value.address().cast_const())
+    }
+}
+
+impl<P: Pointer<Target: Object<Inner = SparseMatrix>>> Arg<'_, P> {
+    /// The matrix without its analyses, for a routine in which the members of a batch have the first
+    /// one's pattern, unless they have offsets of their own. No other member's indices need exist.
+    pub fn sharing_pattern(self) -> Result<SparseMatrix> {
+        let mut a = Arg { is_filled: true, ..self }.peek(SparseMatrix::unanalysed)?;
+        if a.batch.offsets_stride == 0 {
+            a.batch.indices_stride = 0;
+        }
+        describe_object(self.name, &a);
+        Ok(a)
     }
 }
 

@@ -18,7 +18,7 @@ pub use arg::{Arg, Pointer};
 pub use banded::Bands;
 pub use boundary::{guard, last_error};
 pub use enums::{CEnum, Enum};
-pub use inputs::{describe_pattern, selection, sharing_pattern};
+pub use inputs::{describe_pattern, selection};
 pub use legacy::{
     Legacy, buffer_for, dense, dense_operand, dense_sizes, report_no_entries, row_offsets,
     write_empty_offsets,

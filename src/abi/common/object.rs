@@ -1,6 +1,6 @@
 //! Handles and descriptors: Rust values that C knows only by address.
 
-use engine::{Error, ErrorKind, Result, error, fail, reserve, settings};
+use engine::{Error, ErrorKind, Result, error, fail, reserve};
 
 use crate::loans::{Access, Loan};
 use crate::{Arg, Pointer, inputs};
@@ -57,7 +57,7 @@ impl<'call, P: Pointer<Target: Object>> Arg<'call, P> {
     }
 
     pub fn destroy(self) -> Result {
-        // SAFETY: as in `get_mut`, and `create` gave it the layout of a box.
+        // SAFETY: the C contract: `create` made it as a box, and the loan shows that nothing uses it.
         self.lend(Access::Exclusive).map(|(inner, _)| drop(unsafe { Box::from_raw(inner) }))
     }
 
@@ -71,7 +71,7 @@ impl<'call, P: Pointer<Target: Object>> Arg<'call, P> {
         // SAFETY: the C contract: `create` made it, and no other thread is changing or destroying it.
         // The loan keeps this call from doing so.
         let object = unsafe { &*inner };
-        if settings::check() && !self.is_filled {
+        if !self.is_filled {
             inputs::describe_object(self.name, object);
         }
         Ok((object, loan))

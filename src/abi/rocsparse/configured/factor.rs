@@ -5,7 +5,7 @@ use engine::schedule::{Triangular, User};
 use engine::singularity::Pivots;
 use engine::{factor, primitives};
 
-use super::{Data, Place, check_order, given, lend, patterns};
+use super::{Data, Place, check_order, given, lend};
 use crate::prelude::*;
 
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl FactorDescr {
             (_, true) => User::BlockIc0,
         };
         if !computes {
-            return self.pivots.analyse(ctx, user, patterns(a), count, |k, info| {
+            return self.pivots.analyse(ctx, user, a.batch.patterns(), count, |k, info| {
                 if has_rows {
                     factor::analyse(ctx, info, user, sources.member(k), false)?;
                 }
@@ -181,7 +181,7 @@ macro_rules! factorisation {
             require!($descr, A, P);
             let stage = ($stage.name(), $stage.decode()? == $compute);
             lend(buffer_size_in_bytes, buffer, 0)?;
-            let both = [abi::sharing_pattern("A", A.get()?), abi::sharing_pattern("P", P.get()?)];
+            let both = [&A.sharing_pattern()?, &P.sharing_pattern()?];
             $descr.get_mut()?.run(ctx, both, stage, (buffer_size_in_bytes, buffer))
         }
     };

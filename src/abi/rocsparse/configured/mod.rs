@@ -160,9 +160,3 @@ pub fn answer(ctx: &Context, pivots: &Pivots, question: Question, data: Data) ->
         }
     }
 }
-
-/// How many members of a batch need an analysis. Unless they have offsets of their own, all have the
-/// pattern of the first.
-fn patterns(a: &SparseMatrix) -> usize {
-    if a.batch.offsets_stride == 0 { 1 } else { a.batch.count }
-}

@@ -5,7 +5,7 @@ use engine::schedule::User;
 use engine::singularity::Pivots;
 use engine::{schedule, trisolve};
 
-use super::{Data, Place, Types, check_order, given, lend, patterns};
+use super::{Data, Place, Types, check_order, given, lend};
 use crate::prelude::*;
 use crate::trisolve::generic::Equation;
 
@@ -101,7 +101,8 @@ impl SolveDescr {
         check_order(stage, computes, self.pivots.is_analysed())?;
         let (equation, bytes) = self.equation(mat, sides)?;
         if !computes {
-            return self.pivots.analyse(ctx, USER, patterns(mat), equation.x.count(), |k, info| {
+            let (patterns, count) = (mat.batch.patterns(), equation.x.count());
+            return self.pivots.analyse(ctx, USER, patterns, count, |k, info| {
                 let system = equation.system(k)?;
                 if system.x.m > 0 {
                     schedule::analyse_for(ctx, info, USER, system.a, false, system.x.n)?;
@@ -165,7 +166,7 @@ fn rocsparse_sptrsv(
     require!(sptrsv_descr, A, x, y);
     let stage = (sptrsv_stage.name(), sptrsv_stage.decode()? == rocsparse_sptrsv_stage_compute);
     lend(buffer_size_in_bytes, buffer, 0)?;
-    let (descr, a) = (sptrsv_descr.get_mut()?, abi::sharing_pattern("A", A.get()?));
+    let (descr, a) = (sptrsv_descr.get_mut()?, &A.sharing_pattern()?);
     let sides = [vectors(x)?, vectors(y)?];
     // Vectors that share their matrix are the columns of one system, with one first pivot.
     let count = sides[1].batch.count;
@@ -218,6 +219,6 @@ fn rocsparse_sptrsm(
     let stage = (sptrsm_stage.name(), sptrsm_stage.decode()? == rocsparse_sptrsm_stage_compute);
     lend(buffer_size_in_bytes, buffer, 0)?;
     let sides = [X.get()?.into(), Y.get()?.into()];
-    let a = abi::sharing_pattern("A", A.get()?);
+    let a = &A.sharing_pattern()?;
     sptrsm_descr.get_mut()?.run(ctx, a, sides, stage, (buffer_size_in_bytes, buffer))
 }

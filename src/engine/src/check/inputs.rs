@@ -57,9 +57,9 @@ pub fn describe(input: Input) {
 
 /// Describes every index array of a batch of matrices.
 pub fn describe_matrix(argument: &'static str, storage: Storage<'static>, batch: Batch) {
-    for member in 0..batch.count {
+    for member in 0..batch.patterns() {
         let part = |what, array: Array<'static>, distance: usize, role| {
-            let name = match batch.count {
+            let name = match batch.patterns() {
                 1 => format!("{argument}'s {what}"),
                 _ => format!("{argument}[{member}]'s {what}"),
             };

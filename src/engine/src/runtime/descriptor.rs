@@ -156,6 +156,11 @@ impl Batch {
     pub const fn new(count: usize, offsets_stride: usize, stride: usize) -> Self {
         Self { count, offsets_stride, indices_stride: stride, stride }
     }
+
+    /// How many patterns the members have: one, if they share both arrays of indices.
+    pub const fn patterns(&self) -> usize {
+        if self.offsets_stride == 0 && self.indices_stride == 0 { 1 } else { self.count }
+    }
 }
 
 /// A sparse matrix descriptor. `storage` views the first matrix of the batch.
@@ -182,6 +187,11 @@ impl SparseMatrix {
             awaits_columns: false,
             symmetry: (MatrixKind::General, None),
         }
+    }
+
+    /// Another descriptor of the same matrices.
+    pub fn unanalysed(&self) -> Self {
+        Self { analyses: Analyses::default(), ..*self }
     }
 
     /// Gives a COO, CSR, CSC or BSR matrix the number of entries that a count found. Its arrays
