@@ -13,7 +13,7 @@ pub mod reblock;
 pub mod sort;
 mod trace;
 
-pub use abi_macros::entry;
+pub use abi_macros::{entry, forward, template};
 pub use arg::{Arg, Pointer};
 pub use banded::Bands;
 pub use boundary::{guard, last_error};

@@ -45,38 +45,11 @@ fn cusparseXgtsv2<T: Field>(
 
 /// Stores the size of the buffer that `cusparseSgtsv2_nopivot` needs.
 #[entry(S, D, C, Z)]
-fn cusparseXgtsv2_nopivot_bufferSizeExt<T: Field>(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    _dl: *const T,
-    _d: *const T,
-    _du: *const T,
-    _B: *const T,
-    _ldb: c_int,
-    bufferSizeInBytes: *mut usize,
-) -> Result {
-    let ctx = initialized(handle)?.get()?;
-    report_size(ctx, Shape { shared: true, ..tridiagonal(T::TYPE, m, n)? }, bufferSizeInBytes)
-}
+use cusparseXgtsv2_bufferSizeExt as cusparseXgtsv2_nopivot_bufferSizeExt;
 
 /// The same as `cusparseSgtsv2`: it pivots too.
 #[entry(S, D, C, Z)]
-fn cusparseXgtsv2_nopivot<T: Field>(
-    handle: cusparseHandle_t,
-    m: c_int,
-    n: c_int,
-    dl: *const T,
-    d: *const T,
-    du: *const T,
-    B: *mut T,
-    ldb: c_int,
-    pBuffer: *mut c_void,
-) -> Result {
-    let ctx = initialized(handle)?.get()?;
-    let bands = Bands::columns(m.size()?, n, ldb, true)?;
-    banded::solve(ctx, bands.systems(&[dl, d, du], B)?, pBuffer.workspace())
-}
+use cusparseXgtsv2 as cusparseXgtsv2_nopivot;
 
 /// Stores the size of the buffer that `cusparseSgtsv2StridedBatch` needs.
 #[entry(S, D, C, Z)]
@@ -195,31 +168,26 @@ fn cusparseXgpsvInterleavedBatch<T: Field>(
     banded::solve(ctx, bands.systems(&[ds, dl, d, du, dw], x)?, pBuffer.workspace())
 }
 
-macro_rules! gtsv {
-    ($name:ident, $successor:literal) => {
-        #[doc = concat!(" As `", $successor, "`, but it allocates its own buffer.")]
-        #[entry(S, D, C, Z)]
-        fn $name<T: Field>(
-            handle: cusparseHandle_t,
-            m: c_int,
-            n: c_int,
-            dl: *const T,
-            d: *const T,
-            du: *const T,
-            B: *mut T,
-            ldb: c_int,
-        ) -> Result {
-            let ctx = initialized(handle)?.get()?;
-            solve_unbuffered(
-                ctx,
-                Bands::columns(m.size()?, n, ldb, true)?.systems(&[dl, d, du], B)?,
-            )
-        }
-    };
+/// As `cusparseSgtsv2`, but it allocates its own buffer.
+#[entry(S, D, C, Z)]
+fn cusparseXgtsv<T: Field>(
+    handle: cusparseHandle_t,
+    m: c_int,
+    n: c_int,
+    dl: *const T,
+    d: *const T,
+    du: *const T,
+    B: *mut T,
+    ldb: c_int,
+) -> Result {
+    let ctx = initialized(handle)?.get()?;
+    let bands = Bands::columns(m.size()?, n, ldb, true)?;
+    solve_unbuffered(ctx, bands.systems(&[dl, d, du], B)?)
 }
 
-gtsv!(cusparseXgtsv, "cusparseSgtsv2");
-gtsv!(cusparseXgtsv_nopivot, "cusparseSgtsv2_nopivot");
+/// As `cusparseSgtsv2_nopivot`, but it allocates its own buffer.
+#[entry(S, D, C, Z)]
+use cusparseXgtsv as cusparseXgtsv_nopivot;
 
 /// As `cusparseSgtsv2StridedBatch`, but it allocates its own buffer.
 #[entry(S, D, C, Z)]

@@ -7,7 +7,7 @@ use crate::prelude::*;
 
 /// Declares a legacy routine that takes all three matrices, with C's arrays const or mutable.
 macro_rules! legacy {
-    ($(#[$doc:meta])* fn $name:ident($access:tt $(, $last:ident: $Last:ty)?) => |$sum:pat_param| $body:expr) => {
+    ($(#[$doc:meta])* fn $name:ident($access:tt, $last:ident: $Last:ty) => |$sum:pat_param| $body:expr) => {
         $(#[$doc])*
         #[entry(S, D, C, Z)]
         fn $name<T: Field>(
@@ -30,7 +30,7 @@ macro_rules! legacy {
             csrSortedValC: *$access T,
             csrSortedRowPtrC: *$access c_int,
             csrSortedColIndC: *$access c_int,
-            $($last: $Last,)?
+            $last: $Last,
         ) -> Result {
             let ctx = initialized(handle)?.get()?;
             let sum = || {
@@ -65,47 +65,42 @@ legacy! {
     fn cusparseXcsrgeam2(mut, _pBuffer: *mut c_void) => |sum| sum()
 }
 
-legacy! {
-    /// As `cusparseScsrgeam2`, without the buffer.
-    fn cusparseXcsrgeam(mut) => |sum| sum()
+/// As `cusparseScsrgeam2`, without the buffer.
+#[entry(S, D, C, Z, _pBuffer = std::ptr::null_mut())]
+use cusparseXcsrgeam2 as cusparseXcsrgeam;
+
+/// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
+/// unsorted, and hold duplicates, which add. Blocks.
+#[entry]
+fn cusparseXcsrgeam2Nnz(
+    handle: cusparseHandle_t,
+    m: c_int,
+    n: c_int,
+    descrA: cusparseMatDescr_t,
+    nnzA: c_int,
+    csrSortedRowPtrA: *const c_int,
+    csrSortedColIndA: *const c_int,
+    descrB: cusparseMatDescr_t,
+    nnzB: c_int,
+    csrSortedRowPtrB: *const c_int,
+    csrSortedColIndB: *const c_int,
+    descrC: cusparseMatDescr_t,
+    csrSortedRowPtrC: *mut c_int,
+    nnzTotalDevHostPtr: *mut c_int,
+    _workspace: *mut c_void,
+) -> Result {
+    let ctx = initialized(handle)?.get()?;
+    let [da, db, dc] = general([descrA, descrB, descrC])?;
+    let (m, n, total) = (m.size()?, n.size()?, nnzTotalDevHostPtr.scalar(ctx)?);
+    let a = da.pattern((m, n, nnzA.size()?), csrSortedRowPtrA, csrSortedColIndA)?;
+    let b = db.pattern((m, n, nnzB.size()?), csrSortedRowPtrB, csrSortedColIndB)?;
+    let offsets = abi::row_offsets(m, csrSortedRowPtrC)?;
+    let c = Csr { offsets, columns: Array::empty(Type::I32), base: dc.base, ..a };
+    primitives::deliver_integer(ctx, geam::count(ctx, a, b, c)? as i64, total)
 }
 
-macro_rules! count {
-    ($name:ident $(, $workspace:ident)?) => {
-        /// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
-        /// unsorted, and hold duplicates, which add. Blocks.
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            m: c_int,
-            n: c_int,
-            descrA: cusparseMatDescr_t,
-            nnzA: c_int,
-            csrSortedRowPtrA: *const c_int,
-            csrSortedColIndA: *const c_int,
-            descrB: cusparseMatDescr_t,
-            nnzB: c_int,
-            csrSortedRowPtrB: *const c_int,
-            csrSortedColIndB: *const c_int,
-            descrC: cusparseMatDescr_t,
-            csrSortedRowPtrC: *mut c_int,
-            nnzTotalDevHostPtr: *mut c_int,
-            $($workspace: *mut c_void,)?
-        ) -> Result {
-            let ctx = initialized(handle)?.get()?;
-            let [da, db, dc] = general([descrA, descrB, descrC])?;
-            let (m, n, total) = (m.size()?, n.size()?, nnzTotalDevHostPtr.scalar(ctx)?);
-            let a = da.pattern((m, n, nnzA.size()?), csrSortedRowPtrA, csrSortedColIndA)?;
-            let b = db.pattern((m, n, nnzB.size()?), csrSortedRowPtrB, csrSortedColIndB)?;
-            let offsets = abi::row_offsets(m, csrSortedRowPtrC)?;
-            let c = Csr { offsets, columns: Array::empty(Type::I32), base: dc.base, ..a };
-            primitives::deliver_integer(ctx, geam::count(ctx, a, b, c)? as i64, total)
-        }
-    };
-}
-
-count!(cusparseXcsrgeam2Nnz, _workspace);
-count!(cusparseXcsrgeamNnz);
+#[entry(_workspace = std::ptr::null_mut())]
+use cusparseXcsrgeam2Nnz as cusparseXcsrgeamNnz;
 
 fn general(descriptors: [Arg<cusparseMatDescr_t>; 3]) -> Result<[MatDescr; 3]> {
     let [a, b, c] = descriptors.map(|descr| descr.get().copied());

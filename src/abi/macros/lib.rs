@@ -1,10 +1,20 @@
 //! The `#[entry]` attribute.
 
+mod alias;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Error, FnArg, ItemFn, Pat, ReturnType, Token, Type, parse_macro_input, parse_quote};
+use syn::{
+    Error, FnArg, ItemFn, Meta, Pat, ReturnType, Token, Type, parse_macro_input, parse_quote,
+};
+
+use crate::alias::Alias;
+
+type Tokens = proc_macro::TokenStream;
+type Options = Punctuated<Meta, Token![,]>;
 
 /// Exports a function to C.
 ///
@@ -16,14 +26,39 @@ use syn::{Error, FnArg, ItemFn, Pat, ReturnType, Token, Type, parse_macro_input,
 ///
 /// `#[entry(s, d, c, z)]` exports one function for each precision: the letter replaces the `X` in
 /// the name, and its type replaces `T` (and `T::Real`).
+///
+/// On `use other as name;` it exports another entry point, or a [`macro@template`], under that name.
+/// `parameter = value` leaves a parameter out and gives it that value. `read_only` makes descriptors
+/// and their arrays `const`, and `read_only(a, b)` only those. Without a comment of its own, it has
+/// the other's.
 #[proc_macro_attribute]
-pub fn entry(
-    letters: proc_macro::TokenStream,
-    item: proc_macro::TokenStream,
-) -> proc_macro::TokenStream {
-    let letters = parse_macro_input!(letters with Punctuated::<Ident, Token![,]>::parse_terminated);
+pub fn entry(options: Tokens, item: Tokens) -> Tokens {
+    let options = parse_macro_input!(options with Options::parse_terminated);
+    if let Ok(alias) = syn::parse::<Alias>(item.clone()) {
+        return alias.fetch_signature(options).into();
+    }
     let function = parse_macro_input!(item as ItemFn);
-    expand(&Vec::from_iter(letters), &function).unwrap_or_else(Error::into_compile_error).into()
+    let (body, exports) = (body(&function), exports(options, &function));
+    TokenStream::from_iter([body, exports.unwrap_or_else(Error::into_compile_error)]).into()
+}
+
+/// An entry point that C sees only through its aliases.
+#[proc_macro_attribute]
+pub fn template(_: Tokens, item: Tokens) -> Tokens {
+    body(&parse_macro_input!(item as ItemFn)).into()
+}
+
+/// The second step of an alias.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn forward(alias: Tokens, target: Tokens) -> Tokens {
+    let target = parse_macro_input!(target as ItemFn);
+    let expand = |input: ParseStream| {
+        let options;
+        syn::parenthesized!(options in input);
+        input.parse::<Alias>()?.forward(Options::parse_terminated(&options)?, &target)
+    };
+    expand.parse(alias).unwrap_or_else(Error::into_compile_error).into()
 }
 
 struct Precision {
@@ -34,8 +69,9 @@ struct Precision {
 }
 
 impl Precision {
-    fn of(letter: &Ident) -> syn::Result<Self> {
-        let (value, real, in_words) = match letter.to_string().as_str() {
+    fn of(option: &Meta) -> syn::Result<Self> {
+        let letter = option.require_path_only()?.require_ident()?.to_string();
+        let (value, real, in_words) = match letter.as_str() {
             "s" | "S" => ("f32", "f32", "single precision"),
             "d" | "D" => ("f64", "f64", "double precision"),
             "c" => ("rocsparse_float_complex", "f32", "single-precision complex"),
@@ -44,14 +80,9 @@ impl Precision {
             "Z" => ("cuDoubleComplex", "f64", "double-precision complex"),
             "H" => ("__half", "__half", "half precision"),
             "i" => ("rocsparse_int", "rocsparse_int", "integers"),
-            _ => return Err(Error::new_spanned(letter, "not a precision")),
+            _ => return Err(Error::new_spanned(option, "not a precision")),
         };
-        Ok(Self {
-            letter: letter.to_string(),
-            value: syn::parse_str(value)?,
-            real: syn::parse_str(real)?,
-            in_words,
-        })
+        Ok(Self { letter, value: syn::parse_str(value)?, real: syn::parse_str(real)?, in_words })
     }
 }
 
@@ -82,67 +113,75 @@ fn inside_filled(ty: &Type) -> Option<&Type> {
     Some(inner)
 }
 
-fn expand(letters: &[Ident], function: &ItemFn) -> syn::Result<TokenStream> {
-    let name = &function.sig.ident;
-    let (docs, other_attributes): (Vec<_>, Vec<_>) =
-        function.attrs.iter().cloned().partition(|attribute| attribute.path().is_ident("doc"));
+fn docs(function: &ItemFn) -> TokenStream {
+    let docs = function.attrs.iter().filter(|attribute| attribute.path().is_ident("doc"));
+    quote!(#(#docs)*)
+}
 
-    let mut body = function.clone();
-    body.attrs = other_attributes;
-    body.sig.ident = format_ident!("{name}_body");
+fn parameters(function: &ItemFn) -> syn::Result<Vec<(&Ident, &Type)>> {
+    let parameters = function.sig.inputs.iter().map(|parameter| match parameter {
+        FnArg::Typed(typed) if let Pat::Ident(name) = &*typed.pat => Ok((&name.ident, &*typed.ty)),
+        _ => Err(Error::new_spanned(parameter, "a parameter needs a plain name")),
+    });
+    parameters.collect()
+}
+
+fn body_of(function: &Ident) -> Ident {
+    format_ident!("{function}_body")
+}
+
+/// The function as Rust calls it, with an `Arg` for each parameter.
+fn body(function: &ItemFn) -> TokenStream {
+    let (mut body, signature) = (function.clone(), alias::leave_signature(function));
+    body.attrs.retain(|attribute| !attribute.path().is_ident("doc"));
+    body.sig.ident = body_of(&function.sig.ident);
     for parameter in &mut body.sig.inputs {
         if let FnArg::Typed(syn::PatType { ty, .. }) = parameter {
             *ty = parse_quote!(::abi::Arg<#ty>);
         }
     }
-
-    let mut exports = TokenStream::new();
-    if letters.is_empty() {
-        exports = export(function, &body.sig.ident, name, None, &quote!(#(#docs)*))?;
-    }
-    let name_for = |letter: &Ident| {
-        format_ident!("{}", name.to_string().replacen('X', &letter.to_string(), 1))
-    };
-    for (k, letter) in letters.iter().enumerate() {
-        let precision = Precision::of(letter)?;
-        let reference = format!(" As `{}`, in {}.", name_for(&letters[0]), precision.in_words);
-        let docs = if k == 0 { quote!(#(#docs)*) } else { quote!(#[doc = #reference]) };
-        exports.extend(export(
-            function,
-            &body.sig.ident,
-            &name_for(letter),
-            Some(&precision),
-            &docs,
-        )?);
-    }
-    Ok(quote! {
+    quote! {
         #[allow(non_snake_case, clippy::too_many_arguments)]
         #body
-        #exports
-    })
+        #signature
+    }
+}
+
+fn exports(letters: Options, function: &ItemFn) -> syn::Result<TokenStream> {
+    let name = &function.sig.ident;
+    let name_for =
+        |it: &Precision| format_ident!("{}", name.to_string().replacen('X', &it.letter, 1));
+    let precisions = letters.iter().map(Precision::of).collect::<syn::Result<Vec<_>>>()?;
+    let [first, others @ ..] = &precisions[..] else {
+        return export(function, name, None, docs(function));
+    };
+    let mut exports = export(function, &name_for(first), Some(first), docs(function))?;
+    for other in others {
+        let reference = format!(" As `{}`, in {}.", name_for(first), other.in_words);
+        exports.extend(export(
+            function,
+            &name_for(other),
+            Some(other),
+            quote!(#[doc = #reference]),
+        ));
+    }
+    Ok(exports)
 }
 
 fn export(
     function: &ItemFn,
-    body: &Ident,
     name: &Ident,
     precision: Option<&Precision>,
-    docs: &TokenStream,
+    docs: TokenStream,
 ) -> syn::Result<TokenStream> {
     let (mut names, mut types, mut filled) = (Vec::new(), Vec::new(), Vec::new());
-    for parameter in &function.sig.inputs {
-        let FnArg::Typed(syn::PatType { pat, ty, .. }) = parameter else {
-            return Err(Error::new_spanned(parameter, "C has no methods"));
-        };
-        let Pat::Ident(pattern) = &**pat else {
-            return Err(Error::new_spanned(pat, "a parameter needs a plain name"));
-        };
+    for (name, ty) in parameters(function)? {
         let inner = inside_filled(ty);
         filled.push(inner.is_some());
         let mut ty = inner.unwrap_or(ty).clone();
         Respell(precision).visit_type_mut(&mut ty);
         // A leading underscore tells Rust that the body ignores it, and is no part of its C name.
-        names.push(format_ident!("{}", pattern.ident.to_string().trim_start_matches('_')));
+        names.push(format_ident!("{}", name.to_string().trim_start_matches('_')));
         types.push(ty);
     }
 
@@ -157,6 +196,7 @@ fn export(
         ::abi::Call { function: stringify!(#name), precision: #letter, arguments: &[#(&#traced),*] }
     };
     let generic = precision.map(|Precision { value, .. }| quote!(::<#value>));
+    let body = body_of(&function.sig.ident);
     let mut call = quote!(#body #generic(#(#names),*));
     if let Some((place, ty)) = names.last().zip(types.last())
         && quote!(#ty).to_string() == "* mut rocsparse_error"

@@ -46,39 +46,11 @@ fn rocsparse_Xgtsv<T: Field>(
 
 /// Stores the size of the buffer that `rocsparse_sgtsv_no_pivot` needs.
 #[entry(s, d, c, z)]
-fn rocsparse_Xgtsv_no_pivot_buffer_size<T: Field>(
-    handle: rocsparse_handle,
-    m: rocsparse_int,
-    n: rocsparse_int,
-    dl: *const T,
-    d: *const T,
-    du: *const T,
-    B: *const T,
-    ldb: rocsparse_int,
-    buffer_size: *mut usize,
-) -> Result {
-    let ctx = handle.get()?;
-    let bands = columns(m, n, ldb, true)?;
-    size(ctx, bands, &[dl, d, du], B, buffer_size)
-}
+use rocsparse_Xgtsv_buffer_size as rocsparse_Xgtsv_no_pivot_buffer_size;
 
 /// The same as `rocsparse_sgtsv`: it pivots too.
 #[entry(s, d, c, z)]
-fn rocsparse_Xgtsv_no_pivot<T: Field>(
-    handle: rocsparse_handle,
-    m: rocsparse_int,
-    n: rocsparse_int,
-    dl: *const T,
-    d: *const T,
-    du: *const T,
-    B: *mut T,
-    ldb: rocsparse_int,
-    temp_buffer: *mut c_void,
-) -> Result {
-    let ctx = handle.get()?;
-    let bands = columns(m, n, ldb, true)?;
-    solve(ctx, bands, &[dl, d, du], B, temp_buffer)
-}
+use rocsparse_Xgtsv as rocsparse_Xgtsv_no_pivot;
 
 /// Stores the size of the buffer that `rocsparse_sgtsv_no_pivot_strided_batch` needs.
 #[entry(s, d, c, z)]

@@ -10,7 +10,7 @@ use crate::spmv::operands;
 /// Checks the arguments of `bsrmv_ex`, which needs no analysis. It keeps nothing in `info`.
 /// (since 7.2) AMD's library dropped this in ROCm 7.
 #[entry(s, d, c, z)]
-pub fn rocsparse_Xbsrmv_ex_analysis<T: Field>(
+fn rocsparse_Xbsrmv_ex_analysis<T: Field>(
     handle: rocsparse_handle,
     dir: Enum<rocsparse_direction>,
     trans: Enum<rocsparse_operation>,
@@ -36,7 +36,7 @@ pub fn rocsparse_Xbsrmv_ex_analysis<T: Field>(
 /// Checks its arguments: `bsrmv_ex_analysis` leaves nothing to free.
 /// (since 7.2) AMD's library dropped this in ROCm 7.
 #[entry]
-pub fn rocsparse_bsrmv_ex_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
+fn rocsparse_bsrmv_ex_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
     handle.get()?;
     info.get().map(drop)
 }
@@ -45,7 +45,7 @@ pub fn rocsparse_bsrmv_ex_clear(handle: rocsparse_handle, info: rocsparse_mat_in
 /// not read. `trans` must be `rocsparse_operation_none`, and `info` may be null.
 /// (since 7.2) AMD's library dropped this in ROCm 7.
 #[entry(s, d, c, z)]
-pub fn rocsparse_Xbsrmv_ex<T: Field>(
+fn rocsparse_Xbsrmv_ex<T: Field>(
     handle: rocsparse_handle,
     dir: Enum<rocsparse_direction>,
     trans: Enum<rocsparse_operation>,
@@ -58,12 +58,12 @@ pub fn rocsparse_Xbsrmv_ex<T: Field>(
     bsr_row_ptr: *const rocsparse_int,
     bsr_col_ind: *const rocsparse_int,
     block_dim: rocsparse_int,
-    info: rocsparse_mat_info,
+    _info: rocsparse_mat_info,
     x: *const T,
     beta: *const T,
     y: *mut T,
 ) -> Result {
-    let (ctx, descr, _) = (handle.get()?, descr.get()?, info);
+    let (ctx, descr) = (handle.get()?, descr.get()?);
     let order = block_order(descr, dir, trans)?;
     let layout = Layout::new(descr, order, [mb, nb, nnzb, block_dim, block_dim])?;
     layout.multiply(ctx, bsr_val, [bsr_row_ptr, bsr_col_ind], [alpha, x, beta], y)
@@ -148,112 +148,25 @@ fn rocsparse_Xbsrxmv<T: Field>(
 /// Checks the arguments of `bsrmv`, which needs no analysis. It keeps nothing in `info`.
 #[cfg(since = "6.4")]
 #[entry(s, d, c, z)]
-fn rocsparse_Xbsrmv_analysis<T: Field>(
-    handle: rocsparse_handle,
-    dir: Enum<rocsparse_direction>,
-    trans: Enum<rocsparse_operation>,
-    mb: rocsparse_int,
-    nb: rocsparse_int,
-    nnzb: rocsparse_int,
-    descr: rocsparse_mat_descr,
-    bsr_val: *const T,
-    bsr_row_ptr: *const rocsparse_int,
-    bsr_col_ind: *const rocsparse_int,
-    block_dim: rocsparse_int,
-    info: rocsparse_mat_info,
-) -> Result {
-    rocsparse_Xbsrmv_ex_analysis_body(
-        handle,
-        dir,
-        trans,
-        mb,
-        nb,
-        nnzb,
-        descr,
-        bsr_val,
-        bsr_row_ptr,
-        bsr_col_ind,
-        block_dim,
-        info,
-    )
-}
+use rocsparse_Xbsrmv_ex_analysis as rocsparse_Xbsrmv_analysis;
 
 /// Checks its arguments: `bsrmv_analysis` leaves nothing to free.
 #[cfg(since = "6.4")]
 #[entry]
-fn rocsparse_bsrmv_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
-    rocsparse_bsrmv_ex_clear_body(handle, info)
-}
+use rocsparse_bsrmv_ex_clear as rocsparse_bsrmv_clear;
 
 /// y = alpha * A * x + beta * y: `rocsparse_sgebsrmv` with square blocks. `info` may be null.
 #[cfg(since = "6.4")]
 #[entry(s, d, c, z)]
-fn rocsparse_Xbsrmv<T: Field>(
-    handle: rocsparse_handle,
-    dir: Enum<rocsparse_direction>,
-    trans: Enum<rocsparse_operation>,
-    mb: rocsparse_int,
-    nb: rocsparse_int,
-    nnzb: rocsparse_int,
-    alpha: *const T,
-    descr: rocsparse_mat_descr,
-    bsr_val: *const T,
-    bsr_row_ptr: *const rocsparse_int,
-    bsr_col_ind: *const rocsparse_int,
-    block_dim: rocsparse_int,
-    info: rocsparse_mat_info,
-    x: *const T,
-    beta: *const T,
-    y: *mut T,
-) -> Result {
-    rocsparse_Xbsrmv_ex_body(
-        handle,
-        dir,
-        trans,
-        mb,
-        nb,
-        nnzb,
-        alpha,
-        descr,
-        bsr_val,
-        bsr_row_ptr,
-        bsr_col_ind,
-        block_dim,
-        info,
-        x,
-        beta,
-        y,
-    )
-}
+use rocsparse_Xbsrmv_ex as rocsparse_Xbsrmv;
 
 /// `bsrmv_ex` without `info`.
 #[cfg(until = "6.4")]
-#[entry(s, d, c, z)]
-fn rocsparse_Xbsrmv<T: Field>(
-    handle: rocsparse_handle,
-    dir: Enum<rocsparse_direction>,
-    trans: Enum<rocsparse_operation>,
-    mb: rocsparse_int,
-    nb: rocsparse_int,
-    nnzb: rocsparse_int,
-    alpha: *const T,
-    descr: rocsparse_mat_descr,
-    bsr_val: *const T,
-    bsr_row_ptr: *const rocsparse_int,
-    bsr_col_ind: *const rocsparse_int,
-    block_dim: rocsparse_int,
-    x: *const T,
-    beta: *const T,
-    y: *mut T,
-) -> Result {
-    let (ctx, descr) = (handle.get()?, descr.get()?);
-    let order = block_order(descr, dir, trans)?;
-    let layout = Layout::new(descr, order, [mb, nb, nnzb, block_dim, block_dim])?;
-    layout.multiply(ctx, bsr_val, [bsr_row_ptr, bsr_col_ind], [alpha, x, beta], y)
-}
+#[entry(s, d, c, z, _info = std::ptr::null_mut())]
+use rocsparse_Xbsrmv_ex as rocsparse_Xbsrmv;
 
 /// The checks that come before those of the sizes.
-pub fn block_order(
+fn block_order(
     descr: &MatDescr,
     dir: Arg<Enum<rocsparse_direction>>,
     trans: Arg<Enum<rocsparse_operation>>,
@@ -265,7 +178,7 @@ pub fn block_order(
 }
 
 /// All of a matrix but its arrays.
-pub struct Layout {
+struct Layout {
     descr: MatDescr,
     /// (mb, nb, nnzb)
     sizes: (usize, usize, usize),
@@ -273,7 +186,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(
+    fn new(
         descr: &MatDescr,
         order: Order,
         [mb, nb, nnzb, height, width]: [Arg<rocsparse_int>; 5],
@@ -287,11 +200,11 @@ impl Layout {
         (self.sizes.0 * self.shape.height, self.sizes.1 * self.shape.width)
     }
 
-    pub fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         matches!(self.scalar_shape(), (0, _) | (_, 0))
     }
 
-    pub fn multiply<T: Field>(
+    fn multiply<T: Field>(
         &self,
         ctx: &Context,
         values: Arg<*const T>,

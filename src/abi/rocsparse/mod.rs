@@ -54,7 +54,7 @@ pub mod scale;
 pub mod prelude {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub use abi::{Arg, CEnum, Enum, Filled, Pointer, entry, outputs, require};
+    pub use abi::{Arg, CEnum, Enum, Filled, Pointer, entry, outputs, require, template};
     pub use engine::*;
 
     pub use super::release;

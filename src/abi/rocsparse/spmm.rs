@@ -187,7 +187,7 @@ fn rocsparse_Xgemmi<T: Field>(
 /// COO may be in any order. Every algorithm gives the same bits on every run, except for unsorted
 /// COO, transposed CSR or COO, and untransposed CSC, which do so under `ROCSPARSE_DETERMINISTIC`.
 #[entry]
-pub fn rocsparse_spmm(
+fn rocsparse_spmm(
     handle: rocsparse_handle,
     trans_A: Enum<rocsparse_operation>,
     trans_B: Enum<rocsparse_operation>,
@@ -237,37 +237,7 @@ pub fn rocsparse_spmm(
 /// Another name for `rocsparse_spmm`.
 #[cfg(until = "6.4")]
 #[entry]
-fn rocsparse_spmm_ex(
-    handle: rocsparse_handle,
-    trans_A: Enum<rocsparse_operation>,
-    trans_B: Enum<rocsparse_operation>,
-    alpha: *const c_void,
-    mat_A: rocsparse_const_spmat_descr,
-    mat_B: rocsparse_const_dnmat_descr,
-    beta: *const c_void,
-    mat_C: rocsparse_dnmat_descr,
-    compute_type: Enum<rocsparse_datatype>,
-    alg: Enum<rocsparse_spmm_alg>,
-    stage: Enum<rocsparse_spmm_stage>,
-    buffer_size: *mut usize,
-    temp_buffer: *mut c_void,
-) -> Result {
-    rocsparse_spmm_body(
-        handle,
-        trans_A,
-        trans_B,
-        alpha,
-        mat_A,
-        mat_B,
-        beta,
-        mat_C,
-        compute_type,
-        alg,
-        stage,
-        buffer_size,
-        temp_buffer,
-    )
-}
+use rocsparse_spmm as rocsparse_spmm_ex;
 
 /// Fails unless the algorithm is one for this format.
 fn summation(a: &SparseMatrix, alg: rocsparse_spmm_alg) -> Result<Summation> {

@@ -131,8 +131,32 @@ fn rocsparse_spmv_ex(
     buffer_size: *mut usize,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let call = Arguments::decode(handle, trans, alpha, mat, x, beta, y, compute_type, alg)?;
-    call.run(release::stage(stage)?, buffer_size, temp_buffer)
+    let (ctx, a, x, y) = (handle.get()?, mat.get()?, vectors(x)?, vectors(y)?);
+    require!(alpha, beta);
+    let (op, ty, alg) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
+    let stage = release::stage(stage)?;
+    if temp_buffer.is_null() {
+        require!(buffer_size);
+    }
+    let product = Product { ctx, op, a, x, y, alg, analyses: Some(&a.analyses) };
+    product.check(ty)?;
+    if !product.suits() {
+        ensure!(release::spmv_falls_back(), InvalidValue, "{alg:?} is not for this format");
+        debug::warn(format_args!("{alg:?} is not for this format, so its default is used"));
+    }
+    if stage == rocsparse_spmv_stage_buffer_size
+        || stage == rocsparse_spmv_stage_auto && temp_buffer.is_null()
+    {
+        return report_size(buffer_size, 0);
+    }
+    let by_rows = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Ell(_));
+    if by_rows && release::SPMV_NEEDS_SORTED {
+        MatDescr { base: a.storage.base(), traits: a.traits }.require_sorted()?;
+    }
+    match stage {
+        rocsparse_spmv_stage_preprocess => product.prepare(),
+        _ => product.multiply(alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?, None),
+    }
 }
 
 /// y = alpha * op(mat) * x + beta * y, computed in `compute_type`. With beta = 0, y is not read.
@@ -145,45 +169,13 @@ fn rocsparse_spmv_ex(
 /// (since 7.2) An algorithm for another format is replaced. `mat` and x may hold 16-bit floats, and y
 /// (since 7.2) those or `f32_r`, if `compute_type` is `f32_r`.
 #[cfg(since = "6.4")]
-#[entry]
-fn rocsparse_spmv(
-    handle: rocsparse_handle,
-    trans: Enum<rocsparse_operation>,
-    alpha: *const c_void,
-    mat: rocsparse_const_spmat_descr,
-    x: rocsparse_const_dnvec_descr,
-    beta: *const c_void,
-    y: rocsparse_dnvec_descr,
-    compute_type: Enum<rocsparse_datatype>,
-    alg: Enum<rocsparse_spmv_alg>,
-    stage: Enum<rocsparse_spmv_stage>,
-    buffer_size: *mut usize,
-    temp_buffer: *mut c_void,
-) -> Result {
-    let call =
-        Arguments::decode(handle, trans, alpha, mat.cast(), x.cast(), beta, y, compute_type, alg)?;
-    call.run(release::stage(stage)?, buffer_size, temp_buffer)
-}
+#[entry(read_only(mat, x))]
+use rocsparse_spmv_ex as rocsparse_spmv;
 
 /// `rocsparse_spmv_ex` with `rocsparse_spmv_stage_auto`.
 #[cfg(until = "6.4")]
-#[entry]
-fn rocsparse_spmv(
-    handle: rocsparse_handle,
-    trans: Enum<rocsparse_operation>,
-    alpha: *const c_void,
-    mat: rocsparse_spmat_descr,
-    x: rocsparse_dnvec_descr,
-    beta: *const c_void,
-    y: rocsparse_dnvec_descr,
-    compute_type: Enum<rocsparse_datatype>,
-    alg: Enum<rocsparse_spmv_alg>,
-    buffer_size: *mut usize,
-    temp_buffer: *mut c_void,
-) -> Result {
-    let call = Arguments::decode(handle, trans, alpha, mat, x, beta, y, compute_type, alg)?;
-    call.run(rocsparse_spmv_stage_auto, buffer_size, temp_buffer)
-}
+#[entry(stage = Enum::new(rocsparse_spmv_stage_auto))]
+use rocsparse_spmv_ex as rocsparse_spmv;
 
 /// What `rocsparse_spmv` and `rocsparse_v2_spmv` both do.
 #[derive(Clone, Copy)]
@@ -243,64 +235,6 @@ impl<'a> Product<'a> {
         let ((m, n), count) = (op.shape(a.storage.shape().0, a.storage.shape().1), a.batch.count);
         let (x, y) = (self.x.members(n, count), self.y.members(m, count));
         matvec::Product { alpha, op, a, analyses, x, beta, y }
-    }
-}
-
-/// The arguments of `rocsparse_spmv`.
-struct Arguments<'a> {
-    product: Product<'a>,
-    alpha: Scalar<'a>,
-    beta: Scalar<'a>,
-}
-
-impl<'a> Arguments<'a> {
-    #[expect(clippy::too_many_arguments, reason = "they are the C function's")]
-    fn decode(
-        handle: Arg<'a, rocsparse_handle>,
-        trans: Arg<'a, Enum<rocsparse_operation>>,
-        alpha: Arg<'a, *const c_void>,
-        mat: Arg<'a, rocsparse_spmat_descr>,
-        x: Arg<'a, rocsparse_dnvec_descr>,
-        beta: Arg<'a, *const c_void>,
-        y: Arg<'a, rocsparse_dnvec_descr>,
-        compute_type: Arg<'a, Enum<rocsparse_datatype>>,
-        alg: Arg<'a, Enum<rocsparse_spmv_alg>>,
-    ) -> Result<Self> {
-        let (ctx, a, x, y) = (handle.get()?, mat.get()?, vectors(x)?, vectors(y)?);
-        require!(alpha, beta);
-        let (op, ty, alg) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
-        let product = Product { ctx, op, a, x, y, alg, analyses: Some(&a.analyses) };
-        Ok(Self { product, alpha: alpha.scalar_of(ctx, ty)?, beta: beta.scalar_of(ctx, ty)? })
-    }
-
-    fn run(
-        self,
-        stage: rocsparse_spmv_stage,
-        buffer_size: Arg<*mut usize>,
-        buffer: Arg<*mut c_void>,
-    ) -> Result {
-        let Self { product: product @ Product { a, alg, .. }, alpha, beta } = self;
-        if buffer.is_null() {
-            require!(buffer_size);
-        }
-        product.check(alpha.ty())?;
-        if !product.suits() {
-            ensure!(release::spmv_falls_back(), InvalidValue, "{alg:?} is not for this format");
-            debug::warn(format_args!("{alg:?} is not for this format, so its default is used"));
-        }
-        if stage == rocsparse_spmv_stage_buffer_size
-            || stage == rocsparse_spmv_stage_auto && buffer.is_null()
-        {
-            return report_size(buffer_size, 0);
-        }
-        let by_rows = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Ell(_));
-        if by_rows && release::SPMV_NEEDS_SORTED {
-            MatDescr { base: a.storage.base(), traits: a.traits }.require_sorted()?;
-        }
-        match stage {
-            rocsparse_spmv_stage_preprocess => product.prepare(),
-            _ => product.multiply(alpha, beta, None),
-        }
     }
 }
 

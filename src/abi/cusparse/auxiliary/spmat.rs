@@ -282,29 +282,31 @@ fn cusparseSpMatGetSize(
     outputs!(rows = a.shape().0 as i64, cols = a.shape().1 as i64, nnz = entries as i64)
 }
 
-macro_rules! batch_count {
-    ($get:ident, $set:ident) => {
-        /// Stores the number of matrices in the batch.
-        #[entry]
-        fn $get(spMatDescr: cusparseConstSpMatDescr_t, batchCount: *mut c_int) -> Result {
-            batchCount.write(spMatDescr.get()?.batch.count as c_int)
-        }
-
-        /// Makes a COO, CSR or CSC descriptor stand for `batchCount` matrices, whose indices and
-        /// values follow one another without gaps. They share their offsets.
-        #[entry]
-        fn $set(spMatDescr: cusparseSpMatDescr_t, batchCount: c_int) -> Result {
-            let SparseMatrix { storage, batch, .. } = spMatDescr.get_mut()?;
-            let plain = matches!(storage, Storage::Coo(_) | Storage::Csr(_) | Storage::Csc(_));
-            ensure!(plain, NotSupported, "spMatDescr is not COO, CSR or CSC");
-            *batch = Batch::new(batchCount.at_least(1)?, 0, storage.values().len());
-            Ok(())
-        }
-    };
+/// Stores the number of matrices in the batch.
+#[entry]
+fn cusparseSpMatGetStridedBatch(
+    spMatDescr: cusparseConstSpMatDescr_t,
+    batchCount: *mut c_int,
+) -> Result {
+    batchCount.write(spMatDescr.get()?.batch.count as c_int)
 }
 
-batch_count!(cusparseSpMatGetStridedBatch, cusparseSpMatSetStridedBatch);
-batch_count!(cusparseSpMatGetNumBatches, cusparseSpMatSetNumBatches);
+/// Makes a COO, CSR or CSC descriptor stand for `batchCount` matrices, whose indices and
+/// values follow one another without gaps. They share their offsets.
+#[entry]
+fn cusparseSpMatSetStridedBatch(spMatDescr: cusparseSpMatDescr_t, batchCount: c_int) -> Result {
+    let SparseMatrix { storage, batch, .. } = spMatDescr.get_mut()?;
+    let plain = matches!(storage, Storage::Coo(_) | Storage::Csr(_) | Storage::Csc(_));
+    ensure!(plain, NotSupported, "spMatDescr is not COO, CSR or CSC");
+    *batch = Batch::new(batchCount.at_least(1)?, 0, storage.values().len());
+    Ok(())
+}
+
+#[entry]
+use cusparseSpMatGetStridedBatch as cusparseSpMatGetNumBatches;
+
+#[entry]
+use cusparseSpMatSetStridedBatch as cusparseSpMatSetNumBatches;
 
 /// Makes a COO descriptor stand for `batchCount` matrices, `batchStride` entries apart.
 #[entry]

@@ -42,38 +42,28 @@ fn cusparseGetLevelInfo(
     }
 }
 
-macro_rules! analysis {
-    ($(#[$doc:meta])* fn $name:ident) => {
-        $(#[$doc])*
-        #[entry(S, D, C, Z)]
-        fn $name<T: Field>(
-            handle: cusparseHandle_t,
-            transA: Enum<cusparseOperation_t>,
-            m: c_int,
-            nnz: c_int,
-            descrA: cusparseMatDescr_t,
-            csrValA: *const T,
-            csrRowPtrA: *const c_int,
-            csrColIndA: *const c_int,
-            info: cusparseSolveAnalysisInfo_t,
-        ) -> Result {
-            let ((ctx, descr), m) = (begin(handle, descrA)?, m.size()?);
-            let a = descr.csr((m, m, nnz.size()?), csrValA, csrRowPtrA, csrColIndA)?;
-            analyse(ctx, (transA.decode()?, a, descr), info)
-        }
-    };
+/// Finds the order in which to solve with the triangle that `descrA` names, whatever the matrix
+/// type. `info` then serves every solve and factorisation with this pattern. Blocks.
+#[entry(S, D, C, Z)]
+fn cusparseXcsrsv_analysis<T: Field>(
+    handle: cusparseHandle_t,
+    transA: Enum<cusparseOperation_t>,
+    m: c_int,
+    nnz: c_int,
+    descrA: cusparseMatDescr_t,
+    csrValA: *const T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    info: cusparseSolveAnalysisInfo_t,
+) -> Result {
+    let ((ctx, descr), m) = (begin(handle, descrA)?, m.size()?);
+    let a = descr.csr((m, m, nnz.size()?), csrValA, csrRowPtrA, csrColIndA)?;
+    analyse(ctx, (transA.decode()?, a, descr), info)
 }
 
-analysis! {
-    /// Finds the order in which to solve with the triangle that `descrA` names, whatever the matrix
-    /// type. `info` then serves every solve and factorisation with this pattern. Blocks.
-    fn cusparseXcsrsv_analysis
-}
-
-analysis! {
-    /// The same as `cusparseScsrsv_analysis`.
-    fn cusparseXcsrsm_analysis
-}
+/// The same as `cusparseScsrsv_analysis`.
+#[entry(S, D, C, Z)]
+use cusparseXcsrsv_analysis as cusparseXcsrsm_analysis;
 
 /// `cusparseScsrsv_analysis` with the types as arguments.
 #[entry]

@@ -10,44 +10,34 @@ use engine::trisolve::column;
 use super::{agreed, begin, executes};
 use crate::prelude::*;
 
-macro_rules! csrmv {
-    ($(#[$doc:meta])* fn $name:ident) => {
-        $(#[$doc])*
-        #[entry(S, D, C, Z)]
-        fn $name<T: Field>(
-            handle: cusparseHandle_t,
-            transA: Enum<cusparseOperation_t>,
-            m: c_int,
-            n: c_int,
-            nnz: c_int,
-            alpha: *const T,
-            descrA: cusparseMatDescr_t,
-            csrValA: *const T,
-            csrRowPtrA: *const c_int,
-            csrColIndA: *const c_int,
-            x: *const T,
-            beta: *const T,
-            y: *mut T,
-        ) -> Result {
-            let ((ctx, descr), op) = (begin(handle, descrA)?, transA.decode()?);
-            let a = descr.csr((m.size()?, n.size()?, nnz.size()?), csrValA, csrRowPtrA, csrColIndA)?;
-            multiply_vector(ctx, [alpha, beta], (op, a, descr), x, y)
-        }
-    };
+/// y = alpha * op(A) * x + beta * y, for A of m by n. With beta = 0, y is not read.
+///
+/// Of a symmetric, Hermitian or triangular A, only the triangle that `descrA` names is read,
+/// without the diagonal if that is unit.
+#[entry(S, D, C, Z)]
+fn cusparseXcsrmv<T: Field>(
+    handle: cusparseHandle_t,
+    transA: Enum<cusparseOperation_t>,
+    m: c_int,
+    n: c_int,
+    nnz: c_int,
+    alpha: *const T,
+    descrA: cusparseMatDescr_t,
+    csrValA: *const T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    x: *const T,
+    beta: *const T,
+    y: *mut T,
+) -> Result {
+    let ((ctx, descr), op) = (begin(handle, descrA)?, transA.decode()?);
+    let a = descr.csr((m.size()?, n.size()?, nnz.size()?), csrValA, csrRowPtrA, csrColIndA)?;
+    multiply_vector(ctx, [alpha, beta], (op, a, descr), x, y)
 }
 
-csrmv! {
-    /// y = alpha * op(A) * x + beta * y, for A of m by n. With beta = 0, y is not read.
-    ///
-    /// Of a symmetric, Hermitian or triangular A, only the triangle that `descrA` names is read,
-    /// without the diagonal if that is unit.
-    fn cusparseXcsrmv
-}
-
-csrmv! {
-    /// The same as `cusparseScsrmv`, which balances its work too.
-    fn cusparseXcsrmv_mp
-}
+/// The same as `cusparseScsrmv`, which balances its work too.
+#[entry(S, D, C, Z)]
+use cusparseXcsrmv as cusparseXcsrmv_mp;
 
 /// The two calls take the same arguments but the last, and make the same checks.
 macro_rules! typed_csrmv {
@@ -106,49 +96,38 @@ typed_csrmv! {
     fn cusparseCsrmvEx(.., _buffer: *mut c_void) => |product| product()
 }
 
-macro_rules! csrmm {
-    ($(#[$doc:meta])* fn $name:ident($($transB:ident)?)) => {
-        $(#[$doc])*
-        #[entry(S, D, C, Z)]
-        fn $name<T: Field>(
-            handle: cusparseHandle_t,
-            transA: Enum<cusparseOperation_t>,
-            $($transB: Enum<cusparseOperation_t>,)?
-            m: c_int,
-            n: c_int,
-            k: c_int,
-            nnz: c_int,
-            alpha: *const T,
-            descrA: cusparseMatDescr_t,
-            csrValA: *const T,
-            csrRowPtrA: *const c_int,
-            csrColIndA: *const c_int,
-            B: *const T,
-            ldb: c_int,
-            beta: *const T,
-            C: *mut T,
-            ldc: c_int,
-        ) -> Result {
-            let ((ctx, descr), op) = (begin(handle, descrA)?, transA.decode()?);
-            let [.., op_b] = [Op::NONE $(, $transB.decode()?)?];
-            let a = descr.csr((m.size()?, k.size()?, nnz.size()?), csrValA, csrRowPtrA, csrColIndA)?;
-            let ((m, k), n) = (op.shape(a.m, a.n), n.size()?);
-            let (b, c) = (dense_operand(op_b, (k, n), B, ldb)?, dense(m, n, ldc.at_least(m)?, C)?);
-            let scalars = [alpha.scalar(ctx)?, beta.scalar(ctx)?];
-            multiply(ctx, scalars, (op, a, descr), (op_b.conjugate, b), c)
-        }
-    };
-}
+/// C = alpha * op(A) * B + beta * C, for A of m by k, and column-major B and C of n columns.
+/// Otherwise as `cusparseScsrmv`.
+#[entry(S, D, C, Z, transB = Enum::new(CUSPARSE_OPERATION_NON_TRANSPOSE))]
+use cusparseXcsrmm2 as cusparseXcsrmm;
 
-csrmm! {
-    /// C = alpha * op(A) * B + beta * C, for A of m by k, and column-major B and C of n columns.
-    /// Otherwise as `cusparseScsrmv`.
-    fn cusparseXcsrmm()
-}
-
-csrmm! {
-    /// As `cusparseScsrmm`, with op(B) for B.
-    fn cusparseXcsrmm2(transB)
+/// As `cusparseScsrmm`, with op(B) for B.
+#[entry(S, D, C, Z)]
+fn cusparseXcsrmm2<T: Field>(
+    handle: cusparseHandle_t,
+    transA: Enum<cusparseOperation_t>,
+    transB: Enum<cusparseOperation_t>,
+    m: c_int,
+    n: c_int,
+    k: c_int,
+    nnz: c_int,
+    alpha: *const T,
+    descrA: cusparseMatDescr_t,
+    csrValA: *const T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    B: *const T,
+    ldb: c_int,
+    beta: *const T,
+    C: *mut T,
+    ldc: c_int,
+) -> Result {
+    let ((ctx, descr), op, op_b) = (begin(handle, descrA)?, transA.decode()?, transB.decode()?);
+    let a = descr.csr((m.size()?, k.size()?, nnz.size()?), csrValA, csrRowPtrA, csrColIndA)?;
+    let ((m, k), n) = (op.shape(a.m, a.n), n.size()?);
+    let (b, c) = (dense_operand(op_b, (k, n), B, ldb)?, dense(m, n, ldc.at_least(m)?, C)?);
+    let scalars = [alpha.scalar(ctx)?, beta.scalar(ctx)?];
+    multiply(ctx, scalars, (op, a, descr), (op_b.conjugate, b), c)
 }
 
 /// C = alpha * A * B + beta * C, for column-major A of m by k and C of m by n, and a zero-based CSC

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::ptr::null;
 
-use crate::auxiliary::spmat_formats::rocsparse_create_csr_descr_body;
+use crate::auxiliary::spmat_formats;
 use crate::debug::{self, Failure, Record};
 use abi::Object;
 
@@ -110,30 +110,4 @@ fn text(
 
 /// `rocsparse_create_csr_descr`, under the name by which hipSPARSE calls it.
 #[entry]
-fn rocsparse_create_csr_descr_SWDEV_453599(
-    descr: *mut rocsparse_spmat_descr,
-    rows: i64,
-    cols: i64,
-    nnz: i64,
-    csr_row_ptr: *mut c_void,
-    csr_col_ind: *mut c_void,
-    csr_val: *mut c_void,
-    row_ptr_type: Enum<rocsparse_indextype>,
-    col_ind_type: Enum<rocsparse_indextype>,
-    idx_base: Enum<rocsparse_index_base>,
-    data_type: Enum<rocsparse_datatype>,
-) -> Result {
-    rocsparse_create_csr_descr_body(
-        descr,
-        rows,
-        cols,
-        nnz,
-        csr_row_ptr,
-        csr_col_ind,
-        csr_val,
-        row_ptr_type,
-        col_ind_type,
-        idx_base,
-        data_type,
-    )
-}
+use spmat_formats::rocsparse_create_csr_descr as rocsparse_create_csr_descr_SWDEV_453599;

@@ -2,7 +2,7 @@
 
 use engine::schedule::User;
 
-use super::{Matrix, numeric_boost};
+use super::{Matrix, csr};
 use crate::prelude::*;
 use crate::schedule::{clear, zero_pivot};
 
@@ -77,27 +77,11 @@ fn rocsparse_Xbsrilu0<T: Field>(
 
 /// As `rocsparse_scsrilu0_numeric_boost`, whose setting it shares.
 #[entry(s, d, c, z)]
-fn rocsparse_Xbsrilu0_numeric_boost<T: Field>(
-    handle: rocsparse_handle,
-    info: rocsparse_mat_info,
-    enable_boost: c_int,
-    boost_tol: *const T::Real,
-    boost_val: *const T,
-) -> Result {
-    numeric_boost(handle, info, enable_boost, boost_tol, boost_val)
-}
+use csr::rocsparse_Xcsrilu0_numeric_boost as rocsparse_Xbsrilu0_numeric_boost;
 
 /// As `rocsparse_sbsrilu0_numeric_boost`, with the tolerance in double precision.
 #[entry(s, c)]
-fn rocsparse_dXbsrilu0_numeric_boost<T: Field>(
-    handle: rocsparse_handle,
-    info: rocsparse_mat_info,
-    enable_boost: c_int,
-    boost_tol: *const f64,
-    boost_val: *const T,
-) -> Result {
-    numeric_boost(handle, info, enable_boost, boost_tol, boost_val)
-}
+use csr::rocsparse_dXcsrilu0_numeric_boost as rocsparse_dXbsrilu0_numeric_boost;
 
 /// As `rocsparse_csrilu0_zero_pivot`, for bsrilu0. The position is a block row.
 #[entry]
@@ -117,22 +101,7 @@ fn rocsparse_bsrilu0_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -
 
 /// The size of the buffer that `rocsparse_sbsric0` needs.
 #[entry(s, d, c, z)]
-fn rocsparse_Xbsric0_buffer_size<T: Field>(
-    handle: rocsparse_handle,
-    dir: Enum<rocsparse_direction>,
-    mb: rocsparse_int,
-    nnzb: rocsparse_int,
-    descr: rocsparse_mat_descr,
-    bsr_val: *const T,
-    bsr_row_ptr: *const rocsparse_int,
-    bsr_col_ind: *const rocsparse_int,
-    block_dim: rocsparse_int,
-    info: rocsparse_mat_info,
-    buffer_size: *mut usize,
-) -> Result {
-    Matrix::bsr(descr, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind], (dir, block_dim))
-        .buffer_size(handle, info, buffer_size)
-}
+use rocsparse_Xbsrilu0_buffer_size as rocsparse_Xbsric0_buffer_size;
 
 /// As `rocsparse_scsrilu0_analysis`, for bsric0.
 #[entry(s, d, c, z)]

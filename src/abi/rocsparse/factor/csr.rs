@@ -84,7 +84,7 @@ fn rocsparse_Xcsrilu0<T: Field>(
 /// While enabled, a pivot whose magnitude is at most `boost_tol` is replaced by `boost_val`. Each
 /// factorisation reads the two anew, in its pointer mode, so they must stay valid.
 #[entry(s, d, c, z)]
-fn rocsparse_Xcsrilu0_numeric_boost<T: Field>(
+pub fn rocsparse_Xcsrilu0_numeric_boost<T: Field>(
     handle: rocsparse_handle,
     info: rocsparse_mat_info,
     enable_boost: c_int,
@@ -96,7 +96,7 @@ fn rocsparse_Xcsrilu0_numeric_boost<T: Field>(
 
 /// As `rocsparse_scsrilu0_numeric_boost`, with the tolerance in double precision.
 #[entry(s, c)]
-fn rocsparse_dXcsrilu0_numeric_boost<T: Field>(
+pub fn rocsparse_dXcsrilu0_numeric_boost<T: Field>(
     handle: rocsparse_handle,
     info: rocsparse_mat_info,
     enable_boost: c_int,
@@ -125,23 +125,7 @@ fn rocsparse_csrilu0_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -
 
 /// The size of the buffer that `rocsparse_scsric0` needs.
 #[entry(s, d, c, z)]
-fn rocsparse_Xcsric0_buffer_size<T: Field>(
-    handle: rocsparse_handle,
-    m: rocsparse_int,
-    nnz: rocsparse_int,
-    descr: rocsparse_mat_descr,
-    csr_val: *const T,
-    csr_row_ptr: *const rocsparse_int,
-    csr_col_ind: *const rocsparse_int,
-    info: rocsparse_mat_info,
-    buffer_size: *mut usize,
-) -> Result {
-    Matrix::csr(descr, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind]).buffer_size(
-        handle,
-        info,
-        buffer_size,
-    )
-}
+use rocsparse_Xcsrilu0_buffer_size as rocsparse_Xcsric0_buffer_size;
 
 /// As `rocsparse_scsrilu0_analysis`, for csric0.
 #[entry(s, d, c, z)]

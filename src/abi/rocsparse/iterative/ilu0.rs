@@ -68,12 +68,16 @@ fn rocsparse_csritilu0_preprocess(
 /// `stopping_criteria` it ends sooner, once the norms that `option` asks for, or else that of the
 /// correction, are at most `tol`. A norm is a largest magnitude, over the largest in A. If a pivot
 /// of the result is zero or not finite, the status is `zero_pivot`.
-#[entry(s, d, c, z)]
-fn rocsparse_Xcsritilu0_compute<T: Field>(
+#[entry(s, d, c, z, nfreeiter = 0)]
+use compute as rocsparse_Xcsritilu0_compute;
+
+#[template]
+fn compute<T: Field>(
     handle: rocsparse_handle,
     alg: Enum<rocsparse_itilu0_alg>,
     option: rocsparse_int,
     nmaxiter: *mut rocsparse_int,
+    nfreeiter: rocsparse_int,
     tol: T::Real,
     m: rocsparse_int,
     nnz: rocsparse_int,
@@ -85,48 +89,10 @@ fn rocsparse_Xcsritilu0_compute<T: Field>(
     buffer_size: usize,
     buffer: *mut c_void,
 ) -> Result {
-    compute(
-        handle,
-        alg,
-        option,
-        nmaxiter,
-        Ok(0),
-        tol,
-        m,
-        nnz,
-        csr_row_ptr,
-        csr_col_ind,
-        csr_val,
-        ilu0,
-        idx_base,
-        buffer_size,
-        buffer,
-    )
-}
-
-/// The routine above, with `free` unmeasured sweeps before each one.
-#[expect(clippy::too_many_arguments, reason = "they are the C function's")]
-pub fn compute<T: Field>(
-    handle: Arg<rocsparse_handle>,
-    alg: Arg<Enum<rocsparse_itilu0_alg>>,
-    option: Arg<rocsparse_int>,
-    nmaxiter: Arg<*mut rocsparse_int>,
-    free: Result<usize>,
-    tol: Arg<T::Real>,
-    m: Arg<rocsparse_int>,
-    nnz: Arg<rocsparse_int>,
-    csr_row_ptr: Arg<*const rocsparse_int>,
-    csr_col_ind: Arg<*const rocsparse_int>,
-    csr_val: Arg<*const T>,
-    ilu0: Arg<*mut T>,
-    idx_base: Arg<Enum<rocsparse_index_base>>,
-    buffer_size: Arg<usize>,
-    buffer: Arg<*mut c_void>,
-) -> Result {
     let (ctx, buffer) = (handle.get()?, buffer.array_of(Type::U8, buffer_size.value()));
     let (options, tol): (_, f64) = (Options::new(alg, option)?, tol.value().into());
     ensure!(tol >= 0.0, InvalidValue["tol"], "tol is {tol}, and must be at least 0");
-    let free = free?;
+    let free = nfreeiter.size()?;
     let pointers = nmaxiter.required().and(buffer.clone());
     let a = pattern([m, nnz], [csr_row_ptr, csr_col_ind], idx_base, pointers)?;
     let (a, factors) = (Csr { values: csr_val.array(a.nnz())?, ..a }, ilu0.array(a.nnz())?);
@@ -173,41 +139,7 @@ fn rocsparse_Xcsritilu0_history<T: Field>(
 /// and measures. Only that one waits for the device. Blocks.
 #[cfg(since = "6.4")]
 #[entry(s, d, c, z)]
-fn rocsparse_Xcsritilu0_compute_ex<T: Field>(
-    handle: rocsparse_handle,
-    alg: Enum<rocsparse_itilu0_alg>,
-    option: rocsparse_int,
-    nmaxiter: *mut rocsparse_int,
-    nfreeiter: rocsparse_int,
-    tol: T::Real,
-    m: rocsparse_int,
-    nnz: rocsparse_int,
-    csr_row_ptr: *const rocsparse_int,
-    csr_col_ind: *const rocsparse_int,
-    csr_val: *const T,
-    ilu0: *mut T,
-    idx_base: Enum<rocsparse_index_base>,
-    buffer_size: usize,
-    buffer: *mut c_void,
-) -> Result {
-    compute(
-        handle,
-        alg,
-        option,
-        nmaxiter,
-        nfreeiter.size(),
-        tol,
-        m,
-        nnz,
-        csr_row_ptr,
-        csr_col_ind,
-        csr_val,
-        ilu0,
-        idx_base,
-        buffer_size,
-        buffer,
-    )
-}
+use compute as rocsparse_Xcsritilu0_compute_ex;
 
 #[derive(Clone, Copy)]
 struct Options(usize);

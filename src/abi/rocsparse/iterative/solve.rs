@@ -62,10 +62,14 @@ fn rocsparse_Xcsritsv_analysis<T: Field>(
 /// element of alpha * x - op(A) * y above that in magnitude. `host_nmaxiter` receives the number of
 /// sweeps, and `host_history`, unless it is null, the largest such magnitude that each found.
 /// A missing or zero diagonal entry gives Inf or NaN: ask `rocsparse_csritsv_zero_pivot`.
-#[entry(s, d, c, z)]
-fn rocsparse_Xcsritsv_solve<T: Field>(
+#[entry(s, d, c, z, host_nfreeiter = 0)]
+use improve as rocsparse_Xcsritsv_solve;
+
+#[template]
+fn improve<T: Field>(
     handle: rocsparse_handle,
     host_nmaxiter: *mut rocsparse_int,
+    host_nfreeiter: rocsparse_int,
     host_tol: *const T::Real,
     host_history: *mut T::Real,
     trans: Enum<rocsparse_operation>,
@@ -82,55 +86,11 @@ fn rocsparse_Xcsritsv_solve<T: Field>(
     policy: Enum<rocsparse_solve_policy>,
     temp_buffer: *mut c_void,
 ) -> Result {
-    improve(
-        handle,
-        host_nmaxiter,
-        Ok(0),
-        host_tol,
-        host_history,
-        trans,
-        m,
-        nnz,
-        alpha,
-        descr,
-        csr_val,
-        csr_row_ptr,
-        csr_col_ind,
-        info,
-        x,
-        y,
-        policy,
-        temp_buffer,
-    )
-}
-
-/// The routine above, with `free` unmeasured sweeps before each one.
-#[expect(clippy::too_many_arguments, reason = "they are the C function's")]
-pub fn improve<T: Field>(
-    handle: Arg<rocsparse_handle>,
-    host_nmaxiter: Arg<*mut rocsparse_int>,
-    free: Result<usize>,
-    host_tol: Arg<*const T::Real>,
-    host_history: Arg<*mut T::Real>,
-    trans: Arg<Enum<rocsparse_operation>>,
-    m: Arg<rocsparse_int>,
-    nnz: Arg<rocsparse_int>,
-    alpha: Arg<*const T>,
-    descr: Arg<rocsparse_mat_descr>,
-    csr_val: Arg<*const T>,
-    csr_row_ptr: Arg<*const rocsparse_int>,
-    csr_col_ind: Arg<*const rocsparse_int>,
-    info: Arg<rocsparse_mat_info>,
-    x: Arg<*const T>,
-    y: Arg<*mut T>,
-    policy: Arg<Enum<rocsparse_solve_policy>>,
-    temp_buffer: Arg<*mut c_void>,
-) -> Result {
     let (ctx, descr, info) = (handle.get()?, descr.get()?, info.get()?);
     let (op, _) = (trans.decode()?, policy.decode()?);
     let (m, a) = triangle(descr, op, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?;
     require!(host_nmaxiter);
-    let free = free?;
+    let free = host_nfreeiter.size()?;
     if m == 0 {
         return Ok(());
     }
@@ -228,47 +188,7 @@ fn rocsparse_spitsv(
 /// and measures. Only that one waits for the device. Blocks.
 #[cfg(since = "6.4")]
 #[entry(s, d, c, z)]
-fn rocsparse_Xcsritsv_solve_ex<T: Field>(
-    handle: rocsparse_handle,
-    host_nmaxiter: *mut rocsparse_int,
-    host_nfreeiter: rocsparse_int,
-    host_tol: *const T::Real,
-    host_history: *mut T::Real,
-    trans: Enum<rocsparse_operation>,
-    m: rocsparse_int,
-    nnz: rocsparse_int,
-    alpha: *const T,
-    descr: rocsparse_mat_descr,
-    csr_val: *const T,
-    csr_row_ptr: *const rocsparse_int,
-    csr_col_ind: *const rocsparse_int,
-    info: rocsparse_mat_info,
-    x: *const T,
-    y: *mut T,
-    policy: Enum<rocsparse_solve_policy>,
-    temp_buffer: *mut c_void,
-) -> Result {
-    improve(
-        handle,
-        host_nmaxiter,
-        host_nfreeiter.size(),
-        host_tol,
-        host_history,
-        trans,
-        m,
-        nnz,
-        alpha,
-        descr,
-        csr_val,
-        csr_row_ptr,
-        csr_col_ind,
-        info,
-        x,
-        y,
-        policy,
-        temp_buffer,
-    )
-}
+use improve as rocsparse_Xcsritsv_solve_ex;
 
 /// The order of the matrix, and the triangle of it that `descr` names.
 fn triangle<T: Field>(
