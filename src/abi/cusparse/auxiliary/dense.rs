@@ -1,42 +1,43 @@
 use super::moved;
 use crate::prelude::*;
 
-macro_rules! dense_vector {
-    ($access:tt $Descr:ident: $create:ident, $get:ident, $get_values:ident) => {
-        /// Describes a dense vector.
-        #[entry]
-        fn $create(
-            dnVecDescr: *mut $Descr,
-            size: i64,
-            values: *$access c_void,
-            valueType: Enum<cudaDataType>,
-        ) -> Result {
-            dnVecDescr.create(values.array_or_null(valueType.decode()?, size.size()?))
-        }
-
-        /// Stores everything that the descriptor holds.
-        #[entry]
-        fn $get(
-            dnVecDescr: $Descr,
-            size: *mut i64,
-            values: *mut *$access c_void,
-            valueType: *mut cudaDataType,
-        ) -> Result {
-            let x = dnVecDescr.get()?;
-            outputs!(size = x.len() as i64, values = x.address(), valueType = CEnum::encode(x.ty())?)
-        }
-
-        /// Stores the address of the values.
-        #[entry]
-        fn $get_values(dnVecDescr: $Descr, values: *mut *$access c_void) -> Result {
-            values.write(dnVecDescr.get()?.address())
-        }
-    };
+/// Describes a dense vector.
+#[entry]
+fn cusparseCreateDnVec(
+    dnVecDescr: *mut cusparseDnVecDescr_t,
+    size: i64,
+    values: *mut c_void,
+    valueType: Enum<cudaDataType>,
+) -> Result {
+    dnVecDescr.create(values.array_or_null(valueType.decode()?, size.size()?))
 }
 
-dense_vector!(mut cusparseDnVecDescr_t: cusparseCreateDnVec, cusparseDnVecGet, cusparseDnVecGetValues);
-dense_vector!(const cusparseConstDnVecDescr_t:
-    cusparseCreateConstDnVec, cusparseConstDnVecGet, cusparseConstDnVecGetValues);
+/// Stores everything that the descriptor holds.
+#[entry]
+fn cusparseDnVecGet(
+    dnVecDescr: cusparseDnVecDescr_t,
+    size: *mut i64,
+    values: *mut *mut c_void,
+    valueType: *mut cudaDataType,
+) -> Result {
+    let x = dnVecDescr.get()?;
+    outputs!(size = x.len() as i64, values = x.address(), valueType = CEnum::encode(x.ty())?)
+}
+
+/// Stores the address of the values.
+#[entry]
+fn cusparseDnVecGetValues(dnVecDescr: cusparseDnVecDescr_t, values: *mut *mut c_void) -> Result {
+    values.write(dnVecDescr.get()?.address())
+}
+
+#[entry(read_only)]
+use cusparseCreateDnVec as cusparseCreateConstDnVec;
+
+#[entry(read_only)]
+use cusparseDnVecGet as cusparseConstDnVecGet;
+
+#[entry(read_only)]
+use cusparseDnVecGetValues as cusparseConstDnVecGetValues;
 
 /// Destroys the descriptor, and leaves its array alone. Null is allowed.
 #[entry]
@@ -52,59 +53,60 @@ fn cusparseDnVecSetValues(dnVecDescr: cusparseDnVecDescr_t, values: *mut c_void)
     Ok(())
 }
 
-macro_rules! dense_matrix {
-    ($access:tt $Descr:ident: $create:ident, $get:ident, $get_values:ident) => {
-        /// Describes a dense matrix, whose rows or columns start `ld` elements apart.
-        #[entry]
-        fn $create(
-            dnMatDescr: *mut $Descr,
-            rows: i64,
-            cols: i64,
-            ld: i64,
-            values: *$access c_void,
-            valueType: Enum<cudaDataType>,
-            order: Enum<cusparseOrder_t>,
-        ) -> Result {
-            let (m, n, order) = (rows.size()?, cols.size()?, order.decode()?);
-            let ld = ld.at_least(if order == Order::RowMajor { n } else { m })?;
-            let values = values.array_or_null(valueType.decode()?, Dense::extent(m, n, ld, order));
-            let view = Dense { m, n, ld, order, values };
-            dnMatDescr.create(DenseMatrix { view, batch: Batch::SINGLE })
-        }
-
-        /// Stores everything that the descriptor was created with.
-        #[entry]
-        fn $get(
-            dnMatDescr: $Descr,
-            rows: *mut i64,
-            cols: *mut i64,
-            ld: *mut i64,
-            values: *mut *$access c_void,
-            valueType: *mut cudaDataType,
-            order: *mut cusparseOrder_t,
-        ) -> Result {
-            let a = dnMatDescr.get()?.view;
-            outputs! {
-                rows = a.m as i64,
-                cols = a.n as i64,
-                ld = a.ld as i64,
-                values = a.values.address(),
-                valueType = CEnum::encode(a.values.ty())?,
-                order = CEnum::encode(a.order)?,
-            }
-        }
-
-        /// Stores the address of the values.
-        #[entry]
-        fn $get_values(dnMatDescr: $Descr, values: *mut *$access c_void) -> Result {
-            values.write(dnMatDescr.get()?.view.values.address())
-        }
-    };
+/// Describes a dense matrix, whose rows or columns start `ld` elements apart.
+#[entry]
+fn cusparseCreateDnMat(
+    dnMatDescr: *mut cusparseDnMatDescr_t,
+    rows: i64,
+    cols: i64,
+    ld: i64,
+    values: *mut c_void,
+    valueType: Enum<cudaDataType>,
+    order: Enum<cusparseOrder_t>,
+) -> Result {
+    let (m, n, order) = (rows.size()?, cols.size()?, order.decode()?);
+    let ld = ld.at_least(if order == Order::RowMajor { n } else { m })?;
+    let values = values.array_or_null(valueType.decode()?, Dense::extent(m, n, ld, order));
+    let view = Dense { m, n, ld, order, values };
+    dnMatDescr.create(DenseMatrix { view, batch: Batch::SINGLE })
 }
 
-dense_matrix!(mut cusparseDnMatDescr_t: cusparseCreateDnMat, cusparseDnMatGet, cusparseDnMatGetValues);
-dense_matrix!(const cusparseConstDnMatDescr_t:
-    cusparseCreateConstDnMat, cusparseConstDnMatGet, cusparseConstDnMatGetValues);
+/// Stores everything that the descriptor was created with.
+#[entry]
+fn cusparseDnMatGet(
+    dnMatDescr: cusparseDnMatDescr_t,
+    rows: *mut i64,
+    cols: *mut i64,
+    ld: *mut i64,
+    values: *mut *mut c_void,
+    valueType: *mut cudaDataType,
+    order: *mut cusparseOrder_t,
+) -> Result {
+    let a = dnMatDescr.get()?.view;
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        ld = a.ld as i64,
+        values = a.values.address(),
+        valueType = CEnum::encode(a.values.ty())?,
+        order = CEnum::encode(a.order)?,
+    }
+}
+
+/// Stores the address of the values.
+#[entry]
+fn cusparseDnMatGetValues(dnMatDescr: cusparseDnMatDescr_t, values: *mut *mut c_void) -> Result {
+    values.write(dnMatDescr.get()?.view.values.address())
+}
+
+#[entry(read_only)]
+use cusparseCreateDnMat as cusparseCreateConstDnMat;
+
+#[entry(read_only)]
+use cusparseDnMatGet as cusparseConstDnMatGet;
+
+#[entry(read_only)]
+use cusparseDnMatGetValues as cusparseConstDnMatGetValues;
 
 /// Destroys the descriptor, and leaves its array alone. Null is allowed.
 #[entry]

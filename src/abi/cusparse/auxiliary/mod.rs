@@ -1,7 +1,6 @@
 //! Handles and descriptors.
 //!
 //! A descriptor may hold null arrays, to be set later: routines check them when they need them.
-//! Each `Const` function is the same macro as its twin, with `const` for `mut`.
 
 mod handle;
 

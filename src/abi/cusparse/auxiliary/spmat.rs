@@ -5,18 +5,18 @@ use crate::prelude::*;
 
 /// CSR and CSC. `$flip` turns (rows, columns) into the shape of what is stored, and back.
 macro_rules! compressed {
-    ($access:tt $Descr:ident, $Format:ident, $flip:expr, $create:ident, $get:ident) => {
+    ($Format:ident, $flip:expr; $create:ident, $get:ident, $const_create:ident, $const_get:ident, $set:ident) => {
         /// Describes a matrix in compressed rows (Csr) or columns (Csc). The offsets may be wider
         /// than the indices.
         #[entry]
         fn $create(
-            spMatDescr: *mut $Descr,
+            spMatDescr: *mut cusparseSpMatDescr_t,
             rows: i64,
             cols: i64,
             nnz: i64,
-            offsets: *$access c_void,
-            indices: *$access c_void,
-            values: *$access c_void,
+            offsets: *mut c_void,
+            indices: *mut c_void,
+            values: *mut c_void,
             offsetsType: Enum<cusparseIndexType_t>,
             indicesType: Enum<cusparseIndexType_t>,
             idxBase: Enum<cusparseIndexBase_t>,
@@ -38,13 +38,13 @@ macro_rules! compressed {
         /// Stores everything that a descriptor of this format was created with.
         #[entry]
         fn $get(
-            spMatDescr: $Descr,
+            spMatDescr: cusparseSpMatDescr_t,
             rows: *mut i64,
             cols: *mut i64,
             nnz: *mut i64,
-            offsets: *mut *$access c_void,
-            indices: *mut *$access c_void,
-            values: *mut *$access c_void,
+            offsets: *mut *mut c_void,
+            indices: *mut *mut c_void,
+            values: *mut *mut c_void,
             offsetsType: *mut cusparseIndexType_t,
             indicesType: *mut cusparseIndexType_t,
             idxBase: *mut cusparseIndexBase_t,
@@ -65,8 +65,13 @@ macro_rules! compressed {
                 valueType = CEnum::encode(a.values.ty())?,
             }
         }
-    };
-    (set $Format:ident, $set:ident) => {
+
+        #[entry(read_only)]
+        use $create as $const_create;
+
+        #[entry(read_only)]
+        use $get as $const_get;
+
         /// Points a descriptor of this format at other arrays, and drops its analyses.
         #[entry]
         fn $set(
@@ -85,78 +90,77 @@ macro_rules! compressed {
     };
 }
 
-compressed!(mut cusparseSpMatDescr_t, Csr, Op::NONE, cusparseCreateCsr, cusparseCsrGet);
-compressed!(const cusparseConstSpMatDescr_t, Csr, Op::NONE, cusparseCreateConstCsr, cusparseConstCsrGet);
-compressed!(set Csr, cusparseCsrSetPointers);
-compressed!(mut cusparseSpMatDescr_t, Csc, Op::TRANSPOSE, cusparseCreateCsc, cusparseCscGet);
-compressed!(const cusparseConstSpMatDescr_t, Csc, Op::TRANSPOSE, cusparseCreateConstCsc, cusparseConstCscGet);
-compressed!(set Csc, cusparseCscSetPointers);
+compressed!(Csr, Op::NONE;
+    cusparseCreateCsr, cusparseCsrGet, cusparseCreateConstCsr, cusparseConstCsrGet, cusparseCsrSetPointers);
+compressed!(Csc, Op::TRANSPOSE;
+    cusparseCreateCsc, cusparseCscGet, cusparseCreateConstCsc, cusparseConstCscGet, cusparseCscSetPointers);
 
-macro_rules! coordinate {
-    ($access:tt $Descr:ident: $create:ident, $get:ident, $get_values:ident) => {
-        /// Describes a COO matrix, sorted by row.
-        #[entry]
-        fn $create(
-            spMatDescr: *mut $Descr,
-            rows: i64,
-            cols: i64,
-            nnz: i64,
-            cooRowInd: *$access c_void,
-            cooColInd: *$access c_void,
-            cooValues: *$access c_void,
-            cooIdxType: Enum<cusparseIndexType_t>,
-            idxBase: Enum<cusparseIndexBase_t>,
-            valueType: Enum<cudaDataType>,
-        ) -> Result {
-            let index = cooIdxType.decode()?;
-            let (m, n, nnz) = sizes(rows, cols, nnz, index, index)?;
-            let [rows, columns] = [cooRowInd, cooColInd].map(|indices| indices.array_or_null(index, nnz));
-            let values = cooValues.array_or_null(valueType.decode()?, nnz);
-            let a = Coo::new(m, n, rows, columns, values, idxBase.decode()?);
-            spMatDescr.create(SparseMatrix::new(Storage::Coo(a)))
-        }
-
-        /// Stores everything that a COO descriptor was created with.
-        #[entry]
-        fn $get(
-            spMatDescr: $Descr,
-            rows: *mut i64,
-            cols: *mut i64,
-            nnz: *mut i64,
-            cooRowInd: *mut *$access c_void,
-            cooColInd: *mut *$access c_void,
-            cooValues: *mut *$access c_void,
-            idxType: *mut cusparseIndexType_t,
-            idxBase: *mut cusparseIndexBase_t,
-            valueType: *mut cudaDataType,
-        ) -> Result {
-            let Storage::Coo(a @ Coo { stride: 1, .. }) = spMatDescr.get()?.storage else {
-                return Err(other_format());
-            };
-            outputs! {
-                rows = a.m as i64,
-                cols = a.n as i64,
-                nnz = a.nnz as i64,
-                cooRowInd = a.rows.address(),
-                cooColInd = a.columns.address(),
-                cooValues = a.values.address(),
-                idxType = CEnum::encode(a.rows.ty())?,
-                idxBase = CEnum::encode(a.base)?,
-                valueType = CEnum::encode(a.values.ty())?,
-            }
-        }
-
-        /// Stores the address of the values, in any format.
-        #[entry]
-        fn $get_values(spMatDescr: $Descr, values: *mut *$access c_void) -> Result {
-            values.write(spMatDescr.get()?.storage.values().address())
-        }
-    };
+/// Describes a COO matrix, sorted by row.
+#[entry]
+fn cusparseCreateCoo(
+    spMatDescr: *mut cusparseSpMatDescr_t,
+    rows: i64,
+    cols: i64,
+    nnz: i64,
+    cooRowInd: *mut c_void,
+    cooColInd: *mut c_void,
+    cooValues: *mut c_void,
+    cooIdxType: Enum<cusparseIndexType_t>,
+    idxBase: Enum<cusparseIndexBase_t>,
+    valueType: Enum<cudaDataType>,
+) -> Result {
+    let index = cooIdxType.decode()?;
+    let (m, n, nnz) = sizes(rows, cols, nnz, index, index)?;
+    let [rows, columns] = [cooRowInd, cooColInd].map(|indices| indices.array_or_null(index, nnz));
+    let values = cooValues.array_or_null(valueType.decode()?, nnz);
+    let a = Coo::new(m, n, rows, columns, values, idxBase.decode()?);
+    spMatDescr.create(SparseMatrix::new(Storage::Coo(a)))
 }
 
-coordinate!(mut cusparseSpMatDescr_t: cusparseCreateCoo, cusparseCooGet, cusparseSpMatGetValues);
-coordinate!(const cusparseConstSpMatDescr_t:
-    cusparseCreateConstCoo, cusparseConstCooGet, cusparseConstSpMatGetValues);
+/// Stores everything that a COO descriptor was created with.
+#[entry]
+fn cusparseCooGet(
+    spMatDescr: cusparseSpMatDescr_t,
+    rows: *mut i64,
+    cols: *mut i64,
+    nnz: *mut i64,
+    cooRowInd: *mut *mut c_void,
+    cooColInd: *mut *mut c_void,
+    cooValues: *mut *mut c_void,
+    idxType: *mut cusparseIndexType_t,
+    idxBase: *mut cusparseIndexBase_t,
+    valueType: *mut cudaDataType,
+) -> Result {
+    let Storage::Coo(a @ Coo { stride: 1, .. }) = spMatDescr.get()?.storage else {
+        return Err(other_format());
+    };
+    outputs! {
+        rows = a.m as i64,
+        cols = a.n as i64,
+        nnz = a.nnz as i64,
+        cooRowInd = a.rows.address(),
+        cooColInd = a.columns.address(),
+        cooValues = a.values.address(),
+        idxType = CEnum::encode(a.rows.ty())?,
+        idxBase = CEnum::encode(a.base)?,
+        valueType = CEnum::encode(a.values.ty())?,
+    }
+}
+
+/// Stores the address of the values, in any format.
+#[entry]
+fn cusparseSpMatGetValues(spMatDescr: cusparseSpMatDescr_t, values: *mut *mut c_void) -> Result {
+    values.write(spMatDescr.get()?.storage.values().address())
+}
+
+#[entry(read_only)]
+use cusparseCreateCoo as cusparseCreateConstCoo;
+
+#[entry(read_only)]
+use cusparseCooGet as cusparseConstCooGet;
+
+#[entry(read_only)]
+use cusparseSpMatGetValues as cusparseConstSpMatGetValues;
 
 /// Points a COO descriptor at other arrays, and drops its analyses.
 #[entry]
