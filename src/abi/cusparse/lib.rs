@@ -43,7 +43,7 @@ mod removed;
 mod prelude {
     pub use std::ffi::{c_char, c_int, c_void};
 
-    pub use abi::{Arg, CEnum, Enum, Filled, entry, outputs, require};
+    pub use abi::{Arg, CEnum, Enum, Filled, entry, outputs, require, template};
     pub use engine::*;
 
     pub use crate::boundary::{Status, boundary};

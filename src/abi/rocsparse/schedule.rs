@@ -10,21 +10,44 @@ pub fn may_reuse(analysis: Arg<Enum<rocsparse_analysis_policy>>) -> Result<bool>
     Ok(matches!(analysis.decode()?, rocsparse_analysis_policy_reuse))
 }
 
-/// The body of a `_zero_pivot` entry point.
+#[template]
 pub fn zero_pivot(
-    handle: Arg<rocsparse_handle>,
-    info: Arg<rocsparse_mat_info>,
+    handle: rocsparse_handle,
+    info: rocsparse_mat_info,
+    position: *mut rocsparse_int,
     user: User,
-    position: Arg<*mut rocsparse_int>,
 ) -> Result {
     let (ctx, info) = (handle.get()?, info.get()?);
     let position = position.scalar(ctx)?;
-    schedule::deliver_pivot(ctx, schedule::zero_pivot(ctx, info, user)?, position)
+    schedule::deliver_pivot(ctx, schedule::zero_pivot(ctx, info, user.value())?, position)
 }
 
-/// The body of a `_clear` entry point.
-pub fn clear(handle: Arg<rocsparse_handle>, info: Arg<rocsparse_mat_info>, user: User) -> Result {
+#[template]
+pub fn zero_pivot_with_descr(
+    handle: rocsparse_handle,
+    _descr: rocsparse_mat_descr,
+    info: rocsparse_mat_info,
+    position: *mut rocsparse_int,
+    user: User,
+) -> Result {
+    zero_pivot_body(handle, info, position, user)
+}
+
+#[template]
+pub fn clear(handle: rocsparse_handle, info: rocsparse_mat_info, user: User) -> Result {
     handle.get()?;
-    schedule::clear(info.get()?, user, None);
+    schedule::clear(info.get()?, user.value(), None);
+    Ok(())
+}
+
+#[template]
+pub fn clear_triangle(
+    handle: rocsparse_handle,
+    descr: rocsparse_mat_descr,
+    info: rocsparse_mat_info,
+    user: User,
+) -> Result {
+    let (_, descr, info) = (handle.get()?, descr.get()?, info.get()?);
+    schedule::clear(info, user.value(), Some(descr.traits.triangle));
     Ok(())
 }

@@ -18,10 +18,8 @@ fn rocsparse_csrsort_buffer_size(
 ) -> Result {
     handle.get()?;
     let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
-    report_rows_size(
-        buffer_size,
-        MatDescr::default().pattern((m, n, nnz), csr_row_ptr, csr_col_ind)?,
-    )
+    let a = MatDescr::default().pattern((m, n, nnz), csr_row_ptr, csr_col_ind)?;
+    report_rows_size(buffer_size, a)
 }
 
 /// Sorts the columns within each row, and keeps duplicates in order.
@@ -58,10 +56,8 @@ fn rocsparse_cscsort_buffer_size(
 ) -> Result {
     handle.get()?;
     let (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
-    report_rows_size(
-        buffer_size,
-        MatDescr::default().pattern((n, m, nnz), csc_col_ptr, csc_row_ind)?,
-    )
+    let a = MatDescr::default().pattern((n, m, nnz), csc_col_ptr, csc_row_ind)?;
+    report_rows_size(buffer_size, a)
 }
 
 /// Sorts the rows within each column, and keeps duplicates in order.
@@ -104,25 +100,16 @@ fn rocsparse_coosort_buffer_size(
 
 /// Sorts entries by row and then by column, and keeps duplicates in order. The indices may
 /// have either base. `perm` is as for `rocsparse_csrsort`.
-#[entry]
-fn rocsparse_coosort_by_row(
-    handle: rocsparse_handle,
-    m: rocsparse_int,
-    n: rocsparse_int,
-    nnz: rocsparse_int,
-    coo_row_ind: *mut rocsparse_int,
-    coo_col_ind: *mut rocsparse_int,
-    perm: *mut rocsparse_int,
-    temp_buffer: *mut c_void,
-) -> Result {
-    let (ctx, a) = (handle.get()?, coo((m, n, nnz), coo_row_ind, coo_col_ind)?);
-    sort::coo(ctx, a, permutation(perm, a.nnz), buffer_for(a.nnz, temp_buffer)?)
-}
+#[entry(by = Order::RowMajor)]
+use sort_coo as rocsparse_coosort_by_row;
 
 /// Sorts entries by column and then by row, and keeps duplicates in order. The indices may
 /// have either base. `perm` is as for `rocsparse_csrsort`.
-#[entry]
-fn rocsparse_coosort_by_column(
+#[entry(by = Order::ColumnMajor)]
+use sort_coo as rocsparse_coosort_by_column;
+
+#[template]
+fn sort_coo(
     handle: rocsparse_handle,
     m: rocsparse_int,
     n: rocsparse_int,
@@ -131,9 +118,11 @@ fn rocsparse_coosort_by_column(
     coo_col_ind: *mut rocsparse_int,
     perm: *mut rocsparse_int,
     temp_buffer: *mut c_void,
+    by: Order,
 ) -> Result {
     let (ctx, a) = (handle.get()?, coo((m, n, nnz), coo_row_ind, coo_col_ind)?);
-    sort::coo(ctx, a.transposed(), permutation(perm, a.nnz), buffer_for(a.nnz, temp_buffer)?)
+    let a = if by.value() == Order::RowMajor { a } else { a.transposed() };
+    sort::coo(ctx, a, permutation(perm, a.nnz), buffer_for(a.nnz, temp_buffer)?)
 }
 
 fn report_rows_size(buffer_size: Arg<*mut usize>, a: Csr) -> Result {

@@ -162,38 +162,33 @@ fn cusparseXcsrsm_solve<T: Field>(
     call.solve(alpha.scalar(call.ctx)?, sides)
 }
 
-macro_rules! factorisation {
-    ($(#[$doc:meta])* fn $name:ident => $step:ident) => {
-        $(#[$doc])*
-        #[entry(S, D, C, Z)]
-        fn $name<T: Field>(
-            handle: cusparseHandle_t,
-            trans: Enum<cusparseOperation_t>,
-            m: c_int,
-            descrA: cusparseMatDescr_t,
-            csrValM: *mut T,
-            csrRowPtrA: *const c_int,
-            csrColIndA: *const c_int,
-            info: cusparseSolveAnalysisInfo_t,
-        ) -> Result {
-            let arrays = ((csrValM, T::TYPE), [csrRowPtrA, csrColIndA]);
-            Solve::new(handle, trans, m, descrA, arrays, info)?.$step()
-        }
-    };
-}
+/// Replaces A, whose rows are sorted, by F, where op(F) holds L and U, whose product equals op(A)
+/// on its pattern. L's unit diagonal is not stored. What depends on a missing or zero pivot is Inf
+/// or NaN.
+#[entry(S, D, C, Z, is_cholesky = false)]
+use factorise as cusparseXcsrilu0;
 
-factorisation! {
-    /// Replaces A, whose rows are sorted, by F, where op(F) holds L and U, whose product equals op(A)
-    /// on its pattern. L's unit diagonal is not stored. What depends on a missing or zero pivot is Inf
-    /// or NaN.
-    fn cusparseXcsrilu0 => ilu0
-}
+/// Replaces the triangle that `descrA` names, of a Hermitian A with sorted rows, by L or by L^H,
+/// where L * L^H equals A on that pattern. Every `trans` gives the same values. A pivot whose square
+/// is negative is NaN.
+#[entry(S, D, C, Z, is_cholesky = true)]
+use factorise as cusparseXcsric0;
 
-factorisation! {
-    /// Replaces the triangle that `descrA` names, of a Hermitian A with sorted rows, by L or by L^H,
-    /// where L * L^H equals A on that pattern. Every `trans` gives the same values. A pivot whose square
-    /// is negative is NaN.
-    fn cusparseXcsric0 => ic0
+#[template]
+fn factorise<T: Field>(
+    handle: cusparseHandle_t,
+    trans: Enum<cusparseOperation_t>,
+    m: c_int,
+    descrA: cusparseMatDescr_t,
+    csrValM: *mut T,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    info: cusparseSolveAnalysisInfo_t,
+    is_cholesky: bool,
+) -> Result {
+    let arrays = ((csrValM, T::TYPE), [csrRowPtrA, csrColIndA]);
+    let Solve { ctx, solver, op, a, descr } = Solve::new(handle, trans, m, descrA, arrays, info)?;
+    if is_cholesky.value() { solver.ic0(ctx, descr.triangle, a) } else { solver.ilu0(ctx, op, a) }
 }
 
 /// `cusparseScsrilu0` with the types as arguments. 16-bit floats are computed in 32 bits.
@@ -213,7 +208,7 @@ fn cusparseCsrilu0Ex(
     let arrays = ((csrValM, csrValMtype.decode()?), [csrRowPtrA, csrColIndA]);
     let call = Solve::new(handle, trans, m, descrA, arrays, info)?;
     executes(executiontype, call.a.values.ty())?;
-    call.ilu0()
+    call.solver.ilu0(call.ctx, call.op, call.a)
 }
 
 /// The checked arguments of a call that follows an analysis.
@@ -241,14 +236,6 @@ impl<'a> Solve<'a> {
 
     fn solve(&self, alpha: Scalar, sides: [Dense; 2]) -> Result {
         self.solver.solve(self.ctx, (self.op, self.a, self.descr.traits()), alpha, sides)
-    }
-
-    fn ilu0(&self) -> Result {
-        self.solver.ilu0(self.ctx, self.op, self.a)
-    }
-
-    fn ic0(&self) -> Result {
-        self.solver.ic0(self.ctx, self.descr.triangle, self.a)
     }
 }
 

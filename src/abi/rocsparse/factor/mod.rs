@@ -23,23 +23,14 @@ struct Matrix<'a, P> {
 }
 
 impl<'a, P: Pointer<Target: Field>> Matrix<'a, P> {
-    fn csr(
+    fn new(
         descr: Arg<'a, rocsparse_mat_descr>,
         sizes: [Arg<'a, rocsparse_int>; 2],
         values: Arg<'a, P>,
         indices: [Arg<'a, *const rocsparse_int>; 2],
+        blocks: Option<(Arg<'a, Enum<rocsparse_direction>>, Arg<'a, rocsparse_int>)>,
     ) -> Self {
-        Self { descr, sizes, values, indices, blocks: None }
-    }
-
-    fn bsr(
-        descr: Arg<'a, rocsparse_mat_descr>,
-        sizes: [Arg<'a, rocsparse_int>; 2],
-        values: Arg<'a, P>,
-        indices: [Arg<'a, *const rocsparse_int>; 2],
-        blocks: (Arg<'a, Enum<rocsparse_direction>>, Arg<'a, rocsparse_int>),
-    ) -> Self {
-        Self { descr, sizes, values, indices, blocks: Some(blocks) }
+        Self { descr, sizes, values, indices, blocks }
     }
 
     /// `None` if it has no rows.

@@ -5,7 +5,7 @@ use engine::schedule::{Triangular, User};
 use engine::{iterative, schedule};
 
 use crate::prelude::*;
-use crate::schedule::{may_reuse, zero_pivot};
+use crate::schedule::{self as queries, may_reuse};
 
 const USER: User = User::IterativeSolve;
 
@@ -107,27 +107,12 @@ fn improve<T: Field>(
 }
 
 /// As `rocsparse_csrsv_zero_pivot`, for csritsv.
-#[entry]
-fn rocsparse_csritsv_zero_pivot(
-    handle: rocsparse_handle,
-    _descr: rocsparse_mat_descr,
-    info: rocsparse_mat_info,
-    position: *mut rocsparse_int,
-) -> Result {
-    zero_pivot(handle, info, USER, position)
-}
+#[entry(user = USER)]
+use queries::zero_pivot_with_descr as rocsparse_csritsv_zero_pivot;
 
 /// Frees the analyses of csritsv in `info` for the triangle that `descr` names.
-#[entry]
-fn rocsparse_csritsv_clear(
-    handle: rocsparse_handle,
-    descr: rocsparse_mat_descr,
-    info: rocsparse_mat_info,
-) -> Result {
-    let (_, descr, info) = (handle.get()?, descr.get()?, info.get()?);
-    schedule::clear(info, USER, Some(descr.traits.triangle));
-    Ok(())
-}
+#[entry(user = USER)]
+use queries::clear_triangle as rocsparse_csritsv_clear;
 
 /// As `rocsparse_scsritsv_solve`, for a CSR descriptor, which keeps the analysis. The tolerance and
 /// the history have the real type of `compute_type`. Blocks.

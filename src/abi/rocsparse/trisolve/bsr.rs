@@ -5,7 +5,7 @@ use engine::trisolve::column;
 
 use super::{Solve, columns, policies, report_buffer_size};
 use crate::prelude::*;
-use crate::schedule::{clear, zero_pivot};
+use crate::schedule;
 
 /// The size of the buffer that `rocsparse_sbsrsv_solve` needs.
 #[entry(s, d, c, z)]
@@ -92,20 +92,12 @@ fn rocsparse_Xbsrsv_solve<T: Field>(
 }
 
 /// As `rocsparse_csrsv_zero_pivot`, for bsrsv. The position is a block row.
-#[entry]
-fn rocsparse_bsrsv_zero_pivot(
-    handle: rocsparse_handle,
-    info: rocsparse_mat_info,
-    position: *mut rocsparse_int,
-) -> Result {
-    zero_pivot(handle, info, User::BlockVectorSolve, position)
-}
+#[entry(user = User::BlockVectorSolve)]
+use schedule::zero_pivot as rocsparse_bsrsv_zero_pivot;
 
 /// Frees the analyses of bsrsv in `info`. Routines that share one keep it.
-#[entry]
-fn rocsparse_bsrsv_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
-    clear(handle, info, User::BlockVectorSolve)
-}
+#[entry(user = User::BlockVectorSolve)]
+use schedule::clear as rocsparse_bsrsv_clear;
 
 /// The size of the buffer that `rocsparse_sbsrsm_solve` needs. It does not depend on `nrhs`.
 #[entry(s, d, c, z)]
@@ -211,20 +203,12 @@ fn rocsparse_Xbsrsm_solve<T: Field>(
 }
 
 /// As `rocsparse_csrsv_zero_pivot`, for bsrsm. The position is a block row.
-#[entry]
-fn rocsparse_bsrsm_zero_pivot(
-    handle: rocsparse_handle,
-    info: rocsparse_mat_info,
-    position: *mut rocsparse_int,
-) -> Result {
-    zero_pivot(handle, info, User::BlockMatrixSolve, position)
-}
+#[entry(user = User::BlockMatrixSolve)]
+use schedule::zero_pivot as rocsparse_bsrsm_zero_pivot;
 
 /// Frees the analyses of bsrsm in `info`. Routines that share one keep it.
-#[entry]
-fn rocsparse_bsrsm_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
-    clear(handle, info, User::BlockMatrixSolve)
-}
+#[entry(user = User::BlockMatrixSolve)]
+use schedule::clear as rocsparse_bsrsm_clear;
 
 fn square(
     dir: Arg<Enum<rocsparse_direction>>,

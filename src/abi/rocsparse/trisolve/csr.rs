@@ -1,12 +1,11 @@
 //! csrsv and csrsm.
 
-use engine::schedule;
 use engine::schedule::User;
 use engine::trisolve::column;
 
 use super::{Solve, columns, policies, report_buffer_size};
 use crate::prelude::*;
-use crate::schedule::{clear, zero_pivot};
+use crate::schedule;
 
 /// The size of the buffer that `rocsparse_scsrsv_solve` needs.
 #[entry(s, d, c, z)]
@@ -83,28 +82,12 @@ fn rocsparse_Xcsrsv_solve<T: Field>(
 /// Stores the first row, in A's index base, at which the last analysis found no diagonal entry, or the
 /// last solve a missing or zero one, and returns `rocsparse_status_zero_pivot`. If there is none, it
 /// stores -1. Blocks.
-#[entry]
-fn rocsparse_csrsv_zero_pivot(
-    handle: rocsparse_handle,
-    _descr: rocsparse_mat_descr,
-    info: rocsparse_mat_info,
-    position: *mut rocsparse_int,
-) -> Result {
-    zero_pivot(handle, info, User::VectorSolve, position)
-}
+#[entry(user = User::VectorSolve)]
+use schedule::zero_pivot_with_descr as rocsparse_csrsv_zero_pivot;
 
 /// Frees the analyses of csrsv for the triangle that `descr` names. Routines that share one keep it.
-#[entry]
-fn rocsparse_csrsv_clear(
-    handle: rocsparse_handle,
-    descr: rocsparse_mat_descr,
-    info: rocsparse_mat_info,
-) -> Result {
-    handle.get()?;
-    let triangle = descr.get()?.traits.triangle;
-    schedule::clear(info.get()?, User::VectorSolve, Some(triangle));
-    Ok(())
-}
+#[entry(user = User::VectorSolve)]
+use schedule::clear_triangle as rocsparse_csrsv_clear;
 
 /// The size of the buffer that `rocsparse_scsrsm_solve` needs. It does not depend on `nrhs`.
 #[entry(s, d, c, z)]
@@ -210,17 +193,9 @@ fn rocsparse_Xcsrsm_solve<T: Field>(
 }
 
 /// As `rocsparse_csrsv_zero_pivot`, for csrsm.
-#[entry]
-fn rocsparse_csrsm_zero_pivot(
-    handle: rocsparse_handle,
-    info: rocsparse_mat_info,
-    position: *mut rocsparse_int,
-) -> Result {
-    zero_pivot(handle, info, User::MatrixSolve, position)
-}
+#[entry(user = User::MatrixSolve)]
+use schedule::zero_pivot as rocsparse_csrsm_zero_pivot;
 
 /// Frees the analyses of csrsm in `info`. Routines that share one keep it.
-#[entry]
-fn rocsparse_csrsm_clear(handle: rocsparse_handle, info: rocsparse_mat_info) -> Result {
-    clear(handle, info, User::MatrixSolve)
-}
+#[entry(user = User::MatrixSolve)]
+use schedule::clear as rocsparse_csrsm_clear;
