@@ -1,9 +1,6 @@
 //! Conversions among CSR, BSR and GEBSR.
 
-use abi::reblock::{
-    Uncounted, block_shape, count_from_csr, count_nothing, from_csr, offsets_only, to_csr,
-};
-use abi::write_empty_offsets;
+use abi::reblock::{Conversion, block_shape};
 use engine::convert::reblock;
 use engine::primitives;
 
@@ -25,8 +22,8 @@ fn cusparseXcsr2bsrNnz(
     bsrRowPtrC: *mut c_int,
     nnzTotalDevHostPtr: *mut c_int,
 ) -> Result {
-    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [blockDim; 2])?;
-    job.count_blocks(csrRowPtrA, csrColIndA, bsrRowPtrC, nnzTotalDevHostPtr)
+    let job = begin(handle, dirA, [m, n], [descrA, descrC], [blockDim; 2])?;
+    job.count_blocks([csrRowPtrA, csrColIndA], bsrRowPtrC, nnzTotalDevHostPtr)
 }
 
 /// Converts CSR to BSR, given the offsets from `cusparseXcsr2bsrNnz`. Zeros fill the blocks, and
@@ -47,7 +44,7 @@ fn cusparseXcsr2bsr<T: Field>(
     bsrRowPtrC: *mut c_int,
     bsrColIndC: *mut c_int,
 ) -> Result {
-    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [blockDim; 2])?;
+    let job = begin(handle, dirA, [m, n], [descrA, descrC], [blockDim; 2])?;
     job.make_blocks((csrValA, csrRowPtrA, csrColIndA), (bsrValC, bsrRowPtrC, bsrColIndC))
 }
 
@@ -90,8 +87,8 @@ fn cusparseXcsr2gebsrNnz(
     nnzTotalDevHostPtr: *mut c_int,
     _pBuffer: *mut c_void,
 ) -> Result {
-    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [rowBlockDim, colBlockDim])?;
-    job.count_blocks(csrRowPtrA, csrColIndA, bsrRowPtrC, nnzTotalDevHostPtr)
+    let job = begin(handle, dirA, [m, n], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+    job.count_blocks([csrRowPtrA, csrColIndA], bsrRowPtrC, nnzTotalDevHostPtr)
 }
 
 /// Converts CSR to GEBSR, given the offsets from `cusparseXcsr2gebsrNnz`. Zeros fill the blocks,
@@ -114,7 +111,7 @@ fn cusparseXcsr2gebsr<T: Field>(
     colBlockDim: c_int,
     _pBuffer: *mut c_void,
 ) -> Result {
-    let job = Job::new(handle, dirA, [m, n], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+    let job = begin(handle, dirA, [m, n], [descrA, descrC], [rowBlockDim, colBlockDim])?;
     job.make_blocks((csrValA, csrRowPtrA, csrColIndA), (bsrValC, bsrRowPtrC, bsrColIndC))
 }
 
@@ -137,7 +134,7 @@ fn cusparseXbsr2csr<T: Field>(
     csrRowPtrC: *mut c_int,
     csrColIndC: *mut c_int,
 ) -> Result {
-    let job = Job::new(handle, dirA, [mb, nb], [descrA, descrC], [blockDim; 2])?;
+    let job = begin(handle, dirA, [mb, nb], [descrA, descrC], [blockDim; 2])?;
     job.expand_blocks((bsrValA, bsrRowPtrA, bsrColIndA), (csrValC, csrRowPtrC, csrColIndC))
 }
 
@@ -161,7 +158,7 @@ fn cusparseXgebsr2csr<T: Field>(
     csrRowPtrC: *mut c_int,
     csrColIndC: *mut c_int,
 ) -> Result {
-    let job = Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+    let job = begin(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDim, colBlockDim])?;
     job.expand_blocks((bsrValA, bsrRowPtrA, bsrColIndA), (csrValC, csrRowPtrC, csrColIndC))
 }
 
@@ -185,8 +182,8 @@ mod pattern {
         csrRowPtrC: *mut c_int,
         csrColIndC: *mut c_int,
     ) -> Result {
-        let Job { ctx, from, to, m: mb, n: nb, shape } =
-            Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDim, colBlockDim])?;
+        let Conversion { ctx, from, to, m: mb, n: nb, shape } =
+            begin(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDim, colBlockDim])?;
         let nnzb = primitives::stored_entries(ctx, abi::row_offsets(mb, bsrRowPtrA)?, from.base)?;
         let a = Bsr { blocks: from.pattern((mb, nb, nnzb), bsrRowPtrA, bsrColIndA)?, shape };
         let sizes = (mb * shape.height, nb * shape.width, nnzb.saturating_mul(shape.area()));
@@ -240,17 +237,11 @@ fn cusparseXgebsr2gebsrNnz(
     nnzTotalDevHostPtr: *mut c_int,
     _pBuffer: *mut c_void,
 ) -> Result {
-    let Job { ctx, from, to, m: mb, n: nb, shape } =
-        Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDimA, colBlockDimA])?;
-    let (nnzb, to_shape) = (nnzb.size()?, block_shape(rowBlockDimC, colBlockDimC, 1, shape.order)?);
-    let sizes = to_shape.covering(mb * shape.height, nb * shape.width);
-    if mb == 0 || nb == 0 || nnzb == 0 {
-        return count_nothing(ctx, to, sizes.0, bsrRowPtrC, nnzTotalDevHostPtr);
-    }
-    let a = Bsr { blocks: from.pattern((mb, nb, nnzb), bsrRowPtrA, bsrColIndA)?, shape };
-    let (c, total) =
-        (offsets_only(to, sizes, to_shape, bsrRowPtrC)?, nnzTotalDevHostPtr.scalar(ctx)?);
-    primitives::deliver_integer(ctx, reblock::count_from_bsr(ctx, a, c)? as i64, total)
+    let job = begin(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDimA, colBlockDimA])?;
+    let (nnzb, shape) =
+        (nnzb.size()?, block_shape(rowBlockDimC, colBlockDimC, 1, job.shape.order)?);
+    let a = (nnzb, bsrRowPtrA, bsrColIndA);
+    job.count_reblocked(a, (shape, bsrRowPtrC), nnzTotalDevHostPtr, Ok(()))
 }
 
 /// Converts GEBSR to another block size, given the offsets from `cusparseXgebsr2gebsrNnz`. C has a
@@ -276,78 +267,26 @@ fn cusparseXgebsr2gebsr<T: Field>(
     colBlockDimC: c_int,
     _pBuffer: *mut c_void,
 ) -> Result {
-    let Job { ctx, from, to, m: mb, n: nb, shape } =
-        Job::new(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDimA, colBlockDimA])?;
-    let (nnzb, to_shape) = (nnzb.size()?, block_shape(rowBlockDimC, colBlockDimC, 1, shape.order)?);
-    if mb == 0 || nb == 0 || nnzb == 0 {
+    let job = begin(handle, dirA, [mb, nb], [descrA, descrC], [rowBlockDimA, colBlockDimA])?;
+    let (nnzb, shape) =
+        (nnzb.size()?, block_shape(rowBlockDimC, colBlockDimC, 1, job.shape.order)?);
+    if nnzb == 0 {
         return Ok(());
     }
-    let a = from.bsr((mb, nb, nnzb), shape, bsrValA, bsrRowPtrA, bsrColIndA)?;
-    let sizes = to_shape.covering(mb * shape.height, nb * shape.width);
-    let c = Uncounted::new(to, sizes, bsrValC, bsrRowPtrC, bsrColIndC)?;
-    reblock::from_bsr(ctx, a, Bsr { blocks: c.count(ctx, to_shape.area())?, shape: to_shape })
+    let (a, c) = ((bsrValA, bsrRowPtrA, bsrColIndA), (bsrValC, bsrRowPtrC, bsrColIndC));
+    job.reblock((nnzb, a), (shape, c), Ok(()))
 }
 
-/// Values, offsets and columns.
-type Input<'a, T> = (Arg<'a, *const T>, Arg<'a, *const c_int>, Arg<'a, *const c_int>);
-type Output<'a, T> = (Arg<'a, *mut T>, Arg<'a, *mut c_int>, Arg<'a, *mut c_int>);
-
-/// The checked arguments with which every conversion begins.
-struct Job<'a> {
-    ctx: &'a Context,
-    from: &'a MatDescr,
-    to: &'a MatDescr,
-    /// A's rows and columns, of blocks if it has them.
-    m: usize,
-    n: usize,
-    shape: BlockShape,
-}
-
-impl<'a> Job<'a> {
-    fn new(
-        handle: Arg<'a, cusparseHandle_t>,
-        dir: Arg<'a, Enum<cusparseDirection_t>>,
-        [m, n]: [Arg<'a, c_int>; 2],
-        [from, to]: [Arg<'a, cusparseMatDescr_t>; 2],
-        [height, width]: [Arg<'a, c_int>; 2],
-    ) -> Result<Self> {
-        let (ctx, from, to) = (initialized(handle)?.get()?, from.get()?, to.get()?);
-        from.require_general().and(to.require_general())?;
-        let shape = block_shape(height, width, 1, dir.decode()?)?;
-        Ok(Self { ctx, from, to, m: m.size()?, n: n.size()?, shape })
-    }
-
-    fn count_blocks(
-        self,
-        offsets: Arg<*const c_int>,
-        columns: Arg<*const c_int>,
-        to_offsets: Arg<*mut c_int>,
-        total: Arg<*mut c_int>,
-    ) -> Result {
-        let Self { ctx, from, to, m, n, shape } = self;
-        if m == 0 || n == 0 {
-            return count_nothing(ctx, to, m.div_ceil(shape.height), to_offsets, total);
-        }
-        count_from_csr(ctx, (from, m, n, offsets, columns), (to, shape, to_offsets), total)
-    }
-
-    fn make_blocks<T: Element>(self, a: Input<T>, c: Output<T>) -> Result {
-        let Self { ctx, from, to, m, n, shape } = self;
-        if m == 0 || n == 0 {
-            return Ok(());
-        }
-        let a = Uncounted::new(from, (m, n), a.0, a.1, a.2)?;
-        let c = Uncounted::new(to, shape.covering(m, n), c.0, c.1, c.2)?;
-        from_csr(ctx, a, shape, c)
-    }
-
-    fn expand_blocks<T: Element>(self, a: Input<T>, c: Output<T>) -> Result {
-        let Self { ctx, from, to, m: mb, n: nb, shape } = self;
-        let (m, n) = (mb * shape.height, nb * shape.width);
-        if m == 0 || n == 0 {
-            return write_empty_offsets(ctx, c.1, m, to.base);
-        }
-        let a = Uncounted::new(from, (mb, nb), a.0, a.1, a.2)?;
-        to_csr(ctx, a, shape, Uncounted::new(to, (m, n), c.0, c.1, c.2)?)
-    }
+/// The checks with which every conversion begins.
+fn begin<'a>(
+    handle: Arg<'a, cusparseHandle_t>,
+    dir: Arg<'a, Enum<cusparseDirection_t>>,
+    [m, n]: [Arg<'a, c_int>; 2],
+    [from, to]: [Arg<'a, cusparseMatDescr_t>; 2],
+    [height, width]: [Arg<'a, c_int>; 2],
+) -> Result<Conversion<'a, MatDescr>> {
+    let (ctx, from, to) = (initialized(handle)?.get()?, from.get()?, to.get()?);
+    from.require_general().and(to.require_general())?;
+    let shape = block_shape(height, width, 1, dir.decode()?)?;
+    Ok(Conversion { ctx, from, to, m: m.size()?, n: n.size()?, shape })
 }

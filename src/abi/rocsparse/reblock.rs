@@ -2,11 +2,8 @@
 
 #![allow(non_snake_case, reason = "the parameters have their C names")]
 
-use abi::reblock::{
-    Uncounted, block_shape, count_from_csr, count_nothing, from_csr, offsets_only, to_csr,
-};
+use abi::reblock::{Conversion, Uncounted, block_shape};
 use engine::convert::reblock;
-use engine::primitives;
 
 use crate::prelude::*;
 
@@ -26,13 +23,8 @@ fn rocsparse_csr2bsr_nnz(
     bsr_row_ptr: *mut rocsparse_int,
     bsr_nnz: *mut rocsparse_int,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
-    let (m, n, shape) = (m.size()?, n.size()?, BlockShape::square(block_dim.at_least(1)?, order));
-    if m == 0 || n == 0 {
-        return count_nothing(ctx, to, m.div_ceil(shape.height), bsr_row_ptr, bsr_nnz);
-    }
-    count_from_csr(ctx, (from, m, n, csr_row_ptr, csr_col_ind), (to, shape, bsr_row_ptr), bsr_nnz)
+    let job = begin(handle, dir, [m, n], [csr_descr, bsr_descr], [block_dim; 2], 1)?;
+    job.count_blocks([csr_row_ptr, csr_col_ind], bsr_row_ptr, bsr_nnz)
 }
 
 /// Converts CSR to BSR, given the offsets from `rocsparse_csr2bsr_nnz`. Zeros fill the blocks, and
@@ -53,15 +45,8 @@ fn rocsparse_Xcsr2bsr<T: Field>(
     bsr_row_ptr: *mut rocsparse_int,
     bsr_col_ind: *mut rocsparse_int,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
-    let (m, n, shape) = (m.size()?, n.size()?, BlockShape::square(block_dim.at_least(1)?, order));
-    if m == 0 || n == 0 {
-        return Ok(());
-    }
-    let a = Uncounted::new(from, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
-    let c = Uncounted::new(to, shape.covering(m, n), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    from_csr(ctx, a, shape, c)
+    let job = begin(handle, dir, [m, n], [csr_descr, bsr_descr], [block_dim; 2], 1)?;
+    job.make_blocks((csr_val, csr_row_ptr, csr_col_ind), (bsr_val, bsr_row_ptr, bsr_col_ind))
 }
 
 /// Sets the diagonal to `value` in the rows from m on, which pad an m by m matrix to whole blocks.
@@ -111,11 +96,8 @@ fn rocsparse_Xcsr2gebsr_buffer_size<T: Field>(
     handle.get()?;
     let (descr, order) = (csr_descr.get()?, dir.decode()?);
     descr.require_sorted()?;
-    let (m, n, shape) = (
-        m.size()?,
-        n.size()?,
-        block_shape(row_block_dim, col_block_dim, release::least_block_dim(), order)?,
-    );
+    let (m, n) = (m.size()?, n.size()?);
+    let shape = block_shape(row_block_dim, col_block_dim, release::least_block_dim(), order)?;
     if m > 0 && n > 0 && shape.area() > 0 {
         Uncounted::new(descr, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
     }
@@ -140,20 +122,12 @@ fn rocsparse_csr2gebsr_nnz(
     bsr_nnz_devhost: *mut rocsparse_int,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
-    let (m, n, shape) = (
-        m.size()?,
-        n.size()?,
-        block_shape(row_block_dim, col_block_dim, release::least_block_dim(), order)?,
-    );
-    if m == 0 || n == 0 || shape.area() == 0 {
-        let mb = if shape.area() == 0 { 0 } else { m.div_ceil(shape.height) };
-        return count_nothing(ctx, to, mb, bsr_row_ptr, bsr_nnz_devhost);
+    let (dims, least) = ([row_block_dim, col_block_dim], release::least_block_dim());
+    let job = begin(handle, dir, [m, n], [csr_descr, bsr_descr], dims, least)?;
+    if !job.is_empty() {
+        check_buffer(job.shape, temp_buffer)?;
     }
-    check_buffer(shape, temp_buffer)?;
-    let a = (from, m, n, csr_row_ptr, csr_col_ind);
-    count_from_csr(ctx, a, (to, shape, bsr_row_ptr), bsr_nnz_devhost)
+    job.count_blocks([csr_row_ptr, csr_col_ind], bsr_row_ptr, bsr_nnz_devhost)
 }
 
 /// Converts CSR to GEBSR, given the offsets from `rocsparse_csr2gebsr_nnz`. Zeros fill the blocks,
@@ -176,20 +150,12 @@ fn rocsparse_Xcsr2gebsr<T: Field>(
     col_block_dim: rocsparse_int,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(csr_descr, bsr_descr, dir)?;
-    let (m, n, shape) = (
-        m.size()?,
-        n.size()?,
-        block_shape(row_block_dim, col_block_dim, release::least_block_dim(), order)?,
-    );
-    if m == 0 || n == 0 || shape.area() == 0 {
-        return Ok(());
+    let (dims, least) = ([row_block_dim, col_block_dim], release::least_block_dim());
+    let job = begin(handle, dir, [m, n], [csr_descr, bsr_descr], dims, least)?;
+    if !job.is_empty() {
+        check_buffer(job.shape, temp_buffer)?;
     }
-    check_buffer(shape, temp_buffer)?;
-    let a = Uncounted::new(from, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
-    let c = Uncounted::new(to, shape.covering(m, n), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    from_csr(ctx, a, shape, c)
+    job.make_blocks((csr_val, csr_row_ptr, csr_col_ind), (bsr_val, bsr_row_ptr, bsr_col_ind))
 }
 
 /// Converts BSR to CSR. Every element of a block becomes an entry, even a zero. A result too
@@ -211,18 +177,8 @@ fn rocsparse_Xbsr2csr<T: Field>(
     csr_row_ptr: *mut rocsparse_int,
     csr_col_ind: *mut rocsparse_int,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(bsr_descr, csr_descr, dir)?;
-    let (mb, nb, shape) =
-        (mb.size()?, nb.size()?, BlockShape::square(block_dim.at_least(1)?, order));
-    let (m, n) = (mb * shape.height, nb * shape.width);
-    if m == 0 || n == 0 {
-        return write_empty_offsets(ctx, csr_row_ptr, m, to.base);
-    }
-    let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    let c = Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
-    general(from, to)?;
-    to_csr(ctx, a, shape, c)
+    let job = begin(handle, dir, [mb, nb], [bsr_descr, csr_descr], [block_dim; 2], 1)?;
+    job.expand_blocks((bsr_val, bsr_row_ptr, bsr_col_ind), (csr_val, csr_row_ptr, csr_col_ind))
 }
 
 /// Converts GEBSR to CSR. Every element of a block becomes an entry, even a zero. A result too
@@ -245,18 +201,9 @@ fn rocsparse_Xgebsr2csr<T: Field>(
     csr_row_ptr: *mut rocsparse_int,
     csr_col_ind: *mut rocsparse_int,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(bsr_descr, csr_descr, dir)?;
-    let (mb, nb, shape) =
-        (mb.size()?, nb.size()?, block_shape(row_block_dim, col_block_dim, 1, order)?);
-    let (m, n) = (mb * shape.height, nb * shape.width);
-    if m == 0 || n == 0 {
-        return write_empty_offsets(ctx, csr_row_ptr, m, to.base);
-    }
-    let a = Uncounted::new(from, (mb, nb), bsr_val, bsr_row_ptr, bsr_col_ind)?;
-    let c = Uncounted::new(to, (m, n), csr_val, csr_row_ptr, csr_col_ind)?;
-    general(from, to)?;
-    to_csr(ctx, a, shape, c)
+    let dims = [row_block_dim, col_block_dim];
+    let job = begin(handle, dir, [mb, nb], [bsr_descr, csr_descr], dims, 1)?;
+    job.expand_blocks((bsr_val, bsr_row_ptr, bsr_col_ind), (csr_val, csr_row_ptr, csr_col_ind))
 }
 
 /// The size of the buffer for `rocsparse_gebsr2gebsr_nnz` and `rocsparse_Xgebsr2gebsr`.
@@ -314,19 +261,13 @@ fn rocsparse_gebsr2gebsr_nnz(
     if release::GEBSR2GEBSR_NEEDS_SORTED {
         from.require_sorted().and(to.require_sorted())?;
     }
-    let (mb, nb, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);
+    let (m, n, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);
     let shape = block_shape(row_block_dim_A, col_block_dim_A, 1, order)?;
     let to_shape = block_shape(row_block_dim_C, col_block_dim_C, 1, order)?;
-    let (to_mb, to_nb) = to_shape.covering(mb * shape.height, nb * shape.width);
-    if mb == 0 || nb == 0 || nnzb == 0 {
-        return count_nothing(ctx, to, to_mb, bsr_row_ptr_C, nnz_total_dev_host_ptr);
-    }
-    let a = Bsr { blocks: from.pattern((mb, nb, nnzb), bsr_row_ptr_A, bsr_col_ind_A)?, shape };
-    let c = offsets_only(to, (to_mb, to_nb), to_shape, bsr_row_ptr_C)?;
-    let total = nnz_total_dev_host_ptr.scalar(ctx)?;
-    check_buffer(to_shape, temp_buffer)?;
-    general(from, to)?;
-    primitives::deliver_integer(ctx, reblock::count_from_bsr(ctx, a, c)? as i64, total)
+    let (job, buffer) =
+        (Conversion { ctx, from, to, m, n, shape }, check_buffer(to_shape, temp_buffer));
+    let a = (nnzb, bsr_row_ptr_A, bsr_col_ind_A);
+    job.count_reblocked(a, (to_shape, bsr_row_ptr_C), nnz_total_dev_host_ptr, buffer)
 }
 
 /// Converts GEBSR to another block size, given the offsets from `rocsparse_gebsr2gebsr_nnz`. C has
@@ -352,32 +293,30 @@ fn rocsparse_Xgebsr2gebsr<T: Field>(
     col_block_dim_C: rocsparse_int,
     temp_buffer: *mut c_void,
 ) -> Result {
-    let ctx = handle.get()?;
-    let (from, to, order) = sorted(descr_A, descr_C, dir)?;
-    let (mb, nb, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);
+    let (ctx, from, to, order) = (handle.get()?, descr_A.get()?, descr_C.get()?, dir.decode()?);
+    from.require_sorted().and(to.require_sorted())?;
+    let (m, n, nnzb) = (mb.size()?, nb.size()?, nnzb.size()?);
     let shape = block_shape(row_block_dim_A, col_block_dim_A, 1, order)?;
     let to_shape = block_shape(row_block_dim_C, col_block_dim_C, 1, order)?;
-    if mb == 0 || nb == 0 {
-        return Ok(());
-    }
-    let a = from.bsr((mb, nb, nnzb), shape, bsr_val_A, bsr_row_ptr_A, bsr_col_ind_A)?;
-    let sizes = to_shape.covering(mb * shape.height, nb * shape.width);
-    let c = Uncounted::new(to, sizes, bsr_val_C, bsr_row_ptr_C, bsr_col_ind_C)?;
-    check_buffer(to_shape, temp_buffer)?;
-    general(from, to)?;
-    reblock::from_bsr(ctx, a, Bsr { blocks: c.count(ctx, to_shape.area())?, shape: to_shape })
+    let (job, buffer) =
+        (Conversion { ctx, from, to, m, n, shape }, check_buffer(to_shape, temp_buffer));
+    let a = (nnzb, (bsr_val_A, bsr_row_ptr_A, bsr_col_ind_A));
+    job.reblock(a, (to_shape, (bsr_val_C, bsr_row_ptr_C, bsr_col_ind_C)), buffer)
 }
 
-/// The checks with which most of these routines begin.
-fn sorted<'a>(
-    from: Arg<'a, rocsparse_mat_descr>,
-    to: Arg<'a, rocsparse_mat_descr>,
+/// The checks with which most of these routines begin. A block's sides must be at least `least`.
+fn begin<'a>(
+    handle: Arg<'a, rocsparse_handle>,
     dir: Arg<'a, Enum<rocsparse_direction>>,
-) -> Result<(&'a MatDescr, &'a MatDescr, Order)> {
-    let (from, to, order) = (from.get()?, to.get()?, dir.decode()?);
-    from.require_sorted()?;
-    to.require_sorted()?;
-    Ok((from, to, order))
+    [m, n]: [Arg<'a, rocsparse_int>; 2],
+    [from, to]: [Arg<'a, rocsparse_mat_descr>; 2],
+    [height, width]: [Arg<'a, rocsparse_int>; 2],
+    least: usize,
+) -> Result<Conversion<'a, MatDescr>> {
+    let (ctx, from, to, order) = (handle.get()?, from.get()?, to.get()?, dir.decode()?);
+    from.require_sorted().and(to.require_sorted())?;
+    let (m, n, shape) = (m.size()?, n.size()?, block_shape(height, width, least, order)?);
+    Ok(Conversion { ctx, from, to, m, n, shape })
 }
 
 /// No buffer is used, but release 6 insists on one where it would need it: for tall blocks.
@@ -386,8 +325,4 @@ fn check_buffer(result: BlockShape, temp_buffer: Arg<*mut c_void>) -> Result {
         require!(temp_buffer);
     }
     release::unused_buffer(temp_buffer)
-}
-
-fn general(from: &MatDescr, to: &MatDescr) -> Result {
-    from.require_general().and(to.require_general())
 }
