@@ -68,6 +68,20 @@ pub trait Legacy {
         let values = values.array(sizes.2.saturating_mul(shape.area()))?;
         Ok(Bsr { blocks: Csr { values, ..self.pattern(sizes, offsets, columns)? }, shape })
     }
+
+    /// A CSR matrix of m by m, or with a `shape`, one of blocks.
+    fn square<T: Element>(
+        &self,
+        (m, nnz): (usize, usize),
+        shape: Option<BlockShape>,
+        values: Arg<impl Pointer<Target = T>>,
+        [offsets, columns]: [Arg<*const i32>; 2],
+    ) -> Result<Storage<'static>> {
+        match shape {
+            None => self.csr((m, m, nnz), values, offsets, columns).map(Storage::Csr),
+            Some(shape) => self.bsr((m, m, nnz), shape, values, offsets, columns).map(Storage::Bsr),
+        }
+    }
 }
 
 /// The offsets of m rows, which may be null if there are none.

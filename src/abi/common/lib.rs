@@ -4,6 +4,7 @@
 mod arg;
 mod banded;
 mod boundary;
+mod color;
 mod enums;
 mod inputs;
 mod legacy;
@@ -17,6 +18,7 @@ pub use abi_macros::{entry, forward, template};
 pub use arg::{Arg, Pointer};
 pub use banded::Bands;
 pub use boundary::{guard, last_error};
+pub use color::color;
 pub use enums::{CEnum, Enum};
 pub use inputs::{describe_pattern, selection};
 pub use legacy::{

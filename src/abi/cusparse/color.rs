@@ -1,7 +1,5 @@
 //! Graph colouring.
 
-use engine::{color, primitives};
-
 use crate::prelude::*;
 
 /// Colours the rows of a square matrix, so that no entry off the diagonal joins two of one colour.
@@ -27,20 +25,7 @@ fn cusparseXcsrcolor<T: Field>(
     let (ctx, descr) = (initialized(handle)?.get()?, descrA.get()?);
     descr.require_general()?;
     let (m, nnz) = (m.size()?, nnz.size()?);
-    let no_entries = m == 0 || nnz == 0;
-    if no_entries && (ncolors.is_null() || (m > 0 && coloring.is_null())) {
-        return Ok(());
-    }
-    let (ncolors, colors) = (ncolors.required()?, coloring.array(m)?);
-    let count = if no_entries {
-        primitives::zero(ctx, colors)?;
-        m.min(1)
-    } else {
-        let a = descr.pattern((m, m, nnz), csrRowPtrA, csrColIndA)?;
-        color::color(ctx, a, fractionToColor.read()?.into(), colors)?
-    };
-    if let Some(reordering) = reordering.optional() {
-        color::order_by_color(ctx, colors, count, reordering.array(m)?)?;
-    }
-    ncolors.write(count as c_int)
+    let pattern = || descr.pattern((m, m, nnz), csrRowPtrA, csrColIndA);
+    let graph = || Ok((pattern()?, fractionToColor.read()?.into()));
+    abi::color(ctx, (m, nnz), graph, [ncolors, coloring, reordering])
 }

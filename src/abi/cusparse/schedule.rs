@@ -66,17 +66,13 @@ impl<'a> Phase<'a> {
     pub fn with_matrix<T: Field>(
         &self,
         values: Arg<impl Pointer<Target = T>>,
-        [offsets, columns]: [Arg<*const c_int>; 2],
+        indices: [Arg<*const c_int>; 2],
         phase: impl FnOnce(Storage<'static>) -> Result,
     ) -> Result {
-        let sizes = (self.m, self.m, self.nnz);
-        match self.shape {
-            _ if self.m == 0 => Ok(()),
-            None => phase(Storage::Csr(self.descr.csr(sizes, values, offsets, columns)?)),
-            Some(shape) => {
-                phase(Storage::Bsr(self.descr.bsr(sizes, shape, values, offsets, columns)?))
-            }
+        if self.m == 0 {
+            return Ok(());
         }
+        phase(self.descr.square((self.m, self.nnz), self.shape, values, indices)?)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Graph colouring.
 
-use engine::{color, primitives};
-
 use crate::prelude::*;
 
 /// Colours the rows of a square matrix, so that no entry off the diagonal joins two of one colour.
@@ -25,24 +23,12 @@ fn rocsparse_Xcsrcolor<T: Field>(
     info: rocsparse_mat_info,
 ) -> Result {
     let (ctx, descr) = (handle.get()?, descr.get()?);
-    descr.require_general()?;
-    descr.require_sorted()?;
+    descr.require_general_and_sorted()?;
     let (m, nnz) = (m.size()?, nnz.size()?);
-    let no_entries = m == 0 || nnz == 0;
-    if no_entries && (ncolors.is_null() || (m > 0 && coloring.is_null())) {
-        return Ok(());
-    }
-    let (ncolors, colors) = (ncolors.required()?, coloring.array(m)?);
-    let count = if no_entries {
-        primitives::zero(ctx, colors)?;
-        m.min(1)
-    } else {
+    let graph = || {
         let a = descr.csr((m, m, nnz), csr_val, csr_row_ptr, csr_col_ind)?;
         info.required()?;
-        color::color(ctx, a, fraction_to_color.read()?.into(), colors)?
+        Ok((a, fraction_to_color.read()?.into()))
     };
-    if let Some(reordering) = reordering.optional() {
-        color::order_by_color(ctx, colors, count, reordering.array(m)?)?;
-    }
-    ncolors.write(count as rocsparse_int)
+    abi::color(ctx, (m, nnz), graph, [ncolors, coloring, reordering])
 }

@@ -30,7 +30,7 @@ fn rocsparse_Xnnz<T: Field>(
     }
     let (descr, a) = (descr.get()?, dense(m, n, ld, A)?);
     let (lengths, total) = (nnz_per_row_columns.array(len)?, nnz_total_dev_host_ptr.scalar(ctx)?);
-    descr.require_general().and(descr.require_sorted())?;
+    descr.require_general_and_sorted()?;
     let nonzeros =
         Selection::of_dense(ctx, if by_rows { a } else { a.transposed() }, Keep::Nonzero)?;
     let nnz = nonzeros.count(ctx, Type::I32, Base::Zero)?;
@@ -279,7 +279,7 @@ fn to_compressed<T: Field>(
     }
     require!(a, counts, offsets);
     both_or_neither(values, indices)?;
-    descr.require_general().and(descr.require_sorted())?;
+    descr.require_general_and_sorted()?;
     store_nonzeros(ctx, dense(m, n, ld, a)?, |nnz| compressed(by, (m, n, nnz), descr, b))
 }
 

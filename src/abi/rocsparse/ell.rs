@@ -25,7 +25,7 @@ fn rocsparse_Xellmv<T: Field>(
     y: *mut T,
 ) -> Result {
     let (ctx, descr, op) = (handle.get()?, descr.get()?, trans.decode()?);
-    general_and_sorted([descr])?;
+    descr.require_general_and_sorted()?;
     let sizes @ (m, n, width) = (m.size()?, n.size()?, ell_width.size()?);
     ensure!(
         width == 0 || m > 0 && n > 0,
@@ -48,9 +48,10 @@ fn rocsparse_csr2ell_width(
     ell_width: *mut rocsparse_int,
 ) -> Result {
     let ctx = handle.get()?;
-    general_and_sorted([csr_descr.get()?, ell_descr.get()?])?;
+    let (csr_descr, ell_descr) = (csr_descr.get()?, ell_descr.get()?);
+    csr_descr.require_general_and_sorted().and(ell_descr.require_general_and_sorted())?;
     let (m, width) = (m.size()?, ell_width.scalar(ctx)?);
-    let base = csr_descr.get()?.base;
+    let base = csr_descr.base;
     let offsets =
         if m == 0 { csr_row_ptr.array(0) } else { csr_row_ptr.offsets(m, usize::MAX, base) };
     ell::longest_row(ctx, offsets?, width)
@@ -75,7 +76,7 @@ fn rocsparse_Xcsr2ell<T: Field>(
         return Ok(());
     }
     let (ctx, csr_descr, ell_descr) = (handle.get()?, csr_descr.get()?, ell_descr.get()?);
-    general_and_sorted([csr_descr, ell_descr])?;
+    csr_descr.require_general_and_sorted().and(ell_descr.require_general_and_sorted())?;
     let (m, width) = (m.size()?, ell_width.size()?);
     if m == 0 || width == 0 {
         return Ok(());
@@ -99,7 +100,7 @@ fn rocsparse_ell2csr_nnz(
     csr_nnz: *mut rocsparse_int,
 ) -> Result {
     let (ctx, ell_descr, csr_descr) = (handle.get()?, ell_descr.get()?, csr_descr.get()?);
-    general_and_sorted([ell_descr, csr_descr])?;
+    ell_descr.require_general_and_sorted().and(csr_descr.require_general_and_sorted())?;
     let (m, n, width, nnz) = (m.size()?, n.size()?, ell_width.size()?, csr_nnz.scalar(ctx)?);
     if m == 0 || n == 0 || width == 0 {
         primitives::fill(ctx, csr_row_ptr.array_or_empty(Type::I32, m + 1), csr_descr.base as i64)?;
@@ -127,7 +128,7 @@ fn rocsparse_Xell2csr<T: Field>(
     csr_col_ind: *mut rocsparse_int,
 ) -> Result {
     let (ctx, ell_descr, csr_descr) = (handle.get()?, ell_descr.get()?, csr_descr.get()?);
-    general_and_sorted([ell_descr, csr_descr])?;
+    ell_descr.require_general_and_sorted().and(csr_descr.require_general_and_sorted())?;
     let (m, n, width) = (m.size()?, n.size()?, ell_width.size()?);
     if m == 0 || n == 0 || width == 0 {
         return Ok(());
@@ -139,10 +140,6 @@ fn rocsparse_Xell2csr<T: Field>(
 
 /// Stands in for a size that a call does not state.
 const UNSTATED: usize = rocsparse_int::MAX as usize;
-
-pub fn general_and_sorted<const N: usize>(descrs: [&MatDescr; N]) -> Result {
-    descrs.iter().try_for_each(|descr| descr.require_general().and(descr.require_sorted()))
-}
 
 /// A CSR matrix whose number of entries the call does not state. Only if both values and columns
 /// are null does it block, to see that there are none.

@@ -155,8 +155,7 @@ fn operands(
     [a, b, c]: [Matrix; 3],
 ) -> Result<[Bsr<'static>; 2]> {
     for descr in [a.descr.get()?, b.descr.get()?, c.descr.get()?] {
-        descr.require_general()?;
-        descr.require_sorted()?;
+        descr.require_general_and_sorted()?;
     }
     let (m, n) = (m.size()?, n.size()?);
     a.nnz().and(b.nnz())?;

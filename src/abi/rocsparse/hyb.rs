@@ -6,7 +6,7 @@ use engine::spmv::Operands;
 
 use crate::auxiliary::hyb_mat::HybMat;
 use crate::check::{describe, report_fault};
-use crate::ell::{general_and_sorted, uncounted};
+use crate::ell::uncounted;
 use crate::prelude::*;
 
 /// Replaces what `hyb` holds with a copy of a CSR matrix: the first entries of each row as ELL, and
@@ -28,7 +28,7 @@ fn rocsparse_Xcsr2hyb<T: Field>(
     partition_type: Enum<rocsparse_hyb_partition>,
 ) -> Result {
     let (ctx, descr, hyb) = (handle.get()?, descr.get()?, hyb.get_mut()?);
-    general_and_sorted([descr])?;
+    descr.require_general_and_sorted()?;
     let (partition, m, n) = (partition_type.decode()?, m.size()?, n.size()?);
     if m == 0 || n == 0 {
         *hyb = HybMat::default();
@@ -73,7 +73,7 @@ fn rocsparse_Xhybmv<T: Field>(
     y: *mut T,
 ) -> Result {
     let (ctx, descr, hyb) = (handle.get()?, descr.get()?, hyb.get()?);
-    general_and_sorted([descr])?;
+    descr.require_general_and_sorted()?;
     let op = trans.decode()?;
     if is_empty(hyb)? && (!release::CHECKS_UNFILLED_HYB || (hyb.sheet.m, hyb.sheet.n) != (0, 0)) {
         let sizes = (hyb.sheet.m as usize, hyb.sheet.n as usize, 0);
@@ -99,7 +99,7 @@ fn rocsparse_hyb2csr_buffer_size(
     buffer_size: *mut usize,
 ) -> Result {
     let (_, descr, hyb) = (handle.get()?, descr.get()?, hyb.get()?);
-    general_and_sorted([descr])?;
+    descr.require_general_and_sorted()?;
     if !is_empty(hyb)? {
         require!(csr_row_ptr);
     }
@@ -119,7 +119,7 @@ fn rocsparse_Xhyb2csr<T: Field>(
     temp_buffer: *mut c_void,
 ) -> Result {
     let (ctx, descr, hyb) = (handle.get()?, descr.get()?, hyb.get()?);
-    general_and_sorted([descr])?;
+    descr.require_general_and_sorted()?;
     if is_empty(hyb)? {
         return write_empty_offsets(ctx, csr_row_ptr, hyb.sheet.m as usize, descr.base);
     }

@@ -70,6 +70,10 @@ impl MatDescr {
             _ => Err(Error::new(release::UNSORTED, format_args!("the storage mode is unsorted"))),
         }
     }
+
+    pub fn require_general_and_sorted(&self) -> Result {
+        self.require_general().and(self.require_sorted())
+    }
 }
 
 impl Legacy for MatDescr {

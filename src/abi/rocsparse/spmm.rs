@@ -32,8 +32,7 @@ fn rocsparse_Xcsrmm<T: Field>(
 ) -> Result {
     let (ctx, descr) = (handle.get()?, descr.get()?);
     let (op_a, op_b) = (trans_A.decode()?, trans_B.decode()?);
-    descr.require_general()?;
-    descr.require_sorted()?;
+    descr.require_general_and_sorted()?;
     let (m, n, k, count) = (m.size()?, n.size()?, k.size()?, nnz.size()?);
     if m == 0 || n == 0 || k == 0 {
         return without_terms(ctx, nnz, beta, (op_a.shape(m, k).0, n, C, ldc));
@@ -279,8 +278,7 @@ fn check_blocked(
     let (op_a, op_b) = (trans_a.decode()?, trans_b.decode()?);
     ensure!(op_a == Op::NONE, NotSupported["trans_A"], "trans_A must be none");
     ensure!(!op_b.conjugate, NotSupported["trans_B"], "trans_B must be none or transpose");
-    descr.require_general()?;
-    descr.require_sorted()?;
+    descr.require_general_and_sorted()?;
     Ok(op_b)
 }
 

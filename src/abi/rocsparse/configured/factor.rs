@@ -69,7 +69,7 @@ impl FactorDescr {
                 _ => fail!(NotSupported, "a factorisation takes CSR or BSR"),
             };
             let descr = MatDescr { base: blocks.base, traits: x.traits };
-            descr.require_general().and(descr.require_sorted())?;
+            descr.require_general_and_sorted()?;
             let Csr { m, n, offsets, columns, values, base } = blocks;
             Ok((m, n, base, shape, offsets.ty(), columns.ty(), values.ty(), values.len()))
         };

@@ -35,21 +35,15 @@ impl<'a, P: Pointer<Target: Field>> Matrix<'a, P> {
 
     /// `None` if it has no rows.
     fn check(&self) -> Result<Option<Storage<'static>>> {
-        let Self { sizes: [m, nnz], values, indices: [offsets, columns], .. } = *self;
+        let Self { sizes: [m, nnz], values, indices, .. } = *self;
         let descr = self.descr.get()?;
         let blocks =
             self.blocks.map(|(dir, size)| dir.decode().map(|dir| (dir, size))).transpose()?;
-        descr.require_general()?;
-        descr.require_sorted()?;
+        descr.require_general_and_sorted()?;
         let (m, nnz) = (m.size()?, nnz.size()?);
         let shape = blocks.map(|(dir, size)| size.at_least(1).map(|n| BlockShape::square(n, dir)));
-        Ok(match shape.transpose()? {
-            _ if m == 0 => None,
-            None => Some(Storage::Csr(descr.csr((m, m, nnz), values, offsets, columns)?)),
-            Some(shape) => {
-                Some(Storage::Bsr(descr.bsr((m, m, nnz), shape, values, offsets, columns)?))
-            }
-        })
+        let shape = shape.transpose()?;
+        (m > 0).then(|| descr.square((m, nnz), shape, values, indices)).transpose()
     }
 
     fn buffer_size(

@@ -24,11 +24,9 @@ fn rocsparse_Xbsrsv_buffer_size<T: Field>(
     buffer_size: *mut usize,
 ) -> Result {
     let call = Solve::new(handle, descr, info, trans, User::BlockVectorSolve)?;
-    let shape = square(dir, block_dim, release::least_block_dim())?;
-    report_buffer_size(
-        call.bsr(mb, 1, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?,
-        buffer_size,
-    )
+    let call = call.in_blocks(dir, block_dim, release::least_block_dim())?;
+    let a = call.matrix(1, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind])?;
+    report_buffer_size(a, buffer_size)
 }
 
 /// As `rocsparse_scsrsv_analysis`, for bsrsv.
@@ -52,10 +50,9 @@ fn rocsparse_Xbsrsv_analysis<T: Field>(
     let call = Solve::new(handle, descr, info, trans, User::BlockVectorSolve)?;
     let reuse = policies(analysis, solve)?;
     refuse_adjoint(call.op)?;
-    let shape = square(dir, block_dim, release::least_block_dim())?;
-    let Some(a) = call.bsr(mb, 1, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)? else {
-        return Ok(());
-    };
+    let call = call.in_blocks(dir, block_dim, release::least_block_dim())?;
+    let a = call.matrix(1, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     call.analyse(a, 1, reuse, temp_buffer)
 }
 
@@ -83,10 +80,9 @@ fn rocsparse_Xbsrsv_solve<T: Field>(
     let call = Solve::new(handle, descr, info, trans, User::BlockVectorSolve)?;
     policy.decode()?;
     refuse_adjoint(call.op)?;
-    let shape = square(dir, block_dim, release::least_block_dim())?;
-    let Some(a) = call.bsr(mb, 1, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)? else {
-        return Ok(());
-    };
+    let call = call.in_blocks(dir, block_dim, release::least_block_dim())?;
+    let a = call.matrix(1, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     let (m, _) = a.shape();
     call.solve(a, alpha, (column(x.array(m)?), column(y.array(m)?)), Op::NONE, temp_buffer)
 }
@@ -123,8 +119,8 @@ fn rocsparse_Xbsrsm_buffer_size<T: Field>(
     }
     let call = Solve::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
     trans_X.decode()?;
-    let shape = square(dir, block_dim, 1)?;
-    let a = call.bsr(mb, nrhs.size()?, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?;
+    let call = call.in_blocks(dir, block_dim, 1)?;
+    let a = call.matrix(nrhs.size()?, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind])?;
     report_buffer_size(a, buffer_size)
 }
 
@@ -154,11 +150,9 @@ fn rocsparse_Xbsrsm_analysis<T: Field>(
     }
     let call = Solve::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
     let (_, reuse) = (trans_X.decode()?, policies(analysis, solve)?);
-    let shape = square(dir, block_dim, 1)?;
-    let Some(a) = call.bsr(mb, nrhs.size()?, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?
-    else {
-        return Ok(());
-    };
+    let call = call.in_blocks(dir, block_dim, 1)?;
+    let a = call.matrix(nrhs.size()?, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     call.analyse(a, nrhs.size()?, reuse, temp_buffer)
 }
 
@@ -193,11 +187,9 @@ fn rocsparse_Xbsrsm_solve<T: Field>(
     }
     let call = Solve::new(handle, descr, info, trans_A, User::BlockMatrixSolve)?;
     let (op_x, _) = (trans_X.decode()?, policy.decode()?);
-    let shape = square(dir, block_dim, 1)?;
-    let Some(a) = call.bsr(mb, nrhs.size()?, nnzb, shape, bsr_val, bsr_row_ptr, bsr_col_ind)?
-    else {
-        return Ok(());
-    };
+    let call = call.in_blocks(dir, block_dim, 1)?;
+    let a = call.matrix(nrhs.size()?, [mb, nnzb], bsr_val, [bsr_row_ptr, bsr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     let sides = (columns(a, nrhs, op_x, B, ldb)?, columns(a, nrhs, op_x, X, ldx)?);
     call.solve(a, alpha, sides, op_x, temp_buffer)
 }
@@ -209,15 +201,6 @@ use schedule::zero_pivot as rocsparse_bsrsm_zero_pivot;
 /// Frees the analyses of bsrsm in `info`. Routines that share one keep it.
 #[entry(user = User::BlockMatrixSolve)]
 use schedule::clear as rocsparse_bsrsm_clear;
-
-fn square(
-    dir: Arg<Enum<rocsparse_direction>>,
-    block_dim: Arg<rocsparse_int>,
-    least: usize,
-) -> Result<BlockShape> {
-    let order = dir.decode()?;
-    Ok(BlockShape::square(block_dim.at_least(least)?, order))
-}
 
 fn refuse_adjoint(op: Op) -> Result {
     ensure!(!op.conjugate, NotSupported, "bsrsv does not take the conjugate transpose");

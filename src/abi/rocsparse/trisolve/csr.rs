@@ -22,7 +22,7 @@ fn rocsparse_Xcsrsv_buffer_size<T: Field>(
     buffer_size: *mut usize,
 ) -> Result {
     let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
-    report_buffer_size(call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)?, buffer_size)
+    report_buffer_size(call.matrix(1, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?, buffer_size)
 }
 
 /// Finds the order in which to solve with one triangle of A, or with its transpose. Blocks.
@@ -47,7 +47,8 @@ fn rocsparse_Xcsrsv_analysis<T: Field>(
 ) -> Result {
     let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
     let reuse = policies(analysis, solve)?;
-    let Some(a) = call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)? else { return Ok(()) };
+    let a = call.matrix(1, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     call.analyse(a, 1, reuse, temp_buffer)
 }
 
@@ -74,7 +75,8 @@ fn rocsparse_Xcsrsv_solve<T: Field>(
 ) -> Result {
     let call = Solve::new(handle, descr, info, trans, User::VectorSolve)?;
     policy.decode()?;
-    let Some(a) = call.csr(m, 1, nnz, csr_val, csr_row_ptr, csr_col_ind)? else { return Ok(()) };
+    let a = call.matrix(1, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     let (m, _) = a.shape();
     call.solve(a, alpha, (column(x.array(m)?), column(y.array(m)?)), Op::NONE, temp_buffer)
 }
@@ -115,7 +117,7 @@ fn rocsparse_Xcsrsm_buffer_size<T: Field>(
     }
     let call = Solve::new(handle, descr, info, trans_A, User::MatrixSolve)?;
     let (op_b, _) = (trans_B.decode()?, policy.decode()?);
-    let a = call.csr(m, nrhs.size()?, nnz, csr_val, csr_row_ptr, csr_col_ind)?;
+    let a = call.matrix(nrhs.size()?, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?;
     if let Some(a) = a {
         columns(a, nrhs, op_b, B, ldb)?;
         require!(alpha);
@@ -150,9 +152,8 @@ fn rocsparse_Xcsrsm_analysis<T: Field>(
     }
     let call = Solve::new(handle, descr, info, trans_A, User::MatrixSolve)?;
     let (op_b, reuse) = (trans_B.decode()?, policies(analysis, solve)?);
-    let Some(a) = call.csr(m, nrhs.size()?, nnz, csr_val, csr_row_ptr, csr_col_ind)? else {
-        return Ok(());
-    };
+    let a = call.matrix(nrhs.size()?, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     columns(a, nrhs, op_b, B, ldb)?;
     require!(alpha);
     call.analyse(a, nrhs.size()?, reuse, temp_buffer)
@@ -185,9 +186,8 @@ fn rocsparse_Xcsrsm_solve<T: Field>(
     }
     let call = Solve::new(handle, descr, info, trans_A, User::MatrixSolve)?;
     let (op_b, _) = (trans_B.decode()?, policy.decode()?);
-    let Some(a) = call.csr(m, nrhs.size()?, nnz, csr_val, csr_row_ptr, csr_col_ind)? else {
-        return Ok(());
-    };
+    let a = call.matrix(nrhs.size()?, [m, nnz], csr_val, [csr_row_ptr, csr_col_ind])?;
+    let Some(a) = a else { return Ok(()) };
     let b = columns(a, nrhs, op_b, B, ldb)?;
     call.solve(a, alpha, (b, b), op_b, temp_buffer)
 }

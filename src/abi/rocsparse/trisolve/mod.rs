@@ -4,6 +4,7 @@ mod bsr;
 mod csr;
 pub mod generic;
 
+use abi::reblock::block_shape;
 use engine::schedule::{Triangular, User};
 use engine::trisolve::{Conjugate, System};
 use engine::{schedule, trisolve};
@@ -18,6 +19,7 @@ struct Solve<'a> {
     info: &'a Analyses,
     op: Op,
     user: User,
+    shape: Option<BlockShape>,
 }
 
 impl<'a> Solve<'a> {
@@ -37,40 +39,30 @@ impl<'a> Solve<'a> {
             _ => descr.require_general()?,
         }
         descr.require_sorted()?;
-        Ok(Self { ctx, descr, info, op, user })
+        Ok(Self { ctx, descr, info, op, user, shape: None })
+    }
+
+    /// For BSR, whose blocks must have at least `least` rows.
+    fn in_blocks(
+        self,
+        dir: Arg<Enum<rocsparse_direction>>,
+        size: Arg<rocsparse_int>,
+        least: usize,
+    ) -> Result<Self> {
+        Ok(Self { shape: Some(block_shape(size, size, least, dir.decode()?)?), ..self })
     }
 
     /// The matrix, or `None` if there is nothing to solve.
-    fn csr<T: Field>(
+    fn matrix<T: Field>(
         &self,
-        m: Arg<rocsparse_int>,
         nrhs: usize,
-        nnz: Arg<rocsparse_int>,
+        [m, nnz]: [Arg<rocsparse_int>; 2],
         values: Arg<*const T>,
-        offsets: Arg<*const rocsparse_int>,
-        columns: Arg<*const rocsparse_int>,
+        indices: [Arg<*const rocsparse_int>; 2],
     ) -> Result<Option<Storage<'static>>> {
         let (m, nnz) = (m.size()?, nnz.size()?);
-        let a = || self.descr.csr((m, m, nnz), values, offsets, columns).map(Storage::Csr);
-        (m > 0 && nrhs > 0).then(a).transpose()
-    }
-
-    /// As [`Self::csr`].
-    #[expect(clippy::too_many_arguments, reason = "they come apart from C")]
-    fn bsr<T: Field>(
-        &self,
-        mb: Arg<rocsparse_int>,
-        nrhs: usize,
-        nnzb: Arg<rocsparse_int>,
-        shape: BlockShape,
-        values: Arg<*const T>,
-        offsets: Arg<*const rocsparse_int>,
-        columns: Arg<*const rocsparse_int>,
-    ) -> Result<Option<Storage<'static>>> {
-        let (mb, nnzb) = (mb.size()?, nnzb.size()?);
-        let a =
-            || self.descr.bsr((mb, mb, nnzb), shape, values, offsets, columns).map(Storage::Bsr);
-        (mb > 0 && nrhs > 0 && shape.area() > 0).then(a).transpose()
+        let has_work = m > 0 && nrhs > 0 && self.shape.is_none_or(|shape| shape.area() > 0);
+        has_work.then(|| self.descr.square((m, nnz), self.shape, values, indices)).transpose()
     }
 
     fn analyse(
