@@ -191,12 +191,18 @@ macro_rules! require {
     };
 }
 
-/// Stores several results in host memory: all of them, or none if a pointer is null.
+/// Stores several results in host memory: all of them, or none if a pointer is null. A statement
+/// may come first, and runs after the pointers are checked.
 #[macro_export]
 macro_rules! outputs {
     ($($out:ident = $value:expr),+ $(,)?) => {{
         $crate::require!($($out),+);
         $($out.write($value)?;)+
         Ok(())
+    }};
+    ($first:stmt; $($out:ident = $value:expr),+ $(,)?) => {{
+        $crate::require!($($out),+);
+        $first
+        $crate::outputs!($($out = $value),+)
     }};
 }

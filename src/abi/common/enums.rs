@@ -1,5 +1,6 @@
 //! C enums, which may hold any integer.
 
+use std::ffi::CStr;
 use std::mem::MaybeUninit;
 
 use engine::{Result, ensure, error};
@@ -17,6 +18,8 @@ pub trait CEnum: Copy + 'static {
 
     const NAME: &'static str;
     const MEMBERS: &'static [(i32, Self, Self::Meaning)];
+    /// Their names, in the same order, each with a terminator.
+    const NAMES: &'static [&'static str];
 
     /// The member with this meaning.
     fn encode(meaning: Self::Meaning) -> Result<Self> {
@@ -32,6 +35,12 @@ impl<E: CEnum> Arg<'_, Enum<E>> {
         const { assert!(size_of::<E>() == size_of::<i32>()) };
         // SAFETY: C passed an initialised `int`.
         unsafe { self.value.as_ptr().cast::<i32>().read() }
+    }
+
+    /// What C calls the member, if it is one.
+    pub fn member_name(self) -> Option<&'static CStr> {
+        let k = E::MEMBERS.iter().position(|member| member.0 == self.integer())?;
+        CStr::from_bytes_with_nul(E::NAMES[k].as_bytes()).ok()
     }
 
     pub fn decode(self) -> Result<E::Meaning> {
@@ -81,6 +90,9 @@ macro_rules! c_enum {
             #[allow(unused_doc_comments, reason = "a member's `cfg` comes with its comment")]
             const MEMBERS: &'static [(i32, Self, $meaning)] =
                 &[$($(#[$member_doc])* ($integer, $member, $means)),+];
+            #[allow(unused_doc_comments, reason = "likewise")]
+            const NAMES: &'static [&'static str] =
+                &[$($(#[$member_doc])* concat!(stringify!($member), "\0")),+];
         }
     };
     ($(#[$doc:meta])* $name:ident $(, enum $tag:ident)? {

@@ -3,10 +3,11 @@
 use engine::sddmm::Product;
 
 use crate::prelude::*;
-use crate::product::{Arguments, steps};
+use crate::product::steps;
 
 steps! {
-    product(cusparseConstDnMatDescr_t, cusparseSpMatDescr_t, cusparseSDDMMAlg_t);
+    |alpha, (op_a, a), (op_b, b), beta, c| Product { alpha, op_a, a, op_b, b, beta, c },
+    cusparseConstDnMatDescr_t, cusparseSpMatDescr_t, cusparseSDDMMAlg_t;
 
     /// Stores the size of the buffer that `cusparseSDDMM` needs, which is zero.
     fn cusparseSDDMM_bufferSize(.., bufferSize: *mut usize) => |_, product| {
@@ -72,9 +73,4 @@ fn run(ctx: &Context, product: Product) -> Result {
     product.c.require_present("matC")?;
     product.check()?;
     product.run(ctx)
-}
-
-fn product(call: Arguments<Dense<'static>, Storage<'static>>) -> Product<'static> {
-    let Arguments { alpha, op_a, a, op_b, b, beta, c } = call;
-    Product { alpha, op_a, a, op_b, b, beta, c }
 }

@@ -3,10 +3,13 @@
 use engine::spmm::{Product, Summation};
 
 use crate::prelude::*;
-use crate::product::{Arguments, steps};
+use crate::product::steps;
 
 steps! {
-    product(cusparseConstSpMatDescr_t, cusparseDnMatDescr_t, cusparseSpMMAlg_t);
+    |alpha, (op_a, a), (op_b, b), beta, c| {
+        Product { alpha, op_a, a, op_b, b, beta, c, summation: Summation::Repeatable }
+    },
+    cusparseConstSpMatDescr_t, cusparseDnMatDescr_t, cusparseSpMMAlg_t;
 
     /// Stores the size of the buffer that `cusparseSpMM` wants. It may be zero. A column-major
     /// B is copied there, and so is A's transpose for a large transposed product.
@@ -42,9 +45,4 @@ steps! {
         }
         product.run_in(ctx, externalBuffer.optional().map(Arg::workspace), &a.analyses)
     }
-}
-
-fn product(call: Arguments<Storage<'static>, Dense<'static>>) -> Product<'static> {
-    let Arguments { alpha, op_a, a, op_b, b, beta, c } = call;
-    Product { alpha, op_a, a, op_b, b, beta, c, summation: Summation::Repeatable }
 }

@@ -38,13 +38,13 @@ fn cusparseGetProperty(property: Enum<libraryPropertyType>, value: *mut c_int) -
 /// The name of a status's constant.
 #[entry]
 fn cusparseGetErrorName(status: Enum<cusparseStatus_t>) -> *const c_char {
-    describe(status).0.as_ptr()
+    status.member_name().unwrap_or(UNKNOWN).as_ptr()
 }
 
 /// A status in a few words.
 #[entry]
 fn cusparseGetErrorString(status: Enum<cusparseStatus_t>) -> *const c_char {
-    describe(status).1.as_ptr()
+    status.decode().map_or(UNKNOWN, meaning).as_ptr()
 }
 
 /// Sets the stream on which later calls queue their work. The CPU back end has no queue.
@@ -74,36 +74,22 @@ fn cusparseGetPointerMode(handle: cusparseHandle_t, mode: *mut cusparsePointerMo
     mode.write(CEnum::encode(handle.get()?.pointer_mode())?)
 }
 
+const UNKNOWN: &CStr = c"unrecognized error code";
+
 /// Programs match on these texts, so they are the ones that NVIDIA's library returns.
-fn describe(status: Arg<Enum<cusparseStatus_t>>) -> (&'static CStr, &'static CStr) {
-    const UNKNOWN: &CStr = c"unrecognized error code";
-    let Ok(status) = status.decode() else { return (UNKNOWN, UNKNOWN) };
+fn meaning(status: cusparseStatus_t) -> &'static CStr {
     match status {
-        CUSPARSE_STATUS_SUCCESS => (c"CUSPARSE_STATUS_SUCCESS", c"success"),
-        CUSPARSE_STATUS_NOT_INITIALIZED => {
-            (c"CUSPARSE_STATUS_NOT_INITIALIZED", c"initialization error")
-        }
-        CUSPARSE_STATUS_ALLOC_FAILED => (c"CUSPARSE_STATUS_ALLOC_FAILED", c"out of memory"),
-        CUSPARSE_STATUS_INVALID_VALUE => (c"CUSPARSE_STATUS_INVALID_VALUE", c"invalid value"),
-        CUSPARSE_STATUS_ARCH_MISMATCH => {
-            (c"CUSPARSE_STATUS_ARCH_MISMATCH", c"architecture mismatch")
-        }
-        CUSPARSE_STATUS_MAPPING_ERROR => {
-            (c"CUSPARSE_STATUS_MAPPING_ERROR", c"texture memory mapping error")
-        }
-        CUSPARSE_STATUS_EXECUTION_FAILED => {
-            (c"CUSPARSE_STATUS_EXECUTION_FAILED", c"kernel launch failure")
-        }
-        CUSPARSE_STATUS_INTERNAL_ERROR => (c"CUSPARSE_STATUS_INTERNAL_ERROR", c"internal error"),
-        CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED => {
-            (c"CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED", c"matrix type not supported")
-        }
-        CUSPARSE_STATUS_ZERO_PIVOT => (c"CUSPARSE_STATUS_ZERO_PIVOT", c"zero pivot"),
-        CUSPARSE_STATUS_NOT_SUPPORTED => {
-            (c"CUSPARSE_STATUS_NOT_SUPPORTED", c"operation not supported")
-        }
-        CUSPARSE_STATUS_INSUFFICIENT_RESOURCES => {
-            (c"CUSPARSE_STATUS_INSUFFICIENT_RESOURCES", c"insufficient resources")
-        }
+        CUSPARSE_STATUS_SUCCESS => c"success",
+        CUSPARSE_STATUS_NOT_INITIALIZED => c"initialization error",
+        CUSPARSE_STATUS_ALLOC_FAILED => c"out of memory",
+        CUSPARSE_STATUS_INVALID_VALUE => c"invalid value",
+        CUSPARSE_STATUS_ARCH_MISMATCH => c"architecture mismatch",
+        CUSPARSE_STATUS_MAPPING_ERROR => c"texture memory mapping error",
+        CUSPARSE_STATUS_EXECUTION_FAILED => c"kernel launch failure",
+        CUSPARSE_STATUS_INTERNAL_ERROR => c"internal error",
+        CUSPARSE_STATUS_MATRIX_TYPE_NOT_SUPPORTED => c"matrix type not supported",
+        CUSPARSE_STATUS_ZERO_PIVOT => c"zero pivot",
+        CUSPARSE_STATUS_NOT_SUPPORTED => c"operation not supported",
+        CUSPARSE_STATUS_INSUFFICIENT_RESOURCES => c"insufficient resources",
     }
 }

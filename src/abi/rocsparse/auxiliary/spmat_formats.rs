@@ -204,9 +204,8 @@ pub fn rocsparse_coo_get(
     idx_base: *mut rocsparse_index_base,
     data_type: *mut rocsparse_datatype,
 ) -> Result {
-    require!(rows, cols, nnz, coo_row_ind, coo_col_ind, coo_val, idx_type, idx_base, data_type);
-    let Storage::Coo(a) = descr.get()?.storage else { return Err(other_format()) };
     outputs! {
+        let Storage::Coo(a) = descr.get()?.storage else { return Err(other_format()) };
         rows = a.m as i64,
         cols = a.n as i64,
         nnz = a.nnz as i64,
@@ -232,9 +231,8 @@ pub fn rocsparse_coo_aos_get(
     idx_base: *mut rocsparse_index_base,
     data_type: *mut rocsparse_datatype,
 ) -> Result {
-    require!(rows, cols, nnz, coo_ind, coo_val, idx_type, idx_base, data_type);
-    let Storage::Coo(a) = descr.get()?.storage else { return Err(other_format()) };
     outputs! {
+        let Storage::Coo(a) = descr.get()?.storage else { return Err(other_format()) };
         rows = a.m as i64,
         cols = a.n as i64,
         nnz = a.nnz as i64,
@@ -261,22 +259,10 @@ pub fn rocsparse_csr_get(
     idx_base: *mut rocsparse_index_base,
     data_type: *mut rocsparse_datatype,
 ) -> Result {
-    require!(
-        rows,
-        cols,
-        nnz,
-        csr_row_ptr,
-        csr_col_ind,
-        csr_val,
-        row_ptr_type,
-        col_ind_type,
-        idx_base,
-        data_type
-    );
-    let (Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. })) = descr.get()?.storage else {
-        return Err(other_format());
-    };
     outputs! {
+        let (Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. })) = descr.get()?.storage else {
+            return Err(other_format());
+        };
         rows = a.m as i64,
         cols = a.n as i64,
         nnz = a.nnz() as i64,
@@ -303,9 +289,8 @@ pub fn rocsparse_ell_get(
     idx_base: *mut rocsparse_index_base,
     data_type: *mut rocsparse_datatype,
 ) -> Result {
-    require!(rows, cols, ell_col_ind, ell_val, ell_width, idx_type, idx_base, data_type);
-    let Storage::Ell(a) = descr.get()?.storage else { return Err(other_format()) };
     outputs! {
+        let Storage::Ell(a) = descr.get()?.storage else { return Err(other_format()) };
         rows = a.m as i64,
         cols = a.n as i64,
         ell_col_ind = a.columns.address(),
@@ -332,20 +317,8 @@ pub fn rocsparse_bell_get(
     idx_base: *mut rocsparse_index_base,
     data_type: *mut rocsparse_datatype,
 ) -> Result {
-    require!(
-        rows,
-        cols,
-        ell_block_dir,
-        ell_block_dim,
-        ell_cols,
-        ell_col_ind,
-        ell_val,
-        idx_type,
-        idx_base,
-        data_type
-    );
-    let Storage::BlockedEll(a) = descr.get()?.storage else { return Err(other_format()) };
     outputs! {
+        let Storage::BlockedEll(a) = descr.get()?.storage else { return Err(other_format()) };
         rows = a.m as i64,
         cols = a.n as i64,
         ell_block_dir = CEnum::encode(a.shape.order)?,
@@ -476,20 +449,8 @@ pub fn rocsparse_csc_get(
     idx_base: *mut rocsparse_index_base,
     data_type: *mut rocsparse_datatype,
 ) -> Result {
-    require!(
-        rows,
-        cols,
-        nnz,
-        csc_col_ptr,
-        csc_row_ind,
-        csc_val,
-        col_ptr_type,
-        row_ind_type,
-        idx_base,
-        data_type
-    );
-    let Storage::Csc(t) = descr.get()?.storage else { return Err(other_format()) };
     outputs! {
+        let Storage::Csc(t) = descr.get()?.storage else { return Err(other_format()) };
         rows = t.n as i64,
         cols = t.m as i64,
         nnz = t.nnz() as i64,

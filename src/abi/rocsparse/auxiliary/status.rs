@@ -7,13 +7,13 @@ use crate::prelude::*;
 /// The name of the status, as it is spelt in C, or "Unrecognized status code".
 #[entry]
 fn rocsparse_get_status_name(status: Enum<rocsparse_status>) -> *const c_char {
-    status.decode().map_or(UNKNOWN, |status| words(status).0).as_ptr()
+    status.member_name().unwrap_or(UNKNOWN).as_ptr()
 }
 
 /// What the status means, or "Unrecognized status code".
 #[entry]
 fn rocsparse_get_status_description(status: Enum<rocsparse_status>) -> *const c_char {
-    status.decode().map_or(UNKNOWN, |status| words(status).1).as_ptr()
+    status.decode().map_or(UNKNOWN, meaning).as_ptr()
 }
 
 /// The function that failed, and the reason. It lasts as long as the object, and is empty for null.
@@ -32,38 +32,26 @@ fn rocsparse_destroy_error(error: rocsparse_error) -> Result {
 
 const UNKNOWN: &CStr = c"Unrecognized status code";
 
-macro_rules! words {
-    ($($status:ident => $meaning:literal,)+) => {
-        /// The name and the meaning.
-        fn words(status: rocsparse_status) -> (&'static CStr, &'static CStr) {
-            match status {
-                $($status => (const { terminated(concat!(stringify!($status), "\0")) }, $meaning),)+
-            }
+fn meaning(status: rocsparse_status) -> &'static CStr {
+    match status {
+        rocsparse_status_success => c"the call succeeded",
+        rocsparse_status_invalid_handle => c"the handle is null",
+        rocsparse_status_not_implemented => {
+            c"the routine does not take these types, formats or options"
         }
-    };
-}
-
-words! {
-    rocsparse_status_success => c"the call succeeded",
-    rocsparse_status_invalid_handle => c"the handle is null",
-    rocsparse_status_not_implemented => c"the routine does not take these types, formats or options",
-    rocsparse_status_invalid_pointer => c"a pointer that is needed is null",
-    rocsparse_status_invalid_size => c"a size is negative, too large, or at odds with another",
-    rocsparse_status_memory_error => c"host or device memory ran out",
-    rocsparse_status_internal_error => c"the GPU runtime, or the library itself, failed",
-    rocsparse_status_invalid_value => c"an enum or an index is out of range",
-    rocsparse_status_arch_mismatch => c"no kernel can be built for this GPU",
-    rocsparse_status_zero_pivot => c"there is a zero on the diagonal",
-    rocsparse_status_not_initialized => c"the back end's runtime, compiler or device is missing",
-    rocsparse_status_type_mismatch => c"descriptors that must agree in type do not",
-    rocsparse_status_requires_sorted_storage => c"the routine needs sorted rows",
-    rocsparse_status_thrown_exception => c"an exception was thrown",
-    rocsparse_status_continue => c"nothing stands in the way of the call",
-}
-
-const fn terminated(text: &str) -> &CStr {
-    match CStr::from_bytes_with_nul(text.as_bytes()) {
-        Ok(text) => text,
-        Err(_) => panic!("the text must end in its only zero"),
+        rocsparse_status_invalid_pointer => c"a pointer that is needed is null",
+        rocsparse_status_invalid_size => c"a size is negative, too large, or at odds with another",
+        rocsparse_status_memory_error => c"host or device memory ran out",
+        rocsparse_status_internal_error => c"the GPU runtime, or the library itself, failed",
+        rocsparse_status_invalid_value => c"an enum or an index is out of range",
+        rocsparse_status_arch_mismatch => c"no kernel can be built for this GPU",
+        rocsparse_status_zero_pivot => c"there is a zero on the diagonal",
+        rocsparse_status_not_initialized => {
+            c"the back end's runtime, compiler or device is missing"
+        }
+        rocsparse_status_type_mismatch => c"descriptors that must agree in type do not",
+        rocsparse_status_requires_sorted_storage => c"the routine needs sorted rows",
+        rocsparse_status_thrown_exception => c"an exception was thrown",
+        rocsparse_status_continue => c"nothing stands in the way of the call",
     }
 }
