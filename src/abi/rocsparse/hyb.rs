@@ -5,7 +5,7 @@ use engine::hyb::Hyb;
 use engine::spmv::Operands;
 
 use crate::auxiliary::hyb_mat::HybMat;
-use crate::check::{describe, report_fault};
+use crate::check::describe;
 use crate::ell::uncounted;
 use crate::prelude::*;
 
@@ -166,9 +166,9 @@ fn rocsparse_check_matrix_hyb(
     let (ctx, hyb) = (handle.get()?, hyb.get()?);
     let MatDescr { base, traits } = general(describe(idx_base, matrix_type, uplo, storage)?)?;
     require!(data_status);
-    let Some(a) = &hyb.matrix else { return report_fault(data_status, None) };
+    let Some(a) = &hyb.matrix else { return data_status.write(rocsparse_data_status_success) };
     let workspace = temp_buffer.required()?.workspace();
-    report_fault(data_status, a.check(ctx, base, traits, workspace)?)
+    data_status.write(CEnum::encode(a.check(ctx, base, traits, workspace)?)?)
 }
 
 fn general(descr: MatDescr) -> Result<MatDescr> {

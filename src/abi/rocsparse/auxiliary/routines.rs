@@ -1,6 +1,6 @@
 //! The descriptors of the routines that are configured through one.
 
-use crate::configured::{Data, FactorDescr, Question, SolveDescr, SpgeamDescr, SpmvDescr, answer};
+use crate::configured::{Data, FactorDescr, SolveDescr, SpgeamDescr, SpmvDescr, answer};
 use crate::prelude::*;
 
 macro_rules! lifetime {
@@ -129,7 +129,7 @@ accessors! {
         sptrsv_descr: rocsparse_sptrsv_descr, input: rocsparse_sptrsv_input,
         data: *const c_void, data_size_in_bytes
     ) |_| {
-        sptrsv_descr.set_for_vectors(input, data)
+        sptrsv_descr.set(input, data)
     }
 
     /// Stores what the last stage found, where the pointer mode says. Only `zero_pivot_position` also
@@ -138,12 +138,7 @@ accessors! {
         sptrsv_descr: rocsparse_sptrsv_descr, output: rocsparse_sptrsv_output,
         data: *mut c_void, data_size_in_bytes
     ) |ctx| {
-        let question = match output {
-            rocsparse_sptrsv_output_zero_pivot_position => Question::ZeroPivot,
-            rocsparse_sptrsv_output_singularity => Question::Kinds,
-            rocsparse_sptrsv_output_singularity_position => Question::Rows,
-        };
-        answer(ctx, &sptrsv_descr.pivots, question, data)
+        answer(ctx, &sptrsv_descr.pivots, output, data)
     }
 
     /// Sets a setting from `data`, which must have its size. After the analysis, only alpha and its type
@@ -160,11 +155,7 @@ accessors! {
         sptrsm_descr: rocsparse_sptrsm_descr, output: rocsparse_sptrsm_output,
         data: *mut c_void, data_size_in_bytes
     ) |ctx| {
-        match output {
-            rocsparse_sptrsm_output_zero_pivot_position => {
-                answer(ctx, &sptrsm_descr.pivots, Question::ZeroPivot, data)
-            }
-        }
+        answer(ctx, &sptrsm_descr.pivots, output, data)
     }
 
     /// Sets a setting from `input`, which must have its size, or for an address that of a pointer.
@@ -182,8 +173,7 @@ accessors! {
         spilu0_descr: rocsparse_spilu0_descr, spilu0_output: rocsparse_spilu0_output,
         output: *mut c_void, output_size_in_bytes
     ) |ctx| {
-        let wants_kinds = spilu0_output == rocsparse_spilu0_output_singularity;
-        answer(ctx, &spilu0_descr.pivots, Question::kinds_if(wants_kinds), output)
+        answer(ctx, &spilu0_descr.pivots, spilu0_output, output)
     }
 
     /// As `rocsparse_spilu0_set_input`.
@@ -191,8 +181,7 @@ accessors! {
         spic0_descr: rocsparse_spic0_descr, spic0_input: rocsparse_spic0_input,
         input: *const c_void, input_size_in_bytes
     ) |ctx| {
-        // The two enums number their members alike.
-        spic0_descr.set(ctx, rocsparse_spilu0_input::MEMBERS[spic0_input as usize].1, input)
+        spic0_descr.set(ctx, spic0_input, input)
     }
 
     /// As `rocsparse_spilu0_get_output`.
@@ -200,7 +189,6 @@ accessors! {
         spic0_descr: rocsparse_spic0_descr, spic0_output: rocsparse_spic0_output,
         output: *mut c_void, output_size_in_bytes
     ) |ctx| {
-        let wants_kinds = spic0_output == rocsparse_spic0_output_singularity;
-        answer(ctx, &spic0_descr.pivots, Question::kinds_if(wants_kinds), output)
+        answer(ctx, &spic0_descr.pivots, spic0_output, output)
     }
 }

@@ -1,6 +1,5 @@
 //! Looks for faults in a matrix of the generic API.
 
-use crate::check::report_fault;
 use engine::check;
 use engine::convert::reformat::check_ell;
 
@@ -56,5 +55,5 @@ fn rocsparse_check_spmat(
         Storage::Ell(a) => check_ell(ctx, a, traits),
         _ => fail!(NotSupported["mat"], "mat is interleaved COO or blocked ELL"),
     };
-    report_fault(data_status, fault?)
+    data_status.write(CEnum::encode(fault?)?)
 }

@@ -4,7 +4,6 @@
 mod generic;
 
 use engine::check;
-use engine::check::Fault;
 use engine::convert::reformat::check_ell;
 
 use crate::prelude::*;
@@ -56,7 +55,7 @@ fn rocsparse_Xcheck_matrix_csr<T: Field>(
     let (ctx, descr) = (handle.get()?, describe(idx_base, matrix_type, uplo, storage)?);
     let a = compressed(descr, [m, n, nnz], None, csr_val, csr_row_ptr, csr_col_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)
+    data_status.write(CEnum::encode(check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)?)
 }
 
 /// Stores the size of the buffer for `check_matrix_coo`.
@@ -101,7 +100,7 @@ fn rocsparse_Xcheck_matrix_coo<T: Field>(
     let (ctx, descr) = (handle.get()?, describe(idx_base, matrix_type, uplo, storage)?);
     let a = coo(descr, [m, n, nnz], coo_val, coo_row_ind, coo_col_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check::coo(ctx, a, descr.traits, temp_buffer.workspace())?)
+    data_status.write(CEnum::encode(check::coo(ctx, a, descr.traits, temp_buffer.workspace())?)?)
 }
 
 /// Stores the size of the buffer for `check_matrix_csc`.
@@ -146,7 +145,7 @@ fn rocsparse_Xcheck_matrix_csc<T: Field>(
     let (ctx, descr) = (handle.get()?, describe(idx_base, matrix_type, uplo, storage)?);
     let a = compressed(descr, [n, m, nnz], None, csc_val, csc_col_ptr, csc_row_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)
+    data_status.write(CEnum::encode(check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)?)
 }
 
 /// Stores the size of the buffer for `check_matrix_gebsr`.
@@ -199,7 +198,7 @@ fn rocsparse_Xcheck_matrix_gebsr<T: Field>(
     let area = block_area(dir, row_block_dim, col_block_dim)?;
     let a = compressed(descr, [mb, nb, nnzb], Some(area), bsr_val, bsr_row_ptr, bsr_col_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)
+    data_status.write(CEnum::encode(check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)?)
 }
 
 /// Stores the size of the buffer for `check_matrix_gebsc`.
@@ -252,7 +251,7 @@ fn rocsparse_Xcheck_matrix_gebsc<T: Field>(
     let area = block_area(dir, row_block_dim, col_block_dim)?;
     let a = compressed(descr, [nb, mb, nnzb], Some(area), bsc_val, bsc_col_ptr, bsc_row_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)
+    data_status.write(CEnum::encode(check::csr(ctx, a, descr.traits, temp_buffer.workspace())?)?)
 }
 
 /// Stores the size of the buffer for `check_matrix_ell`.
@@ -296,7 +295,7 @@ fn rocsparse_Xcheck_matrix_ell<T: Field>(
     let (ctx, descr) = (handle.get()?, describe(idx_base, matrix_type, uplo, storage)?);
     let a = ell(descr, [m, n, ell_width], ell_val, ell_col_ind)?;
     require!(data_status, temp_buffer);
-    report_fault(data_status, check_ell(ctx, a, descr.traits)?)
+    data_status.write(CEnum::encode(check_ell(ctx, a, descr.traits)?)?)
 }
 
 /// The four enums that every check takes.
@@ -309,19 +308,6 @@ pub fn describe(
     let (base, kind) = (idx_base.decode()?, matrix_type.decode()?);
     let (triangle, sorting) = (uplo.decode()?, storage.decode()?);
     Ok(MatDescr { base, traits: Traits { kind, triangle, sorting, ..Traits::default() } })
-}
-
-pub fn report_fault(data_status: Arg<*mut rocsparse_data_status>, fault: Option<Fault>) -> Result {
-    data_status.write(match fault {
-        None => rocsparse_data_status_success,
-        Some(Fault::Duplicate) => rocsparse_data_status_duplicate_entry,
-        Some(Fault::Disorder) => rocsparse_data_status_invalid_sorting,
-        Some(Fault::Triangle) => rocsparse_data_status_invalid_fill,
-        Some(Fault::Nan) => rocsparse_data_status_nan,
-        Some(Fault::Infinity) => rocsparse_data_status_inf,
-        Some(Fault::Index) => rocsparse_data_status_invalid_index,
-        Some(Fault::Offsets) => rocsparse_data_status_invalid_offset_ptr,
-    })
 }
 
 /// Any type but general needs a square matrix, in a format that `has_types`.

@@ -128,17 +128,11 @@ fn lend(size: Arg<usize>, buffer: Arg<*mut c_void>, needed: usize) -> Result<Wor
 }
 
 /// What a getter is asked about the pivots.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Question {
     ZeroPivot,
     Kinds,
     Rows,
-}
-
-impl Question {
-    pub fn kinds_if(wants_kinds: bool) -> Self {
-        if wants_kinds { Self::Kinds } else { Self::Rows }
-    }
 }
 
 /// Answers in the pointer mode. Before any analysis, nothing is singular. Blocks.

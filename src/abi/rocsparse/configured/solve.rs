@@ -26,18 +26,6 @@ impl SolveDescr {
         Self { ops: [None, Some(Op::NONE)], ..Self::default() }
     }
 
-    pub fn set_for_vectors(&mut self, input: rocsparse_sptrsv_input, data: Data) -> Result {
-        let input = match input {
-            rocsparse_sptrsv_input_alg => rocsparse_sptrsm_input_alg,
-            rocsparse_sptrsv_input_operation => rocsparse_sptrsm_input_operation_A,
-            rocsparse_sptrsv_input_scalar_datatype => rocsparse_sptrsm_input_scalar_datatype,
-            rocsparse_sptrsv_input_compute_datatype => rocsparse_sptrsm_input_compute_datatype,
-            rocsparse_sptrsv_input_scalar_alpha => rocsparse_sptrsm_input_scalar_alpha,
-            rocsparse_sptrsv_input_analysis_policy => rocsparse_sptrsm_input_analysis_policy,
-        };
-        self.set(input, data)
-    }
-
     pub fn set(&mut self, input: rocsparse_sptrsm_input, data: Data) -> Result {
         let may_change =
             [rocsparse_sptrsm_input_scalar_alpha, rocsparse_sptrsm_input_scalar_datatype];

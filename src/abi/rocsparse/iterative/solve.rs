@@ -5,7 +5,7 @@ use engine::schedule::{Triangular, User};
 use engine::{iterative, schedule};
 
 use crate::prelude::*;
-use crate::schedule::{self as queries, may_reuse};
+use crate::schedule::{self as queries, Stage, may_reuse};
 
 const USER: User = User::IterativeSolve;
 
@@ -140,21 +140,17 @@ fn rocsparse_spitsv(
     let (ctx, mat, b, x) = (handle.get()?, mat.get()?, vector(x)?, vector(y)?);
     require!(host_nmaxiter, alpha);
     let (op, ty, _) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
-    let stage = match release::stage(stage)? {
-        rocsparse_spitsv_stage_auto if temp_buffer.is_null() => rocsparse_spitsv_stage_buffer_size,
-        rocsparse_spitsv_stage_auto if buffer_size.is_null() => rocsparse_spitsv_stage_preprocess,
-        stage => stage,
-    };
+    let stage = Stage::of(stage, buffer_size, temp_buffer)?;
     let (a, alpha) = (Triangular::new(mat.storage, mat.traits, op), alpha.scalar_of(ctx, ty)?);
     let equation = Equation { a, conjugate: op.conjugate, alpha, b, x };
     equation.check()?;
-    if stage == rocsparse_spitsv_stage_buffer_size {
+    if stage == Stage::BufferSize {
         return report_size(buffer_size, iterative::solve_size(x.len(), ty));
     }
     if x.is_empty() {
         return Ok(());
     }
-    let preprocess = stage == rocsparse_spitsv_stage_preprocess;
+    let preprocess = stage == Stage::Preprocess;
     schedule::analyse(ctx, &mat.analyses, USER, a, !preprocess)?;
     if preprocess {
         return Ok(());

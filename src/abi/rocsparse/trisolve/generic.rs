@@ -7,6 +7,7 @@ use engine::{schedule, trisolve};
 
 use super::conjugates;
 use crate::prelude::*;
+use crate::schedule::Stage;
 
 /// Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC or COO matrix that its attributes
 /// name. y may be x. The entries may be in any order, and duplicates add.
@@ -33,12 +34,7 @@ fn rocsparse_spsv(
     let (ctx, mat, b, x) = (handle.get()?, mat.get()?, vectors(x)?, vectors(y)?);
     require!(alpha);
     let (op, ty, _) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
-    let stage = match release::stage(stage)? {
-        rocsparse_spsv_stage_auto => Stage::Auto,
-        rocsparse_spsv_stage_buffer_size => Stage::BufferSize,
-        rocsparse_spsv_stage_preprocess => Stage::Preprocess,
-        rocsparse_spsv_stage_compute => Stage::Compute,
-    };
+    let stage = Stage::of(stage, buffer_size, temp_buffer)?;
     let [b, x] = [b, x].map(|side| side.members(mat.storage.shape().0, mat.batch.count).columns());
     let equation = Equation { mat, ops: [op, Op::NONE], alpha: alpha.scalar_of(ctx, ty)?, b, x };
     run(ctx, equation, stage, buffer_size, temp_buffer)
@@ -68,12 +64,7 @@ fn rocsparse_spsm(
     require!(alpha);
     let (op, op_b) = (trans_A.decode()?, trans_B.decode()?);
     let (ty, _) = (compute_type.decode()?, alg.decode()?);
-    let stage = match release::stage(stage)? {
-        rocsparse_spsm_stage_auto => Stage::Auto,
-        rocsparse_spsm_stage_buffer_size => Stage::BufferSize,
-        rocsparse_spsm_stage_preprocess => Stage::Preprocess,
-        rocsparse_spsm_stage_compute => Stage::Compute,
-    };
+    let stage = Stage::of(stage, buffer_size, temp_buffer)?;
     let equation = Equation { mat, ops: [op, op_b], alpha: alpha.scalar_of(ctx, ty)?, b, x };
     run(ctx, equation, stage, buffer_size, temp_buffer)
 }
@@ -105,13 +96,6 @@ impl<'a> Equation<'a> {
     }
 }
 
-enum Stage {
-    Auto,
-    BufferSize,
-    Preprocess,
-    Compute,
-}
-
 fn run(
     ctx: &Context,
     equation: Equation,
@@ -123,16 +107,16 @@ fn run(
         (equation, User::MatrixSolve, equation.system(0)?);
     let bytes = system.buffer_size()?;
     x.check_result_of(mat, &b)?;
-    match (stage, temp_buffer.is_null(), buffer_size.is_null()) {
-        (Stage::BufferSize, ..) | (Stage::Auto, true, _) => report_size(buffer_size, bytes),
+    match stage {
+        Stage::BufferSize => report_size(buffer_size, bytes),
         _ if system.x.m == 0 || system.x.n == 0 => Ok(()),
-        (Stage::Preprocess, ..) | (Stage::Auto, _, true) => {
+        Stage::Preprocess => {
             require!(temp_buffer);
             mat.for_members(|k, _, info| {
                 schedule::analyse_for(ctx, info, user, equation.system(k)?.a, true, system.x.n)
             })
         }
-        _ => mat.for_results(x.count(), |k, _, info| {
+        Stage::Compute => mat.for_results(x.count(), |k, _, info| {
             trisolve::solve(
                 ctx,
                 info,

@@ -5,7 +5,7 @@ use std::ffi::CString;
 use abi::{c_enum, opaque};
 use engine::singularity::Singularity;
 
-use crate::configured::{FactorDescr, SolveDescr, SpgeamDescr, SpmvDescr};
+use crate::configured::{FactorDescr, Question, SolveDescr, SpgeamDescr, SpmvDescr};
 
 /// The upper half of a `float`.
 #[repr(C)]
@@ -143,26 +143,26 @@ c_enum! {
 
 c_enum! {
     /// A setting of `rocsparse_sptrsv`.
-    rocsparse_sptrsv_input, enum rocsparse_sptrsv_input_ {
-        rocsparse_sptrsv_input_alg = 0,
-        rocsparse_sptrsv_input_operation = 1,
-        rocsparse_sptrsv_input_scalar_datatype = 2,
-        rocsparse_sptrsv_input_compute_datatype = 3,
+    rocsparse_sptrsv_input, enum rocsparse_sptrsv_input_ => rocsparse_sptrsm_input {
+        rocsparse_sptrsv_input_alg = 0 => rocsparse_sptrsm_input_alg,
+        rocsparse_sptrsv_input_operation = 1 => rocsparse_sptrsm_input_operation_A,
+        rocsparse_sptrsv_input_scalar_datatype = 2 => rocsparse_sptrsm_input_scalar_datatype,
+        rocsparse_sptrsv_input_compute_datatype = 3 => rocsparse_sptrsm_input_compute_datatype,
         /// The scalar itself is passed as the data, with the size of a pointer. Each computation reads it.
-        rocsparse_sptrsv_input_scalar_alpha = 4,
-        rocsparse_sptrsv_input_analysis_policy = 5,
+        rocsparse_sptrsv_input_scalar_alpha = 4 => rocsparse_sptrsm_input_scalar_alpha,
+        rocsparse_sptrsv_input_analysis_policy = 5 => rocsparse_sptrsm_input_analysis_policy,
     }
 }
 
 c_enum! {
     /// A result of `rocsparse_sptrsv`.
-    rocsparse_sptrsv_output, enum rocsparse_sptrsv_output_ {
+    rocsparse_sptrsv_output, enum rocsparse_sptrsv_output_ => Question {
         /// An `int64_t`: the first row, in the index base, whose pivot is missing or zero; or -1.
-        rocsparse_sptrsv_output_zero_pivot_position = 0,
+        rocsparse_sptrsv_output_zero_pivot_position = 0 => Question::ZeroPivot,
         /// A `rocsparse_singularity` for each member of the batch. Newer than 7.2.
-        rocsparse_sptrsv_output_singularity = 1,
+        rocsparse_sptrsv_output_singularity = 1 => Question::Kinds,
         /// An `int64_t` for each: the row of that pivot, in the index base; or -1. Newer than 7.2.
-        rocsparse_sptrsv_output_singularity_position = 2,
+        rocsparse_sptrsv_output_singularity_position = 2 => Question::Rows,
     }
 }
 
@@ -197,9 +197,9 @@ c_enum! {
 
 c_enum! {
     /// A result of `rocsparse_sptrsm`.
-    rocsparse_sptrsm_output, enum rocsparse_sptrsm_output_ {
+    rocsparse_sptrsm_output, enum rocsparse_sptrsm_output_ => Question {
         /// An `int64_t`: the first row, in the index base, whose pivot is missing or zero; or -1.
-        rocsparse_sptrsm_output_zero_pivot_position = 0,
+        rocsparse_sptrsm_output_zero_pivot_position = 0 => Question::ZeroPivot,
     }
 }
 
@@ -237,11 +237,11 @@ c_enum! {
 
 c_enum! {
     /// A result of `rocsparse_spilu0`.
-    rocsparse_spilu0_output, enum rocsparse_spilu0_output_ {
+    rocsparse_spilu0_output, enum rocsparse_spilu0_output_ => Question {
         /// A `rocsparse_singularity` for each member of the batch.
-        rocsparse_spilu0_output_singularity = 0,
+        rocsparse_spilu0_output_singularity = 0 => Question::Kinds,
         /// An `int64_t` for each: the row of that pivot, in the index base; or -1.
-        rocsparse_spilu0_output_singularity_position = 1,
+        rocsparse_spilu0_output_singularity_position = 1 => Question::Rows,
     }
 }
 
@@ -262,27 +262,27 @@ c_enum! {
 
 c_enum! {
     /// A setting of `rocsparse_spic0`.
-    rocsparse_spic0_input, enum rocsparse_spic0_input_ {
-        rocsparse_spic0_input_alg = 0,
-        rocsparse_spic0_input_analysis_policy = 1,
-        rocsparse_spic0_input_compute_datatype = 2,
+    rocsparse_spic0_input, enum rocsparse_spic0_input_ => rocsparse_spilu0_input {
+        rocsparse_spic0_input_alg = 0 => rocsparse_spilu0_input_alg,
+        rocsparse_spic0_input_analysis_policy = 1 => rocsparse_spilu0_input_analysis_policy,
+        rocsparse_spic0_input_compute_datatype = 2 => rocsparse_spilu0_input_compute_datatype,
         /// An `int32_t`. It must be 0: only `rocsparse_spilu0` replaces pivots.
-        rocsparse_spic0_input_boost_enable = 3,
+        rocsparse_spic0_input_boost_enable = 3 => rocsparse_spilu0_input_boost_enable,
         /// The address of a `double`, where the pointer mode says. Each factorisation reads it.
-        rocsparse_spic0_input_boost_tolerance = 4,
+        rocsparse_spic0_input_boost_tolerance = 4 => rocsparse_spilu0_input_boost_tolerance,
         /// Likewise, of a number of the matrix's type.
-        rocsparse_spic0_input_boost_value = 5,
+        rocsparse_spic0_input_boost_value = 5 => rocsparse_spilu0_input_boost_value,
         /// The address of a `double`, where the pointer mode says. It is read at once.
-        rocsparse_spic0_input_singularity_tolerance = 6,
+        rocsparse_spic0_input_singularity_tolerance = 6 => rocsparse_spilu0_input_singularity_tolerance,
     }
 }
 
 c_enum! {
     /// A result of `rocsparse_spic0`.
-    rocsparse_spic0_output, enum rocsparse_spic0_output_ {
+    rocsparse_spic0_output, enum rocsparse_spic0_output_ => Question {
         /// A `rocsparse_singularity` for each member of the batch.
-        rocsparse_spic0_output_singularity = 0,
+        rocsparse_spic0_output_singularity = 0 => Question::Kinds,
         /// An `int64_t` for each: the row of that pivot, in the index base; or -1.
-        rocsparse_spic0_output_singularity_position = 1,
+        rocsparse_spic0_output_singularity_position = 1 => Question::Rows,
     }
 }

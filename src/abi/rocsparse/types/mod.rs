@@ -10,11 +10,13 @@ mod configured;
 pub use configured::*;
 
 use abi::{c_enum, opaque};
+use engine::check::Fault;
 use engine::*;
 pub use engine::{C32 as rocsparse_float_complex, C64 as rocsparse_double_complex};
 
 use crate::auxiliary::hyb_mat::HybMat;
 use crate::operands::{DenseVector, MatDescr};
+use crate::schedule::Stage;
 
 /// The type of sizes and indices outside the generic API.
 pub type rocsparse_int = i32;
@@ -237,15 +239,15 @@ c_enum! {
 
 c_enum! {
     /// What a `check_matrix` routine found.
-    rocsparse_data_status, enum rocsparse_data_status_ {
-        rocsparse_data_status_success = 0,
-        rocsparse_data_status_inf = 1,
-        rocsparse_data_status_nan = 2,
-        rocsparse_data_status_invalid_offset_ptr = 3,
-        rocsparse_data_status_invalid_index = 4,
-        rocsparse_data_status_duplicate_entry = 5,
-        rocsparse_data_status_invalid_sorting = 6,
-        rocsparse_data_status_invalid_fill = 7,
+    rocsparse_data_status, enum rocsparse_data_status_ => Option<Fault> {
+        rocsparse_data_status_success = 0 => None,
+        rocsparse_data_status_inf = 1 => Some(Fault::Infinity),
+        rocsparse_data_status_nan = 2 => Some(Fault::Nan),
+        rocsparse_data_status_invalid_offset_ptr = 3 => Some(Fault::Offsets),
+        rocsparse_data_status_invalid_index = 4 => Some(Fault::Index),
+        rocsparse_data_status_duplicate_entry = 5 => Some(Fault::Duplicate),
+        rocsparse_data_status_invalid_sorting = 6 => Some(Fault::Disorder),
+        rocsparse_data_status_invalid_fill = 7 => Some(Fault::Triangle),
     }
 }
 
@@ -384,12 +386,12 @@ c_enum! {
 
 c_enum! {
     /// The step asked of `rocsparse_spsv`.
-    rocsparse_spsv_stage, enum rocsparse_spsv_stage_ {
+    rocsparse_spsv_stage, enum rocsparse_spsv_stage_ => Option<Stage> {
         /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
-        rocsparse_spsv_stage_auto = 0,
-        rocsparse_spsv_stage_buffer_size = 1,
-        rocsparse_spsv_stage_preprocess = 2,
-        rocsparse_spsv_stage_compute = 3,
+        rocsparse_spsv_stage_auto = 0 => None,
+        rocsparse_spsv_stage_buffer_size = 1 => Some(Stage::BufferSize),
+        rocsparse_spsv_stage_preprocess = 2 => Some(Stage::Preprocess),
+        rocsparse_spsv_stage_compute = 3 => Some(Stage::Compute),
     }
 }
 
@@ -402,12 +404,12 @@ c_enum! {
 
 c_enum! {
     /// The step asked of `rocsparse_spitsv`.
-    rocsparse_spitsv_stage, enum rocsparse_spitsv_stage_ {
+    rocsparse_spitsv_stage, enum rocsparse_spitsv_stage_ => Option<Stage> {
         /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
-        rocsparse_spitsv_stage_auto = 0,
-        rocsparse_spitsv_stage_buffer_size = 1,
-        rocsparse_spitsv_stage_preprocess = 2,
-        rocsparse_spitsv_stage_compute = 3,
+        rocsparse_spitsv_stage_auto = 0 => None,
+        rocsparse_spitsv_stage_buffer_size = 1 => Some(Stage::BufferSize),
+        rocsparse_spitsv_stage_preprocess = 2 => Some(Stage::Preprocess),
+        rocsparse_spitsv_stage_compute = 3 => Some(Stage::Compute),
     }
 }
 
@@ -420,12 +422,12 @@ c_enum! {
 
 c_enum! {
     /// The step asked of `rocsparse_spsm`.
-    rocsparse_spsm_stage, enum rocsparse_spsm_stage_ {
+    rocsparse_spsm_stage, enum rocsparse_spsm_stage_ => Option<Stage> {
         /// (until 6.4) The step that the other arguments suggest: a null buffer asks for its size.
-        rocsparse_spsm_stage_auto = 0,
-        rocsparse_spsm_stage_buffer_size = 1,
-        rocsparse_spsm_stage_preprocess = 2,
-        rocsparse_spsm_stage_compute = 3,
+        rocsparse_spsm_stage_auto = 0 => None,
+        rocsparse_spsm_stage_buffer_size = 1 => Some(Stage::BufferSize),
+        rocsparse_spsm_stage_preprocess = 2 => Some(Stage::Preprocess),
+        rocsparse_spsm_stage_compute = 3 => Some(Stage::Compute),
     }
 }
 
