@@ -1,8 +1,5 @@
 //! Looks for faults in a matrix of the generic API.
 
-use engine::check;
-use engine::convert::reformat::check_ell;
-
 use crate::prelude::*;
 
 /// As `rocsparse_scheck_matrix_csr` and its kin, for a COO, CSR, CSC, BSR or ELL descriptor with the
@@ -37,23 +34,5 @@ fn rocsparse_check_spmat(
     if !is_query {
         storage.require_present("mat")?;
     }
-    let workspace = temp_buffer.workspace();
-    let fault = match storage {
-        Storage::Csr(a) | Storage::Csc(a) | Storage::Bsr(Bsr { blocks: a, .. }) => {
-            if is_query {
-                return report_size(buffer_size, check::csr_workspace(a, traits));
-            }
-            check::csr(ctx, a, traits, workspace)
-        }
-        Storage::Coo(a @ Coo { stride: 1, .. }) => {
-            if is_query {
-                return report_size(buffer_size, check::coo_workspace(a, traits));
-            }
-            check::coo(ctx, a, traits, workspace)
-        }
-        Storage::Ell(_) if is_query => return report_size(buffer_size, 0),
-        Storage::Ell(a) => check_ell(ctx, a, traits),
-        _ => fail!(NotSupported["mat"], "mat is interleaved COO or blocked ELL"),
-    };
-    data_status.write(CEnum::encode(fault?)?)
+    super::run(ctx, storage, traits, is_query, data_status, temp_buffer, buffer_size)
 }
