@@ -12,6 +12,7 @@ mod loans;
 mod object;
 pub mod reblock;
 pub mod sort;
+mod systems;
 mod trace;
 
 pub use abi_macros::{entry, forward, template};
@@ -27,4 +28,5 @@ pub use legacy::{
 };
 pub use loans::Loans;
 pub use object::{Filled, Kept, Object};
+pub use systems::Systems;
 pub use trace::{Call, Traced, TracedScalar};

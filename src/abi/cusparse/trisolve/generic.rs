@@ -1,9 +1,9 @@
 //! SpSV and SpSM.
 
+use abi::Systems;
 use engine::operands::Batched;
-use engine::schedule::Triangular;
 use engine::solver::captured::{self, Captured};
-use engine::trisolve::{Conjugate, System, column};
+use engine::trisolve::{System, column};
 
 use crate::prelude::*;
 
@@ -88,7 +88,7 @@ macro_rules! vector_step {
                 false => v.get().map(|all| Batched::stacked(*all, m, count).columns()),
             };
             let (alpha, b, x) = (ctx.scalar(alpha.array_or_null(ty, 1)), vector(vecX)?, vector(vecY.read_only())?);
-            $step(ctx, Systems::new(a, [op, Op::NONE], alpha, b, x)?, spsvDescr.get_mut()? $(, $last)?)
+            $step(ctx, checked(a, [op, Op::NONE], alpha, [b, x])?, spsvDescr.get_mut()? $(, $last)?)
         }
     };
 }
@@ -135,7 +135,7 @@ macro_rules! matrix_step {
             let (ctx, a, b, c) = (handle.get()?, matA.get()?, matB.get()?, matC.get()?);
             let (ops, ty) = ([opA.decode()?, opB.decode()?], computeType.decode()?);
             alg.decode()?;
-            let systems = Systems::new(a, ops, ctx.scalar(alpha.array_or_null(ty, 1)), b.into(), c.into())?;
+            let systems = checked(a, ops, ctx.scalar(alpha.array_or_null(ty, 1)), [b.into(), c.into()])?;
             $step(ctx, systems, spsmDescr.get_mut()? $(, $last)?)
         }
     };
@@ -160,45 +160,19 @@ matrix_step! {
     fn cusparseSpSM_solve(..) => solve
 }
 
-/// A batch of systems, whose types and shapes fit.
-struct Systems<'a> {
+/// A batch of systems, whose types and shapes fit. It reads no array.
+fn checked<'a>(
     a: &'a SparseMatrix,
-    ops: [Op; 2],
+    [op_a, op_b]: [Op; 2],
     alpha: Scalar<'a>,
-    b: Batched<Dense<'a>>,
-    x: Batched<Dense<'a>>,
-}
-
-impl<'a> Systems<'a> {
-    /// Reads no array.
-    fn new(
-        a: &'a SparseMatrix,
-        ops: [Op; 2],
-        alpha: Scalar<'a>,
-        b: Batched<Dense<'a>>,
-        x: Batched<Dense<'a>>,
-    ) -> Result<Self> {
-        if let Storage::Bsr(Bsr { shape, .. }) = a.storage {
-            ensure!(shape.height == shape.width, NotSupported, "the blocks are not square");
-        }
-        x.check_result_of(a, &b)?;
-        let systems = Self { a, ops, alpha, b, x };
-        captured::check(systems.member(0)).map(|()| systems)
+    [b, x]: [Batched<Dense<'a>>; 2],
+) -> Result<Systems<'a>> {
+    if let Storage::Bsr(Bsr { shape, .. }) = a.storage {
+        ensure!(shape.height == shape.width, NotSupported, "the blocks are not square");
     }
-
-    fn member(&self, index: usize) -> System<'a> {
-        let Self { ops: [op_a, op_b], alpha, .. } = *self;
-        let a = Triangular::new(Batched::from(self.a).member(index), self.a.traits, op_a);
-        let (b, x) = (self.b.member(index), self.x.member(index));
-        let b = if op_b.transpose { b.transposed() } else { b };
-        System {
-            a,
-            alpha,
-            b,
-            x,
-            conjugate: Conjugate { a: op_a.conjugate, b: op_b.conjugate, x: false },
-        }
-    }
+    x.check_result_of(a, &b)?;
+    let systems = Systems { a, ops: [op_a, op_b, Op::NONE], alpha, b, x };
+    captured::check(systems.member(0)).map(|()| systems)
 }
 
 fn size(_: &Context, _: Systems, _: &[Captured], bytes: Arg<*mut usize>) -> Result {

@@ -1,5 +1,6 @@
 //! sptrsv and sptrsm.
 
+use abi::Systems;
 use engine::operands::Batched;
 use engine::schedule::User;
 use engine::singularity::Pivots;
@@ -7,7 +8,7 @@ use engine::{schedule, trisolve};
 
 use super::{Data, Place, Types, check_order, given, lend};
 use crate::prelude::*;
-use crate::trisolve::generic::Equation;
+use crate::trisolve::generic::systems;
 
 const USER: User = User::MatrixSolve;
 
@@ -61,13 +62,12 @@ impl SolveDescr {
         &self,
         mat: &'a SparseMatrix,
         [b, x]: [Batched<Dense<'a>>; 2],
-    ) -> Result<(Equation<'a>, usize)> {
+    ) -> Result<(Systems<'a>, usize)> {
         given(self.alg, "alg")?;
         let ops = [given(self.ops[0], "the operation on A")?, given(self.ops[1], "operation_X")?];
         let ty = self.types.compute()?;
         ensure!(ty.is_field(), NotSupported, "a solve does not take {ty}");
-        let equation = Equation { mat, ops, alpha: Scalar::unread(ty), b, x };
-        let bytes = equation.system(0)?.buffer_size()?;
+        let (equation, bytes) = systems(mat, ops, Scalar::unread(ty), [b, x])?;
         let counts = [mat.batch.count, b.count(), x.count()];
         let fit = counts.iter().all(|&count| count == 1 || count == x.count());
         ensure!(fit, InvalidValue, "the batches of A, X and Y have {counts:?} members");
@@ -91,7 +91,7 @@ impl SolveDescr {
         if !computes {
             let (patterns, count) = (mat.batch.patterns(), equation.x.count());
             return self.pivots.analyse(ctx, USER, patterns, count, |k, info| {
-                let system = equation.system(k)?;
+                let system = equation.member(k);
                 if system.x.m > 0 {
                     schedule::analyse_for(ctx, info, USER, system.a, false, system.x.n)?;
                 }
@@ -99,9 +99,9 @@ impl SolveDescr {
             });
         }
         let alpha = self.types.convert(ctx, self.alpha, "scalar_alpha")?;
-        let equation = Equation { alpha: alpha.scalar(), ..equation };
+        let equation = Systems { alpha: alpha.scalar(), ..equation };
         self.pivots.compute(ctx, equation.x.count(), |k, info| {
-            trisolve::solve(ctx, info, USER, equation.system(k)?, lend(size, buffer, bytes)?)?;
+            trisolve::solve(ctx, info, USER, equation.member(k), lend(size, buffer, bytes)?)?;
             Ok(None)
         })
     }

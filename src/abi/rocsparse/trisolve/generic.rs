@@ -1,11 +1,10 @@
 //! spsv and spsm.
 
+use abi::Systems;
 use engine::operands::Batched;
-use engine::schedule::{Triangular, User};
-use engine::trisolve::{Conjugate, System};
+use engine::schedule::User;
 use engine::{schedule, trisolve};
 
-use super::conjugates;
 use crate::prelude::*;
 use crate::schedule::Stage;
 
@@ -36,8 +35,13 @@ fn rocsparse_spsv(
     let (op, ty, _) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
     let stage = Stage::of(stage, buffer_size, temp_buffer)?;
     let [b, x] = [b, x].map(|side| side.members(mat.storage.shape().0, mat.batch.count).columns());
-    let equation = Equation { mat, ops: [op, Op::NONE], alpha: alpha.scalar_of(ctx, ty)?, b, x };
-    run(ctx, equation, stage, buffer_size, temp_buffer)
+    run(
+        ctx,
+        systems(mat, [op, Op::NONE], alpha.scalar_of(ctx, ty)?, [b, x])?,
+        stage,
+        buffer_size,
+        temp_buffer,
+    )
 }
 
 /// (until 6.4) Solves op(A) * op(C) = alpha * op(B), so C has the shape of B.
@@ -65,65 +69,49 @@ fn rocsparse_spsm(
     let (op, op_b) = (trans_A.decode()?, trans_B.decode()?);
     let (ty, _) = (compute_type.decode()?, alg.decode()?);
     let stage = Stage::of(stage, buffer_size, temp_buffer)?;
-    let equation = Equation { mat, ops: [op, op_b], alpha: alpha.scalar_of(ctx, ty)?, b, x };
-    run(ctx, equation, stage, buffer_size, temp_buffer)
+    run(
+        ctx,
+        systems(mat, [op, op_b], alpha.scalar_of(ctx, ty)?, [b, x])?,
+        stage,
+        buffer_size,
+        temp_buffer,
+    )
 }
 
-/// op(A) X = alpha op(B), as the four generic solves pose it.
-#[derive(Clone, Copy)]
-pub struct Equation<'a> {
-    pub mat: &'a SparseMatrix,
-    /// Of A and of B.
-    pub ops: [Op; 2],
-    pub alpha: Scalar<'a>,
-    pub b: Batched<Dense<'a>>,
-    pub x: Batched<Dense<'a>>,
-}
-
-impl<'a> Equation<'a> {
-    /// The system of one member of the batch.
-    pub fn system(&self, member: usize) -> Result<System<'a>> {
-        let Self { mat, ops: [op, op_b], alpha, .. } = *self;
-        let storage = Batched::from(mat).member(member);
-        let is_known = matches!(storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Coo(_));
-        ensure!(is_known, NotSupported, "a solve does not take this format");
-        let a = Triangular::new(storage, mat.traits, op);
-        let op_x = if release::SPSM_TRANSPOSES_C { op_b } else { Op::NONE };
-        let [b, x] = [(self.b.member(member), op_b), (self.x.member(member), op_x)]
-            .map(|(side, op)| if op.transpose { side.transposed() } else { side });
-        let conjugate = Conjugate { x: op_x.conjugate, ..conjugates(op, op_b) };
-        Ok(System { a, alpha, b, x, conjugate })
-    }
+/// op(A) X = alpha op(B), as the four generic solves pose it, and the size of its buffer.
+pub fn systems<'a>(
+    a: &'a SparseMatrix,
+    [op_a, op_b]: [Op; 2],
+    alpha: Scalar<'a>,
+    [b, x]: [Batched<Dense<'a>>; 2],
+) -> Result<(Systems<'a>, usize)> {
+    let is_known = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Coo(_));
+    ensure!(is_known, NotSupported, "a solve does not take this format");
+    let op_x = if release::SPSM_TRANSPOSES_C { op_b } else { Op::NONE };
+    let systems = Systems { a, ops: [op_a, op_b, op_x], alpha, b, x };
+    Ok((systems, systems.member(0).buffer_size()?))
 }
 
 fn run(
     ctx: &Context,
-    equation: Equation,
+    (systems, bytes): (Systems, usize),
     stage: Stage,
     buffer_size: Arg<*mut usize>,
     temp_buffer: Arg<*mut c_void>,
 ) -> Result {
-    let (Equation { mat, b, x, .. }, user, system) =
-        (equation, User::MatrixSolve, equation.system(0)?);
-    let bytes = system.buffer_size()?;
-    x.check_result_of(mat, &b)?;
+    let (Systems { a, b, x, .. }, first, user) = (systems, systems.member(0), User::MatrixSolve);
+    x.check_result_of(a, &b)?;
     match stage {
         Stage::BufferSize => report_size(buffer_size, bytes),
-        _ if system.x.m == 0 || system.x.n == 0 => Ok(()),
+        _ if first.x.m == 0 || first.x.n == 0 => Ok(()),
         Stage::Preprocess => {
             require!(temp_buffer);
-            mat.for_members(|k, _, info| {
-                schedule::analyse_for(ctx, info, user, equation.system(k)?.a, true, system.x.n)
+            a.for_members(|k, _, info| {
+                schedule::analyse_for(ctx, info, user, systems.member(k).a, true, first.x.n)
             })
         }
-        Stage::Compute => mat.for_results(x.count(), |k, _, info| {
-            trisolve::solve(
-                ctx,
-                info,
-                user,
-                equation.system(k)?,
-                temp_buffer.required()?.workspace(),
-            )
+        Stage::Compute => a.for_results(x.count(), |k, _, info| {
+            trisolve::solve(ctx, info, user, systems.member(k), temp_buffer.required()?.workspace())
         }),
     }
 }

@@ -87,14 +87,10 @@ impl<'a> Solve<'a> {
         temp_buffer: Arg<*mut c_void>,
     ) -> Result {
         let (a, alpha) = (Triangular::new(a, self.descr.traits, self.op), alpha.scalar(self.ctx)?);
-        let system = System { a, alpha, b, x, conjugate: conjugates(self.op, op_x) };
+        let conjugate = Conjugate { a: self.op.conjugate, b: op_x.conjugate, x: op_x.conjugate };
+        let system = System { a, alpha, b, x, conjugate };
         trisolve::solve(self.ctx, self.info, self.user, system, temp_buffer.required()?.workspace())
     }
-}
-
-/// rocSPARSE applies one operation to both B and X.
-fn conjugates(op_a: Op, op_x: Op) -> Conjugate {
-    Conjugate { a: op_a.conjugate, b: op_x.conjugate, x: op_x.conjugate }
 }
 
 /// Whether an analysis may be shared.
