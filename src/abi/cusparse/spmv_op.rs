@@ -31,7 +31,7 @@ impl Analysed {
         alg: Arg<Enum<cusparseSpMVOpAlg_t>>,
     ) -> Result<Self> {
         let (op, a, compute, _) = (op.decode()?, a.get()?, compute.decode()?, alg.decode()?);
-        let a = SparseMatrix { traits: a.traits, batch: a.batch, ..SparseMatrix::new(a.storage) };
+        let a = a.unanalysed();
         ensure!(!z.ty().is_narrow(), NotSupported, "vecZ cannot hold {}", z.ty());
         let unread = Scalar::unread(compute);
         Update::new(op, &a, Operands { alpha: unread, x, beta: unread, y }, z)?;

@@ -9,6 +9,7 @@ use std::mem::ManuallyDrop;
 
 use super::plan::Limits;
 use super::{cpu, gpu};
+use crate::operands::Batched;
 use crate::{Array, Base, Batch, Bsr, Context, Csr, Result, Storage, index_type};
 
 thread_local! {
@@ -58,43 +59,34 @@ pub fn describe(input: Input) {
 /// Describes every index array of a batch of matrices.
 pub fn describe_matrix(argument: &'static str, storage: Storage<'static>, batch: Batch) {
     for member in 0..batch.patterns() {
-        let part = |what, array: Array<'static>, distance: usize, role| {
+        let part = |what, array: Array<'static>, role| {
             let name = match batch.patterns() {
                 1 => format!("{argument}'s {what}"),
                 _ => format!("{argument}[{member}]'s {what}"),
             };
-            let array = shifted(array, member.wrapping_mul(distance));
             describe(Input { argument, name, array, base: storage.base(), role });
-            array
         };
-        let (outer, inner) = (batch.offsets_stride, batch.indices_stride);
         let compressed = |a: Csr<'static>, what| {
-            let offsets = part("offsets", a.offsets, outer, Role::Offsets { nnz: a.nnz() });
-            part(what, a.columns, inner, Role::Spanned { bound: a.n, offsets })
+            part("offsets", a.offsets, Role::Offsets { nnz: a.nnz() });
+            part(what, a.columns, Role::Spanned { bound: a.n, offsets: a.offsets })
         };
-        let padded = |columns, bound| part("columns", columns, inner, Role::Padded { bound });
-        match storage {
+        let padded = |columns, bound| part("columns", columns, Role::Padded { bound });
+        match Batched::new(storage, batch).member(member) {
             Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. }) => compressed(a, "columns"),
             Storage::Csc(a) => compressed(a, "rows"),
             Storage::Coo(a) => {
                 let below = |bound| Role::Indices { bound, stride: a.stride };
-                part("rows", a.rows, inner * a.stride, below(a.m));
-                part("columns", a.columns, inner * a.stride, below(a.n))
+                part("rows", a.rows, below(a.m));
+                part("columns", a.columns, below(a.n))
             }
             Storage::Ell(a) => padded(a.columns, a.n),
             Storage::BlockedEll(a) => padded(a.columns, a.blocks().n),
             Storage::SlicedEll(a) => {
-                part("offsets", a.offsets, outer, Role::Offsets { nnz: a.columns.len() });
+                part("offsets", a.offsets, Role::Offsets { nnz: a.columns.len() });
                 padded(a.columns, a.n)
             }
-        };
+        }
     }
-}
-
-fn shifted(array: Array, distance: usize) -> Array {
-    let address = array.address().wrapping_byte_add(distance.wrapping_mul(array.ty().size()));
-    // SAFETY: whoever set a batch's stride promised a matrix there.
-    unsafe { Array::from_raw(address, array.len(), array.ty()) }
 }
 
 /// Drops what was described, and returns it.

@@ -67,7 +67,6 @@ thread_local! {
 }
 
 /// Threads may share one.
-#[derive(Debug)]
 pub struct Context {
     backend: Backend,
     runtime: Option<&'static Runtime>,

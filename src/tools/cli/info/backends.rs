@@ -1,10 +1,9 @@
 //! Each library's choice of back end, and the state of each back end.
 
-use std::collections::BTreeSet;
+use std::env;
 use std::io::{self, Write};
-use std::{env, fs};
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use engine::{Backend, Context, inventory};
 
 /// The GPUs that each library tries, in order.
@@ -25,14 +24,14 @@ pub fn name(backend: Backend) -> &'static str {
     }
 }
 
-/// What creating a handle does.
-fn create(gpus: &[Backend]) -> Result<Context> {
-    Backend::choose(gpus).and_then(Context::new).map_err(|error| anyhow!("{error}"))
+/// What creating a handle leads to.
+fn choice(gpus: &[Backend]) -> engine::Result<Backend> {
+    Ok(Context::new(Backend::choose(gpus)?)?.backend())
 }
 
 /// The GPU that one library or the other would use.
 pub fn gpu_in_use() -> Result<Backend> {
-    match create(&[Backend::Cuda, Backend::Hip])?.backend() {
+    match choice(&[Backend::Cuda, Backend::Hip])? {
         Backend::Cpu => bail!("the CPU back end would be used, and it has no kernels to compile"),
         gpu => Ok(gpu),
     }
@@ -42,7 +41,7 @@ pub fn gpu_in_use() -> Result<Backend> {
 pub fn report() -> Result<()> {
     let (mut out, mut usable) = (io::stdout(), true);
     for (library, gpus) in LIBRARIES {
-        let choice = create(gpus).map(|ctx| ctx.backend());
+        let choice = choice(gpus);
         usable &= choice.is_ok();
         match choice {
             Ok(chosen) => writeln!(out, "{library:14}{}: {}", name(chosen), reason(chosen, gpus)),
@@ -66,13 +65,15 @@ pub fn report() -> Result<()> {
             }
             Err(error) => writeln!(out, "  missing     {error}")?,
         }
-        for path in loaded(&files) {
-            writeln!(out, "  loaded      {path}")?;
+        for path in inventory::mapped_files() {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if files.iter().any(|start| name.starts_with(start)) {
+                writeln!(out, "  loaded      {}", path.display())?;
+            }
         }
     }
 
-    let cpu = Context::new(Backend::Cpu).and_then(|ctx| ctx.device_name());
-    writeln!(out, "\ncpu\n  device      {}", cpu.map_err(|error| anyhow!("{error}"))?)?;
+    writeln!(out, "\ncpu\n  device      {}", Context::new(Backend::Cpu)?.device_name()?)?;
     ensure!(usable, "a library could not create a handle");
     Ok(())
 }
@@ -87,15 +88,4 @@ fn reason(chosen: Backend, gpus: &[Backend]) -> String {
         [] => "it is the first choice, and has a device".into(),
         _ => format!("there is no {} device", passed_over.join(" or ")),
     }
-}
-
-/// The files in this process whose names start with one of `names`.
-fn loaded(names: &[&str]) -> BTreeSet<String> {
-    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let paths = maps.lines().filter_map(|line| Some(&line[line.find('/')?..]));
-    let is_wanted = |path: &&str| {
-        let file = path.rsplit('/').next().unwrap_or_default();
-        names.iter().any(|name| file.starts_with(name))
-    };
-    paths.filter(is_wanted).map(String::from).collect()
 }

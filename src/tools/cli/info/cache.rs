@@ -19,8 +19,9 @@ fn kernels(folder: &Path) -> Result<Vec<fs::DirEntry>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         other => other.with_context(|| format!("cannot read {}", folder.display()))?,
     };
-    let is_hash = |name: &[u8]| name.len() == 64 && name.iter().all(u8::is_ascii_hexdigit);
-    Ok(entries.flatten().filter(|entry| is_hash(entry.file_name().as_encoded_bytes())).collect())
+    let is_kernel =
+        |file: &fs::DirEntry| inventory::cache_entry_name(file.file_name().as_ref()).is_some();
+    Ok(entries.flatten().filter(is_kernel).collect())
 }
 
 pub fn report() -> Result<()> {

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use engine::inventory::{self, Precompiled};
 
 pub fn write(architecture: &str, folder: &Path, list: Option<&Path>) -> Result<()> {
@@ -15,7 +15,7 @@ pub fn write(architecture: &str, folder: &Path, list: Option<&Path>) -> Result<(
     let list = list.map(read).transpose()?;
     fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     let Precompiled { pack, compiler, kernels, failures } =
-        inventory::precompile(architecture, list.as_deref()).map_err(|error| anyhow!("{error}"))?;
+        inventory::precompile(architecture, list.as_deref())?;
 
     // A list may be from an earlier release, or from a GPU with another wave size.
     for failure in &failures {

@@ -6,7 +6,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_void;
-use std::{fmt, ptr};
+use std::ptr;
 
 use parking_lot::{Mutex, ReentrantMutex};
 
@@ -203,11 +203,5 @@ impl Drop for Scratch {
     fn drop(&mut self) {
         self.slots.get_mut().take();
         self.devices.get_mut().iter().for_each(|device| device.memory.detach());
-    }
-}
-
-impl fmt::Debug for Scratch {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Scratch").finish_non_exhaustive()
     }
 }
