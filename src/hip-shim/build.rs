@@ -1,6 +1,10 @@
 //! Builds each stand-in as `hip-KIND/SONAME` beside the libraries. Cargo's own rules cannot give one
 //! package several shared objects, or their symbols HIP's versions.
 
+#[allow(dead_code, reason = "the libraries read the rest")]
+#[path = "../shells/releases.rs"]
+mod releases;
+
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -17,7 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for kind in ["host", "cuda"] {
         let folder = profile.join(format!("hip-{kind}"));
         fs::create_dir_all(&folder)?;
-        for soname in ["libamdhip64.so.5", "libamdhip64.so.6", "libamdhip64.so.7"] {
+        for soname in releases::RELEASES.iter().map(|release| release.runtime) {
             let status = compiler
                 .to_command()
                 .args(flags.iter().flat_map(|flags| flags.split_whitespace()))

@@ -1,4 +1,5 @@
-//! The releases of rocSPARSE. The libraries, their build script and the header generator read this.
+//! The releases of rocSPARSE. The libraries, their build scripts, the header generator and
+//! `rocsparse-run` read this.
 
 pub struct Release {
     /// ROCm's, as `since` and `until` spell it.
@@ -46,6 +47,11 @@ pub const RELEASES: &[Release] = &[
 pub const ONLY_RELEASE: &str = "ROCSPARSE_ONLY_RELEASE";
 
 impl Release {
+    /// As `ROCSPARSE_ROCM` and `rocsparse-run --rocm` name it.
+    pub fn major(&self) -> &'static str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
     /// How this release stands to each: it is `since` itself and earlier ones, and `until` later ones.
     pub fn relations(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         RELEASES.iter().map(|other| {

@@ -140,7 +140,9 @@ fn main() -> Result<ExitCode> {
             eprintln!("include/{path} is out of date: run `make headers`");
             outcome = ExitCode::FAILURE;
         } else {
-            fs::write(include.join(path), text)?;
+            let file = include.join(path);
+            file.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::write(file, text)?;
         }
     }
     Ok(outcome)

@@ -36,7 +36,7 @@ fn follows_since(name: &str) -> bool {
 /// whose HIP runtime is loaded, else the oldest. No call says what its program was built for.
 pub fn follow(open: impl FnOnce() -> Result<Context>) -> Result<Context> {
     let wanted = std::env::var("ROCSPARSE_ROCM").unwrap_or_default();
-    let named = served().position(|release| release.name.split('.').next() == Some(&wanted));
+    let named = served().position(|release| release.major() == wanted);
     if let Some(release) = served().nth(named.unwrap_or(0)).filter(|_| cfg!(since = "6.4")) {
         prefer_hip_runtime(release.runtime);
     }

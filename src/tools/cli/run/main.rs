@@ -6,6 +6,9 @@ mod imports;
 mod installed;
 mod object;
 mod program;
+#[allow(dead_code, reason = "the libraries read the rest")]
+#[path = "../../../shells/releases.rs"]
+mod releases;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -15,11 +18,12 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Result, ensure};
-use clap::builder::FalseyValueParser;
+use clap::builder::{FalseyValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum};
 
 use crate::installed::Installed;
 use crate::program::Program;
+use crate::releases::{RELEASES, Release};
 
 const MORE_HELP: &str = "\
 Exit status:
@@ -53,8 +57,8 @@ struct Cli {
     hip: Option<Hip>,
 
     /// Preload the librocsparse of this ROCm release, whatever PROGRAM links
-    #[arg(long, value_name = "RELEASE")]
-    rocm: Option<Rocm>,
+    #[arg(long, value_name = "RELEASE", value_parser = release_parser())]
+    rocm: Option<&'static Release>,
 
     /// Run PROGRAM even if it imports functions that these libraries lack
     ///
@@ -84,45 +88,21 @@ enum Hip {
     Cuda,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Rocm {
-    /// librocsparse.so.0
-    #[value(name = "5")]
-    Five,
-    /// librocsparse.so.1
-    #[value(name = "6")]
-    Six,
-    /// librocsparse.so.1 too, with the version and the behaviour of ROCm 7
-    #[value(name = "7")]
-    Seven,
+fn release_parser() -> impl TypedValueParser<Value = &'static Release> {
+    let value = |it: &Release| {
+        PossibleValue::new(it.major()).help(format!("{}, behaving as ROCm {}", it.soname, it.name))
+    };
+    PossibleValuesParser::new(RELEASES.iter().map(value))
+        .map(|major| RELEASES.iter().find(|it| it.major() == major).expect("it was offered"))
 }
 
-impl Rocm {
-    fn rocsparse(self) -> &'static str {
-        match self {
-            Self::Five => "librocsparse.so.0",
-            Self::Six | Self::Seven => "librocsparse.so.1",
-        }
-    }
-
-    fn runtime(self) -> &'static str {
-        match self {
-            Self::Five => "libamdhip64.so.5",
-            Self::Six => "libamdhip64.so.6",
-            Self::Seven => "libamdhip64.so.7",
-        }
-    }
-
-    /// The release whose librocsparse is among `sonames`. Only the runtime tells 7 from 6.
-    fn among(sonames: &[String]) -> Result<Option<Self>> {
-        let has = |soname| sonames.iter().any(|name| name == soname);
-        let other = if has(Self::Seven.runtime()) { Self::Six } else { Self::Seven };
-        let is_used = |release: &&Self| **release != other && has(release.rocsparse());
-        let mut used = Self::value_variants().iter().filter(is_used);
-        let first = used.next().copied();
-        ensure!(used.next().is_none(), "the program has both librocsparse: choose with --rocm");
-        Ok(first)
-    }
+/// The release whose librocsparse is among `sonames`. Only the runtime tells apart those that share one.
+fn release_among(sonames: &[String]) -> Result<Option<&'static Release>> {
+    let has = |soname| sonames.iter().any(|name| name == soname);
+    let used = Vec::from_iter(RELEASES.iter().filter(|it| has(it.soname)));
+    let is_one = used.iter().all(|it| it.soname == used[0].soname);
+    ensure!(is_one, "the program has both librocsparse: choose with --rocm");
+    Ok(used.iter().rfind(|it| has(it.runtime)).or(used.first()).copied())
 }
 
 type Variable = (&'static str, OsString);
@@ -141,23 +121,20 @@ fn plan(cli: &Cli, program: &Program) -> Result<Plan> {
     }
     let linked = program.linked();
     let release = match cli.rocm {
-        None => Rocm::among(&[&linked[..], &program.bundled()].concat())?,
+        None => release_among(&[&linked[..], &program.bundled()].concat())?,
         chosen => chosen,
     };
 
     let mut search = installed.search_path();
     let mut preload = installed.cusparse(&linked)?;
-    preload.extend(release.map(|release| installed.rocsparse(release.rocsparse())));
-    let mut variables = Vec::new();
-    if let Some(chosen) = cli.rocm.and_then(|release| release.to_possible_value()) {
-        variables.push(("ROCSPARSE_ROCM", chosen.get_name().into()));
-    }
+    preload.extend(release.map(|release| installed.rocsparse(release.soname)));
+    let mut variables = Vec::from_iter(cli.rocm.map(|it| ("ROCSPARSE_ROCM", it.major().into())));
     if let Some(hip) = cli.hip {
         let (folder, backend) = match hip {
             Hip::Host => (installed.hip("host"), "cpu"),
             Hip::Cuda => (installed.hip("cuda"), "cuda"),
         };
-        preload.extend(release.map(|release| folder.join(release.runtime())));
+        preload.extend(release.map(|release| folder.join(release.runtime)));
         search.push(folder);
         variables.push(("ROCSPARSE_BACKEND", backend.into()));
     }
