@@ -38,7 +38,8 @@ pub fn follow(open: impl FnOnce() -> Result<Context>) -> Result<Context> {
     let wanted = std::env::var("ROCSPARSE_ROCM").unwrap_or_default();
     let named = served().position(|release| release.major() == wanted);
     if let Some(release) = served().nth(named.unwrap_or(0)).filter(|_| cfg!(since = "6.4")) {
-        prefer_hip_runtime(release.runtime);
+        // SAFETY: the table names only HIP runtimes.
+        unsafe { prefer_hip_runtime(release.runtime) };
     }
     let ctx = open()?;
     let loaded = || served().position(|release| is_loaded(release.runtime));
