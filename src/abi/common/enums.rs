@@ -11,6 +11,14 @@ use crate::Arg;
 /// compiler would drop the check for it.
 pub type Enum<E> = MaybeUninit<E>;
 
+/// The step of a generic routine, whether an argument names it or each has a function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    BufferSize,
+    Preprocess,
+    Compute,
+}
+
 /// Implemented by [`c_enum!`](crate::c_enum).
 pub trait CEnum: Copy + 'static {
     /// What the engine calls it, or the enum itself.

@@ -20,7 +20,7 @@ pub use arg::{Arg, Pointer};
 pub use banded::Bands;
 pub use boundary::{guard, last_error};
 pub use color::color;
-pub use enums::{CEnum, Enum};
+pub use enums::{CEnum, Enum, Stage};
 pub use inputs::{describe_pattern, selection};
 pub use legacy::{
     Legacy, buffer_for, dense, dense_operand, dense_sizes, report_no_entries, row_offsets,

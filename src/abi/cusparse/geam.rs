@@ -66,7 +66,7 @@ legacy! {
 }
 
 /// As `cusparseScsrgeam2`, without the buffer.
-#[entry(S, D, C, Z, _pBuffer = std::ptr::null_mut())]
+#[entry(S, D, C, Z, _pBuffer = null_mut())]
 use cusparseXcsrgeam2 as cusparseXcsrgeam;
 
 /// Stores the row offsets of C = A + B, and its number of entries. The rows of A and B may be
@@ -99,7 +99,7 @@ fn cusparseXcsrgeam2Nnz(
     primitives::deliver_integer(ctx, geam::count(ctx, a, b, c)? as i64, total)
 }
 
-#[entry(_workspace = std::ptr::null_mut())]
+#[entry(_workspace = null_mut())]
 use cusparseXcsrgeam2Nnz as cusparseXcsrgeamNnz;
 
 fn general(descriptors: [Arg<cusparseMatDescr_t>; 3]) -> Result<[MatDescr; 3]> {
@@ -115,57 +115,6 @@ pub struct Progress {
     dropped: Option<[bool; 2]>,
 }
 
-/// The arguments of a generic sum, checked.
-struct Sum<'a> {
-    ctx: &'a Context,
-    scalars: [Scalar<'static>; 2],
-    formats: Formats<'static, 2>,
-}
-
-impl Sum<'_> {
-    /// Which scalars are zero. It blocks if they are on the device.
-    fn zeros(&self) -> Result<[bool; 2]> {
-        Ok([geam::is_zero(self.ctx, self.scalars[0])?, geam::is_zero(self.ctx, self.scalars[1])?])
-    }
-}
-
-/// The three calls take the same arguments but the last, and make the same checks.
-macro_rules! step {
-    ($(#[$doc:meta])* fn $name:ident(.., $last:ident: $Last:ty) => |$sum:pat_param, $progress:pat_param, $matC:pat_param| $body:expr) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            opA: Enum<cusparseOperation_t>,
-            opB: Enum<cusparseOperation_t>,
-            alpha: *const c_void,
-            matA: cusparseSpMatDescr_t,
-            beta: *const c_void,
-            matB: cusparseSpMatDescr_t,
-            matC: Filled<cusparseSpMatDescr_t>,
-            computeType: Enum<cudaDataType>,
-            alg: Enum<cusparseSpGEAMAlg_t>,
-            spgeamDescr: cusparseSpGEAMDescr_t,
-            $last: $Last,
-        ) -> Result {
-            let (ctx, progress, ty) = (handle.get()?, spgeamDescr.get_mut()?, computeType.decode()?);
-            alg.decode()?;
-            let sum = Sum {
-                ctx,
-                scalars: [alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?],
-                formats: Formats::new(
-                    [operand(opA, matA)?, operand(opB, matB)?],
-                    false,
-                    unbatched(matC)?,
-                )?,
-            };
-            sum.formats.check_sum(ty)?;
-            let ($sum, $progress, $matC) = (sum, progress, matC);
-            $body
-        }
-    };
-}
-
 /// Creates the state that the phases of one sum share.
 #[entry]
 fn cusparseSpGEAM_createDescr(descr: *mut cusparseSpGEAMDescr_t) -> Result {
@@ -178,35 +127,68 @@ fn cusparseSpGEAM_destroyDescr(descr: cusparseSpGEAMDescr_t) -> Result {
     descr.destroy_if_present()
 }
 
-step! {
-    /// Stores the size of the buffer that the sum needs, which is zero.
-    fn cusparseSpGEAM_bufferSize(.., bufferSize: *mut usize) => |_, _, _| bufferSize.write(0)
-}
+/// Stores the size of the buffer that the sum needs, which is zero.
+#[entry(stage = Stage::BufferSize, _externalBuffer = null_mut())]
+use add as cusparseSpGEAM_bufferSize;
 
-step! {
-    /// Stores the offsets of C, and counts its entries, which `cusparseSpMatGetSize` then gives. A
-    /// matrix whose scalar is zero adds nothing to the pattern. Blocks.
-    fn cusparseSpGEAM_nnz(.., _externalBuffer: *mut c_void) => |sum, progress, matC| {
-        let dropped = sum.zeros()?;
-        let nnz = sum.formats.keeping(dropped.map(|it| !it)).count_sum(sum.ctx)?;
-        progress.dropped = Some(dropped);
-        // SAFETY: the C contract: the caller allocates this many entries before the sum.
-        unsafe { matC.get_mut()?.set_nnz(nnz) };
-        Ok(())
-    }
-}
+/// Stores the offsets of C, and counts its entries, which `cusparseSpMatGetSize` then gives. A
+/// matrix whose scalar is zero adds nothing to the pattern. Blocks.
+#[entry(stage = Stage::Preprocess, bufferSize = null_mut())]
+use add as cusparseSpGEAM_nnz;
 
-step! {
-    /// C = alpha * op(A) + beta * op(B), given C's offsets. Each is in CSR, CSC or COO, and C comes out sorted.
-    /// COO makes it block.
-    /// Scalars on the device make it block, unless `cusparseSpGEAM_nnz` found that neither is zero.
-    fn cusparseSpGEAM(.., _externalBuffer: *mut c_void) => |sum, progress, _| {
-        sum.formats.result().require_present("matC")?;
-        let dropped = progress.dropped.map_or_else(|| sum.zeros(), Ok)?;
-        if progress.dropped.is_some_and(|dropped| dropped.contains(&true)) && !sum.ctx.is_capturing()? {
-            let is_back = dropped.iter().zip(sum.zeros()?).any(|(was, is)| *was && !is);
-            ensure!(!is_back, InvalidValue, "C was counted with a zero scalar, which is not zero now");
+/// C = alpha * op(A) + beta * op(B), given C's offsets. Each is in CSR, CSC or COO, and C comes out sorted.
+/// COO makes it block.
+/// Scalars on the device make it block, unless `cusparseSpGEAM_nnz` found that neither is zero.
+#[entry(stage = Stage::Compute, bufferSize = null_mut())]
+use add as cusparseSpGEAM;
+
+#[template]
+fn add(
+    handle: cusparseHandle_t,
+    opA: Enum<cusparseOperation_t>,
+    opB: Enum<cusparseOperation_t>,
+    alpha: *const c_void,
+    matA: cusparseSpMatDescr_t,
+    beta: *const c_void,
+    matB: cusparseSpMatDescr_t,
+    matC: Filled<cusparseSpMatDescr_t>,
+    computeType: Enum<cudaDataType>,
+    alg: Enum<cusparseSpGEAMAlg_t>,
+    spgeamDescr: cusparseSpGEAMDescr_t,
+    bufferSize: *mut usize,
+    _externalBuffer: *mut c_void,
+    stage: Stage,
+) -> Result {
+    let (ctx, progress, ty) = (handle.get()?, spgeamDescr.get_mut()?, computeType.decode()?);
+    alg.decode()?;
+    let scalars = [alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?];
+    let formats =
+        Formats::new([operand(opA, matA)?, operand(opB, matB)?], false, unbatched(matC)?)?;
+    formats.check_sum(ty)?;
+    // It blocks if the scalars are on the device.
+    let zeros = || Ok([geam::is_zero(ctx, scalars[0])?, geam::is_zero(ctx, scalars[1])?]);
+    match stage.value() {
+        Stage::BufferSize => bufferSize.write(0),
+        Stage::Preprocess => {
+            let dropped = zeros()?;
+            let nnz = formats.keeping(dropped.map(|it| !it)).count_sum(ctx)?;
+            progress.dropped = Some(dropped);
+            // SAFETY: the C contract: the caller allocates this many entries before the sum.
+            unsafe { matC.get_mut()?.set_nnz(nnz) };
+            Ok(())
         }
-        sum.formats.keeping(dropped.map(|it| !it)).add(sum.ctx, sum.scalars)
+        Stage::Compute => {
+            formats.result().require_present("matC")?;
+            let dropped = progress.dropped.map_or_else(zeros, Ok)?;
+            if progress.dropped.is_some() && dropped.contains(&true) && !ctx.is_capturing()? {
+                let is_back = dropped.iter().zip(zeros()?).any(|(was, is)| *was && !is);
+                ensure!(
+                    !is_back,
+                    InvalidValue,
+                    "C was counted with a zero scalar, which is not zero now"
+                );
+            }
+            formats.keeping(dropped.map(|it| !it)).add(ctx, scalars)
+        }
     }
 }

@@ -42,8 +42,9 @@ mod removed;
 /// What every family's module needs.
 mod prelude {
     pub use std::ffi::{c_char, c_int, c_void};
+    pub use std::ptr::null_mut;
 
-    pub use abi::{Arg, CEnum, Enum, Filled, entry, outputs, require, template};
+    pub use abi::{Arg, CEnum, Enum, Filled, Stage, entry, outputs, require, template};
     pub use engine::*;
 
     pub use crate::boundary::{Status, boundary};

@@ -109,7 +109,7 @@ fn local_time() -> String {
     // SAFETY: zeros are a valid `tm`, every pointer is a valid place, and the buffer has that size.
     let len = unsafe {
         let mut parts = std::mem::zeroed();
-        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut parts);
+        libc::localtime_r(&libc::time(null_mut()), &mut parts);
         libc::strftime(text.as_mut_ptr().cast(), text.len(), c"%F %T".as_ptr(), &parts)
     };
     String::from_utf8_lossy(&text[..len]).into()

@@ -29,42 +29,38 @@ steps! {
     }
 }
 
+/// Stores the size of the buffer that `cusparseConstrainedGeMM` needs, which is zero.
+#[entry(stage = Stage::BufferSize, _externalBuffer = null_mut())]
+use constrained as cusparseConstrainedGeMM_bufferSize;
+
+/// The same as `cusparseSDDMM`.
+#[entry(stage = Stage::Compute, bufferSize = null_mut())]
+use constrained as cusparseConstrainedGeMM;
+
 /// SDDMM's forerunner, which takes no algorithm.
-macro_rules! constrained {
-    ($(#[$doc:meta])* fn $name:ident(.., $last:ident: $Last:ty) => |$ctx:pat_param, $product:ident| $body:expr) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            opA: Enum<cusparseOperation_t>,
-            opB: Enum<cusparseOperation_t>,
-            alpha: *const c_void,
-            matA: cusparseConstDnMatDescr_t,
-            matB: cusparseConstDnMatDescr_t,
-            beta: *const c_void,
-            matC: cusparseSpMatDescr_t,
-            computeType: Enum<cudaDataType>,
-            $last: $Last,
-        ) -> Result {
-            let (ctx, ty) = (handle.get()?, computeType.decode()?);
-            let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
-            let (a, b, c) = (matA.get()?.into(), matB.get()?.into(), matC.get()?.into());
-            let (op_a, op_b) = (opA.decode()?, opB.decode()?);
-            let ($ctx, $product) = (ctx, Product { alpha, op_a, a, op_b, b, beta, c });
-            $body
-        }
-    };
-}
-
-constrained! {
-    /// Stores the size of the buffer that `cusparseConstrainedGeMM` needs, which is zero.
-    fn cusparseConstrainedGeMM_bufferSize(.., bufferSize: *mut usize)
-        => |_, product| product.check().and_then(|()| bufferSize.write(0))
-}
-
-constrained! {
-    /// The same as `cusparseSDDMM`.
-    fn cusparseConstrainedGeMM(.., _externalBuffer: *mut c_void) => |ctx, product| run(ctx, product)
+#[template]
+fn constrained(
+    handle: cusparseHandle_t,
+    opA: Enum<cusparseOperation_t>,
+    opB: Enum<cusparseOperation_t>,
+    alpha: *const c_void,
+    matA: cusparseConstDnMatDescr_t,
+    matB: cusparseConstDnMatDescr_t,
+    beta: *const c_void,
+    matC: cusparseSpMatDescr_t,
+    computeType: Enum<cudaDataType>,
+    bufferSize: *mut usize,
+    _externalBuffer: *mut c_void,
+    stage: Stage,
+) -> Result {
+    let (ctx, ty) = (handle.get()?, computeType.decode()?);
+    let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
+    let (a, b, c) = (matA.get()?.into(), matB.get()?.into(), matC.get()?.into());
+    let product = Product { alpha, op_a: opA.decode()?, a, op_b: opB.decode()?, b, beta, c };
+    match stage.value() {
+        Stage::BufferSize => product.check().and_then(|()| bufferSize.write(0)),
+        _ => run(ctx, product),
+    }
 }
 
 fn run(ctx: &Context, product: Product) -> Result {

@@ -5,63 +5,54 @@ use engine::spmv::{Fixed, Operands};
 
 use crate::prelude::*;
 
-/// The three calls take the same arguments but the last, and make the same checks.
-macro_rules! step {
-    ($(#[$doc:meta])* fn $name:ident(.., $last:ident: $Last:ty) => |$ctx:pat_param, $product:pat_param| $body:expr) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            opA: Enum<cusparseOperation_t>,
-            alpha: *const c_void,
-            matA: cusparseConstSpMatDescr_t,
-            vecX: cusparseConstDnVecDescr_t,
-            beta: *const c_void,
-            vecY: cusparseDnVecDescr_t,
-            computeType: Enum<cudaDataType>,
-            alg: Enum<cusparseSpMVAlg_t>,
-            $last: $Last,
-        ) -> Result {
-            let (ctx, a, x, y) = (handle.get()?, matA.get()?, *vecX.get()?, *vecY.get()?);
-            let (op, ty) = (opA.decode()?, computeType.decode()?);
-            alg.decode()?;
-            let v = Operands { alpha: alpha.scalar_of(ctx, ty)?, x, beta: beta.scalar_of(ctx, ty)?, y };
-            let ($ctx, $product) = (ctx, product(op, a, v)?);
-            $body
-        }
-    };
-}
+/// Stores the size of the buffer that `cusparseSpMV` needs: zero, unless y has 16-bit floats.
+#[entry(stage = Stage::BufferSize, externalBuffer = null_mut())]
+use multiply as cusparseSpMV_bufferSize;
 
-step! {
-    /// Stores the size of the buffer that `cusparseSpMV` needs: zero, unless y has 16-bit floats.
-    fn cusparseSpMV_bufferSize(.., bufferSize: *mut usize) => |_, product| {
-        bufferSize.write(product.buffer_size())
-    }
-}
+/// Studies the pattern of A, and keeps in `matA` what speeds up later products. It is optional,
+/// and may block. The values may change afterwards; if the indices do, call it again.
+#[entry(stage = Stage::Preprocess, bufferSize = null_mut())]
+use multiply as cusparseSpMV_preprocess;
 
-step! {
-    /// Studies the pattern of A, and keeps in `matA` what speeds up later products. It is optional,
-    /// and may block. The values may change afterwards; if the indices do, call it again.
-    fn cusparseSpMV_preprocess(.., _externalBuffer: *mut c_void) => |ctx, product| {
-        product.a.storage.require_present("matA")?;
-        product.prepare(ctx, Fixed::Pattern)
-    }
-}
+/// y = alpha * op(A) * x + beta * y, for A in any format. With beta = 0, y is not read. Sums are
+/// kept in `computeType`, and rounded once.
+///
+/// If A's attributes say that it stores one triangle of a symmetric or Hermitian matrix, each entry
+/// off the diagonal counts on both sides. That needs CSR or CSC.
+///
+/// If A is a batch, y holds each member's vector after the last. So does x, or else it serves all.
+#[entry(stage = Stage::Compute, bufferSize = null_mut())]
+use multiply as cusparseSpMV;
 
-step! {
-    /// y = alpha * op(A) * x + beta * y, for A in any format. With beta = 0, y is not read. Sums are
-    /// kept in `computeType`, and rounded once.
-    ///
-    /// If A's attributes say that it stores one triangle of a symmetric or Hermitian matrix, each entry
-    /// off the diagonal counts on both sides. That needs CSR or CSC.
-    ///
-    /// If A is a batch, y holds each member's vector after the last. So does x, or else it serves all.
-    fn cusparseSpMV(.., externalBuffer: *mut c_void) => |ctx, product| {
-        product.a.storage.require_present("matA")?;
-        product.x.member(0).require_present("vecX")?;
-        product.y.member(0).require_present("vecY")?;
-        product.run(ctx, externalBuffer.optional().map(Arg::workspace))
+#[template]
+fn multiply(
+    handle: cusparseHandle_t,
+    opA: Enum<cusparseOperation_t>,
+    alpha: *const c_void,
+    matA: cusparseConstSpMatDescr_t,
+    vecX: cusparseConstDnVecDescr_t,
+    beta: *const c_void,
+    vecY: cusparseDnVecDescr_t,
+    computeType: Enum<cudaDataType>,
+    alg: Enum<cusparseSpMVAlg_t>,
+    bufferSize: *mut usize,
+    externalBuffer: *mut c_void,
+    stage: Stage,
+) -> Result {
+    let (ctx, a, x, y) = (handle.get()?, matA.get()?, *vecX.get()?, *vecY.get()?);
+    let (op, ty, _) = (opA.decode()?, computeType.decode()?, alg.decode()?);
+    let v = Operands { alpha: alpha.scalar_of(ctx, ty)?, x, beta: beta.scalar_of(ctx, ty)?, y };
+    let product = product(op, a, v)?;
+    if stage.value() == Stage::BufferSize {
+        return bufferSize.write(product.buffer_size());
     }
+    a.storage.require_present("matA")?;
+    if stage.value() == Stage::Preprocess {
+        return product.prepare(ctx, Fixed::Pattern);
+    }
+    product.x.member(0).require_present("vecX")?;
+    product.y.member(0).require_present("vecY")?;
+    product.run(ctx, externalBuffer.optional().map(Arg::workspace))
 }
 
 /// The product, checked. Unlike rocSPARSE, cuSPARSE refuses a vector that is too long.

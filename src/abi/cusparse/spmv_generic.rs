@@ -16,11 +16,7 @@ pub struct Options {
 /// Creates the options of `cusparseSpMVGeneric`: untransposed, the default algorithm, and no buffer.
 #[entry]
 fn cusparseSpMV_createDescr(descr: *mut cusparseSpMVDescr_t) -> Result {
-    descr.create(Options {
-        op: Op::NONE,
-        alg: CUSPARSE_SPMV_ALG_DEFAULT,
-        buffer: std::ptr::null_mut(),
-    })
+    descr.create(Options { op: Op::NONE, alg: CUSPARSE_SPMV_ALG_DEFAULT, buffer: null_mut() })
 }
 
 /// Destroys them. Null is allowed.
@@ -96,46 +92,42 @@ impl<'a> Update<'a> {
     }
 }
 
-/// The three calls take the same arguments but the last, and make the same checks.
-macro_rules! step {
-    ($(#[$doc:meta])* fn $name:ident(..$(, $last:ident: $Last:ty)?) => |$ctx:pat_param, $update:pat_param| $body:expr) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            alpha: *const c_void,
-            matA: cusparseConstSpMatDescr_t,
-            vecX: cusparseConstDnVecDescr_t,
-            beta: *const c_void,
-            vecY: cusparseConstDnVecDescr_t,
-            vecZ: cusparseDnVecDescr_t,
-            computeType: Enum<cudaDataType>,
-            descr: cusparseSpMVDescr_t,
-            $($last: $Last,)?
-        ) -> Result {
-            let (ctx, op, ty) = (handle.get()?, descr.get()?.op, computeType.decode()?);
-            let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
-            let v = Operands { alpha, x: *vecX.get()?, beta, y: *vecY.get()? };
-            let ($ctx, $update) = (ctx, Update::new(op, matA.get()?, v, *vecZ.get()?)?);
-            $body
+/// Stores the size of the buffer that `cusparseSpMVGeneric` needs, which is zero.
+#[entry(stage = Stage::BufferSize)]
+use multiply as cusparseSpMVGeneric_bufferSize;
+
+/// As `cusparseSpMV_preprocess`.
+#[entry(stage = Stage::Preprocess, bufferSize = null_mut())]
+use multiply as cusparseSpMVGeneric_preprocess;
+
+/// z = alpha * op(A) * x + beta * y, where z may be y. Otherwise as `cusparseSpMV`.
+#[entry(stage = Stage::Compute, bufferSize = null_mut())]
+use multiply as cusparseSpMVGeneric;
+
+#[template]
+fn multiply(
+    handle: cusparseHandle_t,
+    alpha: *const c_void,
+    matA: cusparseConstSpMatDescr_t,
+    vecX: cusparseConstDnVecDescr_t,
+    beta: *const c_void,
+    vecY: cusparseConstDnVecDescr_t,
+    vecZ: cusparseDnVecDescr_t,
+    computeType: Enum<cudaDataType>,
+    descr: cusparseSpMVDescr_t,
+    bufferSize: *mut usize,
+    stage: Stage,
+) -> Result {
+    let (ctx, op, ty) = (handle.get()?, descr.get()?.op, computeType.decode()?);
+    let (alpha, beta) = (alpha.scalar_of(ctx, ty)?, beta.scalar_of(ctx, ty)?);
+    let (v, a) = (Operands { alpha, x: *vecX.get()?, beta, y: *vecY.get()? }, matA.get()?);
+    let update = Update::new(op, a, v, *vecZ.get()?)?;
+    match stage.value() {
+        Stage::BufferSize => bufferSize.write(0),
+        Stage::Preprocess => {
+            a.storage.require_present("matA")?;
+            update.product.prepare(ctx, Fixed::Pattern)
         }
-    };
-}
-
-step! {
-    /// Stores the size of the buffer that `cusparseSpMVGeneric` needs, which is zero.
-    fn cusparseSpMVGeneric_bufferSize(.., bufferSize: *mut usize) => |_, _| bufferSize.write(0)
-}
-
-step! {
-    /// As `cusparseSpMV_preprocess`.
-    fn cusparseSpMVGeneric_preprocess(..) => |ctx, Update { product, .. }| {
-        product.a.storage.require_present("matA")?;
-        product.prepare(ctx, Fixed::Pattern)
+        Stage::Compute => update.run(ctx),
     }
-}
-
-step! {
-    /// z = alpha * op(A) * x + beta * y, where z may be y. Otherwise as `cusparseSpMV`.
-    fn cusparseSpMVGeneric(..) => |ctx, update| update.run(ctx)
 }

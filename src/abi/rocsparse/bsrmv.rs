@@ -162,7 +162,7 @@ use rocsparse_Xbsrmv_ex as rocsparse_Xbsrmv;
 
 /// `bsrmv_ex` without `info`.
 #[cfg(until = "6.4")]
-#[entry(s, d, c, z, _info = std::ptr::null_mut())]
+#[entry(s, d, c, z, _info = null_mut())]
 use rocsparse_Xbsrmv_ex as rocsparse_Xbsrmv;
 
 /// The checks that come before those of the sizes.

@@ -53,8 +53,9 @@ pub mod scale;
 /// What every family's module needs.
 pub mod prelude {
     pub use std::ffi::{c_char, c_int, c_void};
+    pub use std::ptr::null_mut;
 
-    pub use abi::{Arg, CEnum, Enum, Filled, Pointer, entry, outputs, require, template};
+    pub use abi::{Arg, CEnum, Enum, Filled, Pointer, Stage, entry, outputs, require, template};
     pub use engine::*;
 
     pub use super::release;

@@ -5,28 +5,18 @@ use engine::schedule::User;
 
 use crate::prelude::*;
 
-/// The step asked of a generic solve.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    BufferSize,
-    Preprocess,
-    Compute,
-}
-
-impl Stage {
-    /// Decodes one. `auto` is the step that a null argument suggests.
-    pub fn of(
-        stage: Arg<Enum<impl CEnum<Meaning = Option<Self>>>>,
-        buffer_size: Arg<*mut usize>,
-        temp_buffer: Arg<*mut c_void>,
-    ) -> Result<Self> {
-        Ok(match release::stage(stage)? {
-            Some(stage) => stage,
-            None if temp_buffer.is_null() => Self::BufferSize,
-            None if buffer_size.is_null() => Self::Preprocess,
-            None => Self::Compute,
-        })
-    }
+/// Decodes the stage of a generic solve. `auto` is the one that a null argument suggests.
+pub fn solve_stage(
+    stage: Arg<Enum<impl CEnum<Meaning = Option<Stage>>>>,
+    buffer_size: Arg<*mut usize>,
+    temp_buffer: Arg<*mut c_void>,
+) -> Result<Stage> {
+    Ok(match release::stage(stage)? {
+        Some(stage) => stage,
+        None if temp_buffer.is_null() => Stage::BufferSize,
+        None if buffer_size.is_null() => Stage::Preprocess,
+        None => Stage::Compute,
+    })
 }
 
 /// Whether the policy lets an analysis be shared.

@@ -39,61 +39,55 @@ fn cusparseXcsrmv<T: Field>(
 #[entry(S, D, C, Z)]
 use cusparseXcsrmv as cusparseXcsrmv_mp;
 
-/// The two calls take the same arguments but the last, and make the same checks.
-macro_rules! typed_csrmv {
-    ($(#[$doc:meta])* fn $name:ident(.., $last:ident: $Last:ty) => |$product:pat_param| $body:expr) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            alg: Enum<cusparseAlgMode_t>,
-            transA: Enum<cusparseOperation_t>,
-            m: c_int,
-            n: c_int,
-            nnz: c_int,
-            alpha: *const c_void,
-            alphatype: Enum<cudaDataType>,
-            descrA: cusparseMatDescr_t,
-            csrValA: *const c_void,
-            csrValAtype: Enum<cudaDataType>,
-            csrRowPtrA: *const c_int,
-            csrColIndA: *const c_int,
-            x: *const c_void,
-            xtype: Enum<cudaDataType>,
-            beta: *const c_void,
-            betatype: Enum<cudaDataType>,
-            y: *mut c_void,
-            ytype: Enum<cudaDataType>,
-            executiontype: Enum<cudaDataType>,
-            $last: $Last,
-        ) -> Result {
-            let ((ctx, descr), op, _) = (begin(handle, descrA)?, transA.decode()?, alg.decode()?);
-            let sizes @ (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
-            let (input, output) = (agreed(csrValAtype, xtype)?, ytype.decode()?);
-            let scalars = agreed(alphatype, betatype)?;
-            executes(executiontype, scalars)?;
-            let $product = || {
-                let a = descr.pattern(sizes, csrRowPtrA, csrColIndA)?;
-                let a = Csr { values: csrValA.array_of(input, nnz)?, ..a };
-                let (m, n) = op.shape(m, n);
-                let (x, y) = (column(x.array_of(input, n)?), column(y.array_of(output, m)?));
-                let scalars = [alpha.scalar_of(ctx, scalars)?, beta.scalar_of(ctx, scalars)?];
-                multiply(ctx, scalars, (op, a, descr), (false, x), y)
-            };
-            $body
-        }
-    };
-}
+/// Stores the size of the buffer that `cusparseCsrmvEx` needs, which is zero.
+#[entry(stage = Stage::BufferSize, _buffer = null_mut())]
+use typed_csrmv as cusparseCsrmvEx_bufferSize;
 
-typed_csrmv! {
-    /// Stores the size of the buffer that `cusparseCsrmvEx` needs, which is zero.
-    fn cusparseCsrmvEx_bufferSize(.., bufferSizeInBytes: *mut usize) => |_| bufferSizeInBytes.write(0)
-}
+/// `cusparseScsrmv` with the types as arguments. A general A may have any that `cusparseSpMM`
+/// takes.
+#[entry(stage = Stage::Compute, bufferSizeInBytes = null_mut())]
+use typed_csrmv as cusparseCsrmvEx;
 
-typed_csrmv! {
-    /// `cusparseScsrmv` with the types as arguments. A general A may have any that `cusparseSpMM`
-    /// takes.
-    fn cusparseCsrmvEx(.., _buffer: *mut c_void) => |product| product()
+#[template]
+fn typed_csrmv(
+    handle: cusparseHandle_t,
+    alg: Enum<cusparseAlgMode_t>,
+    transA: Enum<cusparseOperation_t>,
+    m: c_int,
+    n: c_int,
+    nnz: c_int,
+    alpha: *const c_void,
+    alphatype: Enum<cudaDataType>,
+    descrA: cusparseMatDescr_t,
+    csrValA: *const c_void,
+    csrValAtype: Enum<cudaDataType>,
+    csrRowPtrA: *const c_int,
+    csrColIndA: *const c_int,
+    x: *const c_void,
+    xtype: Enum<cudaDataType>,
+    beta: *const c_void,
+    betatype: Enum<cudaDataType>,
+    y: *mut c_void,
+    ytype: Enum<cudaDataType>,
+    executiontype: Enum<cudaDataType>,
+    bufferSizeInBytes: *mut usize,
+    _buffer: *mut c_void,
+    stage: Stage,
+) -> Result {
+    let ((ctx, descr), op, _) = (begin(handle, descrA)?, transA.decode()?, alg.decode()?);
+    let sizes @ (m, n, nnz) = (m.size()?, n.size()?, nnz.size()?);
+    let (input, output) = (agreed(csrValAtype, xtype)?, ytype.decode()?);
+    let scalars = agreed(alphatype, betatype)?;
+    executes(executiontype, scalars)?;
+    if stage.value() == Stage::BufferSize {
+        return bufferSizeInBytes.write(0);
+    }
+    let a = descr.pattern(sizes, csrRowPtrA, csrColIndA)?;
+    let a = Csr { values: csrValA.array_of(input, nnz)?, ..a };
+    let (m, n) = op.shape(m, n);
+    let (x, y) = (column(x.array_of(input, n)?), column(y.array_of(output, m)?));
+    let scalars = [alpha.scalar_of(ctx, scalars)?, beta.scalar_of(ctx, scalars)?];
+    multiply(ctx, scalars, (op, a, descr), (false, x), y)
 }
 
 /// C = alpha * op(A) * B + beta * C, for A of m by k, and column-major B and C of n columns.

@@ -63,101 +63,87 @@ descriptor!(
     CUSPARSE_SPSM_UPDATE_DIAGONAL
 );
 
-/// The three calls of SpSV take the same arguments but the last.
-macro_rules! vector_step {
-    ($(#[$doc:meta])* fn $name:ident(..$(, $last:ident: $Last:ty)?) => $step:ident, needs_vectors: $needs:literal) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            opA: Enum<cusparseOperation_t>,
-            alpha: *const c_void,
-            matA: cusparseConstSpMatDescr_t,
-            vecX: cusparseConstDnVecDescr_t,
-            vecY: cusparseDnVecDescr_t,
-            computeType: Enum<cudaDataType>,
-            alg: Enum<cusparseSpSVAlg_t>,
-            spsvDescr: cusparseSpSVDescr_t,
-            $($last: $Last,)?
-        ) -> Result {
-            let (ctx, a, op, ty) = (handle.get()?, matA.get()?, opA.decode()?, computeType.decode()?);
-            alg.decode()?;
-            let (m, count) = (a.storage.shape().0, a.batch.count);
-            let vector = |v: Arg<cusparseConstDnVecDescr_t>| match v.is_null() && !$needs {
-                true => Ok(Batched::new(Dense { m, ..column(Array::empty(ty)) }, Batch::new(count, 0, m))),
-                false => v.get().map(|all| Batched::stacked(*all, m, count).columns()),
-            };
-            let (alpha, b, x) = (ctx.scalar(alpha.array_or_null(ty, 1)), vector(vecX)?, vector(vecY.read_only())?);
-            $step(ctx, checked(a, [op, Op::NONE], alpha, [b, x])?, spsvDescr.get_mut()? $(, $last)?)
-        }
+/// Stores the size of the buffer that `cusparseSpSV_analysis` needs, which is zero: the descriptor
+/// owns its memory. The vectors may be null.
+#[entry(stage = Stage::BufferSize, _externalBuffer = null_mut())]
+use solve_vector as cusparseSpSV_bufferSize;
+
+/// Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
+/// the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO. Its
+/// entries may be in any order, and duplicates add. The vectors may be null. Blocks.
+#[entry(stage = Stage::Preprocess, bufferSize = null_mut())]
+use solve_vector as cusparseSpSV_analysis;
+
+/// Solves op(A) * y = alpha * x, with the values of the last analysis or update. y may be x.
+/// A missing or zero diagonal entry gives Inf or NaN. Every run gives the same bits.
+///
+/// If A is a batch, y holds each member's vector after the last. So does x, or else it serves all.
+#[entry(stage = Stage::Compute, bufferSize = null_mut(), _externalBuffer = null_mut())]
+use solve_vector as cusparseSpSV_solve;
+
+#[template]
+fn solve_vector(
+    handle: cusparseHandle_t,
+    opA: Enum<cusparseOperation_t>,
+    alpha: *const c_void,
+    matA: cusparseConstSpMatDescr_t,
+    vecX: cusparseConstDnVecDescr_t,
+    vecY: cusparseDnVecDescr_t,
+    computeType: Enum<cudaDataType>,
+    alg: Enum<cusparseSpSVAlg_t>,
+    spsvDescr: cusparseSpSVDescr_t,
+    bufferSize: *mut usize,
+    _externalBuffer: *mut c_void,
+    stage: Stage,
+) -> Result {
+    let (ctx, a, op, ty) = (handle.get()?, matA.get()?, opA.decode()?, computeType.decode()?);
+    let (m, count, stage, _) = (a.storage.shape().0, a.batch.count, stage.value(), alg.decode()?);
+    let absent = Dense { m, ..column(Array::empty(ty)) };
+    let vector = |v: Arg<cusparseConstDnVecDescr_t>| match v.is_null() && stage != Stage::Compute {
+        true => Ok(Batched::new(absent, Batch::new(count, 0, m))),
+        false => v.get().map(|all| Batched::stacked(*all, m, count).columns()),
     };
+    let sides = [vector(vecX)?, vector(vecY.read_only())?];
+    let systems = checked(a, [op, Op::NONE], ctx.scalar(alpha.array_or_null(ty, 1)), sides)?;
+    run(ctx, systems, spsvDescr.get_mut()?, stage, bufferSize)
 }
 
-vector_step! {
-    /// Stores the size of the buffer that `cusparseSpSV_analysis` needs, which is zero: the descriptor
-    /// owns its memory. The vectors may be null.
-    fn cusparseSpSV_bufferSize(.., bufferSize: *mut usize) => size, needs_vectors: false
-}
+/// Stores the size of the buffer that `cusparseSpSM_analysis` needs, which is zero: the descriptor
+/// owns its memory.
+#[entry(stage = Stage::BufferSize, _externalBuffer = null_mut())]
+use solve_matrix as cusparseSpSM_bufferSize;
 
-vector_step! {
-    /// Finds the order in which to solve with the triangle that A's attributes name, and keeps it in
-    /// the descriptor with a copy of A's values. A is CSR, CSC, BSR, sliced ELL, or COO. Its
-    /// entries may be in any order, and duplicates add. The vectors may be null. Blocks.
-    fn cusparseSpSV_analysis(.., externalBuffer: *mut c_void) => analyse, needs_vectors: false
-}
+/// As `cusparseSpSV_analysis`. It does not look at the values of B or C, and its result serves
+/// any number of right-hand sides.
+#[entry(stage = Stage::Preprocess, bufferSize = null_mut())]
+use solve_matrix as cusparseSpSM_analysis;
 
-vector_step! {
-    /// Solves op(A) * y = alpha * x, with the values of the last analysis or update. y may be x.
-    /// A missing or zero diagonal entry gives Inf or NaN. Every run gives the same bits.
-    ///
-    /// If A is a batch, y holds each member's vector after the last. So does x, or else it serves all.
-    fn cusparseSpSV_solve(..) => solve, needs_vectors: true
-}
+/// Solves op(A) * C = alpha * op(B). B and C may each have either order, and may overlap.
+/// If C is a batch, A and B each have as many members, or one of them has a single one.
+/// Otherwise as `cusparseSpSV_solve`.
+#[entry(stage = Stage::Compute, bufferSize = null_mut(), _externalBuffer = null_mut())]
+use solve_matrix as cusparseSpSM_solve;
 
-/// And so do those of SpSM.
-macro_rules! matrix_step {
-    ($(#[$doc:meta])* fn $name:ident(..$(, $last:ident: $Last:ty)?) => $step:ident) => {
-        $(#[$doc])*
-        #[entry]
-        fn $name(
-            handle: cusparseHandle_t,
-            opA: Enum<cusparseOperation_t>,
-            opB: Enum<cusparseOperation_t>,
-            alpha: *const c_void,
-            matA: cusparseConstSpMatDescr_t,
-            matB: cusparseConstDnMatDescr_t,
-            matC: cusparseDnMatDescr_t,
-            computeType: Enum<cudaDataType>,
-            alg: Enum<cusparseSpSMAlg_t>,
-            spsmDescr: cusparseSpSMDescr_t,
-            $($last: $Last,)?
-        ) -> Result {
-            let (ctx, a, b, c) = (handle.get()?, matA.get()?, matB.get()?, matC.get()?);
-            let (ops, ty) = ([opA.decode()?, opB.decode()?], computeType.decode()?);
-            alg.decode()?;
-            let systems = checked(a, ops, ctx.scalar(alpha.array_or_null(ty, 1)), [b.into(), c.into()])?;
-            $step(ctx, systems, spsmDescr.get_mut()? $(, $last)?)
-        }
-    };
-}
-
-matrix_step! {
-    /// Stores the size of the buffer that `cusparseSpSM_analysis` needs, which is zero: the descriptor
-    /// owns its memory.
-    fn cusparseSpSM_bufferSize(.., bufferSize: *mut usize) => size
-}
-
-matrix_step! {
-    /// As `cusparseSpSV_analysis`. It does not look at the values of B or C, and its result serves
-    /// any number of right-hand sides.
-    fn cusparseSpSM_analysis(.., externalBuffer: *mut c_void) => analyse
-}
-
-matrix_step! {
-    /// Solves op(A) * C = alpha * op(B). B and C may each have either order, and may overlap.
-    /// If C is a batch, A and B each have as many members, or one of them has a single one.
-    /// Otherwise as `cusparseSpSV_solve`.
-    fn cusparseSpSM_solve(..) => solve
+#[template]
+fn solve_matrix(
+    handle: cusparseHandle_t,
+    opA: Enum<cusparseOperation_t>,
+    opB: Enum<cusparseOperation_t>,
+    alpha: *const c_void,
+    matA: cusparseConstSpMatDescr_t,
+    matB: cusparseConstDnMatDescr_t,
+    matC: cusparseDnMatDescr_t,
+    computeType: Enum<cudaDataType>,
+    alg: Enum<cusparseSpSMAlg_t>,
+    spsmDescr: cusparseSpSMDescr_t,
+    bufferSize: *mut usize,
+    _externalBuffer: *mut c_void,
+    stage: Stage,
+) -> Result {
+    let (ctx, a, sides) = (handle.get()?, matA.get()?, [matB.get()?.into(), matC.get()?.into()]);
+    let (ops, ty, _) = ([opA.decode()?, opB.decode()?], computeType.decode()?, alg.decode()?);
+    let systems = checked(a, ops, ctx.scalar(alpha.array_or_null(ty, 1)), sides)?;
+    run(ctx, systems, spsmDescr.get_mut()?, stage.value(), bufferSize)
 }
 
 /// A batch of systems, whose types and shapes fit. It reads no array.
@@ -175,24 +161,28 @@ fn checked<'a>(
     captured::check(systems.member(0)).map(|()| systems)
 }
 
-fn size(_: &Context, _: Systems, _: &[Captured], bytes: Arg<*mut usize>) -> Result {
-    bytes.write(0)
-}
-
-fn analyse(
+fn run(
     ctx: &Context,
     systems: Systems,
     descr: &mut Vec<Captured>,
-    _buffer: Arg<*mut c_void>,
+    stage: Stage,
+    size: Arg<*mut usize>,
 ) -> Result {
+    match stage {
+        Stage::BufferSize => size.write(0),
+        Stage::Preprocess => analyse(ctx, systems).map(|members| *descr = members),
+        Stage::Compute => solve(ctx, systems, descr),
+    }
+}
+
+fn analyse(ctx: &Context, systems: Systems) -> Result<Vec<Captured>> {
     systems.a.storage.require_present("matA")?;
     let (mut members, count) = (Vec::new(), systems.a.batch.count);
     ensure!(members.try_reserve_exact(count).is_ok(), OutOfMemory, "cannot keep {count} analyses");
     for System { a, x, .. } in (0..count).map(|k| systems.member(k)) {
         members.push(Captured::new(ctx, a, x.n)?);
     }
-    *descr = members;
-    Ok(())
+    Ok(members)
 }
 
 fn solve(ctx: &Context, systems: Systems, descr: &[Captured]) -> Result {

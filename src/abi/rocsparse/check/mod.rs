@@ -3,8 +3,6 @@
 #[cfg(since = "6.4")]
 mod generic;
 
-use std::ptr::null_mut;
-
 use engine::check;
 use engine::convert::reformat::check_ell;
 

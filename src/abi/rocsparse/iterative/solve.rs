@@ -5,7 +5,7 @@ use engine::schedule::{Triangular, User};
 use engine::{iterative, schedule};
 
 use crate::prelude::*;
-use crate::schedule::{self as queries, Stage, may_reuse};
+use crate::schedule::{self as queries, may_reuse, solve_stage};
 
 const USER: User = User::IterativeSolve;
 
@@ -140,7 +140,7 @@ fn rocsparse_spitsv(
     let (ctx, mat, b, x) = (handle.get()?, mat.get()?, vector(x)?, vector(y)?);
     require!(host_nmaxiter, alpha);
     let (op, ty, _) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
-    let stage = Stage::of(stage, buffer_size, temp_buffer)?;
+    let stage = solve_stage(stage, buffer_size, temp_buffer)?;
     let (a, alpha) = (Triangular::new(mat.storage, mat.traits, op), alpha.scalar_of(ctx, ty)?);
     let equation = Equation { a, conjugate: op.conjugate, alpha, b, x };
     equation.check()?;

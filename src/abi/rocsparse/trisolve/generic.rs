@@ -6,7 +6,7 @@ use engine::schedule::User;
 use engine::{schedule, trisolve};
 
 use crate::prelude::*;
-use crate::schedule::Stage;
+use crate::schedule::solve_stage;
 
 /// Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC or COO matrix that its attributes
 /// name. y may be x. The entries may be in any order, and duplicates add.
@@ -33,7 +33,7 @@ fn rocsparse_spsv(
     let (ctx, mat, b, x) = (handle.get()?, mat.get()?, vectors(x)?, vectors(y)?);
     require!(alpha);
     let (op, ty, _) = (trans.decode()?, compute_type.decode()?, alg.decode()?);
-    let stage = Stage::of(stage, buffer_size, temp_buffer)?;
+    let stage = solve_stage(stage, buffer_size, temp_buffer)?;
     let [b, x] = [b, x].map(|side| side.members(mat.storage.shape().0, mat.batch.count).columns());
     run(
         ctx,
@@ -68,7 +68,7 @@ fn rocsparse_spsm(
     require!(alpha);
     let (op, op_b) = (trans_A.decode()?, trans_B.decode()?);
     let (ty, _) = (compute_type.decode()?, alg.decode()?);
-    let stage = Stage::of(stage, buffer_size, temp_buffer)?;
+    let stage = solve_stage(stage, buffer_size, temp_buffer)?;
     run(
         ctx,
         systems(mat, [op, op_b], alpha.scalar_of(ctx, ty)?, [b, x])?,

@@ -9,14 +9,13 @@ mod configured;
 #[cfg(since = "7.2")]
 pub use configured::*;
 
-use abi::{c_enum, opaque};
+use abi::{Stage, c_enum, opaque};
 use engine::check::Fault;
 use engine::*;
 pub use engine::{C32 as rocsparse_float_complex, C64 as rocsparse_double_complex};
 
 use crate::auxiliary::hyb_mat::HybMat;
 use crate::operands::{DenseVector, MatDescr};
-use crate::schedule::Stage;
 
 /// The type of sizes and indices outside the generic API.
 pub type rocsparse_int = i32;
