@@ -8,6 +8,7 @@ mod mat_descr;
 pub mod dense;
 pub mod spmat;
 pub mod spmat_formats;
+pub mod spmat_parts;
 pub mod spvec;
 
 #[cfg(since = "6.4")]

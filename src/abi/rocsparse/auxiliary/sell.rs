@@ -1,6 +1,7 @@
 //! The descriptors of sliced ELL matrices.
 
-use super::spmat_formats::{other_format, sizes};
+use super::spmat_formats::sizes;
+use super::spmat_parts::other_format;
 use crate::prelude::*;
 
 /// Describes a sliced ELL matrix: each `sell_slice_size` rows are an ELL matrix of their own width,
