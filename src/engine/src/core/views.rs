@@ -1,7 +1,8 @@
 //! Vectors and matrices as borrowed arrays plus their shape. Making one costs nothing.
 //!
 //! CSC is the [`Csr`] of the transpose, BSR is a [`Bsr`] with square blocks, and COO with
-//! interleaved indices is a [`Coo`] of stride 2. `kernels/prelude/views.hip` mirrors these.
+//! interleaved indices is a [`Coo`] of stride 2. `runtime/gpu/launch.rs` converts them to the
+//! kernels' views.
 
 use crate::Array;
 
