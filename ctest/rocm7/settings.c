@@ -28,6 +28,12 @@ void* values_of(rocsparse_dnvec_descr x) {
     return values;
 }
 
+void* values_in(rocsparse_spmat_descr a) {
+    void* values;
+    OK(rocsparse_spmat_get_values(a, &values));
+    return values;
+}
+
 rocsparse_spmat_descr describe_batch(layout as, stored a, const number* values, int count) {
     arrays d = upload_arrays(as, a);
     d.values = upload(as.p, values, (size_t)count * a.value_count);

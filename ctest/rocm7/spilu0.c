@@ -3,35 +3,8 @@
 #include "factorable.h"
 #include "settings.h"
 
-/* Declares NAME_new(p), and NAME_run(descr, A, P), which makes both stages. */
-#define ROUTINE(name)                                                                              \
-    static void name##_destroy(void* descr) {                                                      \
-        rocsparse_##name##_descr_destroy(handle, descr, NULL);                                     \
-    }                                                                                              \
-    static rocsparse_##name##_descr name##_new(precision p) {                                      \
-        rocsparse_##name##_descr descr;                                                            \
-        OK(rocsparse_##name##_descr_create(handle, &descr, NULL));                                 \
-        defer(name##_destroy, descr);                                                              \
-        SET(name, descr, alg, 0), SET(name, descr, compute_datatype, datatype(p));                 \
-        SET(name, descr, analysis_policy, rocsparse_analysis_policy_force);                        \
-        return descr;                                                                              \
-    }                                                                                              \
-    static void name##_run(rocsparse_##name##_descr descr, rocsparse_const_spmat_descr a,          \
-                           rocsparse_spmat_descr p) {                                              \
-        for (int stage = 0; stage < 2; stage++) {                                                  \
-            size_t bytes;                                                                          \
-            OK(rocsparse_##name##_buffer_size(handle, descr, a, p, stage, &bytes, NULL));          \
-            OK(rocsparse_##name(handle, descr, a, p, stage, bytes, workspace(bytes), NULL));       \
-        }                                                                                          \
-    }
-ROUTINE(spilu0)
-ROUTINE(spic0)
-
-static void* values_in(rocsparse_spmat_descr a) {
-    void* values;
-    OK(rocsparse_spmat_get_values(a, &values));
-    return values;
-}
+FACTORISATION(spilu0)
+FACTORISATION(spic0)
 
 /* A's values after IC0, by dense elimination that drops what falls outside the pattern. */
 static number* incomplete_cholesky(matrix a) {
@@ -142,4 +115,25 @@ TEST(a_boost_replaces_a_small_pivot) {
         spilu0_run(descr, mat, mat);
         CHECK_EQUAL(F32, values_in(mat), ((number[]){1, 1, 1, 2, 1, 0.5, 0.5}), 7);
     }
+}
+
+TEST(a_boost_stays_where_the_pointer_mode_had_it_and_may_state_its_own_size) {
+    rocsparse_spmat_descr mat = describe_matrix(CSR(C64, 0), from_dense(2, 2, (number[]){1, 1, 1, 1}));
+    rocsparse_spilu0_descr descr = spilu0_new(C64);
+    SET(spilu0, descr, boost_enable, 1);
+    OK(rocsparse_spilu0_set_input(handle, descr, rocsparse_spilu0_input_boost_tolerance,
+                                  scalar(F32, 0.125), sizeof(float), NULL));
+    OK(rocsparse_spilu0_set_input(handle, descr, rocsparse_spilu0_input_boost_value, scalar(C64, 2),
+                                  size_of(C64), NULL));
+    OK(rocsparse_set_pointer_mode(handle, rocsparse_pointer_mode_device));
+    spilu0_run(descr, mat, mat);
+    CHECK_EQUAL(C64, values_in(mat), ((number[]){1, 1, 1, 2}), 4);
+}
+
+TEST(a_member_of_the_factors_may_not_be_another_member_of_the_matrix) {
+    stored a = store_as(CSR(F64, 0), from_dense(1, 1, (number[]){1}));
+    rocsparse_spmat_descr mat = describe_batch(CSR(F64, 0), a, (number[]){1, 2}, 2),
+                          factors = describe_batch(CSR(F64, 0), a, (number[]){1, 2}, 2);
+    OK(rocsparse_spmat_set_values(factors, (double*)values_in(mat) + 1));
+    EXPECT(invalid_value, rocsparse_spilu0(handle, spilu0_new(F64), mat, factors, 0, 0, NULL, NULL));
 }

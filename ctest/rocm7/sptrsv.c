@@ -1,5 +1,9 @@
+#include <math.h>
+
 #include "factorable.h"
 #include "settings.h"
+
+#define ELL(p, base) ((layout){rocsparse_format_ell, I32, I32, base, p, {1, 1, 0}})
 
 static void destroy_vector_solve(void* descr) { rocsparse_destroy_sptrsv_descr(descr); }
 static void destroy_matrix_solve(void* descr) { rocsparse_destroy_sptrsm_descr(descr); }
@@ -53,8 +57,8 @@ static rocsparse_dnvec_descr batch_of(precision p, int m, const number* values, 
 TEST(each_format_triangle_and_operation_gives_the_plain_solution) {
     enum { M = 70 };
     static const rocsparse_format formats[] = {rocsparse_format_csr, rocsparse_format_coo,
-                                               rocsparse_format_csc};
-    for (int k = 0; k < 18; k++) {
+                                               rocsparse_format_csc, rocsparse_format_ell};
+    for (int k = 0; k < 24; k++) {
         context("case %d", k);
         precision p = k % 3 == 2 ? C64 : F64;
         bool upper = k / 3 % 2;
@@ -150,32 +154,42 @@ TEST(a_solve_needs_its_settings_its_analysis_and_its_buffer) {
     CHECK_EQUAL(F64, values_of(y), x, a.m);
 }
 
+static rocsparse_sptrsm_descr configured_for_matrices(precision p, rocsparse_operation op,
+                                                      rocsparse_operation op_x, float alpha) {
+    rocsparse_sptrsm_descr descr;
+    OK(rocsparse_create_sptrsm_descr(&descr));
+    defer(destroy_matrix_solve, descr);
+    SET(sptrsm, descr, alg, rocsparse_sptrsm_alg_default);
+    SET(sptrsm, descr, operation_A, op), SET(sptrsm, descr, operation_X, op_x);
+    SET(sptrsm, descr, scalar_datatype, datatype(F32)),
+        SET(sptrsm, descr, compute_datatype, datatype(p));
+    SET_ADDRESS(sptrsm, descr, scalar_alpha, scalar(F32, alpha));
+    return descr;
+}
+
+static void solve_matrices(rocsparse_sptrsm_descr descr, rocsparse_spmat_descr a,
+                           rocsparse_dnmat_descr x, rocsparse_dnmat_descr y) {
+    for (int stage = 0; stage < 2; stage++) {
+        size_t bytes;
+        OK(rocsparse_sptrsm_buffer_size(handle, descr, a, x, y, stage, &bytes, NULL));
+        OK(rocsparse_sptrsm(handle, descr, a, x, y, stage, bytes, workspace(bytes), NULL));
+    }
+}
+
 TEST(many_right_hand_sides_give_the_plain_solutions) {
     enum { M = 50, N = 3 };
     for (int k = 0; k < 4; k++) {
         rocsparse_operation op = NONE + k % 2, op_x = NONE + k / 2;
         matrix a = dominant_matrix(F64, M, 5, false);
-        rocsparse_spmat_descr mat = describe_matrix(CSR(F64, 0), a);
+        rocsparse_spmat_descr mat = describe_matrix(k == 3 ? ELL(F64, 1) : CSR(F64, 0), a);
         number* x = random_numbers(F64, M * N);
         double* y = device_memory(M * N * sizeof *y);
         rocsparse_dnmat_descr mat_y = describe_dense(F64, M, N, y, rocsparse_order_column);
         rocsparse_dnmat_descr mat_x =
             op_x == NONE ? describe_dense(F64, M, N, upload(F64, x, M * N), rocsparse_order_column)
                          : describe_dense(F64, N, M, upload(F64, x, M * N), rocsparse_order_row);
-        rocsparse_sptrsm_descr descr;
-        OK(rocsparse_create_sptrsm_descr(&descr));
-        defer(destroy_matrix_solve, descr);
-        SET(sptrsm, descr, alg, rocsparse_sptrsm_alg_default);
-        SET(sptrsm, descr, operation_A, op), SET(sptrsm, descr, operation_X, op_x);
-        SET(sptrsm, descr, scalar_datatype, datatype(F32)),
-            SET(sptrsm, descr, compute_datatype, datatype(F64));
-        SET_ADDRESS(sptrsm, descr, scalar_alpha, scalar(F32, 0.5));
-        for (int stage = 0; stage < 2; stage++) {
-            size_t bytes;
-            OK(rocsparse_sptrsm_buffer_size(handle, descr, mat, mat_x, mat_y, stage, &bytes, NULL));
-            OK(rocsparse_sptrsm(handle, descr, mat, mat_x, mat_y, stage, bytes, workspace(bytes),
-                                NULL));
-        }
+        rocsparse_sptrsm_descr descr = configured_for_matrices(F64, op, op_x, 0.5);
+        solve_matrices(descr, mat, mat_x, mat_y);
         for (int j = 0; j < N; j++)
             CHECK_NEAR(F64, y + j * M, substitute(a, false, op, 0.5, x + j * M), M, M);
         int64_t row = 0;
@@ -183,4 +197,148 @@ TEST(many_right_hand_sides_give_the_plain_solutions) {
                                        &row, sizeof row, NULL));
         CHECK(row == -1);
     }
+}
+
+TEST(a_batch_of_matrix_solves_reports_each_members_singularity) {
+    enum { N = 2, MEMBERS = 3 };
+    stored a = store_as(CSR(F64, 1), from_dense(2, 2, (number[]){1, 0, 1, 1}));
+    number values[] = {2, 1, 4, 1, 1, 0, 1, 2, 1}, x[] = {2, 5, 4, 10, 1, 1, 1, 1, 1, 3, 0, 1};
+    for (int mode = 0; mode < 2; mode++) {
+        double* y = upload(F64, x, COUNT(x));
+        rocsparse_dnmat_descr sides = describe_dense(F64, 2, N, y, rocsparse_order_column);
+        OK(rocsparse_dnmat_set_strided_batch(sides, MEMBERS, 2 * N));
+        rocsparse_sptrsm_descr descr = configured_for_matrices(F64, NONE, NONE, 1);
+        SET(sptrsm, descr, solve_mode, mode);
+        solve_matrices(descr, describe_batch(CSR(F64, 1), a, values, MEMBERS), sides, sides);
+        CHECK_EQUAL(F64, y, mode ? ((number[]){1, 1.25, 2, 2.5}) : ((number[]){1, 1, 2, 2}), 4);
+        CHECK_EQUAL(F64, y + 8, ((number[]){1, mode ? 3 : 1, 0, 1}), 4);
+        CHECK(!isfinite(creal(download(F64, y, COUNT(x))[5])));
+        rocsparse_singularity kinds[MEMBERS];
+        int64_t rows[MEMBERS];
+        OK(rocsparse_sptrsm_get_output(handle, descr, rocsparse_sptrsm_output_singularity, kinds,
+                                       sizeof kinds, NULL));
+        OK(rocsparse_sptrsm_get_output(handle, descr, rocsparse_sptrsm_output_singularity_position,
+                                       rows, sizeof rows, NULL));
+        for (int k = 0; k < MEMBERS; k++) {
+            CHECK(kinds[k] == (k == 1 ? rocsparse_singularity_numeric_exact : rocsparse_singularity_none));
+            CHECK(rows[k] == (k == 1 ? 2 : -1));
+        }
+    }
+}
+
+TEST(a_member_of_the_solution_may_not_be_anothers_right_hand_side) {
+    stored a = store_as(CSR(F64, 0), from_dense(1, 1, (number[]){1}));
+    rocsparse_dnvec_descr y = batch_of(F64, 1, (number[]){1, 1}, 2);
+    EXPECT(invalid_value, run(configured(F64, NONE, 1), describe_batch(CSR(F64, 0), a, (number[]){2, 4}, 2),
+                              new_dnvec(F64, 1, values_of(y)), y, rocsparse_sptrsv_stage_analysis));
+}
+
+/* The rows are (2, 0, 0), (1, 1 + 3, 0) and (0, 2, 1), slot by slot. */
+static stored untidy_ell(void) {
+    static int columns[] = {-2, 1, 2, 0, 0, -2, -2, 1, 1};
+    static number values[] = {NAN, 1, 1, 2, 1, NAN, NAN, 3, 2};
+    return (stored){3, 3, 3, NULL, 0, columns, 9, values, 9};
+}
+
+TEST(ell_may_have_padding_anywhere_and_unsorted_or_repeated_columns) {
+    for (int k = 0; k < 4; k++) {
+        bool transposed = k % 2;
+        layout as = ELL(F32, 1);
+        as.index = k / 2 ? I64 : I32;
+        rocsparse_spmat_descr mat = describe(as, untidy_ell(), upload_arrays(as, untidy_ell()));
+        rocsparse_dnvec_descr y =
+            upload_vector(F32, transposed ? (number[]){4, 14, 3} : (number[]){2, 9, 7}, 3);
+        size_t bytes;
+        void* buffer = NULL;
+        for (int stage = 1; stage <= 3; stage++) {
+            OK(rocsparse_spsv(handle, NONE + transposed, scalar(F32, 1), mat, y, y, datatype(F32),
+                              rocsparse_spsv_alg_default, stage, &bytes, buffer));
+            buffer = workspace(bytes);
+        }
+        CHECK_EQUAL(F32, values_of(y), ((number[]){1, 2, 3}), 3);
+    }
+}
+
+static void check_singularity(rocsparse_sptrsv_descr descr, rocsparse_singularity kind, int64_t row) {
+    rocsparse_singularity found;
+    int64_t place;
+    OK(rocsparse_sptrsv_get_output(handle, descr, rocsparse_sptrsv_output_singularity, &found, 4, NULL));
+    OK(rocsparse_sptrsv_get_output(handle, descr, rocsparse_sptrsv_output_singularity_position,
+                                   &place, 8, NULL));
+    CHECK(found == kind && place == row);
+}
+
+TEST(ell_without_slots_and_matrices_without_rows_are_solved) {
+    for (int k = 0; k < 4; k++) {
+        int m = k % 2 * 2;
+        rocsparse_sptrsv_descr descr = configured(F64, NONE, 1);
+        SET(sptrsv, descr, solve_mode, k / 2);
+        rocsparse_dnvec_descr y = upload_vector(F64, (number[]){1, 1}, m);
+        solve(descr, describe_matrix(ELL(F64, 0), from_dense(m, m, (number[4]){0})), y, y);
+        check_singularity(descr, m ? rocsparse_singularity_symbolic : rocsparse_singularity_none, m ? 0 : -1);
+        CHECK(m == 0 || !isfinite(creal(download(F64, values_of(y), m)[1])));
+    }
+}
+
+TEST(the_diagonal_alone_divides_by_its_entries_or_their_magnitudes) {
+    enum { M = 300 };
+    static const rocsparse_format formats[] = {rocsparse_format_csr, rocsparse_format_csc,
+                                               rocsparse_format_coo, rocsparse_format_ell};
+    for (int k = 0; k < 12; k++) {
+        context("case %d", k);
+        precision p = k % 3 ? C64 : F32;
+        rocsparse_operation op = NONE + k % 3;
+        OK(rocsparse_set_pointer_mode(handle, k % 2));
+        matrix a = dominant_matrix(p, M, 3, false);
+        number alpha = random_number(p), *x = random_numbers(p, M), *d = random_numbers(p, M);
+        for (int e = 0; e < a.nnz; e++)
+            if (a.rows[e] == a.columns[e]) a.values[e] = d[a.rows[e]];
+        rocsparse_spmat_descr mat = describe_matrix((layout){formats[k / 3], I32, I32, k % 2, p, {1, 1, 0}},
+                                                    k == 0 ? reversed_rows(a) : a);
+        set_attribute(mat, rocsparse_spmat_fill_mode, k / 2 % 2);
+        rocsparse_dnvec_descr b = upload_vector(p, x, M), y = upload_vector(p, x, M);
+        rocsparse_sptrsv_descr descr = configured(p, op, alpha);
+        OK(run(descr, mat, b, y, rocsparse_sptrsv_stage_analysis));
+        SET(sptrsv, descr, solve_mode, rocsparse_solve_mode_diagonal);
+        for (int absolute = 0; absolute < 2; absolute++) {
+            number* expected = NEW(number, M);
+            for (int i = 0; i < M; i++)
+                expected[i] = alpha * x[i] / (absolute ? cabs(d[i]) : k % 3 == 2 ? conj(d[i]) : d[i]);
+            SET(sptrsv, descr, diagonal_modifier, absolute);
+            OK(run(descr, mat, b, y, rocsparse_sptrsv_stage_compute));
+            /* Four roundings of a quotient of at most 16. */
+            CHECK_NEAR(p, values_of(y), expected, M, 4 * 16);
+        }
+    }
+}
+
+TEST(the_diagonal_alone_adds_duplicates_and_takes_overlapping_sides_of_either_order) {
+    layout as = ELL(C64, 1);
+    number* y = upload(C64, (number[]){2, 4 * I, 8, 12, 5 * I, 6}, 6);
+    rocsparse_sptrsm_descr descr =
+        configured_for_matrices(C64, NONE, rocsparse_operation_conjugate_transpose, 2);
+    SET(sptrsm, descr, solve_mode, rocsparse_solve_mode_diagonal);
+    solve_matrices(descr, describe(as, untidy_ell(), upload_arrays(as, untidy_ell())),
+                   describe_dense(C64, 2, 3, y, rocsparse_order_column),
+                   describe_dense(C64, 3, 2, y, rocsparse_order_column));
+    CHECK_EQUAL(C64, y, ((number[]){2, 4, -10 * I, -4 * I, 6, 12}), 6);
+}
+
+TEST(the_diagonal_alone_is_the_stored_one_where_the_triangle_has_a_unit_one) {
+    rocsparse_spmat_descr mat = describe_matrix(CSR(F64, 1), from_dense(2, 2, (number[]){4, 0, 1, 0}));
+    set_attribute(mat, rocsparse_spmat_diag_type, rocsparse_diag_type_unit);
+    rocsparse_dnvec_descr x = upload_vector(F64, (number[]){2, 3}, 2),
+                          y = upload_vector(F64, (number[2]){0}, 2);
+    rocsparse_sptrsv_descr descr = configured(F64, NONE, 1);
+    EXPECT(invalid_value, TRY_SET(sptrsv, descr, solve_mode, 2));
+    EXPECT(invalid_value, TRY_SET(sptrsv, descr, diagonal_modifier, 2));
+    SET(sptrsv, descr, solve_mode, rocsparse_solve_mode_diagonal);
+    solve(descr, mat, x, y);
+    number* got = download(F64, values_of(y), 2);
+    CHECK(got[0] == 0.5 && !isfinite(creal(got[1])));
+    check_singularity(descr, rocsparse_singularity_symbolic, 2);
+    SET(sptrsv, descr, solve_mode, rocsparse_solve_mode_triangular);
+    OK(run(descr, mat, x, y, rocsparse_sptrsv_stage_compute));
+    CHECK_EQUAL(F64, values_of(y), ((number[]){2, 1}), 2);
+    check_singularity(descr, rocsparse_singularity_none, -1);
 }

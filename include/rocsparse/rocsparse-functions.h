@@ -8531,8 +8531,8 @@ rocsparse_status rocsparse_csrsm_zero_pivot(rocsparse_handle handle,
 rocsparse_status rocsparse_csrsm_clear(rocsparse_handle handle, rocsparse_mat_info info);
 
 /**
- * Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC or COO matrix that its attributes
- * name. y may be x. The entries may be in any order, and duplicates add.
+ * Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC, COO or ELL matrix that its
+ * attributes name. y may be x. The entries may be in any order, and duplicates add.
  * If `mat` is a batch, y holds each member's vector after the last. So does x, or else it serves all.
  *
  * The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.

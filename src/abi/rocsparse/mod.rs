@@ -48,6 +48,8 @@ pub mod reformat;
 #[cfg(since = "7.2")]
 pub mod configured;
 #[cfg(since = "7.2")]
+pub mod matcopy;
+#[cfg(since = "7.2")]
 pub mod scale;
 
 /// What every family's module needs.

@@ -1250,6 +1250,34 @@ rocsparse_status rocsparse_spic0_descr_destroy(rocsparse_handle handle,
                                                rocsparse_error *p_error);
 
 /**
+ * Creates a descriptor for `rocsparse_spildlt0`, with nothing set. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spildlt0_descr_create(rocsparse_handle handle,
+                                                 rocsparse_spildlt0_descr *p_spildlt0_descr,
+                                                 rocsparse_error *p_error);
+
+/**
+ * Destroys the descriptor and its analysis. Null is allowed. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spildlt0_descr_destroy(rocsparse_handle handle,
+                                                  rocsparse_spildlt0_descr spildlt0_descr,
+                                                  rocsparse_error *p_error);
+
+/**
+ * Creates a descriptor for `rocsparse_spsort`, with nothing set. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spsort_descr_create(rocsparse_handle handle,
+                                               rocsparse_spsort_descr *p_spsort_descr,
+                                               rocsparse_error *p_error);
+
+/**
+ * Destroys the descriptor and its analysis. Null is allowed. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spsort_descr_destroy(rocsparse_handle handle,
+                                                rocsparse_spsort_descr spsort_descr,
+                                                rocsparse_error *p_error);
+
+/**
  * Sets a setting from `data`, which must have its size. The algorithm and the operation cannot
  * change after the analysis.
  */
@@ -1281,8 +1309,8 @@ rocsparse_status rocsparse_spgeam_get_output(rocsparse_handle handle,
                                              rocsparse_error *p_error);
 
 /**
- * Sets a setting from `data`, which must have its size. After the analysis, only alpha and its type
- * may be set.
+ * Sets a setting from `data`, which must have its size. After the analysis, only alpha, its type,
+ * the solve mode and the diagonal modifier may be set.
  */
 rocsparse_status rocsparse_sptrsv_set_input(rocsparse_handle handle,
                                             rocsparse_sptrsv_descr sptrsv_descr,
@@ -1303,8 +1331,8 @@ rocsparse_status rocsparse_sptrsv_get_output(rocsparse_handle handle,
                                              rocsparse_error *p_error);
 
 /**
- * Sets a setting from `data`, which must have its size. After the analysis, only alpha and its type
- * may be set.
+ * Sets a setting from `data`, which must have its size. After the analysis, only alpha, its type,
+ * the solve mode and the diagonal modifier may be set.
  */
 rocsparse_status rocsparse_sptrsm_set_input(rocsparse_handle handle,
                                             rocsparse_sptrsm_descr sptrsm_descr,
@@ -1324,8 +1352,8 @@ rocsparse_status rocsparse_sptrsm_get_output(rocsparse_handle handle,
                                              rocsparse_error *p_error);
 
 /**
- * Sets a setting from `input`, which must have its size, or for an address that of a pointer.
- * Newer than 7.2.
+ * Sets a setting from `input`, which must have its size, or for an address that of a pointer. The
+ * algorithm, the policy and the type cannot be set after the analysis. Newer than 7.2.
  */
 rocsparse_status rocsparse_spilu0_set_input(rocsparse_handle handle,
                                             rocsparse_spilu0_descr spilu0_descr,
@@ -1363,6 +1391,36 @@ rocsparse_status rocsparse_spic0_get_output(rocsparse_handle handle,
                                             rocsparse_spic0_output spic0_output,
                                             void *output,
                                             size_t output_size_in_bytes,
+                                            rocsparse_error *p_error);
+
+/**
+ * As `rocsparse_spilu0_set_input`.
+ */
+rocsparse_status rocsparse_spildlt0_set_input(rocsparse_handle handle,
+                                              rocsparse_spildlt0_descr spildlt0_descr,
+                                              rocsparse_spildlt0_input spildlt0_input,
+                                              const void *input,
+                                              size_t input_size_in_bytes,
+                                              rocsparse_error *p_error);
+
+/**
+ * As `rocsparse_spilu0_get_output`.
+ */
+rocsparse_status rocsparse_spildlt0_get_output(rocsparse_handle handle,
+                                               rocsparse_spildlt0_descr spildlt0_descr,
+                                               rocsparse_spildlt0_output spildlt0_output,
+                                               void *output,
+                                               size_t output_size_in_bytes,
+                                               rocsparse_error *p_error);
+
+/**
+ * Sets a setting from `data`, which must have its size, before the analysis. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spsort_set_input(rocsparse_handle handle,
+                                            rocsparse_spsort_descr descr,
+                                            rocsparse_spsort_input input,
+                                            const void *data,
+                                            size_t data_size_in_bytes,
                                             rocsparse_error *p_error);
 
 /**

@@ -8844,8 +8844,8 @@ rocsparse_status rocsparse_csrsm_zero_pivot(rocsparse_handle handle,
 rocsparse_status rocsparse_csrsm_clear(rocsparse_handle handle, rocsparse_mat_info info);
 
 /**
- * Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC or COO matrix that its attributes
- * name. y may be x. The entries may be in any order, and duplicates add.
+ * Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC, COO or ELL matrix that its
+ * attributes name. y may be x. The entries may be in any order, and duplicates add.
  * If `mat` is a batch, y holds each member's vector after the last. So does x, or else it serves all.
  *
  * The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
@@ -8994,6 +8994,31 @@ rocsparse_status rocsparse_spic0(rocsparse_handle handle,
                                  rocsparse_error *p_error);
 
 /**
+ * Stores the size of the buffer for either stage of `rocsparse_spildlt0`. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spildlt0_buffer_size(rocsparse_handle handle,
+                                                rocsparse_spildlt0_descr spildlt0_descr,
+                                                rocsparse_const_spmat_descr A,
+                                                rocsparse_const_spmat_descr P,
+                                                rocsparse_spildlt0_stage spildlt0_stage,
+                                                size_t *p_buffer_size_in_bytes,
+                                                rocsparse_error *p_error);
+
+/**
+ * As `rocsparse_spilu0`, for A = L * D * L^H, where A is the Hermitian matrix whose lower triangle a
+ * CSR matrix holds. That triangle of P gets L without its unit diagonal, and the real D, which may
+ * have either sign. The upper one is A's. A row's entries may be in any order. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spildlt0(rocsparse_handle handle,
+                                    rocsparse_spildlt0_descr spildlt0_descr,
+                                    rocsparse_const_spmat_descr A,
+                                    rocsparse_spmat_descr P,
+                                    rocsparse_spildlt0_stage spildlt0_stage,
+                                    size_t buffer_size_in_bytes,
+                                    void *buffer,
+                                    rocsparse_error *p_error);
+
+/**
  * Stores the size of the buffer for a stage of `rocsparse_sptrsv`. It is the same for both.
  */
 rocsparse_status rocsparse_sptrsv_buffer_size(rocsparse_handle handle,
@@ -9048,6 +9073,34 @@ rocsparse_status rocsparse_sptrsm(rocsparse_handle handle,
                                   size_t buffer_size_in_bytes,
                                   void *buffer,
                                   rocsparse_error *p_error);
+
+/**
+ * Stores the size of the buffer for a stage of `rocsparse_spsort`. Newer than 7.2.
+ */
+rocsparse_status rocsparse_spsort_buffer_size(rocsparse_handle handle,
+                                              rocsparse_spsort_descr descr,
+                                              rocsparse_const_spmat_descr source,
+                                              rocsparse_spmat_descr target,
+                                              rocsparse_spsort_stage stage,
+                                              size_t *buffer_size_in_bytes,
+                                              rocsparse_error *error);
+
+/**
+ * Stores `source` in `target`, with CSR's rows or CSC's columns sorted, or COO in the descriptor's
+ * direction. Duplicates keep their order. The two agree in format, sizes, types and base, and may be
+ * the same. Newer than 7.2.
+ *
+ * The analysis comes first and only once. If `target` is a batch, `source` has as many members, or
+ * one. Each is sorted by itself; if the targets share their offsets, the sources' must be equal.
+ */
+rocsparse_status rocsparse_spsort(rocsparse_handle handle,
+                                  rocsparse_spsort_descr descr,
+                                  rocsparse_const_spmat_descr source,
+                                  rocsparse_spmat_descr target,
+                                  rocsparse_spsort_stage stage,
+                                  size_t buffer_size_in_bytes,
+                                  void *temp_buffer,
+                                  rocsparse_error *error);
 
 /**
  * Stores the size of the buffer for a stage of `rocsparse_spgeam`, which never uses it.
@@ -9136,6 +9189,28 @@ rocsparse_status rocsparse_spmv_set_extra(rocsparse_handle handle,
 rocsparse_status rocsparse_spmv_clear_extra(rocsparse_handle handle,
                                             rocsparse_spmv_descr descr,
                                             rocsparse_error *p_error);
+
+/**
+ * Y = alpha * X. Each has either order, and they may overlap. Newer than 7.2.
+ *
+ * `alpha` is a vector of one element, or comes from `rocsparse_dnvec_descr_create_scalar`. If it is
+ * zero, so is Y, whatever X holds. If it is null, matrices of any one type are copied as they are.
+ * If Y is a batch, X and `alpha` each have as many members, or one.
+ */
+rocsparse_status rocsparse_dnmat_copy_data(rocsparse_handle handle,
+                                           rocsparse_const_dnvec_descr alpha,
+                                           rocsparse_const_dnmat_descr X,
+                                           rocsparse_dnmat_descr Y,
+                                           rocsparse_error *p_error);
+
+/**
+ * Y = alpha * X^T, without conjugation. Otherwise as `rocsparse_dnmat_copy_data`. Newer than 7.2.
+ */
+rocsparse_status rocsparse_dnmat_transpose(rocsparse_handle handle,
+                                           rocsparse_const_dnvec_descr alpha,
+                                           rocsparse_const_dnmat_descr X,
+                                           rocsparse_dnmat_descr Y,
+                                           rocsparse_error *p_error);
 
 /**
  * Stores alpha times the values of `source` as those of `target`, which is `source` or has its

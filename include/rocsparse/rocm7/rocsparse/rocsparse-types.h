@@ -51,6 +51,25 @@ typedef enum rocsparse_check_spmat_stage_ {
 } rocsparse_check_spmat_stage_;
 
 /**
+ * The part of A with which `rocsparse_sptrsv` and `rocsparse_sptrsm` solve. Newer than 7.2.
+ */
+typedef enum rocsparse_solve_mode_ {
+    rocsparse_solve_mode_triangular = 0,
+    /**
+     * The stored diagonal alone, even if A's attribute says that it has a unit one.
+     */
+    rocsparse_solve_mode_diagonal = 1,
+} rocsparse_solve_mode_;
+
+/**
+ * Whether a solve with the diagonal alone takes its entries or their magnitudes. Newer than 7.2.
+ */
+typedef enum rocsparse_diagonal_modifier_ {
+    rocsparse_diagonal_modifier_none = 0,
+    rocsparse_diagonal_modifier_absolute = 1,
+} rocsparse_diagonal_modifier_;
+
+/**
  * What is wrong with the first bad pivot of a solve or a factorisation.
  */
 typedef enum rocsparse_singularity_ {
@@ -168,6 +187,11 @@ typedef enum rocsparse_sptrsv_input_ {
      */
     rocsparse_sptrsv_input_scalar_alpha = 4,
     rocsparse_sptrsv_input_analysis_policy = 5,
+    /**
+     * This and the next are newer than 7.2.
+     */
+    rocsparse_sptrsv_input_solve_mode = 6,
+    rocsparse_sptrsv_input_diagonal_modifier = 7,
 } rocsparse_sptrsv_input_;
 
 /**
@@ -217,6 +241,11 @@ typedef enum rocsparse_sptrsm_input_ {
      */
     rocsparse_sptrsm_input_scalar_alpha = 5,
     rocsparse_sptrsm_input_analysis_policy = 6,
+    /**
+     * This and the next are newer than 7.2.
+     */
+    rocsparse_sptrsm_input_solve_mode = 7,
+    rocsparse_sptrsm_input_diagonal_modifier = 8,
 } rocsparse_sptrsm_input_;
 
 /**
@@ -227,6 +256,14 @@ typedef enum rocsparse_sptrsm_output_ {
      * An `int64_t`: the first row, in the index base, whose pivot is missing or zero; or -1.
      */
     rocsparse_sptrsm_output_zero_pivot_position = 0,
+    /**
+     * A `rocsparse_singularity` for each member of the batch. Newer than 7.2.
+     */
+    rocsparse_sptrsm_output_singularity = 1,
+    /**
+     * An `int64_t` for each: the row of that pivot, in the index base; or -1. Newer than 7.2.
+     */
+    rocsparse_sptrsm_output_singularity_position = 2,
 } rocsparse_sptrsm_output_;
 
 /**
@@ -256,7 +293,8 @@ typedef enum rocsparse_spilu0_input_ {
      */
     rocsparse_spilu0_input_boost_enable = 3,
     /**
-     * The address of a `double`, where the pointer mode says. Each factorisation reads it.
+     * The address of a `double`, or with the size 4 of a `float`, where the pointer mode says
+     * now. Each factorisation reads it.
      */
     rocsparse_spilu0_input_boost_tolerance = 4,
     /**
@@ -310,7 +348,8 @@ typedef enum rocsparse_spic0_input_ {
      */
     rocsparse_spic0_input_boost_enable = 3,
     /**
-     * The address of a `double`, where the pointer mode says. Each factorisation reads it.
+     * The address of a `double`, or with the size 4 of a `float`, where the pointer mode says
+     * now. Each factorisation reads it.
      */
     rocsparse_spic0_input_boost_tolerance = 4,
     /**
@@ -336,6 +375,80 @@ typedef enum rocsparse_spic0_output_ {
      */
     rocsparse_spic0_output_singularity_position = 1,
 } rocsparse_spic0_output_;
+
+/**
+ * The algorithm asked of `rocsparse_spildlt0`.
+ */
+typedef enum rocsparse_spildlt0_alg_ {
+    rocsparse_spildlt0_alg_default = 0,
+} rocsparse_spildlt0_alg_;
+
+/**
+ * The step asked of `rocsparse_spildlt0`.
+ */
+typedef enum rocsparse_spildlt0_stage_ {
+    rocsparse_spildlt0_stage_analysis = 0,
+    rocsparse_spildlt0_stage_compute = 1,
+} rocsparse_spildlt0_stage_;
+
+/**
+ * A setting of `rocsparse_spildlt0`. All but the last are as those of `rocsparse_spic0`.
+ */
+typedef enum rocsparse_spildlt0_input_ {
+    rocsparse_spildlt0_input_alg = 0,
+    rocsparse_spildlt0_input_analysis_policy = 1,
+    rocsparse_spildlt0_input_compute_datatype = 2,
+    rocsparse_spildlt0_input_boost_enable = 3,
+    rocsparse_spildlt0_input_boost_tolerance = 4,
+    rocsparse_spildlt0_input_boost_value = 5,
+    rocsparse_spildlt0_input_singularity_tolerance = 6,
+    /**
+     * A pointer, or null: device memory for a copy of D, as m real numbers for each member. The data
+     * is that pointer's address.
+     */
+    rocsparse_spildlt0_input_diag = 7,
+} rocsparse_spildlt0_input_;
+
+/**
+ * A result of `rocsparse_spildlt0`.
+ */
+typedef enum rocsparse_spildlt0_output_ {
+    /**
+     * A `rocsparse_singularity` for each member of the batch.
+     */
+    rocsparse_spildlt0_output_singularity = 0,
+    /**
+     * An `int64_t` for each: the row of that pivot, in the index base; or -1.
+     */
+    rocsparse_spildlt0_output_singularity_position = 1,
+} rocsparse_spildlt0_output_;
+
+/**
+ * The algorithm asked of `rocsparse_spsort`. Both run the same code.
+ */
+typedef enum rocsparse_spsort_alg_ {
+    rocsparse_spsort_alg_default = 0,
+    rocsparse_spsort_alg_radix_sort = 1,
+} rocsparse_spsort_alg_;
+
+/**
+ * The step asked of `rocsparse_spsort`.
+ */
+typedef enum rocsparse_spsort_stage_ {
+    rocsparse_spsort_stage_analysis = 0,
+    rocsparse_spsort_stage_compute = 1,
+} rocsparse_spsort_stage_;
+
+/**
+ * A setting of `rocsparse_spsort`.
+ */
+typedef enum rocsparse_spsort_input_ {
+    rocsparse_spsort_input_alg = 0,
+    /**
+     * A `rocsparse_direction`: whether COO goes by rows, as at first, or by columns.
+     */
+    rocsparse_spsort_input_direction = 1,
+} rocsparse_spsort_input_;
 
 /**
  * How a call ended. `rocsparse_ext_last_error` gives the reason for a failure.
@@ -809,11 +922,15 @@ typedef struct _rocsparse_spgeam_descr _rocsparse_spgeam_descr;
 
 typedef struct _rocsparse_spic0_descr _rocsparse_spic0_descr;
 
+typedef struct _rocsparse_spildlt0_descr _rocsparse_spildlt0_descr;
+
 typedef struct _rocsparse_spilu0_descr _rocsparse_spilu0_descr;
 
 typedef struct _rocsparse_spmat_descr _rocsparse_spmat_descr;
 
 typedef struct _rocsparse_spmv_descr _rocsparse_spmv_descr;
+
+typedef struct _rocsparse_spsort_descr _rocsparse_spsort_descr;
 
 typedef struct _rocsparse_sptrsm_descr _rocsparse_sptrsm_descr;
 
@@ -886,6 +1003,20 @@ typedef struct _rocsparse_spilu0_descr *rocsparse_spilu0_descr;
  */
 typedef struct _rocsparse_spic0_descr *rocsparse_spic0_descr;
 
+/**
+ * The settings and the analysis of `rocsparse_spildlt0`.
+ */
+typedef struct _rocsparse_spildlt0_descr *rocsparse_spildlt0_descr;
+
+/**
+ * The settings of `rocsparse_spsort`.
+ */
+typedef struct _rocsparse_spsort_descr *rocsparse_spsort_descr;
+
+typedef enum rocsparse_solve_mode_ rocsparse_solve_mode;
+
+typedef enum rocsparse_diagonal_modifier_ rocsparse_diagonal_modifier;
+
 typedef enum rocsparse_singularity_ rocsparse_singularity;
 
 typedef enum rocsparse_spmv_input_ rocsparse_spmv_input;
@@ -931,6 +1062,20 @@ typedef enum rocsparse_spic0_stage_ rocsparse_spic0_stage;
 typedef enum rocsparse_spic0_input_ rocsparse_spic0_input;
 
 typedef enum rocsparse_spic0_output_ rocsparse_spic0_output;
+
+typedef enum rocsparse_spildlt0_alg_ rocsparse_spildlt0_alg;
+
+typedef enum rocsparse_spildlt0_stage_ rocsparse_spildlt0_stage;
+
+typedef enum rocsparse_spildlt0_input_ rocsparse_spildlt0_input;
+
+typedef enum rocsparse_spildlt0_output_ rocsparse_spildlt0_output;
+
+typedef enum rocsparse_spsort_alg_ rocsparse_spsort_alg;
+
+typedef enum rocsparse_spsort_stage_ rocsparse_spsort_stage;
+
+typedef enum rocsparse_spsort_input_ rocsparse_spsort_input;
 
 /**
  * The type of sizes and indices outside the generic API.

@@ -1141,6 +1141,34 @@ module rocsparse
             type(c_ptr) :: p_error
         end function
 
+        integer(c_int) function rocsparse_spildlt0_descr_create(handle, p_spildlt0_descr, p_error) &
+                bind(c,name='rocsparse_spildlt0_descr_create')
+            import
+            type(c_ptr), value :: handle
+            type(c_ptr) :: p_spildlt0_descr, p_error
+        end function
+
+        integer(c_int) function rocsparse_spildlt0_descr_destroy(handle, spildlt0_descr, p_error) &
+                bind(c,name='rocsparse_spildlt0_descr_destroy')
+            import
+            type(c_ptr), value :: handle, spildlt0_descr
+            type(c_ptr) :: p_error
+        end function
+
+        integer(c_int) function rocsparse_spsort_descr_create(handle, p_spsort_descr, p_error) &
+                bind(c,name='rocsparse_spsort_descr_create')
+            import
+            type(c_ptr), value :: handle
+            type(c_ptr) :: p_spsort_descr, p_error
+        end function
+
+        integer(c_int) function rocsparse_spsort_descr_destroy(handle, spsort_descr, p_error) &
+                bind(c,name='rocsparse_spsort_descr_destroy')
+            import
+            type(c_ptr), value :: handle, spsort_descr
+            type(c_ptr) :: p_error
+        end function
+
         integer(c_int) function rocsparse_spmv_set_input(handle, descr, input, data, &
                 size_in_bytes, p_error) bind(c,name='rocsparse_spmv_set_input')
             import
@@ -1237,6 +1265,35 @@ module rocsparse
             type(c_ptr), value :: handle, spic0_descr, output
             integer(c_int), value :: spic0_output
             integer(c_size_t), value :: output_size_in_bytes
+            type(c_ptr) :: p_error
+        end function
+
+        integer(c_int) function rocsparse_spildlt0_set_input(handle, spildlt0_descr, &
+                spildlt0_input, input, input_size_in_bytes, p_error) &
+                bind(c,name='rocsparse_spildlt0_set_input')
+            import
+            type(c_ptr), value :: handle, spildlt0_descr, input
+            integer(c_int), value :: spildlt0_input
+            integer(c_size_t), value :: input_size_in_bytes
+            type(c_ptr) :: p_error
+        end function
+
+        integer(c_int) function rocsparse_spildlt0_get_output(handle, spildlt0_descr, &
+                spildlt0_output, output, output_size_in_bytes, p_error) &
+                bind(c,name='rocsparse_spildlt0_get_output')
+            import
+            type(c_ptr), value :: handle, spildlt0_descr, output
+            integer(c_int), value :: spildlt0_output
+            integer(c_size_t), value :: output_size_in_bytes
+            type(c_ptr) :: p_error
+        end function
+
+        integer(c_int) function rocsparse_spsort_set_input(handle, descr, input, data, &
+                data_size_in_bytes, p_error) bind(c,name='rocsparse_spsort_set_input')
+            import
+            type(c_ptr), value :: handle, descr, data
+            integer(c_int), value :: input
+            integer(c_size_t), value :: data_size_in_bytes
             type(c_ptr) :: p_error
         end function
 
@@ -5977,6 +6034,22 @@ module rocsparse
             integer(c_size_t), value :: buffer_size_in_bytes
         end function
 
+        integer(c_int) function rocsparse_spildlt0_buffer_size(handle, spildlt0_descr, A, P, &
+                spildlt0_stage, p_buffer_size_in_bytes, p_error) &
+                bind(c,name='rocsparse_spildlt0_buffer_size')
+            import
+            type(c_ptr), value :: handle, spildlt0_descr, A, P, p_buffer_size_in_bytes, p_error
+            integer(c_int), value :: spildlt0_stage
+        end function
+
+        integer(c_int) function rocsparse_spildlt0(handle, spildlt0_descr, A, P, spildlt0_stage, &
+                buffer_size_in_bytes, buffer, p_error) bind(c,name='rocsparse_spildlt0')
+            import
+            type(c_ptr), value :: handle, spildlt0_descr, A, P, buffer, p_error
+            integer(c_int), value :: spildlt0_stage
+            integer(c_size_t), value :: buffer_size_in_bytes
+        end function
+
         integer(c_int) function rocsparse_sptrsv_buffer_size(handle, sptrsv_descr, A, x, y, &
                 sptrsv_stage, buffer_size_in_bytes, p_error) &
                 bind(c,name='rocsparse_sptrsv_buffer_size')
@@ -6006,6 +6079,21 @@ module rocsparse
             import
             type(c_ptr), value :: handle, sptrsm_descr, A, X, Y, buffer, p_error
             integer(c_int), value :: sptrsm_stage
+            integer(c_size_t), value :: buffer_size_in_bytes
+        end function
+
+        integer(c_int) function rocsparse_spsort_buffer_size(handle, descr, source, target, stage, &
+                buffer_size_in_bytes, error) bind(c,name='rocsparse_spsort_buffer_size')
+            import
+            type(c_ptr), value :: handle, descr, source, target, buffer_size_in_bytes, error
+            integer(c_int), value :: stage
+        end function
+
+        integer(c_int) function rocsparse_spsort(handle, descr, source, target, stage, &
+                buffer_size_in_bytes, temp_buffer, error) bind(c,name='rocsparse_spsort')
+            import
+            type(c_ptr), value :: handle, descr, source, target, temp_buffer, error
+            integer(c_int), value :: stage
             integer(c_size_t), value :: buffer_size_in_bytes
         end function
 
@@ -6050,6 +6138,18 @@ module rocsparse
                 bind(c,name='rocsparse_spmv_clear_extra')
             import
             type(c_ptr), value :: handle, descr, p_error
+        end function
+
+        integer(c_int) function rocsparse_dnmat_copy_data(handle, alpha, X, Y, p_error) &
+                bind(c,name='rocsparse_dnmat_copy_data')
+            import
+            type(c_ptr), value :: handle, alpha, X, Y, p_error
+        end function
+
+        integer(c_int) function rocsparse_dnmat_transpose(handle, alpha, X, Y, p_error) &
+                bind(c,name='rocsparse_dnmat_transpose')
+            import
+            type(c_ptr), value :: handle, alpha, X, Y, p_error
         end function
 
         integer(c_int) function rocsparse_spmat_scale(handle, alpha, source, target, p_error) &

@@ -29,6 +29,16 @@ module rocsparse_enums
     end enum
 
     enum, bind(c)
+        enumerator :: rocsparse_solve_mode_triangular = 0
+        enumerator :: rocsparse_solve_mode_diagonal = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_diagonal_modifier_none = 0
+        enumerator :: rocsparse_diagonal_modifier_absolute = 1
+    end enum
+
+    enum, bind(c)
         enumerator :: rocsparse_singularity_none = 0
         enumerator :: rocsparse_singularity_symbolic = 1
         enumerator :: rocsparse_singularity_numeric_exact = 2
@@ -92,6 +102,8 @@ module rocsparse_enums
         enumerator :: rocsparse_sptrsv_input_compute_datatype = 3
         enumerator :: rocsparse_sptrsv_input_scalar_alpha = 4
         enumerator :: rocsparse_sptrsv_input_analysis_policy = 5
+        enumerator :: rocsparse_sptrsv_input_solve_mode = 6
+        enumerator :: rocsparse_sptrsv_input_diagonal_modifier = 7
     end enum
 
     enum, bind(c)
@@ -117,10 +129,14 @@ module rocsparse_enums
         enumerator :: rocsparse_sptrsm_input_scalar_datatype = 4
         enumerator :: rocsparse_sptrsm_input_scalar_alpha = 5
         enumerator :: rocsparse_sptrsm_input_analysis_policy = 6
+        enumerator :: rocsparse_sptrsm_input_solve_mode = 7
+        enumerator :: rocsparse_sptrsm_input_diagonal_modifier = 8
     end enum
 
     enum, bind(c)
         enumerator :: rocsparse_sptrsm_output_zero_pivot_position = 0
+        enumerator :: rocsparse_sptrsm_output_singularity = 1
+        enumerator :: rocsparse_sptrsm_output_singularity_position = 2
     end enum
 
     enum, bind(c)
@@ -169,6 +185,46 @@ module rocsparse_enums
     enum, bind(c)
         enumerator :: rocsparse_spic0_output_singularity = 0
         enumerator :: rocsparse_spic0_output_singularity_position = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spildlt0_alg_default = 0
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spildlt0_stage_analysis = 0
+        enumerator :: rocsparse_spildlt0_stage_compute = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spildlt0_input_alg = 0
+        enumerator :: rocsparse_spildlt0_input_analysis_policy = 1
+        enumerator :: rocsparse_spildlt0_input_compute_datatype = 2
+        enumerator :: rocsparse_spildlt0_input_boost_enable = 3
+        enumerator :: rocsparse_spildlt0_input_boost_tolerance = 4
+        enumerator :: rocsparse_spildlt0_input_boost_value = 5
+        enumerator :: rocsparse_spildlt0_input_singularity_tolerance = 6
+        enumerator :: rocsparse_spildlt0_input_diag = 7
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spildlt0_output_singularity = 0
+        enumerator :: rocsparse_spildlt0_output_singularity_position = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spsort_alg_default = 0
+        enumerator :: rocsparse_spsort_alg_radix_sort = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spsort_stage_analysis = 0
+        enumerator :: rocsparse_spsort_stage_compute = 1
+    end enum
+
+    enum, bind(c)
+        enumerator :: rocsparse_spsort_input_alg = 0
+        enumerator :: rocsparse_spsort_input_direction = 1
     end enum
 
     enum, bind(c)

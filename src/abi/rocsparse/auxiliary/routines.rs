@@ -1,6 +1,8 @@
 //! The descriptors of the routines that are configured through one.
 
-use crate::configured::{Data, FactorDescr, SolveDescr, SpgeamDescr, SpmvDescr, answer};
+use crate::configured::{
+    Data, FactorDescr, Factors, SolveDescr, SortDescr, SpgeamDescr, SpmvDescr, answer,
+};
 use crate::prelude::*;
 
 macro_rules! lifetime {
@@ -69,7 +71,19 @@ lifetime! {
 lifetime! {
     "rocsparse_spic0",
     rocsparse_spic0_descr_create(p_spic0_descr), rocsparse_spic0_descr_destroy(spic0_descr),
-    rocsparse_spic0_descr, FactorDescr::cholesky()
+    rocsparse_spic0_descr, FactorDescr::new(Factors::Cholesky)
+}
+
+lifetime! {
+    "rocsparse_spildlt0",
+    rocsparse_spildlt0_descr_create(p_spildlt0_descr), rocsparse_spildlt0_descr_destroy(spildlt0_descr),
+    rocsparse_spildlt0_descr, FactorDescr::new(Factors::Ldl)
+}
+
+lifetime! {
+    "rocsparse_spsort",
+    rocsparse_spsort_descr_create(p_spsort_descr), rocsparse_spsort_descr_destroy(spsort_descr),
+    rocsparse_spsort_descr, SortDescr::default()
 }
 
 /// Declares setters and getters, which all check their arguments in one way.
@@ -123,8 +137,8 @@ accessors! {
         }
     }
 
-    /// Sets a setting from `data`, which must have its size. After the analysis, only alpha and its type
-    /// may be set.
+    /// Sets a setting from `data`, which must have its size. After the analysis, only alpha, its type,
+    /// the solve mode and the diagonal modifier may be set.
     fn rocsparse_sptrsv_set_input(
         sptrsv_descr: rocsparse_sptrsv_descr, input: rocsparse_sptrsv_input,
         data: *const c_void, data_size_in_bytes
@@ -141,8 +155,8 @@ accessors! {
         answer(ctx, &sptrsv_descr.pivots, output, data)
     }
 
-    /// Sets a setting from `data`, which must have its size. After the analysis, only alpha and its type
-    /// may be set.
+    /// Sets a setting from `data`, which must have its size. After the analysis, only alpha, its type,
+    /// the solve mode and the diagonal modifier may be set.
     fn rocsparse_sptrsm_set_input(
         sptrsm_descr: rocsparse_sptrsm_descr, input: rocsparse_sptrsm_input,
         data: *const c_void, data_size
@@ -158,13 +172,13 @@ accessors! {
         answer(ctx, &sptrsm_descr.pivots, output, data)
     }
 
-    /// Sets a setting from `input`, which must have its size, or for an address that of a pointer.
-    /// Newer than 7.2.
+    /// Sets a setting from `input`, which must have its size, or for an address that of a pointer. The
+    /// algorithm, the policy and the type cannot be set after the analysis. Newer than 7.2.
     fn rocsparse_spilu0_set_input(
         spilu0_descr: rocsparse_spilu0_descr, spilu0_input: rocsparse_spilu0_input,
         input: *const c_void, input_size_in_bytes
     ) |ctx| {
-        spilu0_descr.set(ctx, spilu0_input, input)
+        spilu0_descr.set(ctx, Some(spilu0_input), input)
     }
 
     /// Stores what the last stage found, where the pointer mode says. The size is that of one
@@ -181,7 +195,7 @@ accessors! {
         spic0_descr: rocsparse_spic0_descr, spic0_input: rocsparse_spic0_input,
         input: *const c_void, input_size_in_bytes
     ) |ctx| {
-        spic0_descr.set(ctx, spic0_input, input)
+        spic0_descr.set(ctx, Some(spic0_input), input)
     }
 
     /// As `rocsparse_spilu0_get_output`.
@@ -190,5 +204,29 @@ accessors! {
         output: *mut c_void, output_size_in_bytes
     ) |ctx| {
         answer(ctx, &spic0_descr.pivots, spic0_output, output)
+    }
+
+    /// As `rocsparse_spilu0_set_input`.
+    fn rocsparse_spildlt0_set_input(
+        spildlt0_descr: rocsparse_spildlt0_descr, spildlt0_input: rocsparse_spildlt0_input,
+        input: *const c_void, input_size_in_bytes
+    ) |ctx| {
+        spildlt0_descr.set(ctx, spildlt0_input, input)
+    }
+
+    /// As `rocsparse_spilu0_get_output`.
+    fn rocsparse_spildlt0_get_output(
+        spildlt0_descr: rocsparse_spildlt0_descr, spildlt0_output: rocsparse_spildlt0_output,
+        output: *mut c_void, output_size_in_bytes
+    ) |ctx| {
+        answer(ctx, &spildlt0_descr.pivots, spildlt0_output, output)
+    }
+
+    /// Sets a setting from `data`, which must have its size, before the analysis. Newer than 7.2.
+    fn rocsparse_spsort_set_input(
+        descr: rocsparse_spsort_descr, input: rocsparse_spsort_input,
+        data: *const c_void, data_size_in_bytes
+    ) |_| {
+        descr.set(input, data)
     }
 }

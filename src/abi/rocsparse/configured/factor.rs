@@ -1,30 +1,66 @@
-//! spilu0 and spic0, which are newer than 7.2.
+//! spilu0, spic0 and spildlt0, which are newer than 7.2.
 
 use engine::operands::Batched;
+use engine::primitives::overlap::require_apart;
 use engine::schedule::{Triangular, User};
 use engine::singularity::Pivots;
-use engine::{factor, primitives};
+use engine::{factor, ldl, primitives};
 
 use super::{Data, Place, check_order, given, lend};
 use crate::prelude::*;
 
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Factors {
+    #[default]
+    Lu,
+    Cholesky,
+    Ldl,
+}
+
 #[derive(Default)]
 pub struct FactorDescr {
-    is_cholesky: bool,
+    factors: Factors,
     compute: Option<Type>,
     boosts: bool,
-    /// The tolerance and the value.
-    boost: [Option<Place>; 2],
+    boost_tolerance: Option<Scalar<'static>>,
+    /// With whether it is on the host.
+    boost_value: Option<(Place, bool)>,
     tolerance: f64,
+    /// Where the members' copies of D go.
+    diagonal: Option<Array<'static>>,
     pub pivots: Pivots,
 }
 
 impl FactorDescr {
-    pub fn cholesky() -> Self {
-        Self { is_cholesky: true, ..Self::default() }
+    pub fn new(factors: Factors) -> Self {
+        Self { factors, ..Self::default() }
     }
 
-    pub fn set(&mut self, ctx: &Context, input: rocsparse_spilu0_input, data: Data) -> Result {
+    /// No `input` means the place for D. The original's tests take a wrong size for an invalid value.
+    pub fn set(
+        &mut self,
+        ctx: &Context,
+        input: Option<rocsparse_spilu0_input>,
+        data: Data,
+    ) -> Result {
+        let result = match input {
+            Some(input) => self.set_common(ctx, input, data),
+            None => data.array().map(|array| self.diagonal = array),
+        };
+        result.map_err(|reason| match reason.kind() {
+            ErrorKind::InvalidSize => error!(InvalidValue[data.size.name()], "{reason}"),
+            _ => reason,
+        })
+    }
+
+    fn set_common(&mut self, ctx: &Context, input: rocsparse_spilu0_input, data: Data) -> Result {
+        let settled = [
+            rocsparse_spilu0_input_alg,
+            rocsparse_spilu0_input_analysis_policy,
+            rocsparse_spilu0_input_compute_datatype,
+        ];
+        let is_late = self.pivots.is_analysed() && settled.contains(&input);
+        ensure!(!is_late, InvalidValue, "this cannot change after the analysis");
         match input {
             rocsparse_spilu0_input_alg => _ = data.member::<rocsparse_spilu0_alg>()?,
             rocsparse_spilu0_input_analysis_policy => {
@@ -35,11 +71,21 @@ impl FactorDescr {
             }
             rocsparse_spilu0_input_boost_enable => {
                 let boosts = data.value::<i32>()? != 0;
-                ensure!(!boosts || !self.is_cholesky, NotSupported, "only spilu0 replaces pivots");
+                ensure!(
+                    !boosts || self.factors == Factors::Lu,
+                    NotSupported,
+                    "only spilu0 replaces pivots"
+                );
                 self.boosts = boosts;
             }
-            rocsparse_spilu0_input_boost_tolerance => self.boost[0] = Some(data.place()?),
-            rocsparse_spilu0_input_boost_value => self.boost[1] = Some(data.place()?),
+            rocsparse_spilu0_input_boost_tolerance => {
+                let ty = if data.size.value() == 4 { Type::F32 } else { Type::F64 };
+                self.boost_tolerance = Some(ctx.scalar(data.number(&[8, 4])?.of(ty)));
+            }
+            rocsparse_spilu0_input_boost_value => {
+                let is_on_host = ctx.pointer_mode() == PointerMode::Host;
+                self.boost_value = Some((data.number(&[8, 4, 16])?, is_on_host));
+            }
             rocsparse_spilu0_input_singularity_tolerance => {
                 let tolerance: f64 =
                     elementwise::read(ctx, ctx.scalar(data.place()?.of(Type::F64)))?;
@@ -86,7 +132,15 @@ impl FactorDescr {
         );
         ensure!(count == 1 || p.batch.stride >= len, InvalidValue["P"], "the members of P overlap");
         p.storage.require_present("P")?;
-        factor::buffer_size(a.storage)
+        let [from, to] = [a, p].map(|x| {
+            Batched::new(x.storage.values(), Batch::new(count, 0, x.batch.stride)).columns()
+        });
+        to.check_apart(&from)?;
+        if self.factors == Factors::Ldl {
+            ldl::buffer_size(a.storage)
+        } else {
+            factor::buffer_size(a.storage)
+        }
     }
 
     fn run(
@@ -100,7 +154,7 @@ impl FactorDescr {
         let (bytes, count, ty) = (self.check(a, p)?, p.batch.count, a.storage.values().ty());
         let (sources, targets, has_rows) =
             (Batched::from(a), Batched::from(p), a.storage.shape().0 > 0);
-        let user = match (a.storage, self.is_cholesky) {
+        let user = match (a.storage, self.factors == Factors::Cholesky) {
             (Storage::Csr(_), false) => User::Ilu0,
             (Storage::Csr(_), true) => User::Ic0,
             (_, false) => User::BlockIlu0,
@@ -108,18 +162,26 @@ impl FactorDescr {
         };
         if !computes {
             return self.pivots.analyse(ctx, user, a.batch.patterns(), count, |k, info| {
-                if has_rows {
-                    factor::analyse(ctx, info, user, sources.member(k), false)?;
+                match self.factors {
+                    _ if !has_rows => {}
+                    Factors::Ldl => ldl::analyse(ctx, info, sources.member(k))?,
+                    _ => factor::analyse(ctx, info, user, sources.member(k), false)?,
                 }
                 Ok(Triangular::lower(sources.member(k)))
             });
         }
-        let boost = match (self.boosts, self.boost) {
-            (false, _) => None,
-            (true, [Some(tolerance), Some(value)]) => Some((tolerance.of(Type::F64), value.of(ty))),
+        let boost = match (self.boosts, self.boost_tolerance, self.boost_value) {
+            (false, ..) => None,
+            (true, Some(tolerance), Some((value, is_on_host))) => {
+                Some([tolerance, elementwise::scalar_at(ctx, value.of(ty), is_on_host)])
+            }
             _ => fail!(InvalidPointer, "boost_tolerance and boost_value have not both been set"),
         };
-        let factorise = if self.is_cholesky { factor::ic0 } else { factor::ilu0 };
+        let m = a.storage.shape().0;
+        let diagonals = self.diagonal.map(|all| all.cast(ty.real()).first(m.saturating_mul(count)));
+        for x in (0..count).flat_map(|k| [sources.member(k), targets.member(k)]) {
+            require_apart(&[x.indices().0, x.indices().1, x.values()], diagonals.as_slice())?;
+        }
         self.pivots.compute(ctx, count, |k, info| {
             let (workspace, mut factors) = (lend(size, buffer, bytes)?, sources.member(k));
             let (from, to) = (factors.values(), targets.member(k).values());
@@ -135,8 +197,15 @@ impl FactorDescr {
                 primitives::copy(ctx, from, to)?;
             }
             *factors.values_mut() = to;
-            factor::set_boost(info, boost);
-            factorise(ctx, info, user, factors, workspace)?;
+            match self.factors {
+                Factors::Lu => factor::boosted_ilu0(ctx, info, user, factors, boost, workspace)?,
+                Factors::Cholesky => factor::ic0(ctx, info, user, factors, workspace)?,
+                Factors::Ldl => {
+                    let diagonal = diagonals.map(|all| all.slice(k * m..(k + 1) * m));
+                    *factors.values_mut() =
+                        ldl::factorise(ctx, info, factors, diagonal, workspace)?;
+                }
+            }
             Ok((self.tolerance > 0.0).then_some((factors, self.tolerance)))
         })
     }
@@ -205,4 +274,13 @@ factorisation! {
     rocsparse_spic0, rocsparse_spic0_buffer_size,
     spic0_descr: rocsparse_spic0_descr,
     spic0_stage: rocsparse_spic0_stage = rocsparse_spic0_stage_compute
+}
+
+factorisation! {
+    /// As `rocsparse_spilu0`, for A = L * D * L^H, where A is the Hermitian matrix whose lower triangle a
+    /// CSR matrix holds. That triangle of P gets L without its unit diagonal, and the real D, which may
+    /// have either sign. The upper one is A's. A row's entries may be in any order. Newer than 7.2.
+    rocsparse_spildlt0, rocsparse_spildlt0_buffer_size,
+    spildlt0_descr: rocsparse_spildlt0_descr,
+    spildlt0_stage: rocsparse_spildlt0_stage = rocsparse_spildlt0_stage_compute
 }

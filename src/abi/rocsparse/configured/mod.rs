@@ -2,14 +2,16 @@
 
 mod factor;
 mod solve;
+mod sort;
 mod spgeam;
 mod spmv;
 
 use engine::elementwise::Converted;
 use engine::singularity::{Pivots, Singularity};
 
-pub use self::factor::FactorDescr;
+pub use self::factor::{FactorDescr, Factors};
 pub use self::solve::SolveDescr;
+pub use self::sort::SortDescr;
 pub use self::spgeam::SpgeamDescr;
 pub use self::spmv::SpmvDescr;
 use crate::prelude::*;
@@ -38,8 +40,20 @@ impl<'a> Data<'a> {
 
     /// A scalar of the caller's, whose type a later call gives.
     pub fn place(self) -> Result<Place> {
-        self.require_size(&[size_of::<usize>()])?;
+        self.number(&[size_of::<usize>()])
+    }
+
+    /// [`Self::place`], for which the size may also be that of the number.
+    fn number(self, sizes: &[usize]) -> Result<Place> {
+        self.require_size(sizes)?;
         Ok(Place(self.address.array_or_null(Type::C64, 1)))
+    }
+
+    /// The array, of a length that a later call gives, whose address is the data. That may be null.
+    fn array(self) -> Result<Option<Array<'static>>> {
+        self.require_size(&[size_of::<usize>()])?;
+        let address = self.address.cast::<*mut c_void>().element(0)?.optional();
+        Ok(address.map(|address| address.array_or_null(Type::U8, isize::MAX as usize)))
     }
 
     pub fn store<T>(self, value: T) -> Result {

@@ -19,6 +19,8 @@ pub struct SolveDescr {
     ops: [Option<Op>; 2],
     types: Types,
     alpha: Option<Place>,
+    is_diagonal: bool,
+    is_absolute: bool,
     pub pivots: Pivots,
 }
 
@@ -28,10 +30,14 @@ impl SolveDescr {
     }
 
     pub fn set(&mut self, input: rocsparse_sptrsm_input, data: Data) -> Result {
-        let may_change =
-            [rocsparse_sptrsm_input_scalar_alpha, rocsparse_sptrsm_input_scalar_datatype];
+        let may_change = [
+            rocsparse_sptrsm_input_scalar_alpha,
+            rocsparse_sptrsm_input_scalar_datatype,
+            rocsparse_sptrsm_input_solve_mode,
+            rocsparse_sptrsm_input_diagonal_modifier,
+        ];
         let is_allowed = !self.pivots.is_analysed() || may_change.contains(&input);
-        ensure!(is_allowed, InvalidValue["input"], "only alpha may change after the analysis");
+        ensure!(is_allowed, InvalidValue["input"], "this cannot change after the analysis");
         match input {
             rocsparse_sptrsm_input_alg => {
                 self.alg = data.member::<rocsparse_sptrsm_alg>().map(|_| Some(()))?
@@ -49,6 +55,12 @@ impl SolveDescr {
                 self.types.compute = Some(data.member::<rocsparse_datatype>()?)
             }
             rocsparse_sptrsm_input_scalar_alpha => self.alpha = Some(data.place()?),
+            rocsparse_sptrsm_input_solve_mode => {
+                self.is_diagonal = data.member::<rocsparse_solve_mode>()?
+            }
+            rocsparse_sptrsm_input_diagonal_modifier => {
+                self.is_absolute = data.member::<rocsparse_diagonal_modifier>()?
+            }
             // The descriptor has one analysis, and nothing to share it with.
             rocsparse_sptrsm_input_analysis_policy => {
                 _ = data.member::<rocsparse_analysis_policy>()?
@@ -71,10 +83,6 @@ impl SolveDescr {
         let counts = [mat.batch.count, b.count(), x.count()];
         let fit = counts.iter().all(|&count| count == 1 || count == x.count());
         ensure!(fit, InvalidValue, "the batches of A, X and Y have {counts:?} members");
-        let apart = x.count() == 1
-            || x.member(0).values.is_empty()
-            || x.member(0).values.address() != x.member(1).values.address();
-        ensure!(apart, InvalidValue, "the members of the solution overlap");
         Ok((equation, bytes))
     }
 
@@ -88,6 +96,7 @@ impl SolveDescr {
     ) -> Result {
         check_order(stage, computes, self.pivots.is_analysed())?;
         let (equation, bytes) = self.equation(mat, sides)?;
+        equation.x.check_apart(&equation.b)?;
         if !computes {
             let (patterns, count) = (mat.batch.patterns(), equation.x.count());
             return self.pivots.analyse(ctx, USER, patterns, count, |k, info| {
@@ -101,7 +110,12 @@ impl SolveDescr {
         let alpha = self.types.convert(ctx, self.alpha, "scalar_alpha")?;
         let equation = Systems { alpha: alpha.scalar(), ..equation };
         self.pivots.compute(ctx, equation.x.count(), |k, info| {
-            trisolve::solve(ctx, info, USER, equation.member(k), lend(size, buffer, bytes)?)?;
+            let (system, workspace) = (equation.member(k), lend(size, buffer, bytes)?);
+            if self.is_diagonal {
+                trisolve::solve_diagonal(ctx, info, USER, system, self.is_absolute)?;
+            } else {
+                trisolve::solve(ctx, info, USER, system, workspace)?;
+            }
             Ok(None)
         })
     }

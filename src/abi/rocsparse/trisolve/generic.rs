@@ -8,8 +8,8 @@ use engine::{schedule, trisolve};
 use crate::prelude::*;
 use crate::schedule::solve_stage;
 
-/// Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC or COO matrix that its attributes
-/// name. y may be x. The entries may be in any order, and duplicates add.
+/// Solves op(A) * y = alpha * x, where A is the triangle of a CSR, CSC, COO or ELL matrix that its
+/// attributes name. y may be x. The entries may be in any order, and duplicates add.
 /// If `mat` is a batch, y holds each member's vector after the last. So does x, or else it serves all.
 ///
 /// The preprocess stage blocks, must come before the compute stage, and leaves its result in `mat`.
@@ -85,7 +85,8 @@ pub fn systems<'a>(
     alpha: Scalar<'a>,
     [b, x]: [Batched<Dense<'a>>; 2],
 ) -> Result<(Systems<'a>, usize)> {
-    let is_known = matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Coo(_));
+    let is_known =
+        matches!(a.storage, Storage::Csr(_) | Storage::Csc(_) | Storage::Coo(_) | Storage::Ell(_));
     ensure!(is_known, NotSupported, "a solve does not take this format");
     let op_x = if release::SPSM_TRANSPOSES_C { op_b } else { Op::NONE };
     let systems = Systems { a, ops: [op_a, op_b, op_x], alpha, b, x };

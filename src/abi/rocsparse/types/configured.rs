@@ -5,7 +5,7 @@ use std::ffi::CString;
 use abi::{c_enum, opaque};
 use engine::singularity::Singularity;
 
-use crate::configured::{FactorDescr, Question, SolveDescr, SpgeamDescr, SpmvDescr};
+use crate::configured::{FactorDescr, Question, SolveDescr, SortDescr, SpgeamDescr, SpmvDescr};
 
 /// The upper half of a `float`.
 #[repr(C)]
@@ -48,6 +48,33 @@ opaque! {
 opaque! {
     /// The settings and the analysis of `rocsparse_spic0`.
     rocsparse_spic0_descr, struct _rocsparse_spic0_descr => FactorDescr
+}
+
+opaque! {
+    /// The settings and the analysis of `rocsparse_spildlt0`.
+    rocsparse_spildlt0_descr, struct _rocsparse_spildlt0_descr => FactorDescr
+}
+
+opaque! {
+    /// The settings of `rocsparse_spsort`.
+    rocsparse_spsort_descr, struct _rocsparse_spsort_descr => SortDescr
+}
+
+c_enum! {
+    /// The part of A with which `rocsparse_sptrsv` and `rocsparse_sptrsm` solve. Newer than 7.2.
+    rocsparse_solve_mode, enum rocsparse_solve_mode_ => bool {
+        rocsparse_solve_mode_triangular = 0 => false,
+        /// The stored diagonal alone, even if A's attribute says that it has a unit one.
+        rocsparse_solve_mode_diagonal = 1 => true,
+    }
+}
+
+c_enum! {
+    /// Whether a solve with the diagonal alone takes its entries or their magnitudes. Newer than 7.2.
+    rocsparse_diagonal_modifier, enum rocsparse_diagonal_modifier_ => bool {
+        rocsparse_diagonal_modifier_none = 0 => false,
+        rocsparse_diagonal_modifier_absolute = 1 => true,
+    }
 }
 
 c_enum! {
@@ -151,6 +178,9 @@ c_enum! {
         /// The scalar itself is passed as the data, with the size of a pointer. Each computation reads it.
         rocsparse_sptrsv_input_scalar_alpha = 4 => rocsparse_sptrsm_input_scalar_alpha,
         rocsparse_sptrsv_input_analysis_policy = 5 => rocsparse_sptrsm_input_analysis_policy,
+        /// This and the next are newer than 7.2.
+        rocsparse_sptrsv_input_solve_mode = 6 => rocsparse_sptrsm_input_solve_mode,
+        rocsparse_sptrsv_input_diagonal_modifier = 7 => rocsparse_sptrsm_input_diagonal_modifier,
     }
 }
 
@@ -192,6 +222,9 @@ c_enum! {
         /// The scalar itself is passed as the data, with the size of a pointer. Each computation reads it.
         rocsparse_sptrsm_input_scalar_alpha = 5,
         rocsparse_sptrsm_input_analysis_policy = 6,
+        /// This and the next are newer than 7.2.
+        rocsparse_sptrsm_input_solve_mode = 7,
+        rocsparse_sptrsm_input_diagonal_modifier = 8,
     }
 }
 
@@ -200,6 +233,10 @@ c_enum! {
     rocsparse_sptrsm_output, enum rocsparse_sptrsm_output_ => Question {
         /// An `int64_t`: the first row, in the index base, whose pivot is missing or zero; or -1.
         rocsparse_sptrsm_output_zero_pivot_position = 0 => Question::ZeroPivot,
+        /// A `rocsparse_singularity` for each member of the batch. Newer than 7.2.
+        rocsparse_sptrsm_output_singularity = 1 => Question::Kinds,
+        /// An `int64_t` for each: the row of that pivot, in the index base; or -1. Newer than 7.2.
+        rocsparse_sptrsm_output_singularity_position = 2 => Question::Rows,
     }
 }
 
@@ -226,7 +263,8 @@ c_enum! {
         rocsparse_spilu0_input_compute_datatype = 2,
         /// An `int32_t`. If it is not 0, a pivot of at most `boost_tolerance` becomes `boost_value`.
         rocsparse_spilu0_input_boost_enable = 3,
-        /// The address of a `double`, where the pointer mode says. Each factorisation reads it.
+        /// The address of a `double`, or with the size 4 of a `float`, where the pointer mode says
+        /// now. Each factorisation reads it.
         rocsparse_spilu0_input_boost_tolerance = 4,
         /// Likewise, of a number of the matrix's type.
         rocsparse_spilu0_input_boost_value = 5,
@@ -268,7 +306,8 @@ c_enum! {
         rocsparse_spic0_input_compute_datatype = 2 => rocsparse_spilu0_input_compute_datatype,
         /// An `int32_t`. It must be 0: only `rocsparse_spilu0` replaces pivots.
         rocsparse_spic0_input_boost_enable = 3 => rocsparse_spilu0_input_boost_enable,
-        /// The address of a `double`, where the pointer mode says. Each factorisation reads it.
+        /// The address of a `double`, or with the size 4 of a `float`, where the pointer mode says
+        /// now. Each factorisation reads it.
         rocsparse_spic0_input_boost_tolerance = 4 => rocsparse_spilu0_input_boost_tolerance,
         /// Likewise, of a number of the matrix's type.
         rocsparse_spic0_input_boost_value = 5 => rocsparse_spilu0_input_boost_value,
@@ -284,5 +323,71 @@ c_enum! {
         rocsparse_spic0_output_singularity = 0 => Question::Kinds,
         /// An `int64_t` for each: the row of that pivot, in the index base; or -1.
         rocsparse_spic0_output_singularity_position = 1 => Question::Rows,
+    }
+}
+
+c_enum! {
+    /// The algorithm asked of `rocsparse_spildlt0`.
+    rocsparse_spildlt0_alg, enum rocsparse_spildlt0_alg_ {
+        rocsparse_spildlt0_alg_default = 0,
+    }
+}
+
+c_enum! {
+    /// The step asked of `rocsparse_spildlt0`.
+    rocsparse_spildlt0_stage, enum rocsparse_spildlt0_stage_ {
+        rocsparse_spildlt0_stage_analysis = 0,
+        rocsparse_spildlt0_stage_compute = 1,
+    }
+}
+
+c_enum! {
+    /// A setting of `rocsparse_spildlt0`. All but the last are as those of `rocsparse_spic0`.
+    rocsparse_spildlt0_input, enum rocsparse_spildlt0_input_ => Option<rocsparse_spilu0_input> {
+        rocsparse_spildlt0_input_alg = 0 => Some(rocsparse_spilu0_input_alg),
+        rocsparse_spildlt0_input_analysis_policy = 1 => Some(rocsparse_spilu0_input_analysis_policy),
+        rocsparse_spildlt0_input_compute_datatype = 2 => Some(rocsparse_spilu0_input_compute_datatype),
+        rocsparse_spildlt0_input_boost_enable = 3 => Some(rocsparse_spilu0_input_boost_enable),
+        rocsparse_spildlt0_input_boost_tolerance = 4 => Some(rocsparse_spilu0_input_boost_tolerance),
+        rocsparse_spildlt0_input_boost_value = 5 => Some(rocsparse_spilu0_input_boost_value),
+        rocsparse_spildlt0_input_singularity_tolerance = 6 => Some(rocsparse_spilu0_input_singularity_tolerance),
+        /// A pointer, or null: device memory for a copy of D, as m real numbers for each member. The data
+        /// is that pointer's address.
+        rocsparse_spildlt0_input_diag = 7 => None,
+    }
+}
+
+c_enum! {
+    /// A result of `rocsparse_spildlt0`.
+    rocsparse_spildlt0_output, enum rocsparse_spildlt0_output_ => Question {
+        /// A `rocsparse_singularity` for each member of the batch.
+        rocsparse_spildlt0_output_singularity = 0 => Question::Kinds,
+        /// An `int64_t` for each: the row of that pivot, in the index base; or -1.
+        rocsparse_spildlt0_output_singularity_position = 1 => Question::Rows,
+    }
+}
+
+c_enum! {
+    /// The algorithm asked of `rocsparse_spsort`. Both run the same code.
+    rocsparse_spsort_alg, enum rocsparse_spsort_alg_ {
+        rocsparse_spsort_alg_default = 0,
+        rocsparse_spsort_alg_radix_sort = 1,
+    }
+}
+
+c_enum! {
+    /// The step asked of `rocsparse_spsort`.
+    rocsparse_spsort_stage, enum rocsparse_spsort_stage_ {
+        rocsparse_spsort_stage_analysis = 0,
+        rocsparse_spsort_stage_compute = 1,
+    }
+}
+
+c_enum! {
+    /// A setting of `rocsparse_spsort`.
+    rocsparse_spsort_input, enum rocsparse_spsort_input_ {
+        rocsparse_spsort_input_alg = 0,
+        /// A `rocsparse_direction`: whether COO goes by rows, as at first, or by columns.
+        rocsparse_spsort_input_direction = 1,
     }
 }

@@ -11,6 +11,7 @@ pub mod reblock;
 pub mod reformat;
 pub mod repeated;
 pub mod sort;
+pub mod sorted;
 mod transposition;
 
 pub use transposition::*;

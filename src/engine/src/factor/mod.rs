@@ -121,13 +121,25 @@ pub fn ilu0(
     a: Storage,
     workspace: Workspace,
 ) -> Result {
-    let scalar = matches!(a, Storage::Csr(_));
-    let (sweep, a) = prepare(ctx, info, user, a)?;
-    let ty = a.blocks.values.ty();
     let copy = info.get::<BoostCopy>();
     let copied = copy.as_ref().map(|copy| [copy.0.array(), copy.1.array()].map(Scalar::Device));
     let placed = info.get::<BoostPlaces>().map(|at| [at.0, at.1].map(|array| ctx.scalar(array)));
-    let boost = copied.or(placed).map(|[tolerance, value]| Boost { tolerance, value });
+    boosted_ilu0(ctx, info, user, a, copied.or(placed), workspace)
+}
+
+/// [`ilu0`] with this tolerance and value, or with no boost, whatever `info` has.
+pub fn boosted_ilu0(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    a: Storage,
+    boost: Option<[Scalar; 2]>,
+    workspace: Workspace,
+) -> Result {
+    let scalar = matches!(a, Storage::Csr(_));
+    let (sweep, a) = prepare(ctx, info, user, a)?;
+    let ty = a.blocks.values.ty();
+    let boost = boost.map(|[tolerance, value]| Boost { tolerance, value });
     same_type([ty, boost.map_or(ty, |boost| boost.value.ty())])?;
     let a = analysed(&sweep, a);
     with_signals(ctx, (a, scalar), workspace, |signals| {

@@ -62,6 +62,11 @@ impl Batched<Dense<'_>> {
             "A is a batch, and the result is not"
         );
         check_batches([a.batch, b.batch], self.batch)?;
+        self.check_apart(b)
+    }
+
+    /// Fails if a member of this result may overlap another, or another's operand.
+    pub fn check_apart(&self, b: &Self) -> Result {
         let is_apart = self.count() == 1 || self.batch.stride > 0 || self.first.values.is_empty();
         ensure!(is_apart, InvalidValue, "the members of the result overlap");
         let key = |it: &Self| (it.first.values.address(), it.batch);

@@ -2,11 +2,11 @@
 
 use crate::kernels::schedule::{self as kernels, COUNTERS};
 use crate::{
-    Array, Backend, Base, Bsr, Context, Csr, Diagonal, Op, Result, Storage, Traits, Triangle, Type,
-    Workspace, index_type,
+    Array, Backend, Base, Bsr, Context, Csr, Diagonal, Ell, Op, Result, Storage, Traits, Triangle,
+    Type, Workspace, index_type,
 };
 
-/// One triangle of a square CSR, BSR or COO matrix, or the transpose of that triangle.
+/// One triangle of a square CSR, BSR, COO or ELL matrix, or the transpose of that triangle.
 #[derive(Clone, Copy, Debug)]
 pub struct Triangular<'a> {
     pub storage: Storage<'a>,
@@ -50,7 +50,7 @@ impl<'a> Triangular<'a> {
         Self { storage, triangle: Triangle::Lower, diagonal: Diagonal::Stored, transposed: false }
     }
 
-    /// The matrix, or its blocks, as CSR. COO comes without offsets.
+    /// The matrix, or its blocks, as CSR. COO and ELL come without offsets, and ELL with its padding.
     pub(crate) fn as_csr(&self) -> Result<Csr<'a>> {
         let a = match self.storage {
             Storage::Csr(a) | Storage::Bsr(Bsr { blocks: a, .. }) => a,
@@ -59,7 +59,11 @@ impl<'a> Triangular<'a> {
                 let (m, n, offsets) = (a.m, a.n, Array::empty(ty));
                 Csr { m, n, offsets, columns: a.columns, values: a.values, base: a.base }
             }
-            _ => fail!(NotSupported, "a triangular matrix must be CSR, BSR or COO"),
+            Storage::Ell(Ell { m, n, columns, values, base, .. }) => {
+                let ty = if columns.len() < i32::MAX as usize { columns.ty() } else { Type::I64 };
+                Csr { m, n, offsets: Array::empty(ty), columns, values, base }
+            }
+            _ => fail!(NotSupported, "a triangular matrix must be CSR, BSR, COO or ELL"),
         };
         ensure!(a.m == a.n, InvalidSize, "the matrix is {} by {}, not square", a.m, a.n);
         index_type(a.offsets.ty())?;

@@ -6,7 +6,7 @@
 use crate::elementwise::collect;
 use crate::factor::singular;
 use crate::schedule::{self, NO_PIVOT, Triangular, User};
-use crate::{Analyses, Array, Bsr, Buffer, Context, Result, Storage, Type, primitives};
+use crate::{Analyses, Array, Bsr, Buffer, Context, Diagonal, Result, Storage, Type, primitives};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Singularity {
@@ -37,6 +37,8 @@ struct Pattern {
     info: Analyses,
     /// The first row that lacks its pivot, or [`NO_PIVOT`].
     missing: i64,
+    /// The same without regard to a unit diagonal, which a solve with the diagonal alone ignores.
+    absent: i64,
     base: i64,
 }
 
@@ -55,10 +57,12 @@ impl Pivots {
         analyse: impl Fn(usize, &Analyses) -> Result<Triangular<'a>>,
     ) -> Result {
         let mut patterns = collect((0..patterns).map(|_| Pattern::default()))?;
-        for (k, Pattern { info, missing, base }) in patterns.iter_mut().enumerate() {
+        for (k, Pattern { info, missing, absent, base }) in patterns.iter_mut().enumerate() {
             let a = analyse(k, info)?;
             let sweep = schedule::latest(ctx, info, user)?;
-            *missing = sweep.map_or(NO_PIVOT, |sweep| sweep.structural_pivot(a.diagonal));
+            let first =
+                |diagonal| sweep.as_ref().map_or(NO_PIVOT, |it| it.structural_pivot(diagonal));
+            [*missing, *absent] = [a.diagonal, Diagonal::Stored].map(first);
             *base = a.storage.base() as i64;
         }
         self.0 = Some(Analysed {
@@ -124,10 +128,10 @@ impl Pivots {
             found[members - 1] = ctx.read(sweep.pivot())?;
         }
         collect((0..members * copies).map(|k| k / copies).map(|k| {
-            let Pattern { missing, base, .. } = *patterns.get(k).unwrap_or(last);
+            let Pattern { missing, absent, base, .. } = *patterns.get(k).unwrap_or(last);
             let small = if *has_small { found[members + k] } else { NO_PIVOT };
             let kinds = [
-                (Singularity::Missing, missing),
+                (Singularity::Missing, if found[k] == absent { absent } else { missing }),
                 (Singularity::Zero, found[k]),
                 (Singularity::Small, small),
             ];

@@ -1,6 +1,7 @@
 //! Triangular solves, with one right-hand side or many. [`schedule`] has their analysis.
 
 pub(crate) mod cpu;
+mod diagonal;
 pub(crate) mod divisor;
 pub(crate) mod gpu;
 mod plan;
@@ -34,6 +35,42 @@ pub(crate) fn solve_in(
     system: System,
     mut workspace: Workspace,
     packed: Option<Array>,
+) -> Result {
+    with_reduced(ctx, find, system, packed, |sweep, reduced| {
+        let signals = Signals::plan(&mut workspace, reduced.a.blocks.m, system.alpha.ty());
+        dispatch!(ctx, solve(sweep, reduced, signals))
+    })
+}
+
+/// [`solve`] with A's stored diagonal alone, or with its magnitudes, even if A is said to have a unit one.
+pub fn solve_diagonal(
+    ctx: &Context,
+    info: &Analyses,
+    user: User,
+    system: System,
+    absolute: bool,
+) -> Result {
+    ensure!(
+        !matches!(system.a.storage, Storage::Bsr(_)),
+        NotSupported,
+        "this solve takes no blocks"
+    );
+    with_reduced(
+        ctx,
+        |a| schedule::find(ctx, info, user, a),
+        system,
+        None,
+        |sweep, reduced| dispatch!(ctx, diagonal::divide(sweep, reduced, absolute)),
+    )
+}
+
+/// Checks the system, and unless it is empty, lends it to `work` as the back ends take it.
+fn with_reduced(
+    ctx: &Context,
+    find: impl FnOnce(Triangular) -> Result<Sweep>,
+    system: System,
+    packed: Option<Array>,
+    work: impl FnOnce(&Sweep, Reduced) -> Result,
 ) -> Result {
     system.buffer_size()?;
     let System { a, alpha, mut b, x, conjugate } = system;
@@ -69,8 +106,7 @@ pub(crate) fn solve_in(
         conjugate_b: conjugate.b != conjugate.x,
         duplicates: sweep.schedule.statistics.duplicates,
     };
-    let signals = Signals::plan(&mut workspace, blocks.m, alpha.ty());
-    dispatch!(ctx, solve(&sweep, reduced, signals))
+    work(&sweep, reduced)
 }
 
 /// packed[k] = values[places[k]], or zero, for the places of a plan. Those end with the pivots,

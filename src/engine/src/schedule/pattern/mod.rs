@@ -4,9 +4,12 @@ pub(super) mod cpu;
 pub(super) mod gpu;
 
 use super::plan::{Extras, Key, Split, Statistics, Triangular};
-use crate::convert::Transposer;
+use crate::convert::{Transposer, ell};
 use crate::primitives::Sorter;
-use crate::{Array, Base, Buffer, Context, Coo, Csr, Result, Storage, Type, Workspace, primitives};
+use crate::{
+    Array, Base, Buffer, Context, Coo, Csr, Ell, Result, Scalar, Storage, Type, Workspace,
+    primitives,
+};
 
 /// Fills in `split`. Blocks.
 pub(crate) fn inspect(ctx: &Context, a: Csr, split: Split) -> Result<Statistics> {
@@ -16,6 +19,16 @@ pub(crate) fn inspect(ctx: &Context, a: Csr, split: Split) -> Result<Statistics>
 /// Whether the offsets and the first `entries` columns are equal. Blocks.
 pub(super) fn is_same(ctx: &Context, a: Csr, b: Csr, entries: usize) -> Result<bool> {
     dispatch!(ctx, is_same(a, b, entries))
+}
+
+/// Stores the pattern of A without its padding, and returns the slot of each entry. Blocks.
+fn unpad(ctx: &Context, a: Ell, to: Csr) -> Result<Buffer> {
+    let (ty, len) = (to.offsets.ty(), a.columns.len());
+    let (numbers, slots) = (ctx.temporary(ty, len)?, ctx.allocate(ty, len)?);
+    primitives::sequence(ctx, numbers.array(), 0, 1)?;
+    ell::csr_offsets(ctx, a, to.offsets, a.base, Scalar::Host(Array::of(&mut [0i64])))?;
+    ell::to_csr(ctx, Ell { values: numbers.array(), ..a }, Csr { values: slots.array(), ..to })?;
+    Ok(slots)
 }
 
 /// A sorted pattern that stands in for the caller's, in the caller's base. Sweeps read this one, so
@@ -84,7 +97,13 @@ impl OwnPattern {
         if let Storage::Coo(coo) = matrix.storage {
             extras.rows = Some(coo.rows);
         }
-        if a.offsets.is_empty() || a.nnz() == 0 {
+        let mut slots = None;
+        if let Storage::Ell(padded) = matrix.storage
+            && a.nnz() > 0
+        {
+            slots = Some(unpad(ctx, padded, own)?);
+            (a, extras.columns) = (own, None);
+        } else if a.offsets.is_empty() || a.nnz() == 0 {
             let rows = extras.rows.unwrap_or(Array::empty(a.columns.ty()));
             primitives::indices_to_offsets(ctx, rows, a.base, own.offsets, a.base)?;
             a.offsets = own.offsets;
@@ -92,6 +111,7 @@ impl OwnPattern {
             extras.offsets = Some(own.offsets);
         }
         let mut statistics = dispatch!(ctx, inspect(a, split, extras))?;
+        this.sources = slots;
         if let Storage::Coo(coo) = matrix.storage
             && statistics.shuffled
             && !statistics.broken

@@ -1,0 +1,4 @@
+//! Solves with the diagonal alone.
+
+pub(super) mod cpu;
+pub(super) mod gpu;
