@@ -77,24 +77,31 @@ impl<'a> Scope<'a> {
         template: &[Field],
         parameters: &[Field],
     ) -> Result<String, String> {
-        let (mut fields, mut given) = (String::new(), String::new());
+        let [mut fields, mut kinds, mut given] = [const { String::new() }; 3];
         for Field { name: parameter, ty, .. } in template {
-            let ty = match (*ty, self.find(ty)) {
-                ("class", _) => "crate::Type".into(),
-                ("int", _) => "usize".into(),
-                ("bool", _) => "bool".into(),
-                (_, Some((Item::Enum(_), _, path))) => path,
+            let (ty, kind) = match (*ty, self.find(ty)) {
+                ("class", _) => ("crate::Type".into(), "Type".into()),
+                ("int", _) => ("usize".into(), "Number".into()),
+                ("bool", _) => ("bool".into(), r#"Name(&["false", "true"])"#.into()),
+                (_, Some((Item::Enum(variants), _, path))) => {
+                    let in_cpp: Vec<_> = variants.iter().map(|it| format!("{ty}::{it}")).collect();
+                    (path, format!("Name(&{in_cpp:?})"))
+                }
                 _ => return Err(format!("{name}: the host cannot give {parameter}, a {ty}")),
             };
             fields += &format!("pub r#{}: {ty}, ", parameter.to_lowercase());
-            given += &format!("self.r#{}.into(), ", parameter.to_lowercase());
+            kinds += &format!("Parameter::{kind}, ");
+            let cast = if ty == "usize" { "" } else { " as usize" };
+            given += &format!("self.r#{}{cast}, ", parameter.to_lowercase());
         }
         let (path, arguments) = (self.file.path, self.structure("Arguments", parameters));
         Ok(format!(
             "pub mod r#{name} {{ use super::*;
+                static DEFINITION: Definition =
+                    Definition {{ file: {path:?}, name: {name:?}, parameters: &[{kinds}] }};
                 pub struct Template {{ {fields} }}
                 impl Template {{
-                    pub fn kernel(self) -> Kernel {{ Kernel::new({path:?}, {name:?}, [{given}]) }}
+                    pub fn kernel(self) -> Kernel {{ Kernel::new(&DEFINITION, [{given}]) }}
                 }}
                 {} }}\n",
             arguments.map_err(|reason| format!("{name}: {reason}"))?
@@ -102,7 +109,7 @@ impl<'a> Scope<'a> {
     }
 
     fn structure(self, name: &str, members: &[Field]) -> Result<String, String> {
-        let (mut fields, mut packing) = (String::new(), String::new());
+        let mut fields = String::new();
         for Field { name, ty, len } in members {
             let ty = match (*ty, self.find(ty)) {
                 ("*", _) => "Pointer".into(),
@@ -118,11 +125,11 @@ impl<'a> Scope<'a> {
                 None => ty,
             };
             fields += &format!("pub r#{name}: {ty}, ");
-            packing += &format!("self.r#{name}.pack(words); ");
         }
         Ok(format!(
-            "#[derive(Clone, Copy)] pub struct {name} {{ {fields} }}
-            impl Argument for {name} {{ fn pack(&self, words: &mut Words) {{ {packing} }} }}\n"
+            "#[derive(Clone, Copy)] #[repr(C, align(8))] pub struct {name} {{ {fields} }}
+            // SAFETY: the build script allows no other members.
+            unsafe impl Argument for {name} {{}}\n"
         ))
     }
 }
@@ -132,14 +139,10 @@ fn enumeration(name: &str, variants: &[&str]) -> String {
         variant.split('_').map(|word| word[..1].to_owned() + &word[1..].to_lowercase()).collect()
     };
     let in_rust: Vec<_> = variants.iter().map(camel).collect();
-    let in_cpp: Vec<_> = variants.iter().map(|variant| format!("{name}::{variant}")).collect();
     format!(
         "#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum {name} {{ {} }}
         impl {name} {{ pub const ALL: &[Self] = &[Self::{}]; }}
-        impl From<{name}> for Word {{ fn from(it: {name}) -> Self {{ (it as usize).into() }} }}
-        impl From<{name}> for Parameter {{
-            fn from(it: {name}) -> Self {{ Self::Name(&{in_cpp:?}[it as usize]) }}
-        }}\n",
+        impl From<{name}> for Word {{ fn from(it: {name}) -> Self {{ (it as usize).into() }} }}\n",
         in_rust.join(", "),
         in_rust.join(", Self::")
     )

@@ -31,6 +31,12 @@ pub enum Type {
 }
 
 impl Type {
+    /// In the order of their declaration.
+    pub(crate) const ALL: [Self; 14] = {
+        use Type::*;
+        [I8, U8, U16, I32, U32, I64, F32, F64, C32, C64, F16, BF16, C16, CB16]
+    };
+
     pub const fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,

@@ -1,7 +1,8 @@
 //! Names one instantiation of a kernel template, and finds its source.
 
+use std::hash::{Hash, Hasher};
 use std::path::PathBuf;
-use std::{env, fmt, fs};
+use std::{env, fmt, fs, ptr};
 
 use once_cell::sync::Lazy;
 
@@ -36,38 +37,42 @@ macro_rules! argument {
     (@ $name:ident $value:expr) => { $value };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Parameter {
-    Type(Type),
-    Number(u32),
-    Flag(bool),
-    /// A member of an enum.
-    Name(&'static &'static str),
-}
-
-impl From<Type> for Parameter {
-    fn from(ty: Type) -> Self {
-        Self::Type(ty)
-    }
-}
-
-impl From<usize> for Parameter {
-    fn from(number: usize) -> Self {
-        Self::Number(number.try_into().expect("a template parameter is small"))
-    }
-}
-
-impl From<bool> for Parameter {
-    fn from(flag: bool) -> Self {
-        Self::Flag(flag)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Kernel {
+/// A kernel template. The build script writes one `static` for each.
+#[derive(Debug)]
+pub struct Definition {
     pub file: &'static str,
-    name: &'static str,
-    parameters: [Option<Parameter>; MAX_PARAMETERS],
+    pub name: &'static str,
+    pub parameters: &'static [Parameter],
+}
+
+/// What the number of a template parameter stands for.
+#[derive(Debug)]
+pub enum Parameter {
+    Type,
+    Number,
+    /// A `bool`, or a member of an enum.
+    Name(&'static [&'static str]),
+}
+
+/// Every launch looks one up, so it is plain words.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    pub definition: &'static Definition,
+    numbers: [u32; MAX_PARAMETERS],
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.definition, other.definition) && self.numbers == other.numbers
+    }
+}
+
+impl Eq for Kernel {}
+
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (ptr::from_ref(self.definition), self.numbers).hash(state);
+    }
 }
 
 /// A kernel as text: its file, and its C++ name expression.
@@ -85,13 +90,13 @@ pub struct Source {
 
 impl Kernel {
     #[inline]
-    pub fn new<const N: usize>(
-        file: &'static str,
-        name: &'static str,
-        given: [Parameter; N],
-    ) -> Self {
+    pub fn new<const N: usize>(definition: &'static Definition, given: [usize; N]) -> Self {
         const { assert!(N <= MAX_PARAMETERS) };
-        Self { file, name, parameters: std::array::from_fn(|k| given.get(k).copied()) }
+        let mut numbers = [0; MAX_PARAMETERS];
+        for k in 0..N {
+            numbers[k] = given[k].try_into().expect("a template parameter is small");
+        }
+        Self { definition, numbers }
     }
 }
 
@@ -107,17 +112,17 @@ impl Source {
 /// The C++ name expression.
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name)?;
-        for (k, parameter) in self.parameters.iter().flatten().enumerate() {
+        let Definition { name, parameters, .. } = self.definition;
+        f.write_str(name)?;
+        for (k, (parameter, number)) in parameters.iter().zip(self.numbers).enumerate() {
             f.write_str(if k == 0 { "<" } else { ", " })?;
             match parameter {
-                Parameter::Type(ty) => ty.fmt(f),
-                Parameter::Number(number) => number.fmt(f),
-                Parameter::Flag(flag) => flag.fmt(f),
-                Parameter::Name(name) => name.fmt(f),
+                Parameter::Type => Type::ALL[number as usize].fmt(f),
+                Parameter::Number => number.fmt(f),
+                Parameter::Name(names) => names[number as usize].fmt(f),
             }?;
         }
-        f.write_str(if self.parameters[0].is_some() { ">" } else { "" })
+        f.write_str(if parameters.is_empty() { "" } else { ">" })
     }
 }
 
@@ -156,8 +161,15 @@ mod tests {
     fn a_kernel_is_spelled_as_cpp_and_brings_its_includes() {
         let kernel = kernel!(level1::dot[t: Type::C64, i: Type::I32, s: Type::C16]);
         assert_eq!(kernel.to_string(), "dot<i32, c16, c64>");
-        let source = Source::of(kernel.file).unwrap();
+        let source = Source::of(kernel.definition.file).unwrap();
         assert_eq!(source.main.0, "level1/level1.hip");
         assert!(source.headers.iter().any(|(name, _)| *name == "prelude/lanes.hip"));
+    }
+
+    #[test]
+    fn every_type_is_spelled_as_itself() {
+        for t in Type::ALL {
+            assert_eq!(kernel!(primitives::map::scale[t]).to_string(), format!("scale<{t}>"));
+        }
     }
 }

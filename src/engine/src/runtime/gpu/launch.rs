@@ -3,7 +3,10 @@
 //! Every argument is made of 8-byte words, so the layout is the same for every compiler and there
 //! is no integer width to get wrong. The build script takes their order from the kernel's source.
 
-pub use super::kernel::{Kernel, Parameter};
+use std::mem::MaybeUninit;
+use std::{ptr, slice};
+
+pub use super::kernel::{Definition, Kernel, Parameter};
 use crate::kernels::prelude::views;
 use crate::runtime::cpu;
 use crate::{Array, Base, Bsr, Coo, Csr, Dense, Ell, Scalar, SparseVector};
@@ -13,77 +16,54 @@ const MAX_WORDS: usize = 96;
 /// What `kernel!` gives.
 pub struct Launch {
     pub kernel: Kernel,
-    pub words: Words,
-}
-
-impl Launch {
-    pub fn new(kernel: Kernel, arguments: &dyn Argument) -> Self {
-        Self { kernel, words: Words::of(arguments) }
-    }
-}
-
-pub struct Words {
-    words: [u64; MAX_WORDS],
+    /// The first `len` are written.
+    words: [MaybeUninit<u64>; MAX_WORDS],
     len: usize,
 }
 
-impl Words {
-    pub fn of(arguments: &dyn Argument) -> Self {
-        let mut words = Self { words: [0; MAX_WORDS], len: 0 };
-        arguments.pack(&mut words);
-        words
+impl Launch {
+    #[inline]
+    pub fn new<A: Argument>(kernel: Kernel, arguments: &A) -> Self {
+        const { assert!(size_of::<A>() <= size_of::<[u64; MAX_WORDS]>()) };
+        let given = arguments.words();
+        let mut launch =
+            Self { kernel, words: [const { MaybeUninit::uninit() }; MAX_WORDS], len: given.len() };
+        launch.words[..given.len()].write_copy_of_slice(given);
+        launch
     }
 
-    pub fn as_slice(&self) -> &[u64] {
-        &self.words[..self.len]
-    }
-
-    fn push(&mut self, word: u64) {
-        self.words[self.len] = word;
-        self.len += 1;
+    pub fn words(&self) -> &[u64] {
+        // SAFETY: `new` wrote them.
+        unsafe { self.words[..self.len].assume_init_ref() }
     }
 }
 
-pub trait Argument {
-    fn pack(&self, words: &mut Words);
+/// A struct of a kernel file, which has the kernel's own layout.
+///
+/// # Safety
+/// It is `repr(C)`, and made only of [`Word`]s, [`Pointer`]s, `f64`s, and arrays and structs of those.
+pub unsafe trait Argument: Sized {
+    fn words(&self) -> &[u64] {
+        // SAFETY: by the trait's contract it is aligned words, with no padding.
+        unsafe { slice::from_raw_parts(ptr::from_ref(self).cast(), size_of::<Self>() / 8) }
+    }
 }
 
 /// An `i64`.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Word(u64);
 
 /// `None` converts to a null one.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Pointer(Word);
-
-impl Argument for Word {
-    fn pack(&self, words: &mut Words) {
-        words.push(self.0);
-    }
-}
-
-impl Argument for Pointer {
-    fn pack(&self, words: &mut Words) {
-        self.0.pack(words);
-    }
-}
-
-impl Argument for f64 {
-    fn pack(&self, words: &mut Words) {
-        words.push(self.to_bits());
-    }
-}
-
-impl<A: Argument, const N: usize> Argument for [A; N] {
-    fn pack(&self, words: &mut Words) {
-        self.iter().for_each(|element| element.pack(words));
-    }
-}
 
 /// `conversions! { |x: A| -> B { ... } }` implements `From<A>` for `B`.
 macro_rules! conversions {
     ($(|$it:tt: $from:ty| -> $to:ty $body:block)+) => {$(
         impl From<$from> for $to {
+            #[inline]
             fn from($it: $from) -> Self $body
         }
     )+};
@@ -142,6 +122,6 @@ mod tests {
     fn arguments_are_packed_in_the_kernels_order_and_a_host_scalar_by_value() {
         let launch =
             kernel!(primitives::map::scale[t: F64](y: None, scalar: Scalar::of(&1.5), len: 7));
-        assert_eq!(launch.words.as_slice(), [7, 0, 1.5f64.to_bits(), 0, 0]);
+        assert_eq!(launch.words(), [7, 0, 1.5f64.to_bits(), 0, 0]);
     }
 }

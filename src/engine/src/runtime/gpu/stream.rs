@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::launch::{Argument, Launch, Words};
+use super::launch::{Argument, Launch};
 use super::scratch::Scratch;
 use super::vendor::{Device, Function, Lease, StreamId, Transfer};
 use crate::kernels::prelude::BLOCK;
@@ -49,8 +49,8 @@ impl<'a> Stream<'a> {
         if threads == 0 {
             return Ok(());
         }
-        let (blocks, words) = (self.blocks_for(threads) as u32, Words::of(&arguments));
-        self.device.driver.launch(function, blocks, BLOCK as u32, words.as_slice(), self.id)
+        let blocks = self.blocks_for(threads) as u32;
+        self.device.driver.launch(function, blocks, BLOCK as u32, arguments.words(), self.id)
     }
 
     fn blocks_for(&self, threads: usize) -> usize {
@@ -58,20 +58,15 @@ impl<'a> Stream<'a> {
     }
 
     /// Launches exactly this grid, if it is not empty. HIP allows fewer than 2³² threads in all.
-    pub fn launch(
-        &self,
-        blocks: usize,
-        threads: usize,
-        Launch { kernel, words }: Launch,
-    ) -> Result {
+    pub fn launch(&self, blocks: usize, threads: usize, launch: Launch) -> Result {
         if blocks == 0 {
             return Ok(());
         }
         let (Ok(blocks), Ok(threads)) = (blocks.try_into(), threads.try_into()) else {
-            fail!(InvalidSize, "{kernel} would need {blocks} blocks")
+            fail!(InvalidSize, "{} would need {blocks} blocks", launch.kernel)
         };
-        let function = self.device.function(&kernel)?;
-        self.device.driver.launch(function, blocks, threads, words.as_slice(), self.id)
+        let function = self.device.function(&launch.kernel)?;
+        self.device.driver.launch(function, blocks, threads, launch.words(), self.id)
     }
 
     /// Leaves to the first cache what so many `resident` blocks do not need as shared memory.
