@@ -93,10 +93,12 @@ pub(crate) fn apart_from(
     inputs: [DenseBatch; 2],
     work: &dyn Fn([DenseBatch; 2]) -> Result,
 ) -> Result {
-    let [first, second] = inputs.map(|input| {
-        input.may_overlap(&output).then(|| WideCopy::of(ctx, input, input.first.values.ty()))
-    });
-    let copies = [first.transpose()?, second.transpose()?];
+    let overlaps = [0, 1].map(|k| inputs[k].may_overlap(&output));
+    if overlaps == [false; 2] {
+        return work(inputs);
+    }
+    let copy = |k: usize| overlaps[k].then(|| WideCopy::of(ctx, inputs[k], inputs[k].ty()));
+    let copies = [copy(0).transpose()?, copy(1).transpose()?];
     work([0, 1].map(|k| copies[k].as_ref().map_or(inputs[k], |copy| copy.dense(inputs[k].batch))))
 }
 
@@ -160,6 +162,14 @@ impl<'a> WideCopy<'a> {
     /// Rounds the copy into the original.
     pub fn store(&self, ctx: &Context) -> Result {
         convert(ctx, self.view(), self.original)
+    }
+
+    /// Has `work` do C = ... + beta C on the copy. The original changes only if that succeeds.
+    pub fn update(&self, ctx: &Context, beta: Scalar, work: &dyn Fn() -> Result) -> Result {
+        if !beta.is_known_zero() {
+            self.load(ctx)?;
+        }
+        work().and_then(|()| self.store(ctx))
     }
 
     /// The values of the first member.

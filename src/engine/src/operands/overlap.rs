@@ -3,12 +3,12 @@
 use super::views::DenseBatch;
 use crate::Dense;
 
-/// The bytes of a batch lie in `start..end`, in lines that begin a multiple of `pitch` apart.
+/// The bytes of a batch lie in `start..end`, in lines that begin multiples of the `pitches` apart.
 struct Footprint {
     start: usize,
     end: usize,
     line: usize,
-    pitch: usize,
+    pitches: [usize; 2],
 }
 
 impl Footprint {
@@ -19,9 +19,9 @@ impl Footprint {
         let last_member = batch.count.checked_sub(1)?.saturating_mul(batch.stride);
         let start = values.address().addr();
         let end =
-            [last_member, last_line, n].map(bytes).into_iter().fold(start, usize::saturating_add);
-        let pitch = bytes(gcd(if m > 1 { ld } else { 0 }, batch.stride));
-        (n > 0).then_some(Self { start, end, line: bytes(n), pitch })
+            start.saturating_add(bytes(last_member.saturating_add(last_line).saturating_add(n)));
+        let pitches = [if m > 1 { bytes(ld) } else { 0 }, bytes(batch.stride)];
+        (n > 0).then_some(Self { start, end, line: bytes(n), pitches })
     }
 }
 
@@ -35,7 +35,7 @@ impl DenseBatch<'_> {
         let (Some(a), Some(b)) = (Footprint::of(self), Footprint::of(other)) else { return false };
         let (a, b) = if a.start <= b.start { (a, b) } else { (b, a) };
         b.start < a.end && {
-            let pitch = gcd(a.pitch, b.pitch);
+            let pitch = a.pitches.into_iter().chain(b.pitches).fold(0, gcd);
             let shift = (b.start - a.start).checked_rem(pitch);
             shift.is_none_or(|shift| shift < a.line || b.line > pitch - shift)
         }

@@ -32,8 +32,8 @@ pub use crate::mixed::scale;
 use crate::operands::work_list::WorkList;
 use crate::operands::{Batched, DenseBatch, Format, Sparse, check_batches};
 use crate::{
-    Analyses, Analysis, Context, Dense, Op, Result, Scalar, Storage, Type, Workspace, mixed,
-    same_type, settings, spmv,
+    Analyses, Analysis, Backend, Context, Dense, Op, Result, Scalar, Storage, Type, Workspace,
+    mixed, same_type, settings, spmv,
 };
 
 /// C = alpha op(A) op(B) + beta C, for each member of a batch. With beta = 0, C is not read.
@@ -136,11 +136,8 @@ impl<'a> Product<'a> {
         }
         // A later member may find no memory for its copy, and C must then be as it was.
         let staged = WideCopy::reserve(ctx, self.c, self.c.ty(), None)?;
-        if !self.beta.is_known_zero() {
-            staged.load(ctx)?;
-        }
-        Product { c: staged.dense(self.c.batch), ..*self }.run_members(ctx)?;
-        staged.store(ctx)
+        let product = Product { c: staged.dense(self.c.batch), ..*self };
+        staged.update(ctx, self.beta, &|| product.run_members(ctx))
     }
 
     fn run_members(&self, ctx: &Context) -> Result {
@@ -208,14 +205,16 @@ impl<'a> Operands<'a> {
     }
 
     fn run(&self, ctx: &Context, buffer: Option<Workspace>, list: Option<&WorkList>) -> Result {
-        let Self { alpha, a, b, beta, c, .. } = *self;
+        let Self { alpha, ref a, b, beta, c, .. } = *self;
         if [c.first.m, c.first.n, b.first.m].contains(&0)
             || a.format.values().is_empty()
             || alpha.is_known_zero()
         {
             return mixed::with_wide_scalars(ctx, [alpha, beta], &|[_, beta]| scale(ctx, beta, c));
         }
-        if let Some((op, a, v)) = self.as_spmv() {
+        if c.first.n == 1
+            && let Some((op, a, v)) = self.as_spmv()
+        {
             return spmv::multiply(ctx, op, a, v);
         }
         let values = DenseBatch::of_arrays(a.format.values(), a.batch);
@@ -249,7 +248,7 @@ impl<'a> Operands<'a> {
         buffer: Option<Workspace>,
         list: Option<&WorkList>,
     ) -> Result {
-        let Self { a, b, c, .. } = *self;
+        let Self { ref a, b, c, .. } = *self;
         let (temporary, mut has_extras) = (OnceCell::new(), true);
         let mut workspace = match buffer {
             Some(buffer) => buffer,
@@ -266,7 +265,8 @@ impl<'a> Operands<'a> {
                 }
             }
         };
-        let Needs { wide_c, offsets, reordering } = Needs::plan(&mut workspace, route, self);
+        let Needs { ref wide_c, offsets, ref reordering } =
+            Needs::plan(&mut workspace, route, self);
         let extras = has_extras.then(|| Extras::plan(&mut workspace, ctx, route, self));
         let extras = Extras {
             offsets,
@@ -274,12 +274,12 @@ impl<'a> Operands<'a> {
             ..extras.unwrap_or_default()
         };
 
-        let Some(reordering) = reordering else {
+        let &Some(reordering) = reordering else {
             return self.widen(ctx, route, wide_c.as_ref(), extras);
         };
         let alone = |all: DenseBatch<'a>, member| Batched::single(all.member(member));
         (0..a.batch.count).try_for_each(|member| {
-            let mut product = Operands { a: gpu::reorder(ctx, reordering, &a, member)?, ..*self };
+            let mut product = Operands { a: gpu::reorder(ctx, reordering, a, member)?, ..*self };
             let mut extras = extras;
             if a.batch.count > 1 {
                 (product.b, product.c) = (alone(b, member), alone(c, member));
@@ -297,6 +297,9 @@ impl<'a> Operands<'a> {
         wide_c: Option<&WideCopy>,
         extras: Extras,
     ) -> Result {
+        if wide_c.is_none() && !self.alpha.ty().is_narrow() && ctx.backend() != Backend::Cpu {
+            return self.multiply(ctx, route, extras);
+        }
         mixed::with_wide_scalars(ctx, [self.alpha, self.beta], &|[alpha, beta]| {
             let (mut product, ty) = (Operands { alpha, beta, ..*self }, alpha.ty());
             let Self { a, b, c, .. } = *self;
@@ -314,11 +317,8 @@ impl<'a> Operands<'a> {
             let Some(wide_c) = wide_c.or(temporary.as_ref()) else {
                 return product.multiply(ctx, route, extras);
             };
-            if !beta.is_known_zero() {
-                wide_c.load(ctx)?;
-            }
-            Operands { c: wide_c.dense(c.batch), ..product }.multiply(ctx, route, extras)?;
-            wide_c.store(ctx)
+            product.c = wide_c.dense(c.batch);
+            wide_c.update(ctx, beta, &|| product.multiply(ctx, route, extras))
         })
     }
 

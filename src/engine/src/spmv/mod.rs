@@ -215,11 +215,7 @@ pub fn multiply_in(
     };
     if v.y.ty().is_narrow() && (is_trivial || !stores_once()) {
         let y = WideCopy::reserve(ctx, DenseBatch::of_arrays(v.y, Batch::SINGLE), ty, buffer)?;
-        if !v.beta.is_known_zero() {
-            y.load(ctx)?;
-        }
-        multiply(ctx, op, a, Operands { y: y.array(), ..v })?;
-        return y.store(ctx);
+        return y.update(ctx, v.beta, &|| multiply(ctx, op, a, Operands { y: y.array(), ..v }));
     }
     if v.x.ty().is_narrow() && mixed::needs_copy(ctx, v.x.ty(), ty) {
         let stored = Batched::single(a.storage);
