@@ -9,9 +9,18 @@ from ctypes import byref, c_double, c_float, c_int, c_size_t
 
 import numpy as np
 from binding import F64, I32, Array, Compressed, Library, Matrix, ints, reals, xp
+from scipy import sparse
 
 Work = Callable[[], object]
 Timed = Work | tuple[Work, Work]
+
+
+def dominant(pattern: Matrix) -> Matrix:
+    """Symmetric and positive definite, with random values in that pattern and its mirror."""
+    half = sparse.triu(pattern + pattern.T, 1, "csr")
+    half.data = -np.random.default_rng(1).uniform(0.5, 1.5, half.nnz)
+    whole = half + half.T
+    return (whole + sparse.diags(1 - 2 * np.ravel(whole.sum(axis=1)))).tocsr()
 
 
 class Input:
@@ -26,15 +35,17 @@ class Input:
 
 
 Case = Callable[[Library, Input], Timed]
+Named = Callable[[str, Library, Input], Timed]
 # By name: the case, and whether it is for librocsparse.
 CASES: dict[str, tuple[Case, bool]] = {}
 
 
-def case(*names: str, rocsparse: bool = False) -> Callable[[Callable[..., Timed]], None]:
+def case(*names: str, rocsparse: bool = False) -> Callable[[Named], Named]:
     """Registers a function under each name, which it also gets as its first argument."""
 
-    def register(function: Callable[..., Timed]) -> None:
+    def register(function: Named) -> Named:
         CASES.update({name: (functools.partial(function, name), rocsparse) for name in names})
+        return function
 
     return register
 
@@ -141,13 +152,23 @@ def block_solve(name: str, lib: Library, a: Input) -> Timed:
     return lambda: getattr(lib, f"{routine}_solve")(*sizes, 1.0, *matrix, *operands, 1, work)
 
 
-@case("csrilu02 analysis", "csric02 analysis", "bsrilu02 analysis", "bsrilu02", "bsric02")
+def with_blocks(a: Input, size: int) -> Compressed:
+    """A dense block for each block of the input's leading part, with about as many values in all."""
+    blocks, m = a.bsr.host, 9 * a.bsr.m // size**2
+    corners = sparse.csr_matrix((blocks.data[:, 0, 0], blocks.indices, blocks.indptr))[:m, :m]
+    block = np.eye(size) + 0.5 / size
+    return Compressed(sparse.kron(dominant(abs(corners)), block, "bsr"))
+
+
+@case("csrilu02 analysis", "csric02 analysis", "csric02", "bsrilu02 analysis", "bsrilu02")
+@case("bsric02", "bsrilu02 of 8 by 8", "bsric02 of 8 by 8", "bsric02 of 5 by 5")
 def factor(name: str, lib: Library, a: Input) -> Timed:
     routine, blocked = name.split()[0], name.startswith("bsr")
-    form = a.bsr if blocked else a.csr
+    size = int(name[-1]) if " by " in name else 3
+    form = a.csr if not blocked else a.bsr if size == 3 else with_blocks(a, size)
     values, info = form.values.copy(), lib.new(f"Create{routine.capitalize()}Info")
     matrix = form.m, form.nnz, lib.new("CreateMatDescr"), values, *form.pattern
-    arguments = (0, *matrix, 3, info) if blocked else (*matrix, info)
+    arguments = (0, *matrix, size, info) if blocked else (*matrix, info)
     work = lib.workspace(f"D{routine}_bufferSize", *arguments)
     analyse: Work = functools.partial(getattr(lib, f"D{routine}_analysis"), *arguments, 1, work)
     if name.endswith("analysis"):
@@ -156,17 +177,25 @@ def factor(name: str, lib: Library, a: Input) -> Timed:
     return lambda: getattr(lib, f"D{routine}")(*arguments, 1, work), restoring(values, form.values)
 
 
-@case("gtsv2 of 64 sides", "gtsv2_nopivot", "gtsvInterleavedBatch", "gpsvInterleavedBatch")
+@case("gtsv2", "gtsv2 of 64 sides", "gtsv2 of 64 rows", "gtsv2 of 512 rows", "gtsv2_nopivot")
+@case("gtsv2_nopivot of 512 rows", "gtsv2StridedBatch of 64 rows", "gtsv2StridedBatch of 2048 rows")
+@case("gtsvInterleavedBatch of 64 rows", "gtsvInterleavedBatch of 512 rows")
+@case("gtsvInterleavedBatch of 64 rows, LU", "gtsvInterleavedBatch of 64 rows, QR")
+@case("gpsvInterleavedBatch of 64 rows")
 def banded(name: str, lib: Library, a: Input) -> Timed:
-    routine, count = "D" + name.split()[0], 64 * (a.nnz // 256)
+    """A quarter as many unknowns in all as the input has entries."""
+    routine, count = "D" + name.split()[0], 2048 * (a.nnz // 8192 + 1)
+    given = int(name.split()[2]) if " of " in name else count
+    m = count // given if name.endswith("sides") else given
     original = xp.stack([reals(count) * size for size in (1, 1, 9, 1, 1, 1)])
     rows = original.copy()
     arrays = [rows[k] for k in (range(6) if name.startswith("gpsv") else (1, 2, 3, 5))]
     if "Interleaved" in name:
-        arguments = [0, 64, *arrays, count // 64]
+        arguments = [{"LU": 1, "QR": 2}.get(name[-2:], 0), m, *arrays, count // m]
+    elif "Strided" in name:
+        arguments = [m, *arrays, count // m, m]
     else:
-        sides = 1 if "nopivot" in name else 64
-        arguments = [count // sides, sides, *arrays, count // sides]
+        arguments = [m, count // m, *arrays, m]
     work = lib.workspace(f"{routine}_bufferSizeExt", *arguments)
     return lambda: getattr(lib, routine)(*arguments, work), restoring(rows, original)
 
@@ -200,6 +229,19 @@ def sort(name: str, lib: Library, a: Input) -> Timed:
     work = lib.workspace("Dcsru2csr_bufferSizeExt", *sizes, *matrix)
     routines = [lib.Dcsru2csr] if name == "csru2csr" else [lib.Dcsru2csr, lib.Dcsr2csru]
     return lambda: [routine(*sizes, descr, *matrix, work) for routine in routines], restore
+
+
+@case("coosortByRow", "coosortByColumn")
+def coosort(name: str, lib: Library, a: Input) -> Timed:
+    """From the other order."""
+    entries = a.csr.host.tocoo()
+    pair = [entries.col, entries.row] if name.endswith("Row") else [entries.row, entries.col]
+    original = xp.asarray(np.stack([*pair, np.arange(a.nnz)]), np.int32)
+    arrays, sizes = original.copy(), (a.m, a.m, a.nnz)
+    rows, columns, order = arrays
+    work = lib.workspace("Xcoosort_bufferSizeExt", *sizes, rows, columns)
+    routine = getattr(lib, "X" + name)
+    return lambda: routine(*sizes, rows, columns, order, work), restoring(arrays, original)
 
 
 @case("csr2bsr", "bsr2csr", "gebsr2gebsr", "gebsr2gebsc")
@@ -292,6 +334,21 @@ def spgemm_reuse(_: str, lib: Library, a: Input) -> Timed:
             pairs = [(byref(size), None if asking else lib.buffer(size.value)) for size in sizes]
             getattr(lib, f"SpGEMMreuse_{phase}")(0, 0, left, right, c, 0, state, *sum(pairs, ()))
     return lambda: lib.SpGEMMreuse_compute(0, 0, 1.0, left, right, 0.0, c, F64, 0, state)
+
+
+@case("bsrgemm", rocsparse=True)
+def bsrgemm(_: str, lib: Library, a: Input) -> Timed:
+    """The values and the columns of a product with a band of three blocks."""
+    mb, descr, info = a.bsr.m, lib.new("create_mat_descr"), lib.new("create_mat_info")
+    band = sparse.diags([1.0, 1.0, 1.0], [-1, 0, 1], (mb, mb))
+    b, c = Compressed(sparse.kron(band, np.ones((3, 3)), "bsr")), a.bsr.like(3 * a.bsr.nnz, 9)
+    head, left, right = (0, 111, 111, mb, mb, mb, 3), (descr, a.bsr.nnz), (descr, b.nnz)
+    no_d = None, 0, None, None
+    patterns = *left, *a.bsr.pattern, *right, *b.pattern
+    work = lib.workspace("dbsrgemm_buffer_size", *head, 1.0, *patterns, None, *no_d, info)
+    lib.bsrgemm_nnzb(*head, *patterns, *no_d, descr, c[1], byref(c_int()), info, work)
+    factors = *left, *a.bsr.arrays, *right, *b.arrays
+    return lambda: lib.dbsrgemm(*head, 1.0, *factors, None, *no_d, None, descr, *c, info, work)
 
 
 @case("csr2hyb", "hybmv", rocsparse=True)

@@ -15,21 +15,13 @@ from pathlib import Path
 
 import numpy as np
 from binding import Library, Matrix, wait, xp
-from routines import CASES, Case, Input
+from routines import CASES, Case, Input, dominant
 from scipy import sparse
 
 SIDE = 100
 SAMPLES = 5
 # Seconds after which a routine gets no more samples.
 PATIENCE = 0.05
-
-
-def dominant(pattern: Matrix) -> Matrix:
-    """Symmetric and positive definite, with random values in that pattern and its mirror."""
-    half = sparse.triu(pattern + pattern.T, 1, "csr")
-    half.data = -np.random.default_rng(1).uniform(0.5, 1.5, half.nnz)
-    whole = half + half.T
-    return (whole + sparse.diags(1 - 2 * np.ravel(whole.sum(axis=1)))).tocsr()
 
 
 def mesh(side: int) -> Matrix:
