@@ -30,7 +30,7 @@ KERNEL(BLOCK) to_csr(Bsr<I, J, T> a, Csr<I, J, T> c, i64 with_values, i64 is_unc
         return;
     }
     for (i64 row : my_share(c.m + 1)) {
-        i64 block_row = row / a.height, i = row % a.height, first = a.blocks.begin(block_row);
+        i64 block_row = quotient<J>(row, a.height), i = row - block_row * a.height, first = a.blocks.begin(block_row);
         i64 length = i == 0 ? 0 : (a.blocks.end(block_row) - first) * a.width;
         c.offsets[row] = I(first * area + i * length + c.base);
     }

@@ -341,40 +341,15 @@ KERNEL(BLOCK) merge_pieces(Pairs<K, V> pairs, Pairs<K, V> spare, const Piece* li
 // by column and then by origin, it takes every entry once, and is the stable sort.
 template <class I, class J, class T>
 KERNEL(BLOCK) try_order(Csr<I, J, T> a, const I* order, Csr<I, J, T> to, Alarm fails) {
-    constexpr int SPAN = PER_THREAD * WAVE;
-    // A wave takes neighbouring spans, so that one search through all rows serves them.
-    const Steps waves = my_share<WAVE>(0);
-    const i64 share = ceil_div(a.nnz, waves.step * SPAN) * SPAN, start = waves.first * share;
-    if (start >= a.nnz) return;
-    Range among = rows_between(a.offsets, a.base, a.m, start, start + share - 1);
-    for (i64 first = start; first < smaller(a.nnz, start + share); first += SPAN) {
-        auto entry = [&](int step) { return smaller(first + step * WAVE + Wave::lane(), a.nnz - 1); };
-        auto origin = [&](i64 k) { return I(smaller<Unsigned<I>>(order[k], a.nnz - 1)); };
-        I origins[PER_THREAD], before[PER_THREAD];
-        J columns[PER_THREAD], lower[PER_THREAD], rows[PER_THREAD];
-        T values[PER_THREAD];
-#pragma unroll
-        for (int step = 0; step < PER_THREAD; step++)
-            origins[step] = origin(entry(step)), before[step] = origin(larger<i64>(entry(step) - 1, 0));
-#pragma unroll
-        for (int step = 0; step < PER_THREAD; step++) {
-            columns[step] = a.columns[origins[step]], lower[step] = a.columns[before[step]];
-            values[step] = load_cached(a.values + origins[step]);
-        }
-        find_rows(a.offsets, a.base, first + Wave::lane(), J(among.begin), J(among.end - 1), rows);
-        among.begin = Wave::shuffle(rows[PER_THREAD - 1], WAVE - 1);
-        bool fits = true;
-#pragma unroll
-        for (int step = 0; step < PER_THREAD; step++) {
-            const i64 k = first + step * WAVE + Wave::lane(), begin = a.begin(rows[step]), end = a.end(rows[step]);
-            if (k >= a.nnz) continue;
-            to.columns[k] = columns[step], to.values[k] = values[step];
-            fits &= begin <= origins[step] && origins[step] < end && order[k] == origins[step];
-            fits &= k == begin || lower[step] < columns[step] ||
-                    (lower[step] == columns[step] && before[step] < origins[step]);
-        }
-        fails.raise_if(!fits);
-    }
+    bool fits = true;
+    for_entries(a.m, a.offsets, a.base, 1, a.nnz, [&](i64 k, i64 row) {
+        auto bounded = [&](I origin) { return I(smaller<Unsigned<I>>(origin, a.nnz - 1)); };
+        const I origin = order[k], before = order[larger<i64>(k - 1, 0)], begin = I(a.begin(row)), end = I(a.end(row));
+        const J column = a.columns[bounded(origin)], lower = a.columns[bounded(before)];
+        to.values[k] = a.values[bounded(origin)], to.columns[k] = column;
+        fits &= (begin <= origin) & (origin < end) & ((k == begin) | (lower < column) | ((lower == column) & (before < origin)));
+    });
+    fails.raise_if(!fits);
 }
 
 // Entry k goes to `places[k]`, or else to k. Nothing does if there is an alarm, and it is raised.

@@ -38,10 +38,14 @@ impl Alarm<'_> {
 
     /// Whether the kernels of `work` leave it alone. Blocks.
     pub fn stays_down(stream: &Stream, work: impl FnOnce(Alarm) -> Result) -> Result<bool> {
-        Self::with(stream, |alarm| {
-            let mut word = [0i64];
-            work(alarm)?;
-            stream.read_into(alarm.word, &mut word).map(|()| word != [alarm.stamp])
-        })
+        Self::with(stream, |alarm| work(alarm).and_then(|()| alarm.is_down(stream, || Ok(()))))
+    }
+
+    /// Whether the kernels so far leave it alone. It waits for those, but need not for the ones that
+    /// `meanwhile` queues, which must not raise it.
+    pub fn is_down(self, stream: &Stream, meanwhile: impl FnOnce() -> Result) -> Result<bool> {
+        let mut word = [0i64];
+        stream.read_during(self.word, Array::of(&mut word), meanwhile)?;
+        Ok(word != [self.stamp])
     }
 }

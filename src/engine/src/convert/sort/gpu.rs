@@ -3,7 +3,7 @@ use crate::kernels::convert::sort::{self, PER_THREAD, PIECE, PROGRESS_WORDS, WIN
 use crate::kernels::primitives::alarm;
 use crate::primitives::alarm::Alarm;
 use crate::primitives::radix::gpu::Sort;
-use crate::primitives::tuning::resident_blocks;
+use crate::primitives::tuning::{blocks_for_entries, resident_blocks};
 use crate::primitives::{Records, Sorter, bits_of};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Array, Base, Coo, Csr, Result, Type};
@@ -101,14 +101,10 @@ pub fn try_order(stream: &Stream, a: Csr, order: Array, spare: Csr) -> Result<bo
         return Ok(false);
     }
     let (i, j, t) = (a.offsets.ty(), a.columns.ty(), a.values.ty());
-    Alarm::stays_down(stream, |fails| {
+    Alarm::with(stream, |fails| {
         let gather = kernel!(convert::sort::try_order[i, j, t](a, order, to: spare, fails));
-        stream.launch(
-            resident_blocks(stream, a.nnz().div_ceil(PER_THREAD)).max(a.nnz() / LARGEST_SHARE),
-            BLOCK,
-            gather,
-        )?;
-        move_entries(stream, spare, None, a, fails.into())
+        stream.launch(blocks_for_entries(stream, a.nnz()), BLOCK, gather)?;
+        fails.is_down(stream, || move_entries(stream, spare, None, a, fails.into()))
     })
 }
 

@@ -59,6 +59,13 @@ pub struct Word(u64);
 #[repr(transparent)]
 pub struct Pointer(Word);
 
+impl Pointer {
+    /// To host memory that the device can reach.
+    pub(super) fn to_mapped(address: usize) -> Self {
+        Self(address.into())
+    }
+}
+
 /// `conversions! { |x: A| -> B { ... } }` implements `From<A>` for `B`.
 macro_rules! conversions {
     ($(|$it:tt: $from:ty| -> $to:ty $body:block)+) => {$(

@@ -2,10 +2,12 @@
 
 use std::ffi::c_void;
 
-use super::launch::{Argument, Launch};
+use super::launch::{Argument, Launch, Pointer};
 use super::scratch::Scratch;
+use super::vendor::mailbox::MOST_WORDS;
 use super::vendor::{Device, Function, Lease, StreamId, Transfer};
 use crate::kernels::prelude::BLOCK;
+use crate::runtime::cpu;
 use crate::{Array, Element, Result, Type, Workspace};
 
 /// More blocks than this to a processor gain nothing, since `my_share` loops.
@@ -15,6 +17,8 @@ const BLOCKS_PER_PROCESSOR: usize = 1024;
 const ITEMS_PER_THREAD: usize = 8;
 /// As many blocks as a large GPU holds at once. Their results must fit in the scratch.
 const MOST_PARTIALS: usize = 1024;
+
+const EXCHANGE: &str = "exchange data with the host";
 
 pub struct Stream<'a> {
     pub device: &'static Device,
@@ -85,7 +89,10 @@ impl<'a> Stream<'a> {
         if transfer == Transfer::WithinDevice || from.is_empty() {
             return self.queue_copy(from, to, transfer);
         }
-        self.refuse_capture("exchange data with the host")?;
+        if transfer == Transfer::ToHost && to.is_local() {
+            return self.read_during(from, to, || Ok(()));
+        }
+        self.refuse_capture(EXCHANGE)?;
         self.queue_copy(from, to, transfer)?;
         self.device.driver.synchronize(self.id)
     }
@@ -95,14 +102,44 @@ impl<'a> Stream<'a> {
         self.copy(from, Array::of(to), Transfer::ToHost)
     }
 
+    /// Copies `from` to the host once the work so far is done. The work that `meanwhile` queues must
+    /// leave `from` alone, and may still be running afterwards.
+    pub fn read_during(
+        &self,
+        from: Array,
+        to: Array,
+        meanwhile: impl FnOnce() -> Result,
+    ) -> Result {
+        self.refuse_capture(EXCHANGE)?;
+        let len = from.bytes() / 4;
+        let fits = (from.bytes() | from.address().addr()).is_multiple_of(4)
+            && (1..=MOST_WORDS).contains(&len);
+        let mailbox =
+            if fits { self.device.mailboxes().and_then(|all| all.open(len)) } else { None };
+        let Some(mailbox) = mailbox else {
+            meanwhile()?;
+            self.queue_copy(from, to, Transfer::ToHost)?;
+            return self.device.driver.synchronize(self.id);
+        };
+        let post = kernel!(primitives::post::post[threads: MOST_WORDS](
+            len, from, stamp: mailbox.stamp(), to: Pointer::to_mapped(mailbox.address())
+        ));
+        self.launch(1, MOST_WORDS, post)?;
+        meanwhile()?;
+        if !mailbox.watch() {
+            self.device.driver.synchronize(self.id)?;
+        }
+        cpu::copy(Array::of(&mut mailbox.words()).first(len), to);
+        Ok(())
+    }
+
     /// Copies a result to the host, and waits. If the memory is the C caller's own, a graph may
     /// capture that, and then writes there at each launch: NVIDIA's samples rely on it.
     pub fn deliver(&self, from: Array, to: Array) -> Result {
-        if to.is_local() {
-            return self.copy(from, to, Transfer::ToHost);
+        if to.is_local() || !self.is_capturing()? {
+            return self.read_during(from, to, || Ok(()));
         }
-        self.queue_copy(from, to, Transfer::ToHost)?;
-        if self.is_capturing()? { Ok(()) } else { self.device.driver.synchronize(self.id) }
+        self.queue_copy(from, to, Transfer::ToHost)
     }
 
     fn queue_copy(&self, from: Array, to: Array, transfer: Transfer) -> Result {
