@@ -4,7 +4,7 @@
 
 // Takes the rows of more than `least` values. Those of up to CAPACITY are summed in shared memory.
 // With a CAPACITY of 0, a row of any length is summed where it belongs.
-template <class I, class J, class T, int THREADS, int LANES, int CAPACITY>
+template <class I, class J, class T, int SIZE, int THREADS, int LANES, int CAPACITY>
 KERNEL(THREADS) sum_blocks(Scalar<T> given_alpha, Bsr<I, J, T> a, Bsr<I, J, T> b,
                            Scalar<T> given_beta, Bsr<I, J, T> d, Bsr<I, J, T> c, i64 least, Bins<J> plan) {
     using Members = Team<LANES>;
@@ -20,9 +20,9 @@ KERNEL(THREADS) sum_blocks(Scalar<T> given_alpha, Bsr<I, J, T> a, Bsr<I, J, T> b
     memory.turns.clear();
 
     const T alpha = given_alpha.get(), beta = given_beta.get();
-    // Dividing by a 64-bit size would take more scalar registers than AMD GPUs have.
-    const u32 size = u32(c.height);
-    const i64 area = size * size;
+    constexpr u32 size = SIZE;
+    constexpr i64 area = size * size;
+    a.height = a.width = b.height = b.width = c.height = c.width = d.height = d.width = SIZE;
     const bool adds_d = d.blocks.nnz != 0 && beta != T(0);
     const bool in_place = adds_d && d.blocks.values == c.blocks.values;
 
@@ -62,9 +62,10 @@ KERNEL(THREADS) sum_blocks(Scalar<T> given_alpha, Bsr<I, J, T> a, Bsr<I, J, T> b
             const Span<i64> values = {in_b.begin * area, in_b.len() * area};
             auto enlist = [&](int source) { memory.in_a[source] = mine; };
             memory.dealer.deal(values, enlist, [&](const Hand<i64, 1>& hand) {
-                const i64 x = memory.in_a[hand.sources[0]], y = hand.items[0] / area;
+                const i64 x = memory.in_a[hand.sources[0]], y = u64(hand.items[0]) / area;
                 const u32 part = u32(hand.items[0] - y * area);
                 T dot = T(0);
+#pragma unroll 4
                 for (u32 l = 0; l < size; l++)
                     dot = mul_add(a.blocks.values[a.position(x, part / size, l)],
                                   b.blocks.values[b.position(y, l, part % size)], dot);

@@ -48,7 +48,7 @@ DEVICE int products_of(const Terms<I, J>& terms, Span<I> rest, i64& total) {
 // Whether threads should merge a team's rows. That takes as long as the longest, so they must be alike.
 DEVICE bool suits_merging(i64 products, int rows, i64 least) {
     const int own = int(smaller<i64>(products, MOST_PRODUCTS + 1)), most = Lanes::reduce(own, Greatest{});
-    return most >= least && most <= MOST_PRODUCTS && 4 * Lanes::sum(own) >= 3 * most * rows;
+    return most >= least && most <= MOST_PRODUCTS && 2 * Lanes::sum(own) >= most * rows;
 }
 
 // A team takes `batch` rows at a time. While c.nnz is 0, rows are being counted into c.offsets, and

@@ -7,8 +7,7 @@
 
 #include "prelude/packs.hip"
 
-// A tile starts at a multiple of STRIDE, or up to REACH later if an entry starts there.
-constexpr int TILE = ITEMS * TEAM, REACH = 16, STRIDE = TILE - REACH;
+constexpr int TILE = ITEMS * TEAM;
 constexpr int HEADER_BYTES = 32, MOST_BITS = 48;
 
 // A term is its position in A and then that in B, both counted from the tile's least. A position
@@ -86,18 +85,22 @@ KERNEL(BLOCK) expand(Terms<I, J> terms, Csr<I, J> c, const i64* firsts, i64 firs
     }
 }
 
-// Makes the tiles of a batch from its sorted records.
+// Makes the tiles of a batch from its sorted records. Each starts at a multiple of `stride`, or as much
+// later as the tile before has room for, if an entry starts there.
 template <class I, class J>
 KERNEL(BLOCK) pack(Records<i32, I> records, Csr<I, J> c, i64 first_row, i64 last_row, Tiles tiles,
-                   Findings* findings) {
+                   i64 stride, Findings* findings) {
     const int lane = Lanes::lane();
     const i32* const keys = records.keys;
     const i64 first_entry = c.begin(first_row), entries = c.begin(last_row) - first_entry;
     auto key_at = [&](i64 p) { return p < 0 ? -1 : p < records.len ? keys[p] : entries; };
     auto edge = [&](i64 tile) {
-        const i64 p = tile * STRIDE + lane;
-        const u32 starts = u32(Lanes::ballot(lane <= REACH && (p >= records.len || key_at(p - 1) != key_at(p))));
-        return smaller(tile * STRIDE + (starts != 0 ? __ffs(starts) - 1 : 0), records.len);
+        int least = TILE;
+        for (int ahead = lane; ahead <= TILE - stride; ahead += TEAM) {
+            const i64 p = tile * stride + ahead;
+            if (p >= records.len || key_at(p - 1) != key_at(p)) least = smaller(least, ahead);
+        }
+        return smaller(tile * stride + Lanes::reduce(least, Least{}) % TILE, records.len);
     };
     for (i64 tile : my_share<TEAM>(tiles.count)) {
         const i64 begin = edge(tile), end = edge(tile + 1);
@@ -128,7 +131,7 @@ KERNEL(BLOCK) pack(Records<i32, I> records, Csr<I, J> c, i64 first_row, i64 last
         header.is_wide = bits > 32 || header.bits_of_b > 31;
         if (bits > MOST_BITS || skips) raise_flag(&findings->is_unfit);
         if (Lanes::any(ends != 0) && key_at(begin - 1) == keys[begin]) {
-            header.earlier = u32(tile - rank_among(keys, begin, keys[begin]) / STRIDE);
+            header.earlier = u32(tile - rank_among(keys, begin, keys[begin]) / stride);
             raise_flag(&findings->has_cut_entries);
         }
 

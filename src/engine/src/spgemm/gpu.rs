@@ -292,7 +292,7 @@ fn sum_blocks(stream: &Stream, p: Operands, [alpha, beta]: [Scalar; 2], plan: Bi
     for [threads, lanes, capacity] in BLOCK_SHAPES {
         let (area, most) = (p.c.shape.area(), if capacity == 0 { usize::MAX } else { capacity });
         if area <= most && c.nnz().min(c.n).saturating_mul(area) > least.max(0) as usize {
-            let launch = kernel!(spgemm::blocks::sum_blocks[i, j, t, threads, lanes, capacity](
+            let launch = kernel!(spgemm::blocks::sum_blocks[i, j, t, size: p.c.shape.height, threads, lanes, capacity](
                 given_alpha: alpha, a: p.a, b: p.b, given_beta: beta, d: p.d, c: p.c, least, plan
             ));
             stream.launch(blocks(stream, c.m, threads / lanes, 64), threads, launch)?;

@@ -1,6 +1,7 @@
 use super::plan::{Census, Operands};
 use crate::kernels::spgemm::bins::{ITEMS, LAST_SORTED, MOST_PRODUCTS};
 use crate::kernels::spgemm::products::TEAM;
+use crate::kernels::spgemm::reuse::TILE;
 use crate::primitives::bits_of;
 use crate::runtime::gpu::Stream;
 use crate::{Csr, Type};
@@ -30,7 +31,7 @@ pub fn lists(p: Operands) -> usize {
 /// A launch lasts as long as its longest row, so where the products do not fill the device for
 /// long, the bins of one method share the kernel of the largest.
 pub fn are_few(stream: &Stream, census: &Census) -> bool {
-    (1..=8192 * stream.device.processors).contains(&census.products)
+    (1..=2048 * stream.device.processors).contains(&census.products)
 }
 
 /// The threads for each processor, among the blocks that sort a row each. Rows differ, so there are
@@ -113,6 +114,12 @@ pub fn affords_hubs(p: Operands, bytes: usize) -> bool {
 /// A list of terms leaves most of the device's memory to the caller.
 pub fn affords_terms(stream: &Stream, bytes: usize) -> bool {
     bytes <= stream.device.memory_bytes / 4
+}
+
+/// The terms that a tile of the list has on average. The rest of its room lets it end with an entry,
+/// and if all do, a product saves a launch. That is worth half the room while all tiles run at once.
+pub fn stride_of_tiles(stream: &Stream, terms: usize) -> usize {
+    terms.div_ceil(16 * stream.device.processors).clamp(TILE / 2, TILE - 16)
 }
 
 /// Enough that a sort runs at full speed, for 24 bytes of temporary memory each.

@@ -2,14 +2,15 @@
 //!
 //! A term is the two positions of its factors, counted from the least in its tile of 256. That
 //! takes 32 bits in most tiles and 48 in the others, so the list has 7 bytes for each product, of
-//! which a product reads little more than 4. It is made by a stable sort, in batches of rows.
+//! which a product reads little more than 4. A short list has up to twice that.
+//! It is made by a stable sort, in batches of rows.
 //!
 //! A product needs none of the indices of A, B and D, but reads them once, to compare their hash.
 
 use super::expansion::Expansion;
 use crate::kernels::spgemm::fingerprint::SLICE;
 use crate::kernels::spgemm::products::TEAM;
-use crate::kernels::spgemm::reuse::{self, HEADER_BYTES, STRIDE, TILE};
+use crate::kernels::spgemm::reuse::{self, HEADER_BYTES, TILE};
 use crate::primitives::gpu::counts_to_offsets;
 use crate::runtime::gpu::Stream;
 use crate::spgemm::plan::{Operands, TermList};
@@ -59,8 +60,9 @@ pub fn list_terms(stream: &Stream, p: Operands) -> Result<Option<TermList>> {
     stream.for_each(a.nnz(), kernel!(spgemm::reuse::measure[i, j](terms: p, firsts)))?;
     counts_to_offsets(stream, firsts, Base::Zero, Some(Array::of(&mut products)))?;
     let terms = products[0] as usize + d.nnz();
+    let stride = tuning::stride_of_tiles(stream, terms);
     let size = |count| Workspace::measure(|workspace| Tiles::plan(workspace, count));
-    if terms == 0 || !tuning::affords_terms(stream, size(terms.div_ceil(STRIDE))) {
+    if terms == 0 || !tuning::affords_terms(stream, size(terms.div_ceil(stride))) {
         return Ok(None);
     }
 
@@ -81,7 +83,7 @@ pub fn list_terms(stream: &Stream, p: Operands) -> Result<Option<TermList>> {
         return Ok(None);
     }
 
-    let count = batches().map(|batch| batch.2.div_ceil(STRIDE)).sum();
+    let count = batches().map(|batch| batch.2.div_ceil(stride)).sum();
     let memory = Buffer::lasting(stream, Type::U8, size(count))?;
     let bytes =
         Workspace::measure(|workspace| Expansion::plan(workspace, longest, [Type::I32, i], true));
@@ -97,9 +99,8 @@ pub fn list_terms(stream: &Stream, p: Operands) -> Result<Option<TermList>> {
         ));
         stream.for_each(len, launch)?;
         let (records, tiles) =
-            (expansion.sorted(stream, len - 1)?, all.part(done, len.div_ceil(STRIDE)));
-        let launch =
-            kernel!(spgemm::reuse::pack[i, j](records, c, first_row, last_row, tiles, findings));
+            (expansion.sorted(stream, len - 1)?, all.part(done, len.div_ceil(stride)));
+        let launch = kernel!(spgemm::reuse::pack[i, j](records, c, first_row, last_row, tiles, stride, findings));
         stream.for_each(tiles.count * TEAM, launch)?;
         done += tiles.count;
     }
