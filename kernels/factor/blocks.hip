@@ -2,6 +2,8 @@
 #pragma once
 #include "factor/elimination.hip"
 
+#include "prelude/divider.hip"
+
 template <class J, class T, int SIZE, int THREADS> struct BlockElimination {
     using Team = Block<THREADS>;
     using Blocks = Run<J, T, SIZE>;
@@ -53,26 +55,37 @@ template <class J, class T, int SIZE, int THREADS> struct BlockElimination {
     // `pivot`, or of its ADJOINT, or zero if it has no blocks. Returns a copy of the result.
     template <bool ADJOINT> static DEVICE Blocks divide_block(const Blocks& row, i64 k, const Blocks& pivot) {
         const Blocks home = row.part(k, k + 1);
-        Blocks own = home, u = pivot.part(0, pivot.count > 0);
-        if constexpr (BYTES <= 4096) {
-            __shared__ T copies[2][AREA];
-            own.values = copies[0], u.values = copies[1];
-            for (i64 at : Team::share(0, AREA)) {
-                const T mine = home.values[at], other = u.count ? pivot.values[at] : T(0);
-                copies[0][at] = mine, copies[1][at] = other;
+        auto given = [&](i64 i, i64 j) { return !pivot.count ? T(0) : ADJOINT ? conjugate(pivot(0, j, i)) : pivot(0, i, j); };
+        // A thread takes a row of the block. In a small one, its numbers stay in registers.
+        auto solve = [](const Blocks& own, auto upper, auto divide) {
+            constexpr int UNROLLED = SIZE * sizeof(T) <= 64 ? SIZE : 1;
+            for (i64 i : Team::share(0, SIZE)) {
+#pragma unroll UNROLLED
+                for (int j = 0; j < SIZE; j++) {
+                    T x = own(0, i, j);
+                    for (int t = 0; t < j; t++) x = mul_add(-own(0, i, t), upper(t, j), x);
+                    own(0, i, j) = divide(x, j);
+                }
             }
             __syncthreads();
-        }
-        auto upper = [&](i64 i, i64 j) { return !u.count ? T(0) : ADJOINT ? conjugate(u(0, j, i)) : u(0, i, j); };
-        for (i64 i : Team::share(0, SIZE)) {
-            for (i64 j = 0; j < SIZE; j++) {
-                T x = own(0, i, j);
-                for (i64 t = 0; t < j; t++) x = mul_add(-own(0, i, t), upper(t, j), x);
-                own(0, i, j) = x / upper(j, j);
+        };
+        Blocks own = home;
+        if constexpr (BYTES <= 4096) {
+            __shared__ T copy[SIZE * (SIZE | 1)], upper[SIZE][SIZE];
+            __shared__ Divider<T> dividers[SIZE];
+            own = {home.columns, copy, 1, SIZE | 1, 1};
+            for (i64 at : Team::share(0, AREA)) {
+                const int i = int(at) / SIZE, j = int(at) % SIZE;
+                const T mine = home(0, i, j), other = given(i, j);
+                own(0, i, j) = mine, upper[i][j] = other;
+                if (i == j) dividers[j] = Divider<T>::by(other);
             }
+            __syncthreads();
+            solve(own, [&](int t, int j) { return upper[t][j]; }, [&](T x, int j) { return dividers[j](x); });
+            for (i64 at : Team::share(0, AREA)) home(0, int(at) / SIZE, int(at) % SIZE) = own(0, int(at) / SIZE, int(at) % SIZE);
+        } else {
+            solve(own, given, [&](T x, int j) { return x / given(j, j); });
         }
-        __syncthreads();
-        copy_values(own, home);
         return own;
     }
 };

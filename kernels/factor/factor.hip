@@ -30,25 +30,33 @@ DEVICE bool factor_diagonal(const Run<J, T, SIZE>& u, const Boost<T>& boost) {
     return singular;
 }
 
-// The Cholesky factor of block k. Returns, in thread 0, whether a pivot is not positive.
+// The Cholesky factor of block k. Returns whether this thread met a pivot that is not positive.
+// Columns are divided only in the end, so that a step changes nothing that it reads.
 template <int THREADS, class J, class T, int SIZE>
 DEVICE bool factor_hermitian(const Run<J, T, SIZE>& row, i64 k) {
     using Team = Block<THREADS>;
-    auto remainder = [&](i64 i, i64 j) {
-        T x = row(k, i, j);
-        for (i64 t = 0; t < j; t++) x = mul_add(-row(k, i, t), conjugate(row(k, j, t)), x);
-        return x;
+    using R = Real<T>;
+    auto by_pivot = [&](int j) { return Divider<R>::by(real_part(cholesky_pivot(row(k, j, j)))); };
+    auto divided = [](T z, Divider<R> divide) {
+        if constexpr (sizeof(T) > sizeof(R)) return T{divide(z.re), divide(z.im)};
+        else return divide(z);
     };
-    bool singular = false;
-    for (i64 j = 0; j < SIZE; j++) {
-        if (threadIdx.x == 0)
-            singular |= !(real_part(row(k, j, j) = cholesky_pivot(remainder(j, j))) > 0);
+    auto for_lower = [](auto visit) {
+        for (i64 at : Team::share(0, SIZE * SIZE))
+            if (const int i = u32(at) / SIZE, j = u32(at) % SIZE; j <= i) visit(i, j);
         __syncthreads();
-        if (j == SIZE - 1) break;
-        for (i64 i : Team::share(j + 1, SIZE))
-            row(k, i, j) = remainder(i, j) / row(k, j, j);
-        __syncthreads();
+    };
+    for (int t = 0; t + 1 < SIZE; t++) {
+        const Divider<R> divide = by_pivot(t);
+        for_lower([&](int i, int j) {
+            if (j > t) row(k, i, j) = mul_add(-divided(row(k, i, t), divide), conjugate(divided(row(k, j, t), divide)), row(k, i, j));
+        });
     }
+    for_lower([&](int i, int j) {
+        if (j < i) row(k, i, j) = divided(row(k, i, j), by_pivot(j));
+    });
+    bool singular = false;
+    for (i64 j : Team::share(0, SIZE)) singular |= !(real_part(row(k, j, j) = cholesky_pivot(row(k, j, j))) > 0);
     return singular;
 }
 

@@ -35,17 +35,15 @@ class Input:
 
 
 Case = Callable[[Library, Input], Timed]
-Named = Callable[[str, Library, Input], Timed]
 # By name: the case, and whether it is for librocsparse.
 CASES: dict[str, tuple[Case, bool]] = {}
 
 
-def case(*names: str, rocsparse: bool = False) -> Callable[[Named], Named]:
+def case(*names: str, rocsparse: bool = False) -> Callable[[Callable[..., Timed]], None]:
     """Registers a function under each name, which it also gets as its first argument."""
 
-    def register(function: Named) -> Named:
+    def register(function: Callable[..., Timed]) -> None:
         CASES.update({name: (functools.partial(function, name), rocsparse) for name in names})
-        return function
 
     return register
 
@@ -160,11 +158,13 @@ def with_blocks(a: Input, size: int) -> Compressed:
     return Compressed(sparse.kron(dominant(abs(corners)), block, "bsr"))
 
 
-@case("csrilu02 analysis", "csric02 analysis", "csric02", "bsrilu02 analysis", "bsrilu02")
-@case("bsric02", "bsrilu02 of 8 by 8", "bsric02 of 8 by 8", "bsric02 of 5 by 5")
+@case(
+    *("csrilu02 analysis", "csric02 analysis", "csric02", "bsrilu02 analysis"),
+    *(f"bsr{kind}02 of {size} by {size}" for kind in ("ilu", "ic") for size in (3, 5, 8, 16)),
+)
 def factor(name: str, lib: Library, a: Input) -> Timed:
     routine, blocked = name.split()[0], name.startswith("bsr")
-    size = int(name[-1]) if " by " in name else 3
+    size = int(name.split()[-1]) if " by " in name else 3
     form = a.csr if not blocked else a.bsr if size == 3 else with_blocks(a, size)
     values, info = form.values.copy(), lib.new(f"Create{routine.capitalize()}Info")
     matrix = form.m, form.nnz, lib.new("CreateMatDescr"), values, *form.pattern
@@ -177,11 +177,13 @@ def factor(name: str, lib: Library, a: Input) -> Timed:
     return lambda: getattr(lib, f"D{routine}")(*arguments, 1, work), restoring(values, form.values)
 
 
-@case("gtsv2", "gtsv2 of 64 sides", "gtsv2 of 64 rows", "gtsv2 of 512 rows", "gtsv2_nopivot")
-@case("gtsv2_nopivot of 512 rows", "gtsv2StridedBatch of 64 rows", "gtsv2StridedBatch of 2048 rows")
-@case("gtsvInterleavedBatch of 64 rows", "gtsvInterleavedBatch of 512 rows")
-@case("gtsvInterleavedBatch of 64 rows, LU", "gtsvInterleavedBatch of 64 rows, QR")
-@case("gpsvInterleavedBatch of 64 rows")
+@case(
+    *("gtsv2", "gtsv2 of 64 sides", "gtsv2 of 512 rows", "gtsv2_nopivot"),
+    *(f"gtsv2StridedBatch of {m} rows" for m in (4, 16, 32, 128, 2048)),
+    *(f"gtsvInterleavedBatch of {m} rows" for m in (8, 64, 512)),
+    *(f"gtsvInterleavedBatch of 64 rows, {method}" for method in ("LU", "QR")),
+    *(f"gpsvInterleavedBatch of {m} rows" for m in (8, 64, 512)),
+)
 def banded(name: str, lib: Library, a: Input) -> Timed:
     """A quarter as many unknowns in all as the input has entries."""
     routine, count = "D" + name.split()[0], 2048 * (a.nnz // 8192 + 1)

@@ -1,5 +1,5 @@
 use super::plan::{Shape, Systems};
-use super::tuning::{ENOUGH_TO_SWEEP, TOO_SHORT_TO_MERGE, links_per_thread};
+use super::tuning::{ENOUGH_TO_SWEEP, MERGED_ABREAST, TOO_SHORT_TO_MERGE, links_per_thread};
 use crate::kernels::banded::{self, LINK_WIDTH};
 use crate::runtime::gpu::launch::Pointer;
 use crate::runtime::gpu::{BLOCK, Stream};
@@ -29,7 +29,10 @@ impl<'a> Plan<'a> {
         let Shape { reach, m, count, interleaved, .. } = shape;
         let mut take =
             |each: usize| workspace.take(working_type(shape), each.saturating_mul(count));
-        if reach > 1 || m <= TOO_SHORT_TO_MERGE || (interleaved && count >= ENOUGH_TO_SWEEP) {
+        if reach > 1
+            || m <= TOO_SHORT_TO_MERGE
+            || (interleaved && m > MERGED_ABREAST && count >= ENOUGH_TO_SWEEP)
+        {
             return Self::Sweep { upper: take(2 * reach * m) };
         }
         let each = links_per_thread(working_type(shape));
