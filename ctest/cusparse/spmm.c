@@ -1,4 +1,5 @@
 #include "cusparse_products.h"
+#include "gpu.h"
 #include "product.h"
 
 #define ROW CUSPARSE_ORDER_ROW
@@ -139,6 +140,17 @@ CU_TEST_BEYOND(spmm_rounds_a_narrow_result_once) {
         if (MIXED[k].out == MIXED[k].sum) continue;
         context("types %zu, operation %d", k, op);
         check_spmm(MIXED[k], small(MIXED[k].in, CSR, 1), (variant){.op_a = 2 * op});
+    }
+}
+
+/* A GPU first copies such a matrix into the order of its columns. */
+CU_TEST_BEYOND(a_wide_transposed_spmm_takes_columns_and_batches) {
+    const int m = has_gpu() && !is_slow_device() ? 3000 : 200;
+    for (int is_coo = 0; is_coo < 2; is_coo++) for (int members = 1; members < 3; members++) {
+        context("COO %d, %d members", is_coo, members);
+        check_spmm(UNIFORM(C32), cu_random_sparse(C32, is_coo ? COO : CSR, m, 90, 1, members),
+                   (variant){.op_a = CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE, .b_by_columns = true,
+                             .c_by_columns = true, .n = 300, .members = members, .no_buffer = members > 1});
     }
 }
 

@@ -47,14 +47,6 @@ template <class T> struct DenseBatch {
     }
 };
 
-// Reads WIDTH elements, which must be a pack if there are several.
-template <int WIDTH, class T> DEVICE Pack<T, WIDTH> load_line(const T* from) {
-    if constexpr (WIDTH == 1)
-        return {{load_cached(from)}};
-    else
-        return load_cached((const Pack<T, WIDTH>*)from);
-}
-
 // A column of a dense matrix, for gathers: an element's address costs two multiply-adds.
 template <class T> struct Column {
     const char* top;

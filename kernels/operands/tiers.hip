@@ -75,12 +75,12 @@ template <Format FORMAT, class I, class J, class A, int LANES> struct TierDealer
         }
     }
 
-    // Half of the block asks for the first columns, and half for the first values.
+    // Half of the block asks for the first columns, and half for the first values, if any.
     DEVICE void prefetch_entries(u32 top, u32 bottom) const {
         I start = begin(top);
         bool values = threadIdx.x >= BLOCK / 2;
         u32 byte = threadIdx.x % (BLOCK / 2) * PREFETCH_BYTES;
-        if (byte < u32(begin(bottom) - start) * u32(values ? sizeof(A) : sizeof(J)))
+        if ((a.values || !values) && byte < u32(begin(bottom) - start) * u32(values ? sizeof(A) : sizeof(J)))
             prefetch((values ? (const char*)(a.values + start) : (const char*)(a.columns + start)) +
                      byte);
     }

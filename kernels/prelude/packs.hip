@@ -29,6 +29,14 @@ template <bool STREAMING, class P> DEVICE P load_pack(const P* from) {
 template <class T, int N> DEVICE Pack<T, N> load_cached(const Pack<T, N>* from) { return load_pack<false>(from); }
 template <class T, int N> DEVICE Pack<T, N> load_streaming(const Pack<T, N>* from) { return load_pack<true>(from); }
 
+// Reads WIDTH elements, which must be a pack if there are several.
+template <int WIDTH, class T> DEVICE Pack<T, WIDTH> load_line(const T* from) {
+    if constexpr (WIDTH == 1)
+        return {{load_cached(from)}};
+    else
+        return load_cached((const Pack<T, WIDTH>*)from);
+}
+
 // A write to global memory that will not be read again, and so should be first to leave the cache.
 template <class T, int N> DEVICE void store_streaming(Pack<T, N>* to, Pack<T, N> pack) {
 #if ON_NVIDIA

@@ -50,7 +50,7 @@ sample(Operands<I, J, X, C, T> all, Tiers tiers) {
                                         (const Terms*)terms + (t + p * LANES));
         };
         I k = I(u64(slice.first) + (lane << slice.bits));
-        u32 next = int(lane) < slice.count ? load_cached((const u32*)(c.columns + k)) : 0;
+        u32 next = int(lane) < slice.count ? load_cached((const u32*)(c.columns + k)) : u32(c.base);
         if (AT_ONCE) keep(0);
 #pragma unroll 1
         for (; Whole::any(slice.count > 0); slice.count -= LANES, Whole::rejoin()) {
@@ -75,7 +75,8 @@ sample(Operands<I, J, X, C, T> all, Tiers tiers) {
                     for (int l = 0; l < COUNT * DEPTH; l++) {
                         u32 pack = t + l / DEPTH * LANES;
                         bool is_inside = (AT_ONCE && l / DEPTH < COUNT - 1) || pack + lane < all.packs;
-                        theirs[l] = load_or_zeros(l % DEPTH < slice.count - done && is_inside,
+                        // Tensor cores leave so little else to do that an idle load costs less than its zeros.
+                        theirs[l] = load_or_zeros((BY_QUADS || l % DEPTH < slice.count - done) && is_inside,
                                                   (const Terms*)lines[l % DEPTH] + pack);
                     }
                     if constexpr (BY_QUADS) {
@@ -103,5 +104,8 @@ sample(Operands<I, J, X, C, T> all, Tiers tiers) {
                        conjugate_if(all.conjugate_sum, mine), all.beta.get());
         }
     };
-    deal<LANES>(tiers, c, task, false, [&](const Job<LANES, I>& job) { take(job.row, job.slice); });
+    // Values that are only written need not be prefetched.
+    auto read = c;
+    if (all.beta.get() == T(0)) read.values = nullptr;
+    deal<LANES>(tiers, read, task, false, [&](const Job<LANES, I>& job) { take(job.row, job.slice); });
 }

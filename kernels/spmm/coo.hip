@@ -112,7 +112,7 @@ RESIDENT_KERNEL(BLOCK, (Registers<J, A, T, LANES, WIDTH, COUNT, 0, false>::BLOCK
 multiply(Operands<CSR, J, J, A, T, T> operands, Tiers tiers, Disorder<J, T> disorder) {
     T alpha = load_cached(disorder.alpha);
     if (Wave::any(alpha == T(0)))
-        return multiply_rows<LANES, WIDTH, COUNT, 0, PACKED, BATCHED, false>(operands, tiers);
+        return multiply_rows<LANES, WIDTH, COUNT, 0, PACKED, BATCHED>(operands, tiers);
 
     // Held in registers for this rare case, the arguments would push AMD's scalars into scratch memory.
     __shared__ Pack<u64, 2> held[(sizeof(operands) + 15) / 16];

@@ -37,8 +37,8 @@ multiply(Operands<CSR, I, J, A, C, T> whole, Tiers whole_tiers, Tiers line_tiers
         auto by_lines = whole;
         by_lines.tiles = line_tiers.grid.passes, by_lines.parts_each_pass = line_parts;
         if (line_tiers.grid.has_block())
-            multiply_rows<LINE_LANES, WIDTH, 1, 0, true, false, true>(by_lines, line_tiers);
+            multiply_rows<LINE_LANES, WIDTH, 1, 0, true, false>(by_lines, line_tiers);
     } else if (whole_tiers.grid.has_block()) {
-        multiply_rows<LANES, WIDTH, COUNT, 0, true, false, false>(whole, whole_tiers);
+        multiply_rows<LANES, WIDTH, COUNT, 0, true, false>(whole, whole_tiers);
     }
 }

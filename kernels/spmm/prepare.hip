@@ -1,40 +1,6 @@
 // What may have to come before a product: checks and copies of its operands.
 #include "spmm/tile_sums.hip"
 
-// What a block of `copy_by_rows` takes at a time.
-constexpr int COPY_ROWS = 128, COPY_COLUMNS = 32;
-
-// Copies a column-major batch into a row-major one, whose further columns get zeros.
-template <class B> KERNEL(BLOCK) copy_by_rows(DenseBatch<B> from, DenseBatch<B> to, i64 members) {
-    constexpr int WIDE = COPY_COLUMNS, TALL = COPY_ROWS / (sizeof(B) > 8 ? 2 : 1);
-    constexpr int EACH = WIDE * TALL / BLOCK;
-    __shared__ B tile[WIDE][TALL + 1];
-    i64 m = to.first.m, down = ceil_div(m, TALL), across = ceil_div(to.first.n, WIDE);
-    for (i64 member : Steps{blockIdx.x, down * across * members, gridDim.x}) {
-        i64 left = take_digit(member, across) * WIDE, top = take_digit(member, down) * TALL;
-        int height = int(smaller<i64>(TALL, m - top));
-
-        int i = threadIdx.x % TALL, j = threadIdx.x / TALL;
-        int width = i < height ? int(smaller<i64>(WIDE, from.first.n - left)) : 0;
-        const B* source = &from.member(member)(top + i, left + j);
-        B mine[EACH] = {};
-#pragma unroll
-        for (int u = 0; u < EACH; u++, source += BLOCK / TALL * from.first.column_stride)
-            if (j + u * (BLOCK / TALL) < width) mine[u] = load_streaming(source);
-        __syncthreads(); // the previous tile may still be being read
-#pragma unroll
-        for (int u = 0; u < EACH; u++) tile[j + u * (BLOCK / TALL)][i] = mine[u];
-        __syncthreads();
-
-        i = threadIdx.x / WIDE, j = threadIdx.x % WIDE;
-        if (left + j >= to.first.n) height = 0;
-        B* target = &to.member(member)(top + i, left + j);
-#pragma unroll
-        for (int u = 0; u < EACH; u++, target += BLOCK / WIDE * to.first.row_stride)
-            if (i + u * (BLOCK / WIDE) < height) *target = tile[j][i + u * (BLOCK / WIDE)];
-    }
-}
-
 template <Format FORMAT, class I, class J, class A>
 KERNEL(BLOCK) list_entries(Sparse<FORMAT, I, J, A> matrices, i64 member, i64 transposed, i64 m,
                            Spans spans, J* rows, J* columns, I* positions) {

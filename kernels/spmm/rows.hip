@@ -157,24 +157,23 @@ struct Pass {
 };
 
 // How a thread's registers are spent: on rows of B in flight, or on more BLOCKS for a processor. The
-// inner loops must not spill. More loads in flight pay only where the rows are EVEN, as in a list.
-template <class I, class A, class T, int LANES, int WIDTH, int COUNT, int HEIGHT, bool EVEN>
+// inner loops must not spill.
+template <class I, class A, class T, int LANES, int WIDTH, int COUNT, int HEIGHT, bool LISTED>
 struct Registers {
     static constexpr int BYTES = sizeof(A) * WIDTH * COUNT;
     static constexpr bool IS_SINGLE = sizeof(T) == 4 && sizeof(A) == 4;
-    static constexpr bool IS_DEEP = EVEN && LANES >= 4 && COUNT == 1 && BYTES == 16 && sizeof(A) >= 4;
-    static constexpr int IN_FLIGHT = BYTES > 32 ? DEPTH / 2 : IS_DEEP ? 2 * DEPTH : DEPTH;
+    static constexpr int IN_FLIGHT = BYTES > 32 ? DEPTH / 2 : DEPTH;
     static constexpr int BLOCKS = HEIGHT > 0   ? 3 - (sizeof(T) > 4)
                                   : BYTES > 32 ? 3
                                   : BYTES > 16 ? 3 + IS_SINGLE
-                                  : LANES < 4  ? 4 - (EVEN && sizeof(T) > 4)
-                                               : 4 + (!IS_DEEP && sizeof(T) == 4 && WIDTH <= 4);
+                                  : LANES < 4  ? 4 - (LISTED && sizeof(T) > 4)
+                                               : 4 + (sizeof(T) == 4 && WIDTH <= 4);
 };
 
-template <int LANES, int WIDTH, int COUNT, int HEIGHT, bool PACKED, bool BATCHED, bool EVEN, Format FORMAT,
+template <int LANES, int WIDTH, int COUNT, int HEIGHT, bool PACKED, bool BATCHED, Format FORMAT,
           class I, class J, class A, class C, class T, class Dealer>
 DEVICE void multiply_rows(const Operands<FORMAT, I, J, A, C, T>& operands, const Dealer& dealer) {
-    constexpr int IN_FLIGHT = Registers<I, A, T, LANES, WIDTH, COUNT, HEIGHT, EVEN>::IN_FLIGHT;
+    constexpr int IN_FLIGHT = Registers<I, A, T, LANES, WIDTH, COUNT, HEIGHT, false>::IN_FLIGHT;
     Task task(dealer.grid);
     u32 rest = HEIGHT > 0 ? task.pass / operands.strips : task.pass;
     u32 strip = task.pass - rest * operands.strips;
@@ -189,12 +188,12 @@ template <Format FORMAT, class I, class J, class A, class C, class T, int LANES,
           int HEIGHT, bool PACKED, bool BATCHED>
 RESIDENT_KERNEL(BLOCK, (Registers<I, A, T, LANES, WIDTH, COUNT, HEIGHT, false>::BLOCKS))
 by_tiers(Operands<FORMAT, I, J, A, C, T> operands, Tiers tiers) {
-    multiply_rows<LANES, WIDTH, COUNT, HEIGHT, PACKED, BATCHED, false>(operands, tiers);
+    multiply_rows<LANES, WIDTH, COUNT, HEIGHT, PACKED, BATCHED>(operands, tiers);
 }
 
 template <class I, class J, class A, class C, class T, int LANES, int WIDTH, int COUNT, bool PACKED,
           bool BATCHED>
 RESIDENT_KERNEL(BLOCK, (Registers<I, A, T, LANES, WIDTH, COUNT, 0, true>::BLOCKS))
 by_list(Operands<CSR, I, J, A, C, T> operands, WorkList list) {
-    multiply_rows<LANES, WIDTH, COUNT, 0, PACKED, BATCHED, true>(operands, list);
+    multiply_rows<LANES, WIDTH, COUNT, 0, PACKED, BATCHED>(operands, list);
 }

@@ -1,7 +1,7 @@
 //! Y = alpha X for dense matrices of any order, and so also transposition.
 
 mod cpu;
-mod gpu;
+pub(crate) mod gpu;
 
 use crate::operands::{Batched, DenseBatch};
 use crate::{Array, Batch, Context, Dense, Order, Result, elementwise, same_type};

@@ -3,6 +3,8 @@
 //! They decide how sums round, so none depends on the device. A term is one row of the dense operand,
 //! and a group's `load` is its terms if all were spread evenly over [`THREADS`].
 
+use crate::kernels::operands::work_list::MOST_TURNS;
+
 /// About the threads that a large GPU runs at once.
 pub const THREADS: usize = 128 << 10;
 /// The lanes of the smaller wave, which a team must fit in.
@@ -64,12 +66,12 @@ pub const MOST_LISTED_ENTRIES: usize = 1 << 30;
 /// large one a usual row stays whole, but no more: blocks that live long lose their neighbours' rows
 /// from the cache.
 pub fn piece(lanes: usize, load: usize, mean: usize) -> usize {
-    let longest = (mean * 3 / 2).clamp(24, 96);
+    let longest = (mean * 3 / 2).clamp(24, 192);
     // Teams of few lanes have the most sums to join.
     (load * if lanes < 4 { 3 } else { 2 }).clamp(8, longest).next_multiple_of(8)
 }
 
 /// Turns spare the start of a block that has little to do, as long as the blocks stay many.
 pub fn listed_turns(rounds: usize, mean: usize) -> usize {
-    (rounds / FEWEST_CHUNKS).clamp(1, (48 / mean).clamp(1, if mean <= 5 { 4 } else { 2 }))
+    (rounds / FEWEST_CHUNKS).clamp(1, (CHUNK_TERMS / mean).clamp(1, MOST_TURNS))
 }

@@ -6,4 +6,4 @@ pub const MOST_LANES: usize = 8;
 /// more the registers hold too few entries.
 pub const MOST_PACKS: usize = 2;
 /// By rows: those that a team takes in turn.
-pub const MOST_TURNS: usize = 2;
+pub const MOST_TURNS: usize = 4;

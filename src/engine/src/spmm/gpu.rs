@@ -5,14 +5,13 @@ mod tiles;
 
 use super::plan::{Extras, Operands, Reordering, SortedCopy, parts_bytes};
 use super::tuning::{MOST_LANES, SCATTER_STEPS};
-use crate::kernels::spmm::prepare::{COPY_COLUMNS, COPY_ROWS};
 use crate::mixed::WIDE_SCALARS_BYTES;
 use crate::operands::gpu::{PACK_BYTES, is_packed, parameters, spans};
 use crate::operands::work_list::WorkList;
 use crate::operands::{Batched, Format, Sparse};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{
-    Base, Context, Coo, Csr, Dense, Order, Result, Scalar, Storage, Type, Workspace, convert,
+    Base, Context, Coo, Csr, Order, Result, Scalar, Storage, Type, Workspace, convert, matcopy,
     primitives,
 };
 
@@ -20,10 +19,7 @@ use crate::{
 pub fn gather(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
     if let Some(to) = extras.b {
         let members = if to.batch.stride == 0 { 1 } else { to.batch.count };
-        let Dense { m, n, .. } = to.first;
-        let threads = m.div_ceil(COPY_ROWS) * n.div_ceil(COPY_COLUMNS) * members * BLOCK;
-        let copy = kernel!(spmm::prepare::copy_by_rows[b: to.ty()](from: operands.b, to, members));
-        stream.for_each(threads, copy)?;
+        matcopy::gpu::copy_by_rows(stream, operands.b, to, members)?;
     }
     let by_rows = &by_rows(operands, extras);
     match operands.a.format {

@@ -1,6 +1,9 @@
 //! The ways that a product can take, and the memory that they use.
 
-use super::tuning::{MOST_PARTS_BYTES, TRANSPOSING_BYTES_EACH, TRANSPOSING_BYTES_PER_PROCESSOR};
+use super::tuning::{
+    LONE_ADDITION_BYTES, MOST_PARTS_BYTES, SORTING_BYTES_EACH, TRANSPOSING_BYTES_EACH,
+    TRANSPOSING_BYTES_PER_PROCESSOR,
+};
 use crate::mixed::WideCopy;
 use crate::operands::gpu::{PACK_BYTES, parameters};
 use crate::operands::tuning::most_probes;
@@ -58,7 +61,7 @@ impl Route {
             Format::Csr(_) | Format::Ell(_) | Format::EllRows(_) if !scatters => Self::Gather,
             _ if settings::deterministic() => Self::Reorder,
             Format::Coo(coo) if !scatters && coo.stride == 1 => Self::Either,
-            Format::Csr(_) if transposing_pays(ctx, operands) => Self::Reorder,
+            Format::Csr(_) | Format::Coo(_) if transposing_pays(ctx, operands) => Self::Reorder,
             _ => Self::Scatter,
         }
     }
@@ -66,9 +69,15 @@ impl Route {
 
 fn transposing_pays(ctx: &Context, Operands { alpha, a, c, .. }: &Operands) -> bool {
     let Ok(Some(stream)) = ctx.gpu() else { return false };
-    let row_bytes = c.first.n.saturating_mul(alpha.ty().wide().size());
+    let size = alpha.ty().wide().size();
+    let each = if c.first.order == Order::RowMajor { size } else { LONE_ADDITION_BYTES };
+    let cost = match a.format {
+        Format::Csr(_) => TRANSPOSING_BYTES_EACH,
+        _ if a.transposed => SORTING_BYTES_EACH,
+        _ => return false,
+    };
     let saved =
-        row_bytes.saturating_sub(TRANSPOSING_BYTES_EACH).saturating_mul(a.format.positions());
+        c.first.n.saturating_mul(each).saturating_sub(cost).saturating_mul(a.format.positions());
     saved > TRANSPOSING_BYTES_PER_PROCESSOR * stream.device.processors
 }
 

@@ -39,6 +39,10 @@ pub const MOST_PARTS_BYTES: usize = 4 << 20;
 /// the dozen launches.
 pub const TRANSPOSING_BYTES_EACH: usize = 120;
 pub const TRANSPOSING_BYTES_PER_PROCESSOR: usize = 448 << 10;
+/// The same for each entry of COO, which is sorted and then gathered.
+pub const SORTING_BYTES_EACH: usize = 360;
+/// An element of a column-major C counts as so many, since it has a request to itself.
+pub const LONE_ADDITION_BYTES: usize = 24;
 
 /// The HEIGHT and WIDE of a product of blocks. Larger ones come first, since they share more loads.
 pub const STAGED_TILES: [(usize, usize); 6] = [(4, 2), (2, 2), (4, 1), (1, 4), (2, 1), (1, 2)];
