@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::views::Format;
 use crate::runtime::cpu::parallel::Disjoint;
+use crate::runtime::cpu::transpose::{Lines, transpose};
 use crate::runtime::cpu::{Slice, cache, checked, parallel};
-use crate::{BlockShape, Dense, Element, Result};
+use crate::{BlockShape, Dense, Element, Order, Result};
 
 /// A dense matrix whose type is known.
 #[derive(Clone, Copy)]
@@ -43,7 +44,7 @@ pub fn columns_of(a: Dense, columns: Range<usize>) -> Dense {
 }
 
 /// Copies between matrices of any order, and of few columns. Any further ones of `to` repeat the last.
-pub fn copy_rows<T: Element>(from: Dense, to: Dense) {
+pub fn copy_rows<'a, T: Element>(from: Dense<'a>, to: Dense<'a>) {
     const ROWS: usize = 64;
     // SAFETY: each item writes its own rows.
     _ = unsafe { parallel::disjoint() }.for_each(to.m.div_ceil(ROWS), ROWS * to.n, |tile| {
@@ -53,7 +54,14 @@ pub fn copy_rows<T: Element>(from: Dense, to: Dense) {
             let end = (count - 1).saturating_mul(step).saturating_add(start + 1);
             (a.values.typed::<T>().part(start..end).address(), step)
         };
-        for j in 0..to.n {
+        let lines = |a: Dense<'a>| Lines {
+            elements: a.values.typed::<T>().part(a.position(first, 0)..a.values.len()),
+            pitch: a.ld,
+        };
+        let done = if from.order == to.order { 0 } else { from.n.min(to.n) };
+        let shape = if from.order == Order::RowMajor { (count, done) } else { (done, count) };
+        transpose(lines(from), shape, lines(to));
+        for j in done..to.n {
             let ((source, down), (target, step)) = (column(from, j.min(from.n - 1)), column(to, j));
             // The processor cannot follow so many columns at once.
             for (first, step) in [(source, down), (target, step)] {

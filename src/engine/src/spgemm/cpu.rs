@@ -1,22 +1,24 @@
 //! Gustavson's row-by-row product. One walk over a row's products counts its columns, and in the
-//! next step another finds them and sums their values. The threads' tables together are no larger than the matrices.
+//! next step another finds them and sums their values. The threads' tables together are no larger
+//! than the matrices.
 
 mod columns;
+mod dense;
 
-use std::mem::replace;
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
-
-use self::columns::{Places, Sizes, Table, Terms, with_capacity};
+use self::columns::{Places, Sizes, Table, Terms};
+use self::dense::Accumulator;
 use super::plan::{Census, Operands, TermList, changed_pattern};
-use crate::runtime::cpu::{Index, Row, Rows, Slice, Spare, cache, checked, parallel};
+use crate::runtime::cpu::{Backoff, Index, Row, Rows, Slice, Spare, cache, checked, parallel};
 use crate::{Array, Base, Bsr, Csr, Result, Scalar, Type, Value, Workspace, primitives};
 
 /// The work in a row is hard to foresee, so a thread takes many small shares in turn.
 const SHARES_PER_THREAD: usize = 16;
+/// What aligning one thread's tables can take, however small the matrices.
+const PADDING: usize = 1280;
 
 pub fn count_products(a: Csr, b: Csr) -> Result<usize> {
     let (pattern, offsets, parts) =
@@ -42,9 +44,9 @@ pub fn list_terms(_: Operands) -> Result<Option<TermList>> {
 
 fn count_as<J: Index>(p: &Operands, counts: Array) -> Result {
     let ([a, b, d, c], counts) = (matrices(p), counts.indices(Base::Zero));
-    let (terms, budget) = (terms::<J>(p), bytes(p.a) + bytes(p.b) + bytes(p.d));
+    let (terms, budget) = (terms::<J>(p), bytes(p.a) + bytes(p.b) + bytes(p.d) + PADDING);
     let threads = threads_for(p, 1);
-    let mut sizes = Sizes { n: c.n, has_marks: true, longest: None };
+    let mut sizes = Sizes { n: c.n, has_marks: true, longest: None, sums: 0 };
     if !affords(sizes.bytes::<J>(), threads, budget, c.n) {
         let products = largest(c.m, |i| {
             let mut products = 0usize;
@@ -63,21 +65,16 @@ fn count_as<J: Index>(p: &Operands, counts: Array) -> Result {
         let is_inside = || (0..row.len()).all(|k| row.column(k) < c.n);
         shifted.set(k, u8::from(k > 0 && row.follows(terms.b.row(k - 1), 1) && is_inside()));
     })?;
-    for_rows(
-        if a.nnz() > 0 { a } else { d },
-        threads,
-        || Table::reserve(sizes, threads),
-        |table, rows| {
-            table.start(sizes);
-            let (terms, shifted, counts, mut count) = (terms, shifted, counts, 0);
-            for i in rows.clone() {
-                if i == rows.start || !terms.repeat(i, shifted) {
-                    count = table.count(&terms, i);
-                }
-                counts.set(i, count);
+    for_rows::<J>(if a.nnz() > 0 { a } else { d }, threads, sizes, &|table, _, rows| {
+        let (terms, shifted, counts, mut count) = (terms, shifted, counts, 0);
+        let mut backoff = Backoff::default();
+        for i in rows.clone() {
+            if i == rows.start || !backoff.attempt(|| terms.repeat(i, shifted)) {
+                count = table.count(&terms, i);
             }
-        },
-    )
+            counts.set(i, count);
+        }
+    })
 }
 
 /// Stores C's columns if asked, and its values if there are scalars.
@@ -96,46 +93,49 @@ fn fill_as<J: Index, T: Value>(p: &Operands, columns: bool, scalars: Option<[T; 
     let (c, size, terms) = (p.c.blocks, p.c.shape.height, terms::<J>(p));
     let in_c = Rows::<J>::of(c);
     let longest = largest(c.m, |i| in_c.row(i).len());
-    let sums = scalars.map_or(0, |_| longest * size * size);
-
-    let budget = [p.a, p.b, p.d, p.c].map(bytes).iter().sum();
+    let budget = [p.a, p.b, p.d, p.c].map(bytes).iter().sum::<usize>() + PADDING;
     let threads = threads_for(p, scalars.map_or(1, |_| size.saturating_pow(3)));
-    let each = |sizes: Sizes| sizes.bytes::<J>() + sums * size_of::<T>();
-    let sizes = Sizes { n: c.n, has_marks: true, longest: columns.then_some(longest) };
-    let sizes = Sizes { has_marks: affords(each(sizes), threads, budget, c.n), ..sizes };
-    let threads = threads.min(budget / each(sizes).max(1));
-
-    let reserve = || Ok((Table::reserve(sizes, threads)?, with_capacity::<T>(sums, threads)?));
-    for_rows(c, threads, reserve, |(table, all_sums), rows| {
-        table.start(sizes);
-        all_sums.resize(sums, T::ZERO);
-        let entries = c.pattern().offsets.get(rows.start)..c.pattern().offsets.get(rows.end);
-        if columns && !entries.is_empty() {
-            let area = if scalars.is_some() { size * size } else { 0 };
-            cache::populate(c.columns.slice(entries.clone()));
-            cache::populate(c.values.slice(entries.start * area..entries.end * area));
-        }
-        let sum = scalars.map(|scalars| Sum::new(p, terms, scalars));
-        let reads_all = |sum: &&Sum<J, T>| {
-            sum.alpha != T::ZERO && (sum.beta != T::ZERO || p.d.blocks.nnz() == 0)
-        };
-        if let Some(sum) =
-            sum.as_ref().filter(reads_all).filter(|_| columns && size == 1 && table.has_marks())
-        {
-            return sum.with_columns(table, in_c, rows, all_sums);
+    let fits = |sizes: Sizes| affords(sizes.bytes::<J>(), threads, budget, c.n);
+    let reads_all = |[alpha, beta]: &[T; 2]| {
+        *alpha != T::ZERO && (*beta != T::ZERO || p.d.blocks.nnz() == 0) && size == 1
+    };
+    let sums = c.n.saturating_mul(size_of::<T>());
+    let mut sizes = Sizes { n: c.n, has_marks: true, longest: columns.then_some(longest), sums };
+    let dense =
+        scalars.filter(|scalars| reads_all(scalars) && c.n <= i32::MAX as usize && fits(sizes));
+    if dense.is_none() {
+        sizes.sums = scalars.map_or(0, |_| longest * size * size * size_of::<T>());
+        sizes.has_marks = fits(sizes);
+    }
+    let threads = threads.min(budget / sizes.bytes::<J>().max(1));
+    if columns {
+        cache::populate(c.columns);
+        scalars.inspect(|_| cache::populate(c.values));
+    }
+    for_rows(c, threads, sizes, &|table, sums, rows| {
+        let sums = sums.cast(T::TYPE).typed::<T>();
+        if let Some(scalars) = dense {
+            let values = matrices(p).map(|matrix| matrix.values.typed());
+            let sum = Accumulator { terms, c: in_c, scalars, values, sums };
+            return if columns { sum.with_columns(table, rows) } else { sum.values(table, rows) };
         }
         if columns {
-            vectorized!(for i in rows.clone() {
-                table.store(&terms, i, in_c.row(i))
-            });
+            rows.clone().for_each(|i| table.store(&terms, i, in_c.row(i)));
         }
-        match sum {
-            Some(sum) if size == 1 => sum.entries(table, in_c, rows, all_sums),
-            Some(sum) => vectorized!(for i in rows {
-                let row = in_c.row(i);
-                sum.blocks(i, row, table.places(row), &mut all_sums[..row.len() * size * size]);
-            }),
-            None => {}
+        let Some(sum) = scalars.map(|scalars| Sum::new(p, terms, scalars)) else { return };
+        for i in rows {
+            let row = in_c.row(i);
+            let sums = sums.part(0..row.len() * size * size);
+            sums.fill(T::ZERO);
+            let sums = match sums.len() {
+                0 => &mut [],
+                // SAFETY: they are aligned, set, and this thread's own. Only an empty part is null.
+                len => unsafe { std::slice::from_raw_parts_mut(sums.address(), len) },
+            };
+            match size {
+                1 => fused!(T, sum.entries(i, row, table.places(row), sums)),
+                _ => vectorized!(sum.blocks(i, row, table.places(row), sums)),
+            }
         }
     })
 }
@@ -186,32 +186,32 @@ fn largest(m: usize, size: impl Fn(usize) -> usize) -> usize {
     unsafe { parallel::disjoint() }.map(parts, of_part).into_iter().flatten().max().unwrap_or(0)
 }
 
-/// Covers the rows, balanced by their entries in `guide`, with at least one thread. Each thread's
-/// memory is reserved before any work starts.
-fn for_rows<M: Send>(
-    guide: Csr,
-    threads: usize,
-    reserve: impl Fn() -> Result<M>,
-    body: impl Fn(&mut M, Range<usize>),
-) -> Result {
-    let memories = (0..threads.max(1)).map(|_| reserve().map(|memory| Mutex::new(Some(memory))));
-    let memories = memories.collect::<Result<Vec<_>>>()?;
+/// Work on some rows, with a thread's table and sums.
+type Body<'a, J> = &'a dyn Fn(&mut Table<J>, Array, Range<usize>);
+
+/// Covers the rows, balanced by their entries in `guide`, with at least one thread.
+fn for_rows<J: Index>(guide: Csr, threads: usize, sizes: Sizes, body: Body<J>) -> Result {
+    let (threads, each) = (threads.max(1), sizes.bytes::<J>());
+    let memory = Spare::new(Type::U8, each.saturating_mul(threads))?;
     let shares = if threads > 1 { threads * SHARES_PER_THREAD } else { 1 };
     let (offsets, next) = (guide.pattern().offsets, AtomicUsize::new(0));
     // SAFETY: every `body` in this file writes only its rows of C, and its own memory.
-    unsafe { parallel::disjoint() }.run(memories.len(), &|thread| {
-        // Moved to the stack, since neighbours in the vector would share cache lines.
-        let Some(mut memory) = memories[thread].lock().take() else { return };
+    unsafe { parallel::disjoint() }.run_in_place(threads, &|thread| {
+        let mut own = None;
         while let share = next.fetch_add(1, Relaxed)
             && share < shares
         {
-            body(&mut memory, parallel::share_of_rows(offsets, shares, share));
+            let memory = memory.array().slice(thread * each..(thread + 1) * each);
+            let (table, sums) = own.get_or_insert_with(|| Table::new(sizes, memory));
+            body(table, *sums, parallel::share_of_rows(offsets, shares, share));
         }
     });
     Ok(())
 }
 
-/// Sums a row apart from C, which may be D, and then stores it. A zero scalar's values are not read.
+/// Sums a row by its places, where it has blocks or a zero scalar, or is too wide for [`Accumulator`].
+///
+/// It does so apart from C, which may be D, and then stores it. A zero scalar's values are not read.
 #[derive(Clone, Copy)]
 struct Sum<'a, J, T> {
     p: &'a Operands<'a>,
@@ -227,97 +227,23 @@ impl<'a, J: Index, T: Value> Sum<'a, J, T> {
         Self { p, terms, alpha, beta, values: matrices(p).map(|matrix| matrix.values.typed()) }
     }
 
-    /// The columns and the values of some rows.
-    fn with_columns(&self, table: &mut Table<J>, c: Rows<J>, rows: Range<usize>, sums: &mut [T]) {
-        vectorized!({
-            // Copies of their own stay in registers, where no write to C can reach them.
-            let (Self { terms, alpha, beta, values, .. }, c, mut rows) = (*self, c, rows);
-            while let Some(i) = rows.next() {
-                let row = c.row(i);
-                table.store_with_values((&terms, i), [alpha, beta], values, row, sums);
-                if !rows.is_empty()
-                    && c.row(i + 1).len() == row.len()
-                    && terms.shift(i, i + 1).is_some()
-                {
-                    let (rest, places, sums) =
-                        (rows.clone(), table.places(row), &mut sums[..row.len()]);
-                    rows = self.followers(rest, c, places, sums);
-                }
-            }
-        })
-    }
-
-    /// The values of some rows.
-    fn entries(&self, table: &mut Table<J>, c: Rows<J>, rows: Range<usize>, sums: &mut [T]) {
-        vectorized!({
-            let (Self { terms: Terms { a, b, d }, alpha, beta, values, .. }, c) = (*self, c);
-            for i in rows {
-                let row = c.row(i);
-                let (places, sums) = (table.places(row), &mut sums[..row.len()]);
-                if alpha != T::ZERO {
-                    for (k, x) in a.row(i).entries(values[0]) {
-                        places.add(alpha.times(x), b.row(k), values[1], sums);
-                    }
-                }
-                if beta != T::ZERO && d.row(i).len() > 0 {
-                    places.add(beta, d.row(i), values[2], sums);
-                }
-                self.store(row, sums);
-            }
-        })
-    }
-
-    /// Makes the first of these rows, for as long as they have the columns of the row before them
-    /// plus a constant, as most do on a mesh. Returns the rest.
-    ///
-    /// A guess at the constant is proved if the row is as long, and every product finds a place.
-    #[inline(never)]
-    fn followers(
-        &self,
-        rows: Range<usize>,
-        c: Rows<J>,
-        places: Places<J>,
-        sums: &mut [T],
-    ) -> Range<usize> {
-        vectorized!({
-            let (Self { terms, alpha, values, .. }, c, places) = (*self, c, places);
-            let (leader, known) = (rows.start - 1, c.row(rows.start - 1));
-            let to_edge =
-                known.len().checked_sub(1).map_or(0, |last| self.p.c.blocks.n - known.column(last));
-            for i in rows.clone() {
-                let in_c = c.row(i);
-                let shift = if in_c.len() == known.len() { terms.shift(leader, i) } else { None };
-                let Some(shift) = shift.filter(|shift| *shift < to_edge) else {
-                    return i..rows.end;
-                };
-                for (k, x) in terms.a.row(i).entries(values[0]) {
-                    if places
-                        .add_shifted(alpha.times(x), terms.b.row(k), shift, values[1], sums)
-                        .is_none()
-                    {
-                        sums.fill(T::ZERO);
-                        return i..rows.end;
-                    }
-                }
-                for (k, column) in known.columns().enumerate() {
-                    in_c.set_column(k, J::new(column + shift));
-                }
-                self.store(in_c, sums);
-            }
-            rows.end..rows.end
-        })
-    }
-
-    /// Moves the sums to C, and leaves zeros for the next row.
+    /// The values of row i. The sums start at zero.
     #[inline(always)]
-    fn store(&self, in_c: Row<J>, sums: &mut [T]) {
-        let result = self.values[3].part(in_c.first..in_c.first + sums.len());
-        for (k, sum) in sums.iter_mut().enumerate() {
-            result.set(k, replace(sum, T::ZERO));
+    fn entries(&self, i: usize, in_c: Row<J>, places: Places<J>, sums: &mut [T]) {
+        let Self { terms: Terms { a, b, d }, alpha, beta, values, .. } = *self;
+        if alpha != T::ZERO {
+            for (k, x) in a.row(i).entries(values[0]) {
+                places.add(alpha.times(x), b.row(k), values[1], sums);
+            }
         }
+        if beta != T::ZERO && d.row(i).len() > 0 {
+            places.add(beta, d.row(i), values[2], sums);
+        }
+        let result = values[3].part(in_c.first..in_c.first + sums.len());
+        sums.iter().enumerate().for_each(|(k, sum)| result.set(k, *sum));
     }
 
-    /// The sums of a block are row-major.
+    /// The same for blocks, whose sums are row-major.
     #[inline(always)]
     fn blocks(&self, i: usize, in_c: Row<J>, places: Places<J>, sums: &mut [T]) {
         let (Terms { a, b, d }, [a_values, b_values, d_values, c_values]) =
@@ -329,8 +255,6 @@ impl<'a, J: Index, T: Value> Sum<'a, J, T> {
             _ => changed_pattern().raise(),
         };
         let at = |matrix: &Bsr, k, part| matrix.shape.position(k, part / size, part % size);
-        sums.fill(T::ZERO);
-
         let (in_a, in_d) = (a.row(i), d.row(i));
         for k in (0..in_a.len()).filter(|_| self.alpha != T::ZERO) {
             let x = (a_values.part(block(in_a.first + k)), p.a.shape.strides());

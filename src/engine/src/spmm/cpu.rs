@@ -7,7 +7,7 @@ mod panels;
 
 use std::ops::Range;
 
-use self::panels::{RowProduct, WIDEST};
+use self::panels::{Prefetch, RowProduct, WIDEST};
 use super::plan::{Extras, Operands};
 use crate::operands::cpu::{Entries, Matrix, columns_of, copy_rows, for_parts};
 use crate::operands::{Batched, Format, Sparse};
@@ -18,6 +18,8 @@ use crate::{Csr, Dense, Order, Result, Scalar, Type, Value, mixed};
 
 /// A column-major B is copied if its rows are used this often.
 const USES: usize = 2;
+/// With fewer uses than this the copying is most of the work, and narrower panels keep it in the cache.
+const MANY_USES: usize = 32;
 /// The columns of a column-major matrix that are added to together.
 const STRIDED_COLUMNS: usize = 8;
 
@@ -59,6 +61,7 @@ fn work(Operands { a, c, .. }: &Operands) -> usize {
 
 fn by_rows<T: Value>(operands: &Operands) -> Result {
     let (members, rows) = (operands.c.batch.count, operands.a.format.rows());
+    let prefetch = Prefetch::choose(operands);
     // SAFETY: each part writes its own rows of C.
     let tasks = unsafe { parallel::disjoint() };
     for_parts(tasks, members, work(operands), rows, &|member, parts, part| {
@@ -66,7 +69,7 @@ fn by_rows<T: Value>(operands: &Operands) -> Result {
             Format::Csr(a) => parallel::share_of_rows(a.pattern().offsets, parts, part),
             _ => parallel::share(rows, parts, part),
         };
-        RowProduct::<T>::new(operands, member).run(rows)
+        RowProduct::<T>::new(operands, member, prefetch).run(rows)
     })
 }
 
@@ -77,7 +80,8 @@ fn by_copies<T: Value>(operands: &Operands) -> Option<Result> {
     let is_batch_of_small = c.batch.count > 1 && parallel::tasks_for(work(operands)) == 1;
     (b.first.order == Order::ColumnMajor && n > 1 && !is_batch_of_small && uses >= USES)
         .then_some(())?;
-    let widest = n.next_power_of_two().min(WIDEST / size_of::<T>());
+    let bytes = if uses >= MANY_USES { WIDEST } else { WIDEST / 2 };
+    let widest = n.next_power_of_two().min(bytes / size_of::<T>());
     let memory = Spare::new(T::TYPE, k.checked_mul(widest)?).ok()?;
     let panel = |member, j: usize| {
         let [from, to] = [b, c].map(|all| columns_of(all.member(member), j..n.min(j + widest)));

@@ -18,7 +18,12 @@ pub(crate) struct Slice<'a, T> {
     element: PhantomData<T>,
 }
 
-impl<T: Element> Slice<'_, T> {
+impl<'a, T: Element> Slice<'a, T> {
+    #[inline(always)]
+    pub fn array(self) -> Array<'a> {
+        self.array
+    }
+
     #[inline(always)]
     pub fn len(self) -> usize {
         self.array.len()
@@ -39,6 +44,11 @@ impl<T: Element> Slice<'_, T> {
     #[inline(always)]
     pub fn update(self, k: usize, change: impl FnOnce(T) -> T) {
         self.set(k, change(self.get(k)));
+    }
+
+    #[inline(always)]
+    pub fn fill(self, value: T) {
+        (0..self.len()).for_each(|k| self.set(k, value));
     }
 
     /// `N` elements from element k on.
@@ -173,6 +183,15 @@ impl<'a> Indices<'a> {
         self.get_raw(k).wrapping_sub(self.base) as usize
     }
 
+    /// # Safety
+    /// k must be below the length.
+    #[inline(always)]
+    pub unsafe fn get_unchecked(self, k: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { std::hint::assert_unchecked(k < self.len()) };
+        self.get(k)
+    }
+
     #[inline(always)]
     pub fn set(self, k: usize, index: usize) {
         self.set_raw(k, (index as i64).wrapping_add(self.base));
@@ -199,6 +218,24 @@ impl<'a> Indices<'a> {
         } else {
             for (index, value) in self.typed::<i32>().iter().zip(values.iter()) {
                 visit((i64::from(index) - self.base) as usize, value);
+            }
+        }
+    }
+
+    /// Copies them to the start of `to`, likewise.
+    pub fn copy_to(self, to: &mut [usize]) {
+        to.iter_mut().zip(0..self.len()).for_each(|(to, k)| *to = self.get(k));
+    }
+
+    /// Stores how far each of the first `N` lies past the first. One that does not fit comes out huge.
+    #[inline(always)]
+    pub fn distances<const N: usize>(self, to: &mut [u32; N]) {
+        if !self.is_wide() && self.len() >= N {
+            let all = self.typed::<i32>().load::<N>(0);
+            (0..N).for_each(|k| to[k] = all[k].wrapping_sub(all[0]) as u32);
+        } else {
+            for (k, to) in to.iter_mut().enumerate().take(self.len()) {
+                *to = self.get(k).wrapping_sub(self.get(0)).min(u32::MAX as usize) as u32;
             }
         }
     }

@@ -4,6 +4,7 @@
 pub mod simd;
 mod access;
 mod affinity;
+mod backoff;
 pub mod cache;
 pub mod parallel;
 mod pool;
@@ -11,8 +12,10 @@ mod rounding;
 mod rows;
 pub mod scatter;
 mod spare;
+pub mod transpose;
 
 pub(crate) use access::{Index, Indices, Pattern, Slice, checked};
+pub(crate) use backoff::Backoff;
 pub(crate) use rows::{Row, Rows};
 pub(crate) use spare::Spare;
 

@@ -22,19 +22,36 @@ macro_rules! vectorized {
     };
 }
 
+/// [`vectorized!`] for a scalar loop that has fused multiply-adds only if its type is complex.
+macro_rules! fused {
+    ($T:ty, $body:expr) => {{
+        #[allow(unused_mut, reason = "only some bodies change what they capture")]
+        let mut body = {
+            #[inline(always)]
+            || $body
+        };
+        if const { <$T>::TYPE.is_complex() } {
+            $crate::runtime::cpu::simd::run(body)
+        } else {
+            body()
+        }
+    }};
+}
+
 /// `ROCSPARSE_CPU_ISA=portable` turns the fast path off.
 pub fn has_avx2() -> bool {
     static FOUND: Lazy<bool> = Lazy::new(|| {
         let allowed = std::env::var_os("ROCSPARSE_CPU_ISA").is_none_or(|isa| isa != "portable");
         allowed
             && cfg_select! {
-                target_arch = "x86_64" => {
-                    is_x86_feature_detected!("avx2")
-                        && is_x86_feature_detected!("fma")
-                        && is_x86_feature_detected!("bmi1")
-                }
-                _ => { false }
-            }
+                           target_arch = "x86_64" => {
+                               is_x86_feature_detected!("avx2")
+                                   && is_x86_feature_detected!("fma")
+                                   && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt")
+                           }
+                           _ => { false }
+                       }
     });
     *FOUND
 }
@@ -46,11 +63,22 @@ pub fn has_fast_gathers() -> bool {
     has_avx2() && is_x86_feature_detected!("avx512fp16") && is_x86_feature_detected!("avx512vl")
 }
 
+/// A word that the compiler must work out in a register of its own, and can then know nothing about.
+#[inline(always)]
+pub fn opaque(mut word: usize) -> usize {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: there is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags));
+    }
+    word
+}
+
 #[inline(always)]
 pub fn run<R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
-        #[target_feature(enable = "avx2,fma,bmi1")]
+        #[target_feature(enable = "avx2,fma,bmi1,popcnt")]
         fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
             body()
         }

@@ -1,11 +1,13 @@
 //! The columns of one row of C: which they are, and where each stands in the row.
 
+#[cfg(target_arch = "x86_64")]
+use crate::runtime::cpu::simd;
 use crate::runtime::cpu::{Index, Row, Rows, Slice, checked, parallel};
 use crate::spgemm::plan::changed_pattern;
-use crate::{Result, Value};
+use crate::{Array, Type, Value, Workspace};
 
 /// Up to this length a row is sorted by comparing all pairs, which takes no branch.
-const RANKED: usize = 48;
+pub const RANKED: usize = 96;
 /// The columns that find their ranks together.
 const LANES: usize = 16;
 
@@ -25,7 +27,15 @@ impl<'a, J: Index> Terms<'a, J> {
         for column in in_a.columns() {
             visit(b.row(column));
         }
-        visit(self.d.row(i));
+        if self.d.has_entries() {
+            visit(self.d.row(i));
+        }
+    }
+
+    /// Raises an error unless the columns of row i are among n.
+    #[cold]
+    pub fn check_columns(&self, i: usize, n: usize) {
+        self.for_parts(i, |row| row.columns().for_each(|column| _ = checked(column, n)));
     }
 
     /// Whether row i is as long as the one before, because it has the same parts, or those parts
@@ -52,17 +62,17 @@ impl<'a, J: Index> Terms<'a, J> {
     }
 }
 
-/// One thread's tables. They get their memory at once, and are first written by that thread.
-pub struct Table<J> {
+/// One thread's tables.
+pub struct Table<'a, J> {
     n: usize,
     /// A mark for each column, or none if those would take too much memory. Rows are then sorted
     /// to be rid of duplicates, and searched.
-    marks: Vec<u32>,
+    pub marks: Slice<'a, u32>,
     /// The marks below this are those of earlier rows.
     epoch: u32,
-    list: Vec<J>,
+    pub list: Slice<'a, J>,
     /// A bit for each column, and then one for each word of those. They are clear between rows.
-    bits: Vec<u64>,
+    bits: Slice<'a, i64>,
 }
 
 /// The sizes of a [`Table`].
@@ -72,12 +82,14 @@ pub struct Sizes {
     pub has_marks: bool,
     /// The most columns that are to be listed, if any are.
     pub longest: Option<usize>,
+    /// The bytes of the caller's sums.
+    pub sums: usize,
 }
 
 impl Sizes {
     /// The lengths of the marks, the list and the bits.
     fn lens(self) -> [usize; 3] {
-        let Self { n, has_marks, longest } = self;
+        let Self { n, has_marks, longest, .. } = self;
         match (has_marks, longest) {
             (true, None) => [n, 0, 0],
             (true, Some(len)) => [n, len + LANES, n.div_ceil(64) + n.div_ceil(64 * 64)],
@@ -86,42 +98,36 @@ impl Sizes {
         }
     }
 
-    pub fn bytes<J>(self) -> usize {
+    /// The marks, the list, the bits and the sums.
+    fn carve<'a, J: Index>(self, memory: &mut Workspace<'a>) -> [Array<'a>; 4] {
         let [marks, list, bits] = self.lens();
-        4 * marks + size_of::<J>() * list + 8 * bits
+        let wanted =
+            [(Type::U32, marks), (J::TYPE, list), (Type::I64, bits), (Type::U8, self.sums)];
+        wanted.map(|(ty, len)| memory.take(ty, len))
+    }
+
+    pub fn bytes<J: Index>(self) -> usize {
+        Workspace::measure(|memory| self.carve::<J>(memory))
     }
 }
 
-/// An empty vector that can take `len` elements. If there are other threads, it keeps theirs off its
-/// cache lines.
-pub fn with_capacity<T>(len: usize, threads: usize) -> Result<Vec<T>> {
-    let (mut elements, len) =
-        (Vec::new(), len + usize::from(threads > 1 && len > 0) * 512 / size_of::<T>());
-    ensure!(elements.try_reserve_exact(len).is_ok(), OutOfMemory, "no memory for a row's tables");
-    Ok(elements)
-}
-
-impl<J: Index> Table<J> {
-    pub fn reserve(sizes: Sizes, threads: usize) -> Result<Self> {
-        let [marks, list, bits] = sizes.lens();
-        let (marks, list, bits) = (
-            with_capacity(marks, threads)?,
-            with_capacity(list, threads)?,
-            with_capacity(bits, threads)?,
-        );
-        Ok(Self { n: sizes.n, marks, epoch: 1, list, bits })
-    }
-
-    pub fn start(&mut self, sizes: Sizes) {
-        let [marks, list, bits] = sizes.lens();
-        self.marks.resize(marks, 0);
-        self.list.resize(list, J::default());
-        self.bits.resize(bits, 0);
+impl<'a, J: Index> Table<'a, J> {
+    /// A table in memory of [`Sizes::bytes`] that is its own, and the sums.
+    pub fn new(sizes: Sizes, memory: Array<'a>) -> (Self, Array<'a>) {
+        let [marks, list, bits, sums] = sizes.carve::<J>(&mut Workspace::new(memory));
+        let (marks, list, bits) = (marks.typed(), list.typed(), bits.typed());
+        marks.fill(0);
+        bits.fill(0);
+        sums.typed::<u8>().fill(0);
+        if sizes.has_marks {
+            list.fill(J::default());
+        }
+        (Self { n: sizes.n, marks, epoch: 1, list, bits }, sums)
     }
 
     /// The first of `count` marks that no column has.
     #[inline(always)]
-    fn new_marks(&mut self, count: usize) -> u32 {
+    pub fn new_marks(&mut self, count: usize) -> u32 {
         if count >= (u32::MAX - self.epoch) as usize {
             self.marks.fill(0);
             self.epoch = 1;
@@ -133,18 +139,17 @@ impl<J: Index> Table<J> {
     /// The length of row i.
     #[inline(always)]
     pub fn count(&mut self, terms: &Terms<J>, i: usize) -> usize {
-        if self.marks.is_empty() {
+        if !self.has_marks() {
             return self.list_by_sorting(terms, i);
         }
-        let (mark, marks, mut count) = (self.new_marks(1), &mut self.marks[..], 0);
+        let (mark, marks, mut count) = (self.new_marks(1), self.marks, 0);
         terms.for_parts(
             i,
             #[inline(always)]
             |row| {
                 for column in row.columns() {
-                    let held = &mut marks[checked(column, marks.len())];
-                    count += usize::from(*held != mark);
-                    *held = mark;
+                    count += usize::from(marks.get(checked(column, marks.len())) != mark);
+                    marks.set(column, mark);
                 }
             },
         );
@@ -152,87 +157,55 @@ impl<J: Index> Table<J> {
     }
 
     /// Stores the columns of row i, ascending.
-    #[inline(always)]
+    #[inline(never)]
     pub fn store(&mut self, terms: &Terms<J>, i: usize, to: Row<J>) {
         let len =
             if self.has_marks() { self.list(terms, i) } else { self.list_by_sorting(terms, i) };
         self.store_list(len, i, to)
     }
 
+    #[inline(always)]
     pub fn has_marks(&self) -> bool {
-        !self.marks.is_empty()
+        self.marks.len() > 0
     }
 
-    #[inline(always)]
-    fn store_list(&mut self, len: usize, i: usize, to: Row<J>) {
+    /// Stores the first `len` of the list as row i, ascending.
+    #[inline(never)]
+    pub fn store_list(&mut self, len: usize, i: usize, to: Row<J>) {
         if len != to.len() {
             wrong_length(i)
         }
+        let (list, mut ranks) = (self.list.part(0..len), [0; _]);
         if self.has_marks() && len <= RANKED {
-            return store_by_rank(&self.list, to);
+            rank(self.list, len, &mut ranks);
+            return list
+                .iter()
+                .zip(ranks)
+                .for_each(|(column, k)| to.set_column(k as usize, column));
         }
         if self.has_marks() {
-            self.sort(len);
+            vectorized!(self.sort(len));
         }
-        self.list[..len].iter().enumerate().for_each(|(k, column)| to.set_column(k, *column));
-    }
-
-    /// Stores the columns and the values of row i in one walk, with marks. A column takes the next of
-    /// the `sums` when it is first met. They are zero before and after.
-    #[inline(always)]
-    pub fn store_with_values<T: Value>(
-        &mut self,
-        (terms, i): (&Terms<J>, usize),
-        [alpha, beta]: [T; 2],
-        [a_values, b_values, d_values, c_values]: [Slice<T>; 4],
-        to: Row<J>,
-        sums: &mut [T],
-    ) {
-        let (first, marks) = (self.new_marks(to.len() + 1), &mut self.marks[..]);
-        let (list, sums, mut len) = (&mut self.list[..to.len()], &mut sums[..to.len()], 0);
-        let mut add = {
-            #[inline(always)]
-            |x: T, row: Row<J>, values: Slice<T>| {
-                for (column, y) in row.entries(values) {
-                    let column = checked(column, marks.len());
-                    // The mark of an earlier row comes out huge.
-                    let slot = marks[column].wrapping_sub(first).min(len);
-                    (marks[column], len) = (first + slot, len + u32::from(slot == len));
-                    let Some(sum) = sums.get_mut(slot as usize) else { wrong_length(i) };
-                    *sum = plus_product(*sum, x, y);
-                    list[slot as usize] = J::new(column);
-                }
-            }
-        };
-        let (in_a, in_d) = (terms.a.row(i), terms.d.row(i));
-        for (k, x) in in_a.entries(a_values) {
-            add(alpha.times(x), terms.b.row(k), b_values);
-        }
-        if in_d.len() > 0 {
-            add(beta, in_d, d_values);
-        }
-        self.store_list(len as usize, i, to);
-        let values = c_values.part(to.first..to.first + to.len());
-        for (k, column) in to.columns().enumerate() {
-            let slot = self.marks[column] - first;
-            values.set(k, std::mem::replace(&mut sums[slot as usize], T::ZERO));
-        }
+        list.iter().enumerate().for_each(|(k, column)| to.set_column(k, column));
     }
 
     /// Lists the columns of row i as they come, and returns their number.
     #[inline(always)]
     fn list(&mut self, terms: &Terms<J>, i: usize) -> usize {
-        let (mark, marks, list) = (self.new_marks(1), &mut self.marks[..], &mut self.list[..]);
-        let mut len = 0;
+        let (mark, marks, list, mut len) = (self.new_marks(1), self.marks, self.list, 0);
         terms.for_parts(
             i,
             #[inline(always)]
             |row| {
                 for column in row.columns() {
-                    let column = checked(column, marks.len());
-                    *list.get_mut(len).unwrap_or_else(|| wrong_length(i)) = J::new(column);
-                    len += usize::from(marks[column] != mark);
-                    marks[column] = mark;
+                    if marks.get(checked(column, marks.len())) != mark {
+                        if len == list.len() {
+                            wrong_length(i)
+                        }
+                        marks.set(column, mark);
+                        list.set(len, J::new(column));
+                        len += 1;
+                    }
                 }
             },
         );
@@ -240,66 +213,110 @@ impl<J: Index> Table<J> {
     }
 
     /// The same, ascending, without marks.
+    #[inline(never)]
     fn list_by_sorting(&mut self, terms: &Terms<J>, i: usize) -> usize {
-        let (n, list, mut len) = (self.n, &mut self.list[..], 0);
+        let (n, list, mut len) = (self.n, self.list, 0);
         terms.for_parts(i, |row| {
             for k in 0..row.len() {
                 if len == list.len() {
-                    len = sort_distinct(list);
+                    len = self.sort_distinct(len);
                 }
-                let column = J::new(checked(row.column(k), n));
-                *list.get_mut(len).unwrap_or_else(|| wrong_length(i)) = column;
+                if len == list.len() {
+                    wrong_length(i)
+                }
+                list.set(len, J::new(checked(row.column(k), n)));
                 len += 1;
             }
         });
-        sort_distinct(&mut list[..len])
+        self.sort_distinct(len)
+    }
+
+    /// Sorts the first `len` of the list, moves one of each column to the front, and returns how many
+    /// those are.
+    #[inline(never)]
+    fn sort_distinct(&mut self, len: usize) -> usize {
+        if len == 0 {
+            return 0;
+        }
+        // SAFETY: the list is aligned and the table's own, and these elements are set.
+        let list = unsafe { std::slice::from_raw_parts_mut(self.list.part(0..len).address(), len) };
+        list.sort_unstable();
+        let mut len = 1;
+        for k in 1..list.len() {
+            list[len] = list[k];
+            len += usize::from(list[k] != list[len - 1]);
+        }
+        len
     }
 
     /// Sorts the list, through the bits unless they would lie far apart.
     #[inline(always)]
     fn sort(&mut self, len: usize) {
-        let list = &mut self.list[..len];
-        let (low, high) = list.iter().fold((usize::MAX, 0), |(low, high), column| {
-            (low.min(column.number() >> 12), high.max(column.number() >> 12))
-        });
-        if high - low > 16 * len {
-            return list.sort_unstable();
+        /// The bits of a word that are taken with no branch, whether it has them or not.
+        const AT_ONCE: usize = 4;
+        let (list, words) = (self.list, self.n.div_ceil(64));
+        let (bits, summary) = (self.bits.part(0..words), self.bits.part(words..self.bits.len()));
+        let (low, high) =
+            list.part(0..len).iter().fold((list.get(0), list.get(0)), |(low, high), column| {
+                (low.min(column), high.max(column))
+            });
+        let groups = low.number() >> 12..(high.number() >> 12) + 1;
+        if groups.len() > 16 * len {
+            self.sort_distinct(len);
+            return;
         }
-        let (bits, summary) = self.bits.split_at_mut(self.n.div_ceil(64));
-        for column in list.iter().map(|column| column.number()) {
-            bits[column >> 6] |= 1 << (column % 64);
-            summary[column >> 12] |= 1 << ((column >> 6) % 64);
+        // A row with more columns than words is quicker to look at each word.
+        let is_dense = 64 * groups.len() <= 2 * len;
+        for column in list.part(0..len).iter().map(Index::number) {
+            bits.update(column >> 6, |word| word | 1 << (column % 64));
+            if !is_dense {
+                summary.update(column >> 12, |word| word | 1 << ((column >> 6) % 64));
+            }
         }
         let mut len = 0;
-        for (group, words) in (low..).zip(&mut summary[low..=high]) {
-            drain_bits(words, |word| {
-                let word = 64 * group + word;
-                drain_bits(&mut bits[word], |bit| {
-                    list[len] = J::new(64 * word + bit);
-                    len += 1;
-                });
-            });
+        for group in groups {
+            let mut filled = summary.get(group) as u64;
+            summary.set(group, 0);
+            if is_dense {
+                let words = bits.part(64 * group..words.min(64 * group + 64)).iter();
+                filled =
+                    words.enumerate().fold(0, |all, (k, word)| all | u64::from(word != 0) << k);
+            }
+            while filled != 0 {
+                let at = 64 * group + filled.trailing_zeros() as usize;
+                let (mut word, mut k) = (bits.get(at) as u64, len);
+                bits.set(at, 0);
+                (len, filled) = (len + word.count_ones() as usize, filled & (filled - 1));
+                while k < len {
+                    let to = list.part(k..k + AT_ONCE);
+                    for k in 0..AT_ONCE {
+                        to.set(k, J::new(64 * at + word.trailing_zeros() as usize));
+                        word &= word.wrapping_sub(1);
+                    }
+                    k += AT_ONCE;
+                }
+            }
         }
     }
 
     /// Prepares to find columns in this sorted row of C.
     #[inline(always)]
-    pub fn places<'a>(&'a mut self, row: Row<'a, J>) -> Places<'a, J> {
-        let first = if self.marks.is_empty() { 0 } else { self.new_marks(row.len()) };
+    pub fn places<'b>(&'b mut self, row: Row<'b, J>) -> Places<'b, J> {
+        let (first, marks) =
+            (if self.has_marks() { self.new_marks(row.len()) } else { 0 }, self.marks);
         if first > 0 {
-            let marks = &mut self.marks[..];
             row.columns()
                 .zip(first..)
-                .for_each(|(column, mark)| marks[checked(column, marks.len())] = mark);
+                .for_each(|(column, mark)| marks.set(checked(column, marks.len()), mark));
         }
-        Places { n: self.n, marks: &self.marks, first, row }
+        Places { n: self.n, marks, first, row }
     }
 }
 
 #[derive(Clone, Copy)]
 pub struct Places<'a, J> {
     n: usize,
-    marks: &'a [u32],
+    marks: Slice<'a, u32>,
     first: u32,
     row: Row<'a, J>,
 }
@@ -314,30 +331,12 @@ impl<J: Index> Places<'_, J> {
         }
     }
 
-    /// [`Self::add`] for a row that lies `shift` columns to the right, with marks. It stops at an
-    /// entry that has no place.
-    #[inline(always)]
-    pub fn add_shifted<T: Value>(
-        &self,
-        x: T,
-        row: Row<J>,
-        shift: usize,
-        values: Slice<T>,
-        sums: &mut [T],
-    ) -> Option<()> {
-        for (column, y) in row.moved_left(shift).entries(values) {
-            let sum = sums.get_mut(self.marks.get(column)?.wrapping_sub(self.first) as usize)?;
-            *sum = plus_product(*sum, x, y);
-        }
-        Some(())
-    }
-
     /// Where a column stands in the row. One that is not there is past its end.
     #[inline(always)]
     pub fn find(&self, column: usize) -> usize {
-        match self.marks.get(column) {
-            Some(mark) => mark.wrapping_sub(self.first) as usize,
-            None => Self::search(self.row, self.n, column),
+        match column < self.marks.len() {
+            true => self.marks.get(column).wrapping_sub(self.first) as usize,
+            false => Self::search(self.row, self.n, column),
         }
     }
 
@@ -351,49 +350,55 @@ impl<J: Index> Places<'_, J> {
 
 /// A product is rounded on its own, so that opposite ones cancel exactly.
 #[inline(always)]
-fn plus_product<T: Value>(sum: T, x: T, y: T) -> T {
-    sum + Value::mul_add(x, y, T::ZERO)
+pub fn plus_product<T: Value>(sum: T, x: T, y: T) -> T {
+    sum + if const { T::TYPE.is_complex() } { Value::mul_add(x, y, T::ZERO) } else { x.times(y) }
 }
 
-/// Stores each of a row's distinct columns after those that are less. [`LANES`] of slack follow them.
+/// Counts for each of the first `len` of a list how many are less. It has [`LANES`] of slack.
 #[inline(always)]
-fn store_by_rank<J: Index>(padded: &[J], to: Row<J>) {
-    let (len, list) = (to.len(), &padded[..to.len()]);
-    for (chunk, columns) in padded.as_chunks::<LANES>().0[..len.div_ceil(LANES)].iter().enumerate()
-    {
-        let mut ranks = [0u32; LANES];
-        for other in list {
-            for k in 0..LANES {
-                ranks[k] += u32::from(*other < columns[k]);
+pub fn rank<J: Index>(list: Slice<J>, len: usize, ranks: &mut [u32; RANKED]) {
+    #[cfg(target_arch = "x86_64")]
+    if J::TYPE == Type::I32 && simd::has_avx2() {
+        // SAFETY: the processor has the feature, and the part has the slack.
+        return unsafe { rank_by_avx2(list.part(0..len + LANES).address().cast(), len, ranks) };
+    }
+    let list = list.part(0..len);
+    for (rank, column) in ranks.iter_mut().zip(list.iter()) {
+        *rank = list.iter().map(|other| u32::from(other < column)).sum();
+    }
+}
+
+/// Compilers make vectors of the wrong loop here.
+///
+/// # Safety
+/// The list must be aligned, and have `len` elements and [`LANES`] of slack.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+unsafe fn rank_by_avx2(list: *mut i32, len: usize, ranks: &mut [u32; RANKED]) {
+    use std::arch::x86_64::*;
+    const STEP: usize = LANES / 2;
+    // SAFETY: the caller's promise.
+    unsafe {
+        _mm256_storeu_si256(list.add(len).cast(), _mm256_set1_epi32(i32::MAX));
+        for (chunk, to) in
+            ranks.as_chunks_mut::<LANES>().0[..len.div_ceil(LANES)].iter_mut().enumerate()
+        {
+            let columns = list.add(LANES * chunk).cast::<[__m256i; 2]>().read_unaligned();
+            let mut counts = [_mm256_setzero_si256(); 2];
+            for step in 0..len.div_ceil(STEP) {
+                for k in 0..STEP {
+                    let other = _mm256_set1_epi32(*list.add(STEP * step + k));
+                    for (count, columns) in counts.iter_mut().zip(columns) {
+                        *count = _mm256_sub_epi32(*count, _mm256_cmpgt_epi32(columns, other));
+                    }
+                }
             }
-        }
-        for k in 0..LANES.min(len - LANES * chunk) {
-            to.set_column(ranks[k] as usize, columns[k]);
+            to.as_mut_ptr().cast::<[__m256i; 2]>().write_unaligned(counts);
         }
     }
-}
-
-#[inline(always)]
-fn drain_bits(word: &mut u64, mut visit: impl FnMut(usize)) {
-    let mut bits = std::mem::take(word);
-    while bits != 0 {
-        visit(bits.trailing_zeros() as usize);
-        bits &= bits - 1;
-    }
-}
-
-/// Sorts, moves one of each column to the front, and returns how many those are.
-fn sort_distinct<J: Index>(list: &mut [J]) -> usize {
-    list.sort_unstable();
-    let mut len = list.len().min(1);
-    for k in 1..list.len() {
-        list[len] = list[k];
-        len += usize::from(list[k] != list[len - 1]);
-    }
-    len
 }
 
 #[cold]
-fn wrong_length(i: usize) -> ! {
+pub fn wrong_length(i: usize) -> ! {
     error!(InvalidValue, "the offsets of C do not give row {i} the length that it needs").raise()
 }

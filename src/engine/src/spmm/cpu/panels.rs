@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use crate::operands::Format;
 use crate::runtime::cpu::cache::{self, Streamer};
+use crate::runtime::cpu::transpose::{Lines, transpose};
 use crate::runtime::cpu::{Indices, Slice, checked};
 use crate::spmm::plan::Operands;
 use crate::{Array, BlockShape, C64, Dense, Order, Value};
@@ -20,8 +21,46 @@ const TILE_ROWS: usize = 64;
 const STRIP: usize = 4;
 /// How many entries ahead the rows of B are prefetched.
 const AHEAD: usize = 16;
+/// How many rows ahead the last row of B is.
+const ROWS_AHEAD: usize = 8;
 /// A larger B will not stay in a core's own caches.
-const CACHE_BYTES: usize = 2 << 20;
+const CACHE_BYTES: usize = 1 << 20;
+
+/// Which rows of B are asked for ahead of their use.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Prefetch {
+    None,
+    /// That of each row's last entry, which in a band is the one that earlier rows have not used.
+    Last,
+    All,
+}
+
+impl Prefetch {
+    /// From how many of a sample of the entries lie far from those just before them.
+    pub fn choose(Operands { a, b, .. }: &Operands) -> Self {
+        const SAMPLES: usize = 64;
+        const RECENT: usize = 48;
+        const NEAR: usize = 256;
+        let Format::Csr(a) = a.member(0) else { return Self::None };
+        if b.first.values.bytes() <= CACHE_BYTES || a.nnz() < 4 * SAMPLES * RECENT {
+            return Self::None;
+        }
+        let columns = a.pattern().columns;
+        let is_far = |sample: &usize| {
+            let k = (a.nnz() - RECENT) / SAMPLES * sample + RECENT;
+            (k - RECENT..k)
+                .rev()
+                .all(|earlier| columns.get(earlier).abs_diff(columns.get(k)) > NEAR)
+        };
+        if (0..SAMPLES).filter(is_far).count() > SAMPLES / 12 {
+            Self::All
+        } else if cache::is_streamed(b.first.values.bytes()) {
+            Self::Last
+        } else {
+            Self::None
+        }
+    }
+}
 
 #[repr(align(64))]
 struct Tile([C64; TILE_ROWS * WIDEST / size_of::<C64>()]);
@@ -54,7 +93,7 @@ pub struct RowProduct<'a, T> {
     b: Dense<'a>,
     beta: T,
     c: Dense<'a>,
-    prefetch: bool,
+    prefetch: Prefetch,
 }
 
 /// Rows that become alpha times their sums, plus beta times themselves.
@@ -70,7 +109,7 @@ struct Target<'a, T> {
 type Kernel<'a, T> = fn(RowProduct<'a, T>, Range<usize>, usize, Target<T>);
 
 impl<'a, T: Value> RowProduct<'a, T> {
-    pub fn new(operands: &Operands<'a>, member: usize) -> Self {
+    pub fn new(operands: &Operands<'a>, member: usize, prefetch: Prefetch) -> Self {
         let a = operands.a.member(member);
         let (rows, columns) = match a {
             Format::Csr(a) => (Rows::Offsets(a.pattern().offsets), a.pattern().columns),
@@ -89,29 +128,17 @@ impl<'a, T: Value> RowProduct<'a, T> {
             b: operands.b.member(member),
             beta: operands.beta.get(),
             c: operands.c.member(member),
-            prefetch: false,
+            prefetch,
         }
     }
 
-    /// Whether a sample of the rows reads B far from where the row before does.
-    fn is_scattered(&self) -> bool {
-        const SAMPLES: usize = 16;
-        const NEAR: usize = CACHE_BYTES / WIDEST / 2;
-        let Rows::Offsets(offsets) = self.rows else { return false };
-        let last_column = |row: usize| self.columns.get(offsets.get(row + 1).max(1) - 1);
-        let m = self.c.m.div_ceil(self.shape.height);
-        let samples = (1..m).step_by(m / SAMPLES + 1);
-        let far = samples.filter(|&row| last_column(row).abs_diff(last_column(row - 1)) > NEAR);
-        far.count() > SAMPLES / 4
-    }
-
     /// Computes these rows of blocks.
-    pub fn run(mut self, rows: Range<usize>) {
+    pub fn run(self, rows: Range<usize>) {
         let (c, values, height) = (self.c, self.c.values.typed::<T>(), self.shape.height);
-        self.prefetch = self.b.values.bytes() > CACHE_BYTES && self.is_scattered();
-        let streams =
-            c.order == Order::RowMajor && self.beta == T::ZERO && c.values.bytes() > cache::LARGE;
-        let streamer = streams.then(|| Streamer);
+        let streams = c.order == Order::RowMajor
+            && self.beta == T::ZERO
+            && cache::is_streamed(c.values.bytes());
+        let streamer = streams.then(Streamer::new).flatten();
         let (mut tile, end) = (None, c.m.min(rows.end * height));
         for first in (rows.start * height..end).step_by(TILE_ROWS) {
             let (rows, mut j) = (first..end.min(first + TILE_ROWS), 0);
@@ -177,6 +204,10 @@ impl<'a, T: Value> RowProduct<'a, T> {
     fn store(&self, sums: Slice<T>, ld: usize, rows: Range<usize>, columns: Range<usize>) {
         let (c, values, beta) = (self.c, self.c.values.typed::<T>(), self.beta);
         let (by_rows, corner) = (c.order == Order::RowMajor, c.position(rows.start, columns.start));
+        if !by_rows && beta == T::ZERO {
+            let to = Lines { elements: values.part(corner..values.len()), pitch: c.ld };
+            return transpose(Lines { elements: sums, pitch: ld }, (rows.len(), columns.len()), to);
+        }
         let ((lines, pitch), (len, step)) = match by_rows {
             true => ((rows.len(), ld), (columns.len(), 1)),
             false => ((columns.len(), 1), (rows.len(), ld)),
@@ -237,7 +268,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
         }
     }
 
-    /// The [`Kernel`] of CSR.
+    /// The [`Kernel`] of CSR. Rows are short, so all that can be is settled before the first.
     fn entries<const WIDTH: usize, const CONTIGUOUS: bool>(
         self,
         rows: Range<usize>,
@@ -245,29 +276,64 @@ impl<'a, T: Value> RowProduct<'a, T> {
         to: Target<T>,
     ) {
         let Rows::Offsets(offsets) = self.rows else { return };
+        let len = self.columns.len().min(self.values.len());
+        // The offsets that reach past the rows only serve to prefetch.
+        let mut edges = [0; TILE_ROWS + 1 + ROWS_AHEAD];
+        let known = offsets.part(rows.start..offsets.len().min(rows.start + edges.len()));
+        known.copy_to(&mut edges);
+        checked(edges[..=rows.len()].iter().fold(0, |most, edge| most.max(*edge)), len + 1);
+        let is_plain = self.alpha == T::ONE && to.beta == T::ZERO && !self.conjugate_sum;
+        let target = to.values.part(0..(rows.len() - 1) * to.ld + WIDTH).address();
+        let direct = (is_plain && to.streamer.is_none()).then_some(target);
         vectorized!(wide: {
             // Copies of their own stay in registers, where no write to C can reach them.
-            let (this, offsets, to) = (self, offsets, to);
-            let (read, last) = (this.reader::<WIDTH, CONTIGUOUS>(j), this.columns.len() - 1);
+            let (this, to, direct, edges) = (self, to, direct, &edges);
+            let (read, values) = (this.reader::<WIDTH, CONTIGUOUS>(j), this.values.address());
             let panel = this.b.values.address().cast::<T>().wrapping_add(j);
-            for (i, row) in rows.enumerate() {
-                let entries = offsets.range(row);
-                let entries = entries.start..entries.end.max(entries.start);
-                let (columns, values) = (this.columns.part(entries.clone()), this.values.part(entries.clone()));
-                let (mut sums, mut ahead) = ([T::ZERO; WIDTH], entries.start + AHEAD);
-                if CONTIGUOUS && this.prefetch {
-                    for k in 0..values.len() {
-                        let column = this.columns.get(ahead.min(last));
-                        cache::prefetch_all(panel.wrapping_add(column.wrapping_mul(this.b.ld)), WIDTH);
-                        add(&mut sums, values.get(k).conjugate_if(this.conjugate_a), &read(columns.get(k)));
-                        ahead += 1;
+            let ask = {
+                #[inline(always)]
+                |k: usize| {
+                    // SAFETY: there are so many.
+                    let column = unsafe { this.columns.get_unchecked(k.min(len - 1)) };
+                    cache::prefetch_lines(panel.wrapping_add(column.wrapping_mul(this.b.ld)), WIDTH);
+                }
+            };
+            for i in 0..rows.len().min(TILE_ROWS) {
+                let mut sums = [T::ZERO; WIDTH];
+                let mut add_entry = {
+                    #[inline(always)]
+                    |k: usize| {
+                        // SAFETY: no edge is past `len`.
+                        let (column, value) = unsafe { (this.columns.get_unchecked(k), values.add(k).read_unaligned()) };
+                        add(&mut sums, value.conjugate_if(this.conjugate_a), &read(column))
+                    }
+                };
+                if CONTIGUOUS && this.prefetch == Prefetch::Last {
+                    ask(edges[i + ROWS_AHEAD].wrapping_sub(1));
+                }
+                // The usual cases have loops without tests.
+                if this.prefetch != Prefetch::All && !this.columns.is_wide() {
+                    for k in edges[i]..edges[i + 1] {
+                        add_entry(k);
+                    }
+                } else if CONTIGUOUS && !this.columns.is_wide() {
+                    for k in edges[i]..edges[i + 1] {
+                        ask(k + AHEAD);
+                        add_entry(k);
                     }
                 } else {
-                    columns.for_each(values, #[inline(always)] |column, value| {
-                        add(&mut sums, value.conjugate_if(this.conjugate_a), &read(column))
-                    });
+                    for k in edges[i]..edges[i + 1] {
+                        if CONTIGUOUS && this.prefetch == Prefetch::All {
+                            ask(k + AHEAD);
+                        }
+                        add_entry(k);
+                    }
                 }
-                this.finish(sums, to, i);
+                match direct {
+                    // SAFETY: it reaches the end of the last row.
+                    Some(first) => unsafe { first.add(i * to.ld).cast::<[T; WIDTH]>().write_unaligned(sums) },
+                    None => this.finish(sums, to, i),
+                }
             }
         })
     }
