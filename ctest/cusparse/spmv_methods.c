@@ -47,6 +47,29 @@ CU_TEST_BEYOND(columns_near_and_far_survive_their_recoding) {
     }
 }
 
+CU_TEST_BEYOND(a_recoded_band_needs_no_list_of_windows) {
+    matrix a = local_matrix(F32, many_rows());
+    for (int k = 0; k < a.nnz; k++) a.columns[k] = k / 400 + random_below(3000);
+    check_spmv(cu_matrix(F32, a, CUSPARSE_FORMAT_CSR, 0), random_product(F32, NONE, a, 2), true);
+}
+
+/* Stretches of entries span just under and just over what 16 bits reach, and then ever more. */
+CU_TEST_BEYOND(recoded_columns_may_span_any_range) {
+    static const int SPANS[] = {65535, 65536, 200000, 700000, 3000000};
+    static const precision PRECISIONS[] = {F32, F64, C64};
+    for (size_t p = 0; p < COUNT(PRECISIONS); p++) {
+        matrix a = local_matrix(PRECISIONS[p], many_rows());
+        a.n = 3000100;
+        for (int k = 0; k < a.nnz; k++) {
+            int span = SPANS[k / 4096 % COUNT(SPANS)], choices = 60 << k / 4096 % 7;
+            int place = k % 64 < 2 ? k % 2 * span : (int)((long long)span * random_below(choices) / choices);
+            a.columns[k] = k / 4096 % 100 + place;
+        }
+        cusparseSpMatDescr_t mat = cu_matrix(PRECISIONS[p], a, CUSPARSE_FORMAT_CSR, p % 2);
+        check_spmv(mat, random_product(PRECISIONS[p], NONE, a, 0), true);
+    }
+}
+
 /* Rows of every power of two, so that they end at the borders of tiles and shares too. None is empty. */
 static matrix dyadic_matrix(precision p, int n) {
     int m = 0, *lengths = NEW(int, many_rows());

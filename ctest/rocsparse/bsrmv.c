@@ -109,6 +109,20 @@ TEST(long_block_rows_stand_among_short_ones) {
     }
 }
 
+/* A GPU loads these in packs, unless the values begin within one. */
+TEST(large_blocks_take_long_rows_and_any_alignment) {
+    int lengths[30];
+    for (int i = 0; i < 30; i++) lengths[i] = i == 7 ? 400 : random_below(3);
+    FOR_PRECISIONS(p) FOR_DIRECTIONS(dir) for (int skipped = 0; skipped < 2; skipped++) {
+        context("precision %d, direction %d, %d skipped", p, dir, skipped);
+        blocked a = with_blocks(p, with_row_lengths(p, 30, 400, lengths), 12, 20, dir, 1);
+        number* values = NEW(number, a.scalars.nnz + 1);
+        for (int k = 0; k < a.scalars.nnz; k++) values[k + skipped] = a.scalars.values[k];
+        a.d.values = (char*)upload(p, values, a.scalars.nnz + 1) + skipped * size_of(p);
+        check_gebsrmv(p, a, 0.5);
+    }
+}
+
 TEST(a_mask_picks_block_rows_and_the_ends_trim_them) {
     FOR_PRECISIONS(p) FOR_DIRECTIONS(dir) FOR_BASES(base) FOR_POINTER_MODES {
         context("precision %d, direction %d, base %d", p, dir, base);

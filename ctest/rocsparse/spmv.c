@@ -360,6 +360,31 @@ TEST(a_large_coo_product_scales_y_once) {
     }
 }
 
+/* There, with a zero beta, it writes y as if the rows were in order, and starts again if they are not. */
+TEST(a_large_coo_product_overwrites_every_row_in_any_order) {
+    enum { SORTED, LONG_GAP, LAST_IS_FIRST, HALVES_SWAPPED, SORTED_AGAIN };
+    const int filled = is_slow_device() ? 14000 : 500000, gap = 70000, m = filled + gap;
+    for (int kind = SORTED; kind <= SORTED_AGAIN; kind++) {
+        context("kind %d", kind);
+        int *lengths = NEW(int, m), first = kind == SORTED ? gap - 9 : 0;
+        for (int i = 0; i < filled; i++) {
+            bool is_empty = i % 1000 < i / 1000 % 10 * (i / 1000 % 10);
+            lengths[first + i + (kind == LONG_GAP && i > filled / 2) * gap] = is_empty ? 0 : random_below(13);
+        }
+        matrix a = with_row_lengths(F64, m, 50, lengths), stored = a;
+        /* Halves of whole blocks are each in order, so only their border shows it. */
+        int shift = kind == LAST_IS_FIRST ? 1 : kind == HALVES_SWAPPED ? a.nnz % 6144 + 6144 * 5 : 0;
+        stored.rows = NEW(int, a.nnz), stored.columns = NEW(int, a.nnz), stored.values = NEW(number, a.nnz);
+        for (int k = 0; k < a.nnz; k++) {
+            int from = (k + shift) % a.nnz;
+            stored.rows[k] = a.rows[from], stored.columns[k] = a.columns[from], stored.values[k] = a.values[from];
+        }
+        product v = random_product(F64, NONE, a, 0);
+        OK(coomv(v, a, upload_matrix(F64, stored, kind % 2), new_descr(kind % 2)));
+        check_product(v);
+    }
+}
+
 /* Large enough for an analysis to look at: rows of three shapes at any distance from the diagonal,
  * rows that differ from those in one entry, and empty ones. Row 7 has `longest` entries. */
 static matrix repetitive_matrix(precision p, int longest) {

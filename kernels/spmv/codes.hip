@@ -1,18 +1,20 @@
 // What an analysis keeps of a compressed matrix, in tiles of consecutive entries that a wave takes.
 //
-// An index becomes 16 bits: one of its tile's windows, and a place in that. A tile that needs many
-// windows has narrow ones, down to one for each entry, so any pattern has codes. A value's 8 bits are
-// its place in a table of all distinct ones. One more bit tells whether an entry ends its row.
+// An index becomes 16 bits: one of its tile's windows, and a place in that. A tile whose indices lie
+// close has one window. One that needs many has narrow ones, or else lists the upper half of each
+// index, so any pattern has codes. A value's 8 bits are its place in a table of all distinct ones.
+// One more bit tells whether an entry ends its row.
 //
 // A tile has DEPTH * WAVE entries. The codes of a lane's, which are WAVE apart, stand together.
 #pragma once
 #include "spmv/operands.hip"
 #include "prelude/reread.hip"
 
-// A window is listed as what turns its codes into indices, when added. Those are read in groups.
-constexpr int GROUPED = 4;
+// A window is listed as what turns its codes into indices, when added. A lane reads one group.
+template <int DEPTH> using Windows = Pack<u32, DEPTH / 2>;
 
-// A tile's part of the list of windows, in groups, and the bits of a place in one.
+// A tile's part of the list of windows, in groups, and the bits of a place in one. With no groups,
+// `start` is the only window. With all 16 bits, the groups are the upper halves of the lanes' indices.
 struct alignas(8) Directory {
     // Whole words, since taking them apart would wait for their load.
     u32 start, shape;
@@ -28,17 +30,19 @@ struct IndexCodes {
 };
 
 // `filled` rows have entries. Unless that is all of them, `order` lists those and then the others.
-// Each tile has the rank of its first row in that order, and each entry a bit of `ends`.
+// Each tile has the rank of its first row in that order, and the `spans`: that row's first tile and
+// its last. Each entry has a bit of `ends`.
 struct Rows {
     i64 m, filled;
     u32* order;
     u32* ranks;
+    u32* spans;
     u8* ends;
 
     DEVICE u32 row(u32 rank) const { return order ? load_cached(order + rank) : rank; }
 };
 
-// Without `to.windows`, this fills only the directories, and adds their counts to `groups`.
+// Without `to.codes`, this fills only the directories, and adds their counts to `groups`.
 // Indices are below 2^31.
 template <class J, int DEPTH>
 KERNEL(BLOCK) encode_indices(i64 nnz, const J* indices, i64 base, IndexCodes to, i64* groups) {
@@ -47,14 +51,26 @@ KERNEL(BLOCK) encode_indices(i64 nnz, const J* indices, i64 base, IndexCodes to,
     i32* table = tables[threadIdx.x / WAVE];
     const int lane = Whole::lane();
     for (i64 tile : my_share<WAVE>(ceil_div(nnz, SIZE))) {
-        u32 index[DEPTH], slot[DEPTH], brought;
+        u32 index[DEPTH], slot[DEPTH] = {}, brought = 0;
 #pragma unroll
         for (int u = 0; u < DEPTH; u++)
             index[u] = u32(load_streaming(indices + smaller(tile * SIZE + u * WAVE + lane, nnz - 1)) - base);
 
-        // The widest windows of which the codes can name enough.
-        u32 bits = to.windows ? to.directories[tile].bits() : 11, count;
-        for (;; bits = larger<u32>(bits - 2, lowest_bit(65536 / SIZE))) {
+        auto write = [&](void* all, i64 first, auto code) {
+            Pack<u16, DEPTH> codes;
+#pragma unroll
+            for (int u = 0; u < DEPTH; u++) codes.at[u] = u16(code(u));
+            ((Pack<u16, DEPTH>*)all)[first + lane] = codes;
+        };
+        u32 least = index[0], greatest = index[0];
+#pragma unroll
+        for (int u = 1; u < DEPTH; u++) least = smaller(least, index[u]), greatest = larger(greatest, index[u]);
+        least = Whole::reduce(least, Least{});
+        const bool is_close = Whole::all(greatest - least < 65536);
+
+        // The widest windows of which the codes can name enough, unless they outweigh the upper halves.
+        u32 bits = is_close ? 16 : to.codes ? to.directories[tile].bits() : 11, count = 0;
+        while (bits < 16) {
             Whole::sync();
             for (u32 k = lane; k < SLOTS; k += WAVE) table[k] = -1;
             Whole::sync();
@@ -70,13 +86,20 @@ KERNEL(BLOCK) encode_indices(i64 nnz, const J* indices, i64 base, IndexCodes to,
                 }
             }
             count = Whole::sum(__popcll(brought));
-            if (count << bits <= 65536) break;
+            if (count <= SIZE / 2 && count << bits <= 65536) break;
+            bits = count > SIZE / 2 ? 16 : larger<u32>(bits - 2, lowest_bit(2 * 65536 / SIZE));
         }
-        if (!to.windows) {
-            count = ceil_div(count, GROUPED);
-            if (lane == 0) to.directories[tile] = {u32(atomic_add(groups, i64(count))), count << 8 | bits};
+        if (!to.codes) {
+            count = is_close ? 0 : bits == 16 ? WAVE : ceil_div(count, DEPTH / 2);
+            if (lane == 0)
+                to.directories[tile] = {is_close ? least : u32(atomic_add(groups, i64(count))), count << 8 | bits};
+        } else if (is_close) {
+            write(to.codes, tile * WAVE, [&](int u) { return index[u] - least; });
+        } else if (bits == 16) {
+            write(to.codes, tile * WAVE, [&](int u) { return index[u]; });
+            write(to.windows, to.directories[tile].start, [&](int u) { return index[u] >> 16; });
         } else {
-            u32* windows = to.windows + i64(to.directories[tile].start) * GROUPED;
+            u32* windows = to.windows + i64(to.directories[tile].start) * (DEPTH / 2);
             Whole::sync();
             count = 0;
 #pragma unroll
@@ -87,10 +110,7 @@ KERNEL(BLOCK) encode_indices(i64 nnz, const J* indices, i64 base, IndexCodes to,
                 count += __popcll(votes);
             }
             Whole::sync();
-            Pack<u16, DEPTH> codes;
-#pragma unroll
-            for (int u = 0; u < DEPTH; u++) codes.at[u] = u16(table[slot[u]] << bits | index[u] % (1u << bits));
-            ((Pack<u16, DEPTH>*)to.codes)[tile * WAVE + lane] = codes;
+            write(to.codes, tile * WAVE, [&](int u) { return table[slot[u]] << bits | index[u] % (1u << bits); });
         }
         Whole::rejoin();
     }
@@ -108,7 +128,8 @@ template <class I, class J, int DEPTH> KERNEL(BLOCK) encode_rows(Csr<I, J> a, co
         if (rows.order) rows.order[begin < end ? rank : rows.filled + row - rank] = row;
         if (begin >= end || end > a.nnz) continue;
         atomic_add((u32*)rows.ends + (end - 1) / 32, 1u << (end - 1) % 32);
-        for (u32 tile = ceil_div(begin, SIZE); tile * SIZE < end; tile++) rows.ranks[tile] = rank;
+        for (u32 tile = ceil_div(begin, SIZE); tile * SIZE < end; tile++)
+            rows.ranks[tile] = rank, rows.spans[2 * tile] = begin / SIZE, rows.spans[2 * tile + 1] = (end - 1) / SIZE;
     }
 }
 

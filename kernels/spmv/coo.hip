@@ -1,67 +1,30 @@
-// y = alpha A x + beta y for COO, with the entries in any order. This launch also scales y, unless
-// the matrix is LARGE: then an earlier one costs less than the blocks' waiting.
+// y = alpha A x + beta y for COO, with the entries in any order. If they are sorted by row, each row
+// gets the same bits every time.
 //
-// Once y is scaled, each block adds the runs of one row in its share of the entries to y. A run that
-// goes on in other blocks is summed by the last of them to finish. So if the entries are sorted by
-// row, each row gets the same bits every time.
-#include "prelude/eviction.hip"
-#include "spmv/operands.hip"
+// `multiply` is all in one launch. Once y is scaled, each block adds the runs of one row in its share
+// of the entries to y. A run that goes on in other blocks is summed by the last of them to finish.
+//
+// A large matrix has `stream` first, whose blocks wait for nothing, and leave their edges as seams.
+// `multiply` FOLLOWS only to finish those. If beta is zero, `stream` bets that the rows are in order,
+// and OVERWRITES y, which is then written once and never read. If it loses, `multiply` does it all.
+#include "spmv/runs.hip"
+#include "spmv/seams.hip"
 
 // Counters at zero. Those that all blocks use have a cache line each.
 struct Tickets {
     alignas(128) i32 drawn;
     alignas(128) i32 scaled;
     alignas(128) i32 passed;
+    alignas(128) i32 is_lost;
     alignas(128) i32 of_blocks[1];
 };
 
 // The first `scalers` blocks of the grid are for y. Each of the others has two `sums`, and `share`
-// entries to a wave. Those of the first `kept` blocks are to stay in the cache.
+// entries to a wave.
 template <class T> struct Plan {
-    i64 scalers, share, kept;
+    i64 scalers, share;
     T* sums;
     Tickets* tickets;
-};
-
-template <class J, class T> struct Run {
-    J row;
-    T sum;
-};
-
-// A wave's way through a list of terms. It adds all runs to y but the first and the last.
-template <class J, class T> struct Runs {
-    T* y;
-    T alpha;
-    // Each lane has its own part of the first run's sum.
-    Run<J, T> first, open;
-
-    // Each lane brings neighbouring terms.
-    template <int N> DEVICE void take(const J (&rows)[N], const T (&terms)[N]) {
-        J above = Whole::shuffle_up(rows[N - 1], 1), before = Whole::lane() ? above : open.row;
-        auto previous = [&](int u) { return u ? rows[u - 1] : before; };
-
-        T sum = Whole::lane() ? T(0) : open.sum;
-        bool restarts = false;
-#pragma unroll
-        for (int u = 0; u < N; u++) {
-            restarts |= rows[u] != previous(u);
-            sum = rows[u] != previous(u) ? terms[u] : sum + terms[u];
-        }
-        T through = segmented_scan(sum, restarts), inherited = Whole::shuffle_up(through, 1);
-
-        sum = Whole::lane() ? inherited : open.sum;
-#pragma unroll
-        for (int u = 0; u < N; u++) {
-            if (rows[u] != previous(u)) {
-                if (previous(u) == first.row)
-                    first.sum += sum;
-                else
-                    atomic_add(y + previous(u), alpha * sum);
-            }
-            sum = rows[u] != previous(u) ? terms[u] : sum + terms[u];
-        }
-        open = {Whole::shuffle(rows[N - 1], WAVE - 1), Whole::shuffle(through, WAVE - 1)};
-    }
 };
 
 // The rows on both sides of the place where a block's entries begin.
@@ -122,23 +85,100 @@ template <class T> DEVICE void await_scale(T beta, T* y, i64 m, const Plan<T>& p
     while (!Block<BLOCK>::once(is_done)) scale(beta, y, m, plan);
 }
 
-// The last block to be done with the scaling's counters puts them back.
+// The last block to be done with the shared counters puts them back.
 DEVICE void pass(Tickets* tickets, bool scales) {
     if (!scales || threadIdx.x != BLOCK - 1) return;
     if (atomic_add(&tickets->passed, 1) != gridDim.x - 1) return;
     store_relaxed(&tickets->drawn, 0), store_relaxed(&tickets->scaled, 0), store_relaxed(&tickets->passed, 0);
+    store_relaxed(&tickets->is_lost, 0);
 }
 
-// As many as fit without spilling registers.
-template <class J, class T, bool LARGE>
-constexpr int resident_blocks = sizeof(T) > 8 ? 2 : LARGE && sizeof(J) == 4 ? 5 : 4;
+// Zeroes the rows of y that a wave's entries skip. Fails if they are out of order, or skip too many
+// for one wave.
+template <class J, class T> DEVICE bool fill_gaps(T* y, J before, const J (&rows)[IN_FLIGHT]) {
+    constexpr int FEW = 4, MOST = 1 << 14;
+    auto previous = [&](int u) { return u ? rows[u - 1] : before; };
+    auto steps = [&](int u) { return decltype(J() + 0u)(rows[u] - previous(u)); };
+    bool skips = false, fails = false;
+#pragma unroll
+    for (int u = 0; u < IN_FLIGHT; u++) skips |= steps(u) > 1;
+    if (!Whole::any(skips)) return true;
+    const J first = Whole::shuffle(before, 0);
+#pragma unroll
+    for (int u = 0; u < IN_FLIGHT; u++) fails |= rows[u] < previous(u);
+    if (Whole::any(fails || rows[IN_FLIGHT - 1] - first > MOST)) return false;
+#pragma unroll
+    for (int u = 0; u < IN_FLIGHT; u++) {
+        const int count = int(steps(u));
+#pragma unroll 1
+        for (int k = 1; k < count && count <= FEW; k++) y[previous(u) + k] = T(0);
+#pragma unroll 1
+        for (u64 rest = Whole::ballot(count > FEW); rest; rest &= rest - 1) {
+            const int owner = lowest_bit(rest), theirs = Whole::shuffle(count, owner);
+            T* gap = y + Whole::shuffle(previous(u), owner);
+#pragma unroll 1
+            for (int k = 1 + Whole::lane(); k < theirs; k += WAVE) gap[k] = T(0);
+            Whole::rejoin();
+        }
+    }
+    return true;
+}
 
-template <class J, class A, class X, class T, int STRIDE, bool PACKED, bool LARGE>
-RESIDENT_KERNEL(BLOCK, (resident_blocks<J, T, LARGE>))
-multiply(Coo<J, A> a, Operands<X, T> v, Plan<T> plan) {
-    constexpr int STEP = IN_FLIGHT * WAVE, WAVES = BLOCK / WAVE;
+// Gives a whole run's sum to its row of y. A zero alpha hides NaN in either pointer mode.
+template <class T> DEVICE void deliver(bool overwrites, T* to, T alpha, T sum) {
+    if (overwrites)
+        *to = alpha == T(0) ? T(0) : alpha * sum;
+    else if (alpha != T(0))
+        atomic_add(to, alpha * sum);
+}
+
+// Each wave takes so many `steps`. The entries of the first `kept` blocks are to stay in the cache.
+template <class J, class A, class X, class T, int STRIDE, Fetch FETCH, bool OVERWRITES, int RESIDENT>
+RESIDENT_KERNEL(BLOCK, RESIDENT)
+stream(Coo<J, A> a, Operands<X, T> v, i64 steps, i64 kept, Seams<J, T> seams, Tickets* tickets) {
+    __shared__ Edges<J, T> edges;
+    if (OVERWRITES && __syncthreads_or(threadIdx.x == 0 && load_relaxed(&tickets->is_lost))) return;
+
+    T* y = precomputed(v.y - a.base);
+    const T alpha = v.alpha.get();
+    auto finish = [&](J row, T sum) { deliver(OVERWRITES, y + row, alpha, sum); };
+    const Eviction eviction(blockIdx.x < u32(kept));
+    auto load = [&](auto from) { return eviction.load(from); };
+    i64 k = (i64(blockIdx.x) * (BLOCK / WAVE) + threadIdx.x / WAVE) * steps * (IN_FLIGHT * WAVE);
+    auto runs = edges.begin(load(a.rows + larger<i64>(smaller(k, a.nnz) - 1, 0) * STRIDE));
+    Entries<J, A, STRIDE, FETCH> entries(a, k, load);
+#pragma unroll 1
+    for (int left = int(steps); left > 0; left--) {
+        const auto terms = entries.times(v, a.base);
+        if (left > 1) entries = {a, k += IN_FLIGHT * WAVE, load};
+        if (OVERWRITES && !fill_gaps(y, runs.row_before(terms.rows.at), terms.rows.at) && Whole::lane() == 0)
+            store_relaxed(&tickets->is_lost, 1);
+        terms.add_to(runs, finish);
+        Whole::rejoin();
+    }
+    if (edges.join(runs, finish) && threadIdx.x < 2)
+        seams.set(2 * blockIdx.x + threadIdx.x, edges.of_block[threadIdx.x].row, edges.of_block[threadIdx.x].sum);
+}
+
+// The rows that `stream` leaves: those at the seams, and those before and after all entries.
+template <class J, class A, class X, class T>
+DEVICE void finish_seams(const Coo<J, A>& a, const Operands<X, T>& v, const Seams<J, T>& seams, bool overwrites) {
+    const J ends[] = {load_cached(seams.rows), load_cached(seams.rows + (2 * seams.shares - 1))};
+    seams.each_run([&](J row, T sum) { deliver(overwrites, v.y + (row - a.base), v.alpha.get(), sum); });
+    if (!overwrites) return;
+    const i64 first = ends[0] - a.base, last = ends[1] - a.base;
+    for (i64 k : my_share(first + (a.m - 1 - last))) v.y[k < first ? k : k - first + last + 1] = T(0);
+}
+
+template <class J, class A, class X, class T, int STRIDE, Fetch FETCH, bool FOLLOWS, int RESIDENT>
+RESIDENT_KERNEL(BLOCK, RESIDENT)
+multiply(Coo<J, A> a, Operands<X, T> v, Plan<T> plan, Seams<J, T> seams, i64 overwrites) {
+    if (FOLLOWS && !__syncthreads_or(overwrites && threadIdx.x == 0 && load_relaxed(&plan.tickets->is_lost)))
+        return finish_seams(a, v, seams, overwrites);
+
+    constexpr int STEP = IN_FLIGHT * WAVE;
     const T alpha = v.alpha.get(), beta = v.beta.get();
-    const bool scales = !LARGE && beta != T(1);
+    const bool scales = beta != T(1);
     if (blockIdx.x < plan.scalers || alpha == T(0)) {
         // Seeing the count whole keeps a part's addition from landing after the reset.
         if (scales) scale(beta, v.y, a.m, plan), await_scale(beta, v.y, a.m, plan);
@@ -146,60 +186,23 @@ multiply(Coo<J, A> a, Operands<X, T> v, Plan<T> plan) {
     }
 
     const int block = blockIdx.x - plan.scalers;
-    // This lane has entries k onwards, and `left` of the share's lie there. Zeros pad the last run.
-    i64 begin = wave_index(block) * plan.share, end = smaller(begin + plan.share, a.nnz);
-    i64 k = begin + Whole::lane() * IN_FLIGHT;
-    int left = int(end - k);
-    const X* x = precomputed(v.x - a.base);
-    J last_row = load_cached(a.rows + (end - 1) * STRIDE);
-
-    const Eviction eviction(block < plan.kept);
-    auto load = [&](auto from) { return LARGE ? eviction.load(from) : load_cached(from); };
-    Pack<J, IN_FLIGHT> rows;
-    T terms[IN_FLIGHT];
-    auto fetch = [&] {
-        Pack<J, IN_FLIGHT> columns;
-        Pack<A, IN_FLIGHT> values;
-        if (PACKED && left >= IN_FLIGHT) {
-            columns = load((const Pack<J, IN_FLIGHT>*)(a.columns + k));
-            values = load((const Pack<A, IN_FLIGHT>*)(a.values + k));
-            rows = load((const Pack<J, IN_FLIGHT>*)(a.rows + k));
-        } else {
-#pragma unroll
-            for (int u = 0; u < IN_FLIGHT; u++) {
-                columns.at[u] = u < left ? load(a.columns + (k + u) * STRIDE) : 0;
-                values.at[u] = u < left ? load(a.values + k + u) : A(0);
-                rows.at[u] = u < left ? load(a.rows + (k + u) * STRIDE) : last_row;
-            }
-        }
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++) terms[u] = u < left ? T(load_cached(x + columns.at[u])) : T(0);
-#pragma unroll
-        for (int u = 0; u < IN_FLIGHT; u++) terms[u] *= v.entry(values.at[u]);
-    };
-
+    i64 k = wave_index(block) * plan.share;
+    Terms<J, T, FETCH> terms;
+    auto load = [](auto from) { return load_cached(from); };
+    auto fetch = [&] { terms = Entries<J, A, STRIDE, FETCH>(a, k, load).times(v, a.base); };
     fetch();
     if (scales) await_scale(beta, v.y, a.m, plan);
 
-    J first_row = Whole::shuffle(rows.at[0], 0);
-    Runs<J, T> runs{precomputed(v.y - a.base), alpha, {first_row, T(0)}, {first_row, T(0)}};
+    __shared__ Edges<J, T> edges;
+    T* y = precomputed(v.y - a.base);
+    auto add = [&](J row, T sum) { atomic_add(y + row, alpha * sum); };
+    auto runs = edges.begin(Whole::shuffle(terms.rows.at[0], 0));
 #pragma unroll 1
-    for (; left + Whole::lane() * IN_FLIGHT > STEP; k += STEP, left -= STEP, fetch())
-        runs.take(rows.at, terms);
-    Neighbours<J, A> neighbours{a, threadIdx.x < WAVE ? WAVES * plan.share : 0, block};
-    runs.take(rows.at, terms);
-
-    // The waves' first and last runs are a short list of the same kind, which the first wave takes.
-    __shared__ Run<J, T> edges[2 * WAVES];
-    runs.first.sum = Whole::sum(runs.first.sum);
-    // A choice between the two by lane would make AMD's compiler keep `runs` in memory.
-    Run<J, T>* mine = edges + threadIdx.x / WAVE * 2;
-    if (Whole::lane() == 0) mine[0] = runs.first, mine[1] = runs.open;
-    __syncthreads();
-    if (threadIdx.x >= WAVE) return pass(plan.tickets, scales);
-    Run<J, T> edge = edges[smaller(Whole::lane(), 2 * WAVES - 1)];
-    runs.open = runs.first = {first_row, T(0)};
-    runs.template take<1>({edge.row}, {Whole::lane() < 2 * WAVES ? edge.sum : T(0)});
+    for (int left = int(plan.share); left > STEP; k += STEP, left -= STEP, fetch())
+        terms.add_to(runs, add);
+    Neighbours<J, A> neighbours{a, threadIdx.x < WAVE ? BLOCK / WAVE * plan.share : 0, block};
+    terms.add_to(runs, add);
+    if (!edges.join(runs, add)) return pass(plan.tickets, scales);
 
     auto settle = [&](J row, T sum) {
         int first, last;
@@ -208,9 +211,9 @@ multiply(Coo<J, A> a, Operands<X, T> v, Plan<T> plan) {
         // Two terms may be added to zero in either order.
         bool adds = last - first <= (beta == T(0)) ||
                     collect(plan.tickets->of_blocks + first, slot, block, first, last, sum);
-        if (adds && Whole::lane() == 0) atomic_add(runs.y + row, alpha * sum);
+        if (adds && Whole::lane() == 0) add(row, sum);
     };
-    T head = Whole::sum(runs.first.sum);
-    if (first_row != runs.open.row) settle(first_row, head);
-    settle(runs.open.row, first_row != runs.open.row ? runs.open.sum : head + runs.open.sum);
+    const Run<J, T> head = edges.of_block[0], tail = edges.of_block[1];
+    if (Whole::any(head.row != tail.row)) settle(head.row, head.sum);
+    settle(tail.row, head.row != tail.row ? tail.sum : head.sum + tail.sum);
 }

@@ -75,6 +75,25 @@ DEVICE bool collect(i32* counter, Slot slot, int own, int first, int last, T& su
     return true;
 }
 
+template <class T> constexpr bool CAN_PAIR = false;
+template <> constexpr bool CAN_PAIR<f32> = true;
+template <> constexpr bool CAN_PAIR<f64> = true;
+
+// The same for two lanes, in one trip to memory and with no fence: the first to come leaves its sum in
+// the `ticket`. Zero stands for a signalling NaN there, which no arithmetic gives.
+template <class T> DEVICE bool pair_up(T* ticket, T& sum) {
+    auto exchange = [&](auto none) {
+        using Bits = decltype(none);
+        const Bits other = atomic_cas((Bits*)ticket, Bits(0), bit_cast<Bits>(sum) ^ none);
+        if (other) sum += bit_cast<T>(other ^ none), store_relaxed((Bits*)ticket, Bits(0));
+        return other != 0;
+    };
+    if constexpr (sizeof(T) == 4)
+        return exchange(i32(0x7f800001));
+    else
+        return exchange(i64(0x7ff0000000000001));
+}
+
 // The inclusive prefix sum, begun afresh at each lane that `restarts`.
 template <class T> DEVICE T segmented_scan(T value, bool restarts) {
     const u64 starts = Whole::ballot(restarts) | 1;
@@ -82,6 +101,7 @@ template <class T> DEVICE T segmented_scan(T value, bool restarts) {
     const int reach = WAVE == 32 ? __clz(u32(starts) << later) : __clzll(starts << later);
 #pragma unroll
     for (int distance = 1; distance < WAVE; distance *= 2) {
+        if (distance > 1 && !Whole::any(distance <= reach)) break;
         T before = Whole::shuffle_up(value, distance);
         if (distance <= reach) value += before;
     }

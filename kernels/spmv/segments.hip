@@ -30,14 +30,21 @@ template <class T, int DEPTH> struct Segments {
             return is_spread = true, 0;
         }
         T sum = rest();
-        const u32 count = __popc(ends), through = Whole::scan(count);
+        const u32 count = __popc(ends);
+        // Votes on each bit of the counts do not wait for one another, as a scan's shuffles would.
+        u32 earlier = 0, total = 0;
+#pragma unroll
+        for (u32 bit = 1; bit <= DEPTH; bit *= 2) {
+            const u64 votes = Whole::ballot(count & bit);
+            earlier += bit * Whole::rank(votes), total += bit * __popcll(votes);
+        }
         Whole::sync();
 #pragma unroll
         for (int u = 0; u < DEPTH; u++) stage.at[place(lane) + place(u * WAVE)] = terms[u];
         Whole::sync();
         const Pack<T, DEPTH> mine = *(const Pack<T, DEPTH>*)(stage.at + place(lane * DEPTH));
         Whole::sync();
-        T* const sums = stage.at + (through - count);
+        T* const sums = stage.at + earlier;
         T* next = sums;
 #pragma unroll
         for (int u = 0; u < DEPTH; u++) {
@@ -49,7 +56,7 @@ template <class T, int DEPTH> struct Segments {
         if (lane && ends) *sums += before;
         open = lane ? T(0) : before;
         Whole::sync();
-        return Whole::shuffle(through, WAVE - 1);
+        return total;
     }
 
     // The open row's sum on the first lane, and zero on the others.

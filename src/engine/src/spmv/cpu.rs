@@ -4,9 +4,13 @@ mod bsr;
 mod ell;
 mod gemvi;
 mod product;
+#[cfg(target_arch = "x86_64")]
+mod recode;
 mod scatter;
 #[cfg(target_arch = "x86_64")]
-mod similar;
+mod spread;
+#[cfg(target_arch = "x86_64")]
+mod tile;
 #[cfg(target_arch = "x86_64")]
 mod vec4;
 
@@ -18,31 +22,26 @@ use self::avx2::gather as gather_with_simd;
 pub use self::bsr::bsr;
 pub use self::ell::{ell, sliced_ell};
 pub use self::gemvi::gemvi;
-use self::product::{Product, with_product};
-use super::plan::{Fixed, Method, Operands};
+use self::product::{Product, TILE_ROWS, with_product};
+use super::plan::{Fixed, Method, Operands, Recoded};
 use crate::core::number::Widen;
 use crate::runtime::cpu::parallel;
-use crate::{Array, C32, C64, Coo, Csr, Element, Result, Value, primitives};
+use crate::{C32, C64, Coo, Csr, Element, Op, Result, Value, primitives};
 
 /// y = alpha A x + beta y
 pub fn gather(a: Csr, conjugate: bool, v: Operands, method: Option<&Method>) -> Result {
-    let similar = match method {
-        Some(Method::SimilarRows(runs, fixed)) => Some((runs.array(), *fixed)),
+    let recoded = match method {
+        Some(Method::Recoded(recoded)) => Some(recoded),
         _ => None,
     };
     with_index!(a.columns.ty(), J => {
-        with_product!(a.values, conjugate, v, p => p.gather::<J>(a, v, similar))
+        with_product!(a.values, conjugate, v, p => p.gather::<J>(a, v, recoded))
     })
 }
 
 /// Returns the rows that it leaves undone.
 #[cfg(not(target_arch = "x86_64"))]
-fn gather_with_simd(
-    _: Csr,
-    _: Operands,
-    _: Option<(Array, Fixed)>,
-    rows: Range<usize>,
-) -> Range<usize> {
+fn gather_with_simd(_: Csr, _: Operands, _: Option<&Recoded>, rows: Range<usize>) -> Range<usize> {
     rows
 }
 
@@ -51,21 +50,20 @@ pub fn scatter(a: Csr, conjugate: bool, v: Operands, mirror: bool) -> Result {
     with_index!(a.columns.ty(), J => with_product!(a.values, conjugate, v, p => p.scatter::<J>(a, mirror)))
 }
 
-/// There is one only if the fast loop would gain by it.
+/// There is one only for the fast loop, and columns that stay as they are.
 pub fn analyse(a: Csr, fixed: Fixed) -> Result<Option<Method>> {
     #[cfg(target_arch = "x86_64")]
-    if avx2::takes(a) {
-        let runs = crate::Buffer::on_host(crate::Type::I8, a.m)?;
-        if similar::find(a, runs.array())? >= a.nnz() / 4 {
-            return Ok(Some(Method::SimilarRows(runs, fixed)));
-        }
+    if avx2::takes(a) && fixed != Fixed::Offsets {
+        // SAFETY: as just seen.
+        return Ok(unsafe { recode::recode(a) }?.map(Method::Recoded));
     }
     _ = (a, fixed);
     Ok(None)
 }
 
-/// y = alpha A x + beta y
-pub fn coo(a: Coo, conjugate: bool, v: Operands) -> Result {
+/// y = alpha op(A) x + beta y
+pub fn coo(a: Coo, op: Op, v: Operands) -> Result {
+    let (a, conjugate) = (if op.transpose { a.transposed() } else { a }, op.conjugate);
     if v.beta.is_known_zero() {
         primitives::cpu::zero(v.y)?;
     } else if !v.beta.is_known_one() {
@@ -79,12 +77,14 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
         self,
         a: Csr,
         v: Operands,
-        similar: Option<(Array, Fixed)>,
+        recoded: Option<&Recoded>,
     ) -> Result {
         let offsets = a.pattern().offsets;
         // SAFETY: each task writes its own rows of y.
         unsafe { parallel::disjoint() }.for_rows(offsets, 1, |rows| {
-            let rows = gather_with_simd(a, v, similar, rows);
+            let edge = |row: usize| row.next_multiple_of(TILE_ROWS).min(a.m);
+            let rows = if recoded.is_some() { edge(rows.start)..edge(rows.end) } else { rows };
+            let rows = gather_with_simd(a, v, recoded, rows);
             vectorized!({
                 // Copies of their own stay in registers, where no write to y can reach them.
                 let (p, offsets, columns, shift) =

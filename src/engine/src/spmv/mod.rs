@@ -8,12 +8,12 @@
 //! | prepared, larger than the cache | `tiles.hip` on 16-bit codes; if the columns may change, `merge.hip` for skewed rows | yes |
 //! | transposed | `scatter.hip`, or if small `csr.hip`, with atomic additions | no |
 //! | the same, prepared | `csr.hip` on the transposed pattern, if small or local | then yes |
-//! | COO | `coo.hip`: equal shares of entries in any order | if sorted by row |
+//! | COO | `coo.hip`: equal shares of entries in any order. If large, it first tries them as sorted | if sorted by row |
 //! | BSR | `blocks.hip`, by bundles or if large by the merge path; `bsr.hip` if tiny, masked or of large blocks | yes |
 //! | ELL, sliced ELL | `ell.hip`, `sell.hip`: neighbouring threads to neighbouring rows | if untransposed |
 //!
-//! A prepared product may round otherwise than an unprepared one. The CPU takes four rows at a time,
-//! and its analysis finds rows that repeat or shift their neighbour's columns.
+//! A prepared product may round otherwise than an unprepared one. The CPU goes by tiles of rows, in
+//! which it finds those that repeat or shift their neighbour's columns; its analysis keeps them recoded.
 
 mod cpu;
 pub mod epilogue;
@@ -242,9 +242,7 @@ fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
     let scale_if_scattered =
         || if op.transpose { primitives::scale(ctx, v.beta, v.y) } else { Ok(()) };
     match a.storage {
-        Storage::Coo(a) => {
-            dispatch!(ctx, coo(if op.transpose { a.transposed() } else { a }, op.conjugate, v))
-        }
+        Storage::Coo(a) => dispatch!(ctx, coo(a, op, v)),
         Storage::Ell(a) => scale_if_scattered().and_then(|()| dispatch!(ctx, ell(a, op, v))),
         Storage::SlicedEll(a) => {
             scale_if_scattered().and_then(|()| dispatch!(ctx, sliced_ell(a, op, v)))

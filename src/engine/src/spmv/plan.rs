@@ -41,9 +41,9 @@ pub enum Fixed {
 /// How a prepared CSR matrix is multiplied.
 #[derive(Debug)]
 pub(crate) enum Method {
-    /// On the CPU: a byte for each row, as `cpu/similar.rs` describes.
+    /// On the CPU, from a copy of the pattern.
     #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only AVX2 uses it"))]
-    SimilarRows(Buffer, Fixed),
+    Recoded(Recoded),
     /// On a GPU, by bundles of rows, of which the heaviest has so many entries.
     Bundles(usize),
     /// On a GPU, by shares of the merge path.
@@ -52,6 +52,14 @@ pub(crate) enum Method {
     Tiles(Box<Tiles>),
     /// On a GPU, Aᵀ x by the rows of Aᵀ, which needs no atomic additions.
     Transposed(Transposed),
+}
+
+/// `cpu/recode.rs` describes the words of each tile.
+#[derive(Debug)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only AVX2 uses it"))]
+pub(crate) struct Recoded {
+    pub starts: Buffer,
+    pub words: Buffer,
 }
 
 /// `kernels/spmv/codes.hip` describes the arrays.
@@ -68,6 +76,7 @@ pub(crate) struct RowCodes {
     pub filled: usize,
     pub order: Option<Buffer>,
     pub ranks: Buffer,
+    pub spans: Buffer,
     pub ends: Buffer,
 }
 

@@ -11,9 +11,6 @@ const LONGEST_WHOLE_ROW: usize = 1024;
 /// Half of what HIP can launch.
 pub const MOST_BLOCKS: usize = (1 << 31) / BLOCK;
 
-/// As many as are resident at once.
-pub const COO_BLOCKS_PER_PROCESSOR: usize = 4;
-
 /// What the GPU's last cache holds for all processors.
 fn cache_bytes(stream: &Stream) -> usize {
     stream.device.processors << 18
@@ -28,6 +25,20 @@ pub fn exceed_cache(stream: &Stream, arrays: &[Array]) -> bool {
 /// would only push those out.
 pub fn kept_bytes(stream: &Stream, x: Array, y: Array) -> usize {
     (cache_bytes(stream) / 4 * 3).saturating_sub(4 * (x.bytes() + y.bytes()))
+}
+
+/// The blocks that stream through a large COO matrix, of `steps` in all. They fill the GPU a whole
+/// number of times. Long shares start and end seldom, and short ones have more of x in common.
+pub fn coo_shares(stream: &Stream, steps: usize, row: Type, sum: Type) -> usize {
+    let round = stream.device.processors * coo_resident(sum, true);
+    // The scratch memory holds two seams for each, in arrays that are padded.
+    let most = (SCRATCH_BYTES - 1024) / (2 * (row.size() + sum.size()));
+    ((steps / 12).min(most) / round).max(1).saturating_mul(round).min(most)
+}
+
+/// How many blocks of COO's kernels a processor's registers hold.
+pub fn coo_resident(sum: Type, streams: bool) -> usize {
+    if sum.size() > 8 { 2 + usize::from(streams) } else { 4 }
 }
 
 pub fn is_large(stream: &Stream, a: Csr) -> bool {
@@ -136,8 +147,9 @@ impl Tiling {
             _ => (128, 3),
         };
         let round = stream.device.processors * resident * threads / stream.device.wave;
-        // The scratch memory holds two seams for each share, in arrays that are padded.
-        let most = (SCRATCH_BYTES - 1024) / (2 * (Type::I32.size() + sum.size()));
+        // A share has two sums of scratch, and one ticket, or two for a double.
+        let most =
+            (SCRATCH_BYTES / (2 * sum.size())).min(TICKETS / (1 + usize::from(sum == Type::F64)));
         let rounds = if is_scattered { (most.min(self.count / 2) / round).max(1) } else { 1 };
         Occupancy { threads, resident, shares: (rounds * round).min(most).min(self.count) }
     }
@@ -170,6 +182,9 @@ pub const SCATTER_STEPS: usize = 28;
 
 /// Below this many entries or values, a product is too brief to repay a search of the merge path.
 pub const LEAST_MERGED: usize = 1 << 17;
+
+/// From this side on, lanes load a block's values in packs.
+pub const LEAST_PACKED_SIDE: usize = 8;
 
 /// Whether a lane has the registers for a block, and the matrix stays in the cache.
 pub fn suits_bundles(stream: &Stream, Bsr { blocks, shape }: Bsr, sum: Type) -> bool {

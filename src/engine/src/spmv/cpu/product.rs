@@ -2,12 +2,15 @@
 
 use crate::convert::ell::cpu::{TILE, for_tiles};
 use crate::core::number::Widen;
+use crate::runtime::cpu::scatter::Bins;
 use crate::runtime::cpu::{Slice, cache, parallel};
 use crate::spmv::plan::Operands;
 use crate::{Array, Element, Result, Value};
 
 /// A row is summed in this many interleaved parts.
 pub const STEP: usize = 4;
+/// The most rows of CSR that are taken together: a bit of a word for each.
+pub const TILE_ROWS: usize = 64;
 /// How many bytes ahead the values are prefetched.
 pub const AHEAD: usize = 2048;
 
@@ -104,5 +107,43 @@ impl<'a, A: Widen<T>, X: Widen<T>, T: Value> Product<'a, A, X, T> {
                 self.store(row, *sum);
             })
         })
+    }
+}
+
+/// The elements of y from `first` on, and the bins for terms of the others.
+pub struct Sink<'a, 'b, T> {
+    pub y: Slice<'a, T>,
+    pub first: usize,
+    pub bins: &'a mut Bins<'b, (usize, T)>,
+}
+
+impl<'b, T: Value> Sink<'_, 'b, T> {
+    #[inline(always)]
+    pub fn borrowed(&mut self) -> Sink<'_, 'b, T> {
+        Sink { y: self.y, first: self.first, bins: self.bins }
+    }
+
+    /// yᵢ += term
+    #[inline(always)]
+    pub fn add(&mut self, i: usize, term: T) {
+        match i.wrapping_sub(self.first) {
+            at if at < self.y.len() => self.y.set(at, self.y.get(at) + term),
+            _ => self.stray(i, term),
+        }
+    }
+
+    /// yᵢ += a b, fused unless it strays.
+    #[inline(always)]
+    pub fn add_product(&mut self, i: usize, a: T, b: T) {
+        match i.wrapping_sub(self.first) {
+            at if at < self.y.len() => self.y.set(at, a.mul_add(b, self.y.get(at))),
+            _ => self.stray(i, a.times(b)),
+        }
+    }
+
+    #[inline(always)]
+    fn stray(&mut self, i: usize, term: T) {
+        std::hint::cold_path();
+        self.bins.push(i, (i, term));
     }
 }

@@ -6,40 +6,17 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::product::{AHEAD, Product, STEP};
+use super::product::{Product, Sink};
+#[cfg(target_arch = "x86_64")]
+use super::spread::spread;
 use crate::core::number::Widen;
 use crate::runtime::cpu::scatter::{Bins, Shares};
-use crate::runtime::cpu::{Index, Slice, Spare, cache, parallel};
-use crate::{Coo, Csr, Result, Value};
+use crate::runtime::cpu::{Index, Slice, Spare, parallel};
+use crate::{Coo, Csr, Result, Type, Value};
 
 /// A stray costs about as much as clearing and adding this many elements of a private vector.
 const STRAY_COST: usize = 12;
 const SAMPLES: usize = 24;
-
-/// The elements of y from `first` on, and the bins for terms of the others.
-struct Sink<'a, 'b, T> {
-    y: Slice<'a, T>,
-    first: usize,
-    bins: &'a mut Bins<'b, (usize, T)>,
-}
-
-impl<T: Value> Sink<'_, '_, T> {
-    /// y[first + at] += a b, where `at` may have wrapped below zero.
-    #[inline(always)]
-    fn add(&mut self, at: usize, a: T, b: T) {
-        if at < self.y.len() {
-            self.y.set(at, a.mul_add(b, self.y.get(at)));
-        } else {
-            stray(self.bins, at.wrapping_add(self.first), a.times(b));
-        }
-    }
-}
-
-#[cold]
-#[inline(always)]
-fn stray<T: Value>(bins: &mut Bins<(usize, T)>, i: usize, term: T) {
-    bins.push(i, (i, term));
-}
 
 impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
     /// y += alpha Aᵀ x
@@ -47,44 +24,44 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
         let (pattern, columns) = (a.pattern(), a.columns.typed::<J>());
         let (start, end) = (pattern.offsets.get(0), pattern.offsets.get(a.m));
         let count = columns.part(start..end).len();
-        self.by_shares(count, &|k| pattern.column(start + k), &|entries, sink| {
-            let entries = start + entries.start..start + entries.end;
-            let first =
-                parallel::partition_point(0..a.m, |i| pattern.offsets.get(i + 1) <= entries.start);
-            vectorized!({
-                // Copies of their own stay in registers, where no write to y can reach them.
-                let (p, offsets, columns, base, mut sink) =
-                    (self, pattern.offsets, columns, a.base as usize, sink);
-                let (Range { start: mut k, end }, mut row, mirror) = (entries, first, mirror);
-                let (columns, values, origin) =
-                    (columns.part(0..end), p.values.part(0..end), sink.first + base);
-                let value = |value: A| value.widen().conjugate_if(p.conjugate);
-                while k < end {
-                    let (last, factor) =
-                        (offsets.get(row + 1).min(end), p.alpha.times(p.x.get(row).widen()));
-                    while k + STEP <= last && !mirror {
-                        cache::prefetch(values.address().wrapping_add(k).wrapping_byte_add(AHEAD));
-                        cache::prefetch(columns.address().wrapping_add(k).wrapping_byte_add(AHEAD));
-                        let (columns, values) = (columns.load::<STEP>(k), values.load::<STEP>(k));
-                        for lane in 0..STEP {
-                            sink.add(
-                                columns[lane].number().wrapping_sub(origin),
-                                value(values[lane]),
-                                factor,
-                            );
+        self.by_shares(count, &|k| pattern.column(start + k), &|entries, mut sink| {
+            let Range { start: mut k, end } = start + entries.start..start + entries.end;
+            let mut row = parallel::partition_point(0..a.m, |i| pattern.offsets.get(i + 1) <= k);
+            let add_until = |sink: &mut Sink<T>, row: &mut usize, k: &mut usize, end: usize| {
+                vectorized!({
+                    // Copies of their own stay in registers, where no write to y can reach them.
+                    let (p, offsets, base) = (self, pattern.offsets, a.base as usize);
+                    let (mut sink, mut i, mut at) = (sink.borrowed(), *row, *k);
+                    let (columns, values) = (columns.part(0..end), p.values.part(0..end));
+                    while at < end {
+                        let last = offsets.get(i + 1).clamp(at, end);
+                        let (factor, diagonal) = (p.alpha.times(p.x.get(i).widen()), i + base);
+                        let entries =
+                            columns.part(at..last).iter().zip(values.part(at..last).iter());
+                        for (column, value) in entries {
+                            if !(mirror && column.number() == diagonal) {
+                                let value = value.widen().conjugate_if(p.conjugate);
+                                sink.add(column.number().wrapping_sub(base), value.times(factor));
+                            }
                         }
-                        k += STEP;
+                        (i, at) = (i + 1, last);
                     }
-                    while k < last {
-                        let column = columns.get(k).number();
-                        if !(mirror && column == row + base) {
-                            sink.add(column.wrapping_sub(origin), value(values.get(k)), factor);
-                        }
-                        k += 1;
-                    }
-                    row += 1;
+                    (*row, *k) = (i, at);
+                })
+            };
+            #[cfg(target_arch = "x86_64")]
+            if const { matches!(T::TYPE, Type::F32 | Type::F64) && size_of::<J>() == 4 }
+                && A::TYPE == T::TYPE
+                && !mirror
+            {
+                let first_end = pattern.offsets.get(row + 1).min(end);
+                add_until(&mut sink, &mut row, &mut k, first_end);
+                if k < end {
+                    row = spread(a, self.alpha, self.x.array(), row, k..end, &mut sink);
+                    k = pattern.offsets.get(row).max(k);
                 }
-            })
+            }
+            add_until(&mut sink, &mut row, &mut k, end)
         })
     }
 
@@ -105,7 +82,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
                             p.add_term(values.get(k), p.x.get(index(columns.get(at))).widen(), sum);
                         (k, at) = (k + 1, at + stride);
                     }
-                    sink.add(index(row).wrapping_sub(sink.first), p.alpha, sum);
+                    sink.add_product(index(row), p.alpha, sum);
                 }
             })
         })

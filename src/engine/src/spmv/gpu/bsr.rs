@@ -3,12 +3,13 @@ use super::operands::operands;
 use super::path::Shares;
 use crate::kernels::spmv::blocks::RESIDENT_BLOCKS;
 use crate::kernels::spmv::operands;
+use crate::operands::gpu::{PACK_BYTES, is_aligned};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::{COLUMN_SUMS, Operands, Selection};
 use crate::spmv::tuning::{
-    Bundling, IN_FLIGHT, block_threads, even_share, is_large, suits_bundles,
+    Bundling, IN_FLIGHT, LEAST_PACKED_SIDE, block_threads, even_share, is_large, suits_bundles,
 };
-use crate::{Bsr, Order, Result, Type};
+use crate::{Array, Bsr, Order, Result, Type};
 
 /// y = alpha A x + beta y, in the chosen block rows.
 pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Operands) -> Result {
@@ -21,30 +22,49 @@ pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Opera
     if is_whole && let Some(threads) = block_threads(a, v.alpha.ty()) {
         return by_merge_path(stream, a, operands(v, conjugate), [v.x.ty(), v.alpha.ty()], threads);
     }
+    let [across, down] = packs(a, v.x);
     let mean = blocks.nnz().div_ceil(blocks.m.max(1));
     // Blocks are padded, so that each lane keeps to one of the column sums.
-    let width = a.shape.width;
-    let sums = width.min(COLUMN_SUMS).next_power_of_two();
+    let (width, rows) = (a.shape.width / across, count * a.shape.height / down);
+    let sums = (a.shape.width.min(COLUMN_SUMS).next_power_of_two() / across).max(1);
     let span = width.next_multiple_of(sums);
-    let lanes = lanes(stream, a, mean * span).max(sums);
+    let lanes = lanes(stream, a, [across, down], mean * span, rows).max(sums);
     // A long row stands out from the rest, and has a full step for every thread of a block.
     let limit = (8 * mean).max((IN_FLIGHT * BLOCK).div_ceil(width));
 
     let (i, j, x, t) = (blocks.offsets.ty(), blocks.columns.ty(), v.x.ty(), v.alpha.ty());
     let chosen = argument!(spmv::bsr::Selection { count, mask: chosen.mask, ends: chosen.ends });
-    let kernel = kernel!(spmv::bsr::multiply[i, j, a: blocks.values.ty(), x, t, lanes]
+    let kernel = kernel!(spmv::bsr::multiply[i, j, a: blocks.values.ty(), x, t, lanes, across, down]
         (a, chosen, v: operands(v, conjugate), span, limit));
-    stream.for_each(count * a.shape.height * lanes, kernel)
+    stream.for_each(rows * lanes, kernel)
 }
 
-/// Enough lanes to take a row of this many `terms` in two steps, but so few that a wave still spans the
-/// rows that share a cache line.
-fn lanes(stream: &Stream, a: Bsr, terms: usize) -> usize {
+/// The columns and the rows of a block that a lane loads at once.
+fn packs(Bsr { blocks, shape }: Bsr, x: Array) -> [usize; 2] {
+    let (size, by_rows) = (blocks.values.ty().size(), shape.order == Order::RowMajor);
+    let (pack, side) =
+        ((PACK_BYTES / size).min(4), if by_rows { shape.width } else { shape.height });
+    let suits_x = !by_rows || (x.ty().size() == size && is_aligned(x));
+    match side >= LEAST_PACKED_SIDE
+        && side.is_multiple_of(pack)
+        && is_aligned(blocks.values)
+        && suits_x
+    {
+        true if by_rows => [pack, 1],
+        true => [1, pack],
+        false => [1, 1],
+    }
+}
+
+/// Enough lanes to take each of the `rows`, of so many `packs`, in two steps. But while the GPU is
+/// full, so few that a wave still spans the rows that share a cache line.
+fn lanes(stream: &Stream, a: Bsr, [across, down]: [usize; 2], packs: usize, rows: usize) -> usize {
     let (wave, shape) = (stream.device.wave, a.shape);
-    let beside_other_rows = wave / shape.height.min(8).next_power_of_two();
-    let within_a_row = if shape.order == Order::RowMajor { shape.width.min(wave) } else { 1 };
-    let wanted = terms.div_ceil(2 * IN_FLIGHT);
-    wanted.min(beside_other_rows.max(within_a_row)).next_power_of_two()
+    let beside_other_rows = wave / (shape.height / down).min(8).next_power_of_two();
+    let within_a_row = if shape.order == Order::RowMajor { shape.width / across } else { 1 };
+    let to_fill = if across * down > 1 { stream.device.processors * 1024 / rows.max(1) } else { 1 };
+    let most = beside_other_rows.max(within_a_row).max(to_fill).min(wave);
+    packs.div_ceil(2 * IN_FLIGHT).min(most).next_power_of_two()
 }
 
 fn by_bundles(

@@ -1,7 +1,7 @@
 //! Recodes CSR for `tiles.rs`. Every function blocks, so products may follow on any stream.
 
 use super::csr::count;
-use crate::kernels::spmv::codes::{GROUPED, TABLE};
+use crate::kernels::spmv::codes::TABLE;
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::{Fixed, IndexCodes, RowCodes, Tiles, ValueCodes};
 use crate::spmv::tuning::Tiling;
@@ -13,8 +13,9 @@ conversions! {
         argument!(spmv::codes::IndexCodes { directories, windows, codes })
     }
     |it: &RowCodes| -> kernels::spmv::codes::Rows {
-        let (order, ranks, ends) = (it.order.as_ref().map(Buffer::array), it.ranks.array(), it.ends.array());
-        argument!(spmv::codes::Rows { m: it.m, filled: it.filled, order, ranks, ends })
+        let order = it.order.as_ref().map(Buffer::array);
+        let [ranks, spans, ends] = [&it.ranks, &it.spans, &it.ends].map(Buffer::array);
+        argument!(spmv::codes::Rows { m: it.m, filled: it.filled, order, ranks, spans, ends })
     }
 }
 
@@ -66,9 +67,10 @@ impl<'a> Encoder<'a> {
             count(stream, |total| primitives::gpu::scan(stream, ranks.array(), Base::Zero, total))?;
         let order = if filled < m { Some(or_none!(self.allocate(Type::I32, m))) } else { None };
         let first_ranks = or_none!(self.allocate(Type::I32, tiles));
+        let spans = or_none!(self.allocate(Type::I32, 2 * tiles));
         let ends = or_none!(self.allocate(Type::U8, tiles * size / 8));
         stream.fill_bytes(ends.array(), 0)?;
-        let rows = RowCodes { m, filled, order, ranks: first_ranks, ends };
+        let rows = RowCodes { m, filled, order, ranks: first_ranks, spans, ends };
         let kernel =
             kernel!(spmv::codes::encode_rows[i, j, depth](a, ranks: ranks.array(), rows: &rows));
         stream.for_each(m, kernel).map(|()| Some(rows))
@@ -88,7 +90,7 @@ impl<'a> Encoder<'a> {
             stream.for_each(tiles * stream.device.wave, kernel)
         };
         let [groups] = count(stream, |groups| pass(None, None, Some(groups)))?;
-        let windows = or_none!(self.allocate(Type::I32, groups * GROUPED));
+        let windows = or_none!(self.allocate(Type::I32, groups * depth / 2));
         let codes = or_none!(self.allocate(Type::U8, 2 * tiles * size));
         pass(Some(windows.array()), Some(codes.array()), None)?;
         Ok(Some(IndexCodes { directories, windows, codes }))

@@ -1,36 +1,55 @@
 use super::operands::operands;
+use crate::kernels::spmv::runs::Fetch;
 use crate::operands::gpu::is_aligned;
-use crate::runtime::gpu::{BLOCK, SCRATCH_BYTES, Stream, TICKETS};
+use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::{Operands, Slots};
-use crate::spmv::tuning::{COO_BLOCKS_PER_PROCESSOR, IN_FLIGHT, exceed_cache, kept_bytes};
-use crate::{Array, Coo, Result, primitives};
+use crate::spmv::tuning::{IN_FLIGHT, coo_resident, coo_shares, exceed_cache, kept_bytes};
+use crate::{Array, Coo, Op, Result, primitives};
 
-/// y = alpha A x + beta y
-pub fn coo(stream: &Stream, a: Coo, conjugate: bool, v: Operands) -> Result {
-    let (j, x, t, wave) = (a.rows.ty(), v.x.ty(), v.y.ty(), stream.device.wave);
-    let (waves, processors) = (BLOCK / wave, stream.device.processors);
-    // Each block takes two sums of scratch, and a ticket after the first few.
-    let capacity = (SCRATCH_BYTES / (2 * t.size())).min(TICKETS - 128);
-    let resident = processors * COO_BLOCKS_PER_PROCESSOR;
-    let most_blocks = (a.nnz / 4096).max(resident).min(capacity);
-    let share = a.nnz.div_ceil(most_blocks * waves).next_multiple_of(IN_FLIGHT * wave);
-    let blocks = a.nnz.div_ceil(share * waves);
+/// y = alpha op(A) x + beta y. A's entries are expected in the order of its rows, but need not be.
+pub fn coo(stream: &Stream, a: Coo, op: Op, v: Operands) -> Result {
+    let a = if op.transpose { a.transposed() } else { a };
+    let (j, x, t, processors) = (a.rows.ty(), v.x.ty(), v.y.ty(), stream.device.processors);
+    let fetch = match a.stride == 1 && [a.rows, a.columns, a.values].into_iter().all(is_aligned) {
+        _ if op.transpose => Fetch::Apart,
+        true => Fetch::Packed,
+        false => Fetch::Together,
+    };
+    let follows = exceed_cache(stream, &[a.rows, a.columns.first(a.nnz / a.stride), a.values]);
+    let overwrites = follows && v.beta.is_known_zero() && !op.transpose;
 
-    let packed = a.stride == 1 && [a.rows, a.columns, a.values].into_iter().all(is_aligned);
-    let large = exceed_cache(stream, &[a.rows, a.columns.first(a.nnz / a.stride), a.values]);
-    let scalers = if large { 0 } else { a.m.div_ceil(8 * BLOCK).min(2 * processors) };
-    if large && v.beta.is_known_zero() {
-        primitives::gpu::zero(stream, v.y)?;
-    } else if large && !v.beta.is_known_one() {
+    // The steps of each block, and the blocks, if there are to be at most so many.
+    let all_steps = a.nnz.div_ceil(BLOCK * IN_FLIGHT);
+    let cut = |most_blocks: usize| {
+        let steps = all_steps.div_ceil(most_blocks);
+        (steps, all_steps.div_ceil(steps))
+    };
+    let (stream_steps, shares) = cut(coo_shares(stream, all_steps, j, t));
+    let resident = coo_resident(t, false);
+    let (steps, blocks) = cut(processors * resident);
+    let scalers = a.m.div_ceil(8 * BLOCK).min(2 * processors);
+
+    if follows && !overwrites && !v.beta.is_known_one() {
         primitives::gpu::scale(stream, v.beta, v.y)?;
     }
-    let kept =
-        kept_bytes(stream, v.x, v.y) / (waves * share * (2 * j.size() + a.values.ty().size()));
+    let kept = kept_bytes(stream, v.x, v.y)
+        / (stream_steps * BLOCK * IN_FLIGHT * (2 * j.size() + a.values.ty().size()));
     stream.with_tickets(|mut scratch, tickets| {
-        let (v, sums) = (operands(v, conjugate), scratch.take(t, 2 * blocks));
-        let plan = argument!(spmv::coo::Plan { scalers, share, kept, sums, tickets });
+        // The kernel needs its sums only if it has no use for the seams.
+        let (v, sums) = (operands(v, op.conjugate), { scratch }.take(t, 2 * blocks));
+        let [rows, parts] = [j, t].map(|ty| scratch.take(ty, 2 * shares));
+        let seams = argument!(spmv::seams::Seams { shares, rows, sums: parts });
+        if follows {
+            let kernel = kernel!(spmv::coo::stream
+                [j, a: a.values.ty(), x, t, stride: a.stride, fetch, overwrites, resident: coo_resident(t, true)]
+                (a, v, steps: stream_steps, kept, seams, tickets));
+            stream.launch(shares, BLOCK, kernel)?;
+        }
+        let share = steps * stream.device.wave * IN_FLIGHT;
+        let plan = argument!(spmv::coo::Plan { scalers, share, sums, tickets });
         let kernel = kernel!(spmv::coo::multiply
-            [j, a: a.values.ty(), x, t, stride: a.stride, packed, large](a, v, plan));
+            [j, a: a.values.ty(), x, t, stride: a.stride, fetch, follows, resident]
+            (a, v, plan, seams, overwrites));
         stream.launch(scalers + blocks, BLOCK, kernel)
     })
 }

@@ -4,7 +4,7 @@ use super::operands::{is_aligned, operands};
 use crate::runtime::gpu::Stream;
 use crate::spmv::plan::{Operands, Tiles};
 use crate::spmv::tuning::{Occupancy, Tiling, kept_bytes};
-use crate::{Csr, Result, Type};
+use crate::{Csr, Result};
 
 /// y = alpha A x + beta y
 pub fn gather(stream: &Stream, a: Csr, conjugate: bool, v: Operands, plan: &Tiles) -> Result {
@@ -21,14 +21,12 @@ pub fn gather(stream: &Stream, a: Csr, conjugate: bool, v: Operands, plan: &Tile
     let Occupancy { threads, resident, shares } =
         tiling.occupancy(stream, columns.windows.array().len(), t);
     let step = (count << 32).div_ceil(shares);
-    stream.with_scratch(|mut scratch| {
-        let [ranks, sums] = [Type::I32, t].map(|ty| scratch.take(ty, 2 * shares));
-        let seams = argument!(spmv::seams::Seams { shares, rows: ranks, sums });
+    stream.with_tickets(|mut scratch, tickets| {
+        let sums = scratch.take(t, 2 * shares);
         let multiply = kernel!(spmv::tiles::multiply
-            [a: a.values.ty(), x, t, depth, tabled, aligned, threads, resident](a: tiles, rows, v, step, seams));
+            [a: a.values.ty(), x, t, depth, tabled, aligned, threads, resident]
+            (a: tiles, rows, v, shares: argument!(spmv::tiles::Shares { count: shares, step, sums, tickets })));
         stream.prefer_cache(&multiply, resident)?;
-        stream.launch(shares.div_ceil(threads / stream.device.wave), threads, multiply)?;
-        let finish = kernel!(spmv::tiles::finish[x, t](rows, v, seams));
-        stream.for_each((2 * shares).max(rows.m - rows.filled), finish)
+        stream.launch(shares.div_ceil(threads / stream.device.wave), threads, multiply)
     })
 }
