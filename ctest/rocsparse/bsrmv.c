@@ -1,3 +1,4 @@
+#include "gpu.h"
 #include "product.h"
 
 #define FOR_DIRECTIONS(dir)                                                                        \
@@ -96,6 +97,15 @@ TEST(blocks_may_have_any_shape) {
             matrix pattern = random_matrix(F64, 9, 13, 12);
             check_gebsrmv(F64, with_blocks(F64, pattern, SIDES[i], SIDES[j], dir, 1), 0.5);
         }
+    }
+}
+
+/* The CPU keeps small blocks in registers, and pads the lines of others. */
+TEST(every_precision_takes_every_small_side) {
+    SKIP_UNLESS(!has_gpu());
+    FOR_PRECISIONS(p) FOR_DIRECTIONS(dir) for (int side = 2; side <= 11; side++) {
+        context("precision %d, direction %d, side %d", p, dir, side);
+        check_gebsrmv(p, with_blocks(p, random_matrix(p, 9, 13, 12), side, side, dir, 0), 0.5);
     }
 }
 

@@ -94,6 +94,7 @@ TEST(dot_products_may_have_any_length) {
     FOR_PRECISIONS(p) FOR_POINTER_MODES {
         check(random_product(p, c, 64, N, PACKED_ROWS, T, PACKED_ROWS), c, CSR);
         check(random_product(p, c, 64, N, ODD_ROWS, T, ODD_ROWS), c, CSR);
+        check(random_product(p, c, 13, N, ODD_COLUMNS, N, ODD_ROWS), c, CSR);
     }
 }
 

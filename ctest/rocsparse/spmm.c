@@ -245,6 +245,16 @@ TEST(any_number_of_columns_fits_the_tiles) {
     check_generic(F32, a, CSR, N, N, 32, ODD_ROWS, PACKED_ROWS);
 }
 
+/* The CPU has a loop for each number of registers that a row of C fills. */
+TEST(every_precision_takes_every_width_of_panel) {
+    static const int COLUMNS[] = {2, 4, 8, 12, 16, 24, 48, 64};
+    SKIP_UNLESS(!has_gpu());
+    FOR_PRECISIONS(p) for (size_t k = 0; k < COUNT(COLUMNS); k++) {
+        context("precision %d, %d columns", p, COLUMNS[k]);
+        check_generic(p, random_matrix(p, 70, 19, 9), CSR, N, N, COLUMNS[k], PACKED_ROWS, PACKED_ROWS);
+    }
+}
+
 TEST(long_rows_are_shared_out) {
     matrix a = skewed_matrix(F32, 300, 1100, 1024);
     for (int op = N; op <= T; op++) {

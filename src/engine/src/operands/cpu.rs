@@ -129,35 +129,39 @@ impl Iterator for Entries<'_> {
     }
 }
 
-/// The (position, row, column) of each number in some blocks.
-pub struct Numbers<'a> {
-    blocks: Entries<'a>,
-    shape: BlockShape,
-    block: (usize, usize, usize),
-    /// The numbers of `block` that are still to come.
-    left: usize,
-}
-
-impl<'a> Numbers<'a> {
-    pub fn new(blocks: Entries<'a>, shape: BlockShape) -> Self {
-        Self { blocks, shape, block: (0, 0, 0), left: 0 }
-    }
-}
-
-impl Iterator for Numbers<'_> {
-    type Item = (usize, usize, usize);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        let BlockShape { height, width, .. } = self.shape;
-        if self.left == 0 {
-            (self.block, self.left) = (self.blocks.next()?, height * width);
+/// Visits the (position, row, column) of each number in some blocks, a few at a time. So the
+/// formats' loops are compiled once, and the visitor can look ahead.
+pub fn for_numbers(blocks: Entries, shape: BlockShape, visit: &dyn Fn(&[(usize, usize, usize)])) {
+    let (mut numbers, mut len) = ([(0, 0, 0); 256], 0);
+    let mut push = |number| {
+        numbers[len] = number;
+        len += 1;
+        if len == numbers.len() {
+            visit(&numbers[..std::mem::take(&mut len)]);
         }
-        self.left -= 1;
-        let (i, j) = if self.left == 0 { (0, 0) } else { (self.left / width, self.left % width) };
-        let (k, row, column) = self.block;
-        Some((self.shape.position(k, i, j), row * height + i, column * width + j))
+    };
+    let BlockShape { height, width, .. } = shape;
+    match blocks.format {
+        Format::Csr(a) if shape.area() == 1 => {
+            let (pattern, Range { start: mut k, end }) = (a.pattern(), blocks.positions);
+            for row in blocks.row.. {
+                if k >= end {
+                    break;
+                }
+                let last = pattern.offsets.get(row + 1).clamp(k, end);
+                (k..last).for_each(|k| push((k, row, checked(pattern.column(k), a.n))));
+                k = last;
+            }
+        }
+        _ => blocks.for_each(|(k, row, column)| {
+            for i in 0..height {
+                for j in 0..width {
+                    push((shape.position(k, i, j), row * height + i, column * width + j));
+                }
+            }
+        }),
     }
+    visit(&numbers[..len]);
 }
 
 /// Runs `task(member, parts, part)` over a batch. Each member takes `work`, and is cut into at most

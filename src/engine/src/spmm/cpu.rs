@@ -12,16 +12,17 @@ use super::plan::{Extras, Operands};
 use crate::operands::cpu::{Entries, Matrix, columns_of, copy_rows, for_parts};
 use crate::operands::{Batched, Format, Sparse};
 use crate::primitives::cpu::{ascends, indices_to_offsets};
+use crate::runtime::cpu::lanes::{Isa, Splat};
 use crate::runtime::cpu::scatter::{Bins, Shares};
-use crate::runtime::cpu::{Spare, parallel};
+use crate::runtime::cpu::{Slice, Spare, parallel};
 use crate::{Csr, Dense, Order, Result, Scalar, Type, Value, mixed};
 
 /// A column-major B is copied if its rows are used this often.
 const USES: usize = 2;
-/// With fewer uses than this the copying is most of the work, and narrower panels keep it in the cache.
-const MANY_USES: usize = 32;
 /// The columns of a column-major matrix that are added to together.
 const STRIDED_COLUMNS: usize = 8;
+/// Those of a row-major one.
+const LANES: usize = 16;
 
 pub fn gather(operands: &Operands, _: Extras) -> Result {
     let Operands { a, beta, c, .. } = *operands;
@@ -80,8 +81,7 @@ fn by_copies<T: Value>(operands: &Operands) -> Option<Result> {
     let is_batch_of_small = c.batch.count > 1 && parallel::tasks_for(work(operands)) == 1;
     (b.first.order == Order::ColumnMajor && n > 1 && !is_batch_of_small && uses >= USES)
         .then_some(())?;
-    let bytes = if uses >= MANY_USES { WIDEST } else { WIDEST / 2 };
-    let widest = n.next_power_of_two().min(bytes / size_of::<T>());
+    let widest = n.next_power_of_two().min(WIDEST / size_of::<T>());
     let memory = Spare::new(T::TYPE, k.checked_mul(widest)?).ok()?;
     let panel = |member, j: usize| {
         let [from, to] = [b, c].map(|all| columns_of(all.member(member), j..n.min(j + widest)));
@@ -122,14 +122,20 @@ fn add_entries<T: Value>(operands: &Operands, member: usize, columns: Range<usiz
     let oriented = |(k, i, j)| if a.transposed { (k, j, i) } else { (k, i, j) };
     let target = |k| Entries::new(format, k..k + 1).next().map_or(0, |entry| oriented(entry).1);
     let sort = |entries, _, home: Range<usize>, bins: &mut Bins<_>| {
-        vectorized!(wide: for (k, target, source) in Entries::new(format, entries).map(oriented) {
+        vectorized!(wide: [T; LANES], |isa| for (k, target, source) in
+            Entries::new(format, entries).map(oriented)
+        {
             let term = (target, source, alpha.times(values.get(k).conjugate_if(conjugate_a)));
-            if home.contains(&target) { add_row(term, b, conjugate_b, c) } else { bins.push(target, term) }
+            if home.contains(&target) {
+                add_row(isa, term, b, conjugate_b, c)
+            } else {
+                bins.push(target, term)
+            }
         })
     };
     let add = |strays: &[_]| {
-        vectorized!(wide: for term in strays {
-            add_row(*term, b, conjugate_b, c)
+        vectorized!(wide: [T; LANES], |isa| for term in strays {
+            add_row(isa, *term, b, conjugate_b, c)
         })
     };
     let shares = Shares::new(positions, columns.len().div_ceil(4), c.view.m, &target);
@@ -139,29 +145,40 @@ fn add_entries<T: Value>(operands: &Operands, member: usize, columns: Range<usiz
 
 #[inline(always)]
 fn add_row<T: Value>(
+    isa: Isa,
     (target, source, factor): (usize, usize, T),
     b: Matrix<T>,
     conjugate: bool,
     c: Matrix<T>,
 ) {
-    const LANES: usize = 16;
     let (n, mut done) = (c.view.n, 0);
-    if [b.view.order, c.view.order] == [Order::RowMajor; 2] {
-        let (from, to) = (b.line(source, 0, n), c.line(target, 0, n));
-        while done + LANES <= n {
-            let (terms, mut sums) = (from.load::<LANES>(done), to.load::<LANES>(done));
-            for (sum, term) in sums.iter_mut().zip(terms) {
-                *sum = factor.mul_add(term.conjugate_if(conjugate), *sum);
-            }
-            to.store(done, sums);
-            done += LANES;
-        }
+    if [b.view.order, c.view.order] == [Order::RowMajor; 2] && !conjugate {
+        let lines = [b.line(source, 0, n), c.line(target, 0, n)];
+        done = add_lanes::<T, LANES>(isa, factor, lines, done);
+        done = add_lanes::<T, 4>(isa, factor, lines, done);
     }
     for j in done..n {
         c.set(
             target,
             j,
-            factor.mul_add(b.get(source, j).conjugate_if(conjugate), c.get(target, j)),
+            b.get(source, j).conjugate_if(conjugate).mul_add(factor, c.get(target, j)),
         );
     }
+}
+
+/// to += factor from, `N` at a time from element k on. Returns how far it came.
+#[inline(always)]
+fn add_lanes<T: Value, const N: usize>(
+    isa: Isa,
+    factor: T,
+    [from, to]: [Slice<T>; 2],
+    mut k: usize,
+) -> usize {
+    while k + N <= to.len() {
+        let mut sums = to.load::<N>(k);
+        isa.add_products(&mut sums, &from.load(k), &Splat(factor));
+        to.store(k, sums);
+        k += N;
+    }
+    k
 }

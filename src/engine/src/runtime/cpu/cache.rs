@@ -9,6 +9,9 @@ use crate::{Array, Buffer, Element, Result, Type};
 /// The bytes that a cache moves at a time.
 pub const LINE: usize = 64;
 
+/// Data of more bytes than this will not stay in a core's own caches.
+pub const OWN: usize = 1 << 20;
+
 /// Data of more bytes than this will not be in a cache when it is next used.
 pub const LARGE: usize = 32 << 20;
 

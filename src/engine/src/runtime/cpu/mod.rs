@@ -6,6 +6,7 @@ mod access;
 mod affinity;
 mod backoff;
 pub mod cache;
+pub mod lanes;
 pub mod parallel;
 mod pool;
 mod rounding;

@@ -3,22 +3,24 @@
 
 use once_cell::sync::Lazy;
 
+use super::lanes::Isa;
+
 /// Compiles a loop twice, for AVX2 with FMA and for any processor, and runs the better one.
 ///
-/// It goes inside a task. What the loop calls must be inlined to benefit. With `wide:` there is a
-/// third copy, for AVX-512.
+/// It goes inside a task. What the loop calls must be inlined to benefit. As a closure the loop gets
+/// an [`Isa`]. With `wide:` there is a third copy, for AVX-512, if that type fills its registers.
 macro_rules! vectorized {
-    (wide: $body:expr) => {
-        vectorized!(@run_wide $body)
+    (wide: $Lanes:ty, |$isa:pat_param| $body:expr) => {
+        $crate::runtime::cpu::simd::run::<$Lanes, _>(
+            #[inline(always)]
+            |$isa| $body,
+        )
+    };
+    (|$isa:pat_param| $body:expr) => {
+        vectorized!(wide: (), |$isa| $body)
     };
     ($body:expr) => {
-        vectorized!(@run $body)
-    };
-    (@$run:ident $body:expr) => {
-        $crate::runtime::cpu::simd::$run(
-            #[inline(always)]
-            || $body,
-        )
+        vectorized!(|_| $body)
     };
 }
 
@@ -30,11 +32,7 @@ macro_rules! fused {
             #[inline(always)]
             || $body
         };
-        if const { <$T>::TYPE.is_complex() } {
-            $crate::runtime::cpu::simd::run(body)
-        } else {
-            body()
-        }
+        if const { <$T>::TYPE.is_complex() } { vectorized!(body()) } else { body() }
     }};
 }
 
@@ -42,16 +40,14 @@ macro_rules! fused {
 pub fn has_avx2() -> bool {
     static FOUND: Lazy<bool> = Lazy::new(|| {
         let allowed = std::env::var_os("ROCSPARSE_CPU_ISA").is_none_or(|isa| isa != "portable");
-        allowed
-            && cfg_select! {
-                           target_arch = "x86_64" => {
-                               is_x86_feature_detected!("avx2")
-                                   && is_x86_feature_detected!("fma")
-                                   && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("popcnt")
-                           }
-                           _ => { false }
-                       }
+        #[cfg(target_arch = "x86_64")]
+        let has_features = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("popcnt");
+        #[cfg(not(target_arch = "x86_64"))]
+        let has_features = false;
+        allowed && has_features
     });
     *FOUND
 }
@@ -75,29 +71,26 @@ pub fn opaque(mut word: usize) -> usize {
 }
 
 #[inline(always)]
-pub fn run<R>(body: impl FnOnce() -> R) -> R {
+#[cfg_attr(not(target_arch = "x86_64"), allow(clippy::extra_unused_type_parameters))]
+pub fn run<Lanes, R>(body: impl FnOnce(Isa) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
         #[target_feature(enable = "avx2,fma,bmi1,popcnt")]
-        fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
-            body()
+        fn with_avx2<R>(body: impl FnOnce(Isa) -> R) -> R {
+            // SAFETY: this function has the features.
+            body(unsafe { Isa::with_registers(32) })
+        }
+        #[target_feature(enable = "avx512f")]
+        fn with_avx512<R>(body: impl FnOnce(Isa) -> R) -> R {
+            // SAFETY: as above.
+            body(unsafe { Isa::with_registers(64) })
+        }
+        if const { size_of::<Lanes>() >= 64 } && is_x86_feature_detected!("avx512f") {
+            // SAFETY: the processor has the feature.
+            return unsafe { with_avx512(body) };
         }
         // SAFETY: the processor has these features.
         return unsafe { with_avx2(body) };
     }
-    body()
-}
-
-#[inline(always)]
-pub fn run_wide<R>(body: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if has_avx2() && is_x86_feature_detected!("avx512f") {
-        #[target_feature(enable = "avx512f")]
-        fn with_avx512<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        // SAFETY: the processor has the feature.
-        return unsafe { with_avx512(body) };
-    }
-    run(body)
+    body(Isa::PORTABLE)
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use crate::operands::Format;
 use crate::runtime::cpu::cache::{self, Streamer};
+use crate::runtime::cpu::lanes::{Isa, Splat};
 use crate::runtime::cpu::transpose::{Lines, transpose};
 use crate::runtime::cpu::{Indices, Slice, checked};
 use crate::spmm::plan::Operands;
@@ -23,8 +24,6 @@ const STRIP: usize = 4;
 const AHEAD: usize = 16;
 /// How many rows ahead the last row of B is.
 const ROWS_AHEAD: usize = 8;
-/// A larger B will not stay in a core's own caches.
-const CACHE_BYTES: usize = 1 << 20;
 
 /// Which rows of B are asked for ahead of their use.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +41,7 @@ impl Prefetch {
         const RECENT: usize = 48;
         const NEAR: usize = 256;
         let Format::Csr(a) = a.member(0) else { return Self::None };
-        if b.first.values.bytes() <= CACHE_BYTES || a.nnz() < 4 * SAMPLES * RECENT {
+        if b.first.values.bytes() <= cache::OWN || a.nnz() < 4 * SAMPLES * RECENT {
             return Self::None;
         }
         let columns = a.pattern().columns;
@@ -105,8 +104,37 @@ struct Target<'a, T> {
     streamer: Option<&'a Streamer>,
 }
 
+/// Some columns of B.
+#[derive(Clone, Copy)]
+struct Panel<T, const WIDTH: usize, const CONTIGUOUS: bool> {
+    first: *const T,
+    down: usize,
+    across: usize,
+}
+
+impl<T, const WIDTH: usize, const CONTIGUOUS: bool> Panel<T, WIDTH, CONTIGUOUS> {
+    /// # Safety
+    /// B must have the row.
+    #[inline(always)]
+    unsafe fn read(&self, row: usize) -> [T; WIDTH] {
+        // SAFETY: the caller's promise, and the panel reaches the last of its columns in the last row.
+        unsafe {
+            match CONTIGUOUS {
+                true => self.first.add(row * self.down).cast::<[T; WIDTH]>().read_unaligned(),
+                false => from_fn(
+                    #[inline(always)]
+                    |w| self.first.add(row * self.down + w * self.across).read_unaligned(),
+                ),
+            }
+        }
+    }
+}
+
 /// Computes some rows of the panel that starts at a column.
-type Kernel<'a, T> = fn(RowProduct<'a, T>, Range<usize>, usize, Target<T>);
+type Kernel<'a, T> = fn(RowProduct<'a, T>, Range<usize>, &Edges, usize, Target<T>);
+
+/// The offsets of a tile of CSR, whose entries have been checked. Further ones only serve to prefetch.
+struct Edges([usize; TILE_ROWS + 1 + ROWS_AHEAD]);
 
 impl<'a, T: Value> RowProduct<'a, T> {
     pub fn new(operands: &Operands<'a>, member: usize, prefetch: Prefetch) -> Self {
@@ -142,6 +170,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
         let (mut tile, end) = (None, c.m.min(rows.end * height));
         for first in (rows.start * height..end).step_by(TILE_ROWS) {
             let (rows, mut j) = (first..end.min(first + TILE_ROWS), 0);
+            let edges = self.edges(rows.clone());
             while j < c.n {
                 // The last panel may go back over columns that are done.
                 let (width, kernel) = self.kernel(c.n - j);
@@ -153,6 +182,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
                     kernel(
                         self,
                         rows.clone(),
+                        &edges,
                         j,
                         Target { values, ld: c.ld, beta: self.beta, streamer },
                     );
@@ -162,6 +192,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
                     kernel(
                         self,
                         rows.clone(),
+                        &edges,
                         left,
                         Target { values, ld: width, beta: T::ZERO, streamer: None },
                     );
@@ -172,12 +203,28 @@ impl<'a, T: Value> RowProduct<'a, T> {
         }
     }
 
+    fn edges(&self, rows: Range<usize>) -> Edges {
+        let mut edges = [0; _];
+        if let Rows::Offsets(offsets) = self.rows
+            && self.shape.area() == 1
+        {
+            vectorized!({
+                offsets.part(rows.start..offsets.len()).copy_to(&mut edges);
+                let own = edges[..=rows.len()].iter().copied();
+                let (first, last) = own.fold((!0, 0), |(a, b), edge| (edge.min(a), edge.max(b)));
+                self.values.part(first..last);
+                self.columns.part(first..last).check_below(self.b.m);
+            })
+        }
+        Edges(edges)
+    }
+
     /// The width and the loop for the next of so many columns.
     fn kernel(&self, columns: usize) -> (usize, Kernel<'a, T>) {
         /// The first of these widths that is wanted, and of at least 16 bytes and at most so many.
         macro_rules! widest {
             ($loop:ident, $contiguous:literal, $bytes:expr, [$($width:literal),+]) => {$(
-                if const { let bytes = $width * size_of::<T>(); bytes >= 16 && bytes <= $bytes }
+                if const { let bytes = $width * size_of::<T>(); bytes >= 16 && bytes <= $bytes && bytes != 48 }
                     && 2 * columns > $width && self.b.n >= $width
                 {
                     return ($width, Self::$loop::<$width, $contiguous>);
@@ -187,13 +234,13 @@ impl<'a, T: Value> RowProduct<'a, T> {
         let is_plain = matches!(self.rows, Rows::Offsets(_)) && self.shape.area() == 1;
         match (is_plain, self.b.order) {
             (true, Order::RowMajor) => {
-                widest!(entries, true, WIDEST, [64, 32, 16, 8, 4, 2]);
+                widest!(entries, true, WIDEST, [64, 48, 32, 24, 16, 12, 8, 4, 2]);
             }
             (true, Order::ColumnMajor) => {
                 widest!(entries, false, 64, [8, 4]);
             }
             (false, Order::RowMajor) => {
-                widest!(blocks, true, WIDEST / 2, [32, 16, 8, 4]);
+                widest!(blocks, true, WIDEST / 2, [64, 32, 16, 8, 4, 2]);
             }
             (false, Order::ColumnMajor) => {}
         }
@@ -224,31 +271,17 @@ impl<'a, T: Value> RowProduct<'a, T> {
         })
     }
 
-    /// Reads `WIDTH` columns from column j, in a row of B.
+    /// `WIDTH` columns of B from column j on.
     #[inline(always)]
-    fn reader<const WIDTH: usize, const CONTIGUOUS: bool>(
+    fn panel<const WIDTH: usize, const CONTIGUOUS: bool>(
         &self,
         j: usize,
-    ) -> impl Fn(usize) -> [T; WIDTH] {
+    ) -> Panel<T, WIDTH, CONTIGUOUS> {
         let (Dense { m, values, .. }, (down, across)) = (self.b, self.b.strides());
         let last =
             (m - 1).saturating_mul(down).saturating_add((j + WIDTH - 1).saturating_mul(across));
-        let panel = values.typed::<T>().part(j * across..last.saturating_add(1)).address();
-        #[inline(always)]
-        move |row| {
-            // SAFETY: `panel` reaches the last of its columns in the last row.
-            unsafe {
-                let line = panel.add(checked(row, m) * down);
-                if CONTIGUOUS {
-                    line.cast::<[T; WIDTH]>().read_unaligned()
-                } else {
-                    from_fn(
-                        #[inline(always)]
-                        |w| line.add(w * across).read_unaligned(),
-                    )
-                }
-            }
-        }
+        let first = values.typed::<T>().part(j * across..last.saturating_add(1)).address();
+        Panel { first, down, across }
     }
 
     #[inline(always)]
@@ -272,40 +305,37 @@ impl<'a, T: Value> RowProduct<'a, T> {
     fn entries<const WIDTH: usize, const CONTIGUOUS: bool>(
         self,
         rows: Range<usize>,
+        Edges(edges): &Edges,
         j: usize,
         to: Target<T>,
     ) {
-        let Rows::Offsets(offsets) = self.rows else { return };
         let len = self.columns.len().min(self.values.len());
-        // The offsets that reach past the rows only serve to prefetch.
-        let mut edges = [0; TILE_ROWS + 1 + ROWS_AHEAD];
-        let known = offsets.part(rows.start..offsets.len().min(rows.start + edges.len()));
-        known.copy_to(&mut edges);
-        checked(edges[..=rows.len()].iter().fold(0, |most, edge| most.max(*edge)), len + 1);
         let is_plain = self.alpha == T::ONE && to.beta == T::ZERO && !self.conjugate_sum;
         let target = to.values.part(0..(rows.len() - 1) * to.ld + WIDTH).address();
         let direct = (is_plain && to.streamer.is_none()).then_some(target);
-        vectorized!(wide: {
+        vectorized!(wide: [T; WIDTH], |isa| {
             // Copies of their own stay in registers, where no write to C can reach them.
-            let (this, to, direct, edges) = (self, to, direct, &edges);
-            let (read, values) = (this.reader::<WIDTH, CONTIGUOUS>(j), this.values.address());
-            let panel = this.b.values.address().cast::<T>().wrapping_add(j);
+            let (this, to, direct) = (self, to, direct);
+            let (panel, values) = (this.panel::<WIDTH, CONTIGUOUS>(j), this.values.address());
             let ask = {
                 #[inline(always)]
                 |k: usize| {
                     // SAFETY: there are so many.
                     let column = unsafe { this.columns.get_unchecked(k.min(len - 1)) };
-                    cache::prefetch_lines(panel.wrapping_add(column.wrapping_mul(this.b.ld)), WIDTH);
+                    cache::prefetch_lines(
+                        panel.first.wrapping_add(column.wrapping_mul(panel.down)),
+                        WIDTH,
+                    );
                 }
             };
             for i in 0..rows.len().min(TILE_ROWS) {
-                let mut sums = [T::ZERO; WIDTH];
+                let (mut sums, entries) = ([T::ZERO; WIDTH], edges[i]..edges[i + 1]);
                 let mut add_entry = {
                     #[inline(always)]
                     |k: usize| {
-                        // SAFETY: no edge is past `len`.
-                        let (column, value) = unsafe { (this.columns.get_unchecked(k), values.add(k).read_unaligned()) };
-                        add(&mut sums, value.conjugate_if(this.conjugate_a), &read(column))
+                        // SAFETY: the tile's entries and their columns are checked.
+                        let (line, value) = unsafe { (panel.read(this.columns.get_unchecked(k)), values.add(k).read_unaligned()) };
+                        isa.add_products(&mut sums, &line, &Splat(value.conjugate_if(this.conjugate_a)))
                     }
                 };
                 if CONTIGUOUS && this.prefetch == Prefetch::Last {
@@ -313,16 +343,16 @@ impl<'a, T: Value> RowProduct<'a, T> {
                 }
                 // The usual cases have loops without tests.
                 if this.prefetch != Prefetch::All && !this.columns.is_wide() {
-                    for k in edges[i]..edges[i + 1] {
+                    for k in entries {
                         add_entry(k);
                     }
                 } else if CONTIGUOUS && !this.columns.is_wide() {
-                    for k in edges[i]..edges[i + 1] {
+                    for k in entries {
                         ask(k + AHEAD);
                         add_entry(k);
                     }
                 } else {
-                    for k in edges[i]..edges[i + 1] {
+                    for k in entries {
                         if CONTIGUOUS && this.prefetch == Prefetch::All {
                             ask(k + AHEAD);
                         }
@@ -331,7 +361,9 @@ impl<'a, T: Value> RowProduct<'a, T> {
                 }
                 match direct {
                     // SAFETY: it reaches the end of the last row.
-                    Some(first) => unsafe { first.add(i * to.ld).cast::<[T; WIDTH]>().write_unaligned(sums) },
+                    Some(first) => unsafe {
+                        first.add(i * to.ld).cast::<[T; WIDTH]>().write_unaligned(sums)
+                    },
                     None => this.finish(sums, to, i),
                 }
             }
@@ -342,20 +374,22 @@ impl<'a, T: Value> RowProduct<'a, T> {
     fn blocks<const WIDTH: usize, const CONTIGUOUS: bool>(
         self,
         rows: Range<usize>,
+        _: &Edges,
         j: usize,
         to: Target<T>,
     ) {
-        vectorized!(wide: {
+        vectorized!(wide: [T; WIDTH], |isa| {
             let (this, to, mut first) = (self, to, rows.start);
-            let (read, BlockShape { height, .. }) = (this.reader::<WIDTH, CONTIGUOUS>(j), this.shape);
+            let (panel, BlockShape { height, .. }) =
+                (this.panel::<WIDTH, CONTIGUOUS>(j), this.shape);
             while first < rows.end {
                 let (row, i) = (first / height, first % height);
                 let count = STRIP.min(height - i).min(rows.end - first);
                 if count == 1 {
-                    let [sums] = this.strip(row, i..i + 1, &read);
+                    let [sums] = this.strip(isa, row, i..i + 1, panel);
                     this.finish(sums, to, first - rows.start);
                 } else {
-                    let sums: [_; STRIP] = this.strip(row, i..i + count, &read);
+                    let sums: [_; STRIP] = this.strip(isa, row, i..i + count, panel);
                     for (h, sums) in sums.into_iter().enumerate() {
                         if h < count {
                             this.finish(sums, to, first + h - rows.start);
@@ -369,11 +403,12 @@ impl<'a, T: Value> RowProduct<'a, T> {
 
     /// The sums of some lines of a row of blocks. If they are fewer than `HEIGHT`, the last repeats.
     #[inline(always)]
-    fn strip<const HEIGHT: usize, const WIDTH: usize>(
+    fn strip<const HEIGHT: usize, const WIDTH: usize, const CONTIGUOUS: bool>(
         &self,
+        isa: Isa,
         row: usize,
         lines: Range<usize>,
-        read: &impl Fn(usize) -> [T; WIDTH],
+        panel: Panel<T, WIDTH, CONTIGUOUS>,
     ) -> [[T; WIDTH]; HEIGHT] {
         let (BlockShape { height, width, .. }, inner) = (self.shape, self.b.m);
         let (mut origin, mut pitch, (mut down, mut across)) =
@@ -393,23 +428,24 @@ impl<'a, T: Value> RowProduct<'a, T> {
             let left = self.columns.get(k).saturating_mul(width);
             if left < inner || matches!(self.rows, Rows::Offsets(_)) {
                 // The last blocks may overhang the matrix.
-                for t in 0..width.min(inner - checked(left, inner)) {
-                    let line = read(left + t);
-                    for h in 0..HEIGHT {
-                        let value = self.values.get(starts[h] + k * pitch + t * across);
-                        add(&mut sums[h], value.conjugate_if(self.conjugate_a), &line);
+                let count = width.min(inner - checked(left, inner));
+                let reach = starts[HEIGHT - 1] + (count - 1) * across + 1;
+                let block = self.values.part(k.saturating_mul(pitch)..self.values.len());
+                let block = block.part(0..reach).address();
+                for t in 0..count {
+                    // SAFETY: B has `inner` rows, and the block reaches its last line's last number.
+                    unsafe {
+                        let line = panel.read(left + t);
+                        for h in 0..HEIGHT {
+                            let value = block.add(starts[h] + t * across).read_unaligned();
+                            let factor = Splat(value.conjugate_if(self.conjugate_a));
+                            isa.add_products(&mut sums[h], &line, &factor);
+                        }
                     }
                 }
             }
             k += step;
         }
         sums
-    }
-}
-
-#[inline(always)]
-fn add<T: Value, const WIDTH: usize>(sums: &mut [T; WIDTH], value: T, line: &[T; WIDTH]) {
-    for w in 0..WIDTH {
-        sums[w] = line[w].mul_add(value, sums[w]);
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::sums::fast_sum;
 use crate::operands::cpu::{columns_of, copy_rows};
+use crate::runtime::cpu::lanes::Splat;
 use crate::runtime::cpu::{Slice, Spare, parallel};
 use crate::schedule::Sweep;
 use crate::schedule::cpu::{Lists, Pivot, Rows};
@@ -143,8 +144,9 @@ impl<T: Field> Solver<'_, T> {
 
     /// Solves in place, in a row-major matrix of `WIDTH` columns.
     fn panel<const WIDTH: usize>(self, mut rows: Rows, x: Dense) {
-        vectorized!(wide: {
-            let (this, Reduced { diagonal, conjugate_a, conjugate_b, packed, .. }) = (self, *self.system);
+        vectorized!(wide: [T; WIDTH], |isa| {
+            let (this, Reduced { diagonal, conjugate_a, conjugate_b, packed, .. }) =
+                (self, *self.system);
             let x = x.values.typed::<T>();
             while let Some(places) = rows.next_task() {
                 for at in places {
@@ -154,11 +156,13 @@ impl<T: Field> Solver<'_, T> {
                         *sum = this.alpha.times(sum.conjugate_if(conjugate_b));
                     }
                     for k in this.entries(at) {
-                        let value = this.values.get(if packed { k } else { this.places.get(k) as usize });
-                        let (factor, known) = (-value.conjugate_if(conjugate_a), x.load::<WIDTH>(this.columns.get(k) as usize * WIDTH));
-                        for c in 0..WIDTH {
-                            sums[c] = factor.mul_add(known[c], sums[c]);
-                        }
+                        let value =
+                            this.values.get(if packed { k } else { this.places.get(k) as usize });
+                        let (factor, known) = (
+                            -value.conjugate_if(conjugate_a),
+                            x.load::<WIDTH>(this.columns.get(k) as usize * WIDTH),
+                        );
+                        isa.add_products(&mut sums, &known, &Splat(factor));
                     }
                     match this.divisor(at, packed, diagonal, conjugate_a) {
                         Divisor::Inverse(inverse) => {
