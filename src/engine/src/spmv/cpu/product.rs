@@ -123,15 +123,6 @@ impl<'b, T: Value> Sink<'_, 'b, T> {
         Sink { y: self.y, first: self.first, bins: self.bins }
     }
 
-    /// yᵢ += term
-    #[inline(always)]
-    pub fn add(&mut self, i: usize, term: T) {
-        match i.wrapping_sub(self.first) {
-            at if at < self.y.len() => self.y.set(at, self.y.get(at) + term),
-            _ => self.stray(i, term),
-        }
-    }
-
     /// yᵢ += a b, fused unless it strays.
     #[inline(always)]
     pub fn add_product(&mut self, i: usize, a: T, b: T) {

@@ -41,7 +41,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
                         for (column, value) in entries {
                             if !(mirror && column.number() == diagonal) {
                                 let value = value.widen().conjugate_if(p.conjugate);
-                                sink.add(column.number().wrapping_sub(base), value.times(factor));
+                                sink.add_product(column.number().wrapping_sub(base), value, factor);
                             }
                         }
                         (i, at) = (i + 1, last);

@@ -91,26 +91,21 @@ fn add_rows<V: Vec4, const LARGE: bool, const EVEN: bool>(
     let len = sink.y.len().min((i32::MAX as usize).saturating_sub(origin));
     let mut add = {
         #[inline(always)]
-        |k: usize, terms: V, count: usize| {
+        |k: usize, of_a: V, of_x: V, count: usize| {
             // SAFETY: the processor has the features, k is in the tile, and the places are checked.
             unsafe {
-                let (places, terms) = (columns.four(k, origin as u32), terms.to_array());
+                let places = columns.four(k, origin as u32);
+                let (of_a, of_x) = (of_a.to_array(), of_x.to_array());
                 for lane in 0..STEP {
                     if EVEN && lane >= count {
                         return;
                     }
                     if places[lane] >= len {
-                        let [a, b, c, d] = terms;
-                        return add_rest(
-                            columns.address.add(k),
-                            columns.base,
-                            lane..count,
-                            [a, b, c, d],
-                            sink,
-                        );
+                        let rest = (k + lane..k + count, of_x[0]);
+                        return add_rest(columns, values, rest, sink);
                     }
                     let y = y.add(places[lane]);
-                    y.write_unaligned(y.read_unaligned() + terms[lane]);
+                    y.write_unaligned(of_a[lane].mul_add(of_x[lane], y.read_unaligned()));
                 }
             }
         }
@@ -126,12 +121,15 @@ fn add_rows<V: Vec4, const LARGE: bool, const EVEN: bool>(
                     cache::prefetch_far(columns.address.wrapping_add(k + 2 * AHEAD));
                     cache::prefetch_far(values.wrapping_add(k + AHEAD));
                 }
-                add(k, V::load(values.add(k)).times(factor), STEP);
+                add(k, V::load(values.add(k)), factor, STEP);
                 k += STEP;
             }
-            let terms = V::load(values.add(k)).times(factor);
-            let neutral = V::splat(-V::Real::ZERO);
-            add(k, if EVEN { terms } else { terms.first_lanes(end - k, neutral) }, end - k);
+            let (mut last, mut factor) = (V::load(values.add(k)), factor);
+            if !EVEN {
+                last = last.first_lanes(end - k, V::splat(-V::Real::ZERO));
+                factor = factor.first_lanes(end - k, V::splat(V::Real::ZERO));
+            }
+            add(k, last, factor, end - k);
         }
         rows &= rows - 1;
     }
@@ -140,19 +138,21 @@ fn add_rows<V: Vec4, const LARGE: bool, const EVEN: bool>(
 /// Finishes a step that has met a stray.
 ///
 /// # Safety
-/// There must be a column for each of the lanes.
+/// There must be a column and a value for each of the entries, and the processor have FMA.
 #[cold]
 #[inline(never)]
+#[target_feature(enable = "fma")]
 unsafe fn add_rest<T: Value>(
-    columns: *const u32,
-    base: u32,
-    lanes: Range<usize>,
-    terms: [T; STEP],
+    Columns { address, base, .. }: Columns,
+    values: *const T,
+    (entries, factor): (Range<usize>, T),
     sink: &mut Sink<T>,
 ) {
-    for lane in lanes {
+    for k in entries {
         // SAFETY: the caller's promise.
-        let column = unsafe { columns.add(lane).cast::<i32>().read_unaligned() };
-        sink.add((column as usize).wrapping_sub(base as usize), terms[lane]);
+        let (column, value) = unsafe {
+            (address.add(k).cast::<i32>().read_unaligned(), values.add(k).read_unaligned())
+        };
+        sink.add_product((column as usize).wrapping_sub(base as usize), value, factor);
     }
 }
