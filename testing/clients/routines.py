@@ -151,7 +151,7 @@ def block_solve(name: str, lib: Library, a: Input) -> Timed:
 
 
 def with_blocks(a: Input, size: int) -> Compressed:
-    """A dense block for each block of the input's leading part, with about as many values in all."""
+    """A dense block for each block of the input's leading part, with about as many values."""
     blocks, m = a.bsr.host, 9 * a.bsr.m // size**2
     corners = sparse.csr_matrix((blocks.data[:, 0, 0], blocks.indices, blocks.indptr))[:m, :m]
     block = np.eye(size) + 0.5 / size

@@ -79,7 +79,10 @@ pub fn copy_rows<'a, T: Element>(from: Dense<'a>, to: Dense<'a>) {
     });
 }
 
-/// The (position, row, column) of the entries at some positions, without the padding.
+/// A position, a row and a column.
+pub type Entry = (usize, usize, usize);
+
+/// The entries at some positions, without the padding.
 pub struct Entries<'a> {
     format: Format<'a>,
     positions: Range<usize>,
@@ -100,7 +103,7 @@ impl<'a> Entries<'a> {
 }
 
 impl Iterator for Entries<'_> {
-    type Item = (usize, usize, usize);
+    type Item = Entry;
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
@@ -129,9 +132,9 @@ impl Iterator for Entries<'_> {
     }
 }
 
-/// Visits the (position, row, column) of each number in some blocks, a few at a time. So the
-/// formats' loops are compiled once, and the visitor can look ahead.
-pub fn for_numbers(blocks: Entries, shape: BlockShape, visit: &dyn Fn(&[(usize, usize, usize)])) {
+/// Visits each number in some blocks, a few at a time. So the formats'
+/// loops are compiled once, and the visitor can look ahead.
+pub fn for_numbers(blocks: Entries, shape: BlockShape, visit: &dyn Fn(&[Entry])) {
     let (mut numbers, mut len) = ([(0, 0, 0); 256], 0);
     let mut push = |number| {
         numbers[len] = number;
