@@ -5,6 +5,7 @@
 
 #include "conversions.h"
 #include "cusparse_harness.h"
+#include "gpu.h"
 
 #define BY_ROWS rocsparse_direction_row
 
@@ -197,6 +198,26 @@ static void check_last_row(const int* last_columns, const number* last_values, b
     CHECK(API(DpruneCsr2csrNnz)(cu, M, 3, NNZ, cu_descr(0), a, offsets, indices, &half, cu_descr(0), c.offsets,
                                 &count, NULL) == (prunes ? 0 : CUSPARSE_STATUS_INVALID_VALUE));
     if (compresses && last_columns[0] > last_columns[1]) CHECK(count == expected);
+    if (!has_gpu()) return;
+
+    /* A graph cannot refuse, and gives -1 for the last offset or the count. */
+    void* stream = gpu_stream();
+    int *total = ints(1), *other_offsets = ints(M + 1);
+    CHECK(API(SetStream)(cu, stream) == 0 && API(SetPointerMode)(cu, CUSPARSE_POINTER_MODE_DEVICE) == 0);
+    const double* threshold = upload(F64, (number[]){half}, 1);
+    cusparseMatDescr_t general = cu_descr(0);
+    gpu_begin_capture(stream);
+    CHECK(API(Dcsr2csr_compress)(cu, M, 3, general, a, indices, offsets, NNZ, lengths, c.values, c.columns, c.offsets,
+                                 half) == 0);
+    CHECK(API(DpruneCsr2csrNnz)(cu, M, 3, NNZ, general, a, offsets, indices, threshold, general, other_offsets, total,
+                                NULL) == 0);
+    void* graph = gpu_end_capture(stream);
+    gpu_launch(graph, stream);
+    gpu_wait(stream);
+    gpu_destroy_graph(graph);
+    CHECK(API(SetStream)(cu, NULL) == 0 && API(SetPointerMode)(cu, CUSPARSE_POINTER_MODE_HOST) == 0);
+    CHECK(*(int*)download_bytes(c.offsets + M, sizeof(int)) == (compresses ? expected : -1));
+    CHECK(*(int*)download_bytes(total, sizeof(int)) == (prunes ? count : -1));
 }
 
 CU_TEST_BEYOND(no_part_of_a_sum_of_duplicates_is_dropped) {

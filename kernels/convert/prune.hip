@@ -59,12 +59,21 @@ template <class I> struct Runs {
         return ((before == own) & (k > 0)) | ((next == own) & (k + 1 < nnz));
     }
 
+    struct Row {
+        i64 begin, end;
+    };
+
+    DEVICE Row row_of(i64 k, i64 nnz) const {
+        const i64 row = partition_point(0, m - 1, [&](i64 i) { return offsets[i + 1] - base <= k; });
+        return {larger<i64>(0, offsets[row] - base), smaller<i64>(nnz, offsets[row + 1] - base)};
+    }
+
     // Adds the rest of the run to the value of entry k. Returns the run's length, or 0 if k is not its first.
     template <class S, class T> DEVICE i64 add_up(Dense<S> a, i64 k, T& sum) const {
-        const i64 row = partition_point(0, m - 1, [&](i64 i) { return offsets[i + 1] - base <= k; });
-        if (k > larger<i64>(0, offsets[row] - base) && columns[k - 1] == columns[k]) return 0;
+        const auto row = row_of(k, a.n);
+        if (k > row.begin && columns[k - 1] == columns[k]) return 0;
         i64 l = k + 1;
-        for (; l < smaller(a.n, offsets[row + 1] - base) && columns[l] == columns[k]; l++) sum += comparable(a.values[l]);
+        for (; l < row.end && columns[l] == columns[k]; l++) sum += comparable(a.values[l]);
         return l - k;
     }
 
@@ -199,6 +208,21 @@ RESIDENT_KERNEL(BLOCK, sizeof(S) > 8 ? 4 : 5) mark_tiles(Dense<S> a, Runs<I> run
         const u32 rank = u32(Block<BLOCK>::offset(i64(__popcll(mask) + (u64(doubts) << marks.count_bits)), in_tile));
         if (own < len) marks.masks[first + own] = mask, marks.ranks[first + own] = rank | (has_repeats && runs.adds ? repeat_flag() : 0);
         if (own == 0) marks.tiles[tile] = in_tile;
+    }
+}
+
+// Stores -1 if a part of a sum of duplicates is dropped. It searches the rows only if there are doubts.
+template <class S, class I>
+KERNEL(BLOCK) spoil_if_split(Dense<S> a, Runs<I> runs, Marks marks, i32* result) {
+    if (marks.ranks[marks.len] >> marks.count_bits == 0) return;
+    for (i64 k : my_share(a.n)) {
+        auto sum = comparable(a.values[k]);
+        if (marks.masks[k / MASK_BITS] >> k % MASK_BITS & 1) continue;
+        const i64 run = runs.adds ? runs.add_up(a, k, sum) : 1;
+        if (run == 0 || sum == decltype(sum)(0)) continue;
+        const auto row = runs.row_of(k, a.n);
+        for (i64 l = row.begin; l < row.end; l++)
+            if (runs.columns[l] == runs.columns[k] && (l < k || l >= k + run)) store_relaxed(result, -1);
     }
 }
 

@@ -66,7 +66,8 @@ fn cusparseXcsr2csr_compress<T: Field>(
     if kept.needs_count(ctx)? {
         kept.count(ctx, Type::I32, base)?;
     }
-    place(ctx, &kept, csrValC, csrColIndC, base, Some(offsets))
+    place(ctx, &kept, csrValC, csrColIndC, base, Some(offsets))?;
+    kept.spoil_if_split(ctx, offsets.slice(offsets.len() - 1..offsets.len()))
 }
 
 /// The three calls of a pruning, which differ from the others' in their source and their cut.

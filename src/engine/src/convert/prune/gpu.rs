@@ -64,6 +64,18 @@ pub fn mark_and_rank(
     scan(stream, marks.tiles.unwrap_or(marks.ranks), Base::Zero, marks.ranks.slice(len..len + 1))
 }
 
+pub fn spoil_if_split(
+    stream: &Stream,
+    a: Dense,
+    pattern: Csr,
+    duplicates: Duplicates,
+    marks: Marks,
+    result: Array,
+) -> Result {
+    let (s, i, runs) = (a.values.ty(), pattern.columns.ty(), runs(Some(pattern), duplicates));
+    stream.for_each(a.n, kernel!(convert::prune::spoil_if_split[s, i](a, runs, marks, result)))
+}
+
 /// Offsets from `base`, or lengths if there is none.
 pub fn delimit(
     stream: &Stream,

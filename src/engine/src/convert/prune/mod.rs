@@ -173,13 +173,24 @@ impl<'a> Selection<'a> {
         Ok(self.candidates() >= i32::MAX as usize || self.may_refuse() && !ctx.is_capturing()?)
     }
 
+    /// What a graph does in place of that count's refusal: it sets this 32-bit number to -1.
+    pub fn spoil_if_split(&self, ctx: &Context, number: Array) -> Result {
+        match (ctx.gpu()?, self.pattern) {
+            (Some(stream), Some(a)) if self.may_refuse() && ctx.is_capturing()? => {
+                gpu::spoil_if_split(&stream, self.values, a, self.duplicates, self.marks(), number)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Hands the caller [`Self::count`]. It blocks only if the result is on the host, or is needed.
     pub fn deliver_count(&self, ctx: &Context, base: Base, result: Scalar) -> Result {
         let (ranks, end) = (self.marks().ranks, self.marks().masks.len());
         match result {
             Scalar::Device(to) if !self.needs_count(ctx)? => {
                 // Its low half.
-                primitives::copy(ctx, ranks.slice(end..end + 1).cast(Type::I32).first(1), to)
+                primitives::copy(ctx, ranks.slice(end..end + 1).cast(Type::I32).first(1), to)?;
+                self.spoil_if_split(ctx, to)
             }
             _ => {
                 primitives::deliver_integer(ctx, self.count(ctx, result.ty(), base)? as i64, result)
