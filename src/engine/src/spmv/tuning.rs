@@ -185,6 +185,8 @@ pub const LEAST_MERGED: usize = 1 << 17;
 
 /// From this side on, lanes load a block's values in packs.
 pub const LEAST_PACKED_SIDE: usize = 8;
+/// Rows then get more lanes, until each processor has this many.
+pub const PACKED_THREADS: usize = 1024;
 
 /// Whether a lane has the registers for a block, and the matrix stays in the cache.
 pub fn suits_bundles(stream: &Stream, Bsr { blocks, shape }: Bsr, sum: Type) -> bool {

@@ -7,7 +7,8 @@ use crate::operands::gpu::{PACK_BYTES, is_aligned};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::{COLUMN_SUMS, Operands, Selection};
 use crate::spmv::tuning::{
-    Bundling, IN_FLIGHT, LEAST_PACKED_SIDE, block_threads, even_share, is_large, suits_bundles,
+    Bundling, IN_FLIGHT, LEAST_PACKED_SIDE, PACKED_THREADS, block_threads, even_share, is_large,
+    suits_bundles,
 };
 use crate::{Array, Bsr, Order, Result, Type};
 
@@ -16,13 +17,15 @@ pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Opera
     let (blocks, count) = (a.blocks, chosen.count());
     let is_whole =
         chosen.mask.is_none() && chosen.ends.address() == blocks.offsets.slice(1..1).address();
-    if is_whole && suits_bundles(stream, a, v.alpha.ty()) {
+    let [across, down] = packs(a, v.x);
+    // In the cache, packs of rows or columns beat a lane for each block.
+    let by_blocks = is_whole && (across * down == 1 || is_large(stream, blocks));
+    if by_blocks && suits_bundles(stream, a, v.alpha.ty()) {
         return by_bundles(stream, a, operands(v, conjugate), [v.x.ty(), v.alpha.ty()]);
     }
-    if is_whole && let Some(threads) = block_threads(a, v.alpha.ty()) {
+    if by_blocks && let Some(threads) = block_threads(a, v.alpha.ty()) {
         return by_merge_path(stream, a, operands(v, conjugate), [v.x.ty(), v.alpha.ty()], threads);
     }
-    let [across, down] = packs(a, v.x);
     let mean = blocks.nnz().div_ceil(blocks.m.max(1));
     // Blocks are padded, so that each lane keeps to one of the column sums.
     let (width, rows) = (a.shape.width / across, count * a.shape.height / down);
@@ -62,7 +65,8 @@ fn lanes(stream: &Stream, a: Bsr, [across, down]: [usize; 2], packs: usize, rows
     let (wave, shape) = (stream.device.wave, a.shape);
     let beside_other_rows = wave / (shape.height / down).min(8).next_power_of_two();
     let within_a_row = if shape.order == Order::RowMajor { shape.width / across } else { 1 };
-    let to_fill = if across * down > 1 { stream.device.processors * 1024 / rows.max(1) } else { 1 };
+    let threads = if across * down > 1 { stream.device.processors * PACKED_THREADS } else { 0 };
+    let to_fill = threads / rows.max(1);
     let most = beside_other_rows.max(within_a_row).max(to_fill).min(wave);
     packs.div_ceil(2 * IN_FLIGHT).min(most).next_power_of_two()
 }
