@@ -62,6 +62,30 @@ TEST(spmm_reads_the_values_of_a_as_they_were_where_c_overlaps_them) {
     CHECK_EQUAL(F64, both, after_product(a, before, SIZE / 2, WIDTH, 1), SIZE);
 }
 
+/* The first row of the result lands on the last indices. */
+TEST(a_product_reads_the_indices_of_a_as_they_were_where_c_overlaps_them) {
+    const double zero = 0;
+    enum { M = 300 };
+    matrix a = random_matrix(F64, M, M, 7);
+    device_matrix d = upload_matrix(F64, a, 0);
+    for (int k = 0; k < 4; k++) {
+        const int n = k % 2 ? WIDTH : 1, len = k / 2 ? a.nnz : M + 1, shared = (len - 4) / 2;
+        context("%d columns, over the %s", n, k / 2 ? "columns" : "offsets");
+        number *b = random_numbers(F64, M * n), *expected = NEW(number, M * n);
+        for (int e = 0; e < a.nnz; e++) for (int j = 0; j < n; j++)
+            expected[j * M + a.rows[e]] += ALPHA * a.values[e] * b[j * M + a.columns[e]];
+        int* padded = memcpy(NEW(int, len + 2 * M * n), k / 2 ? a.columns : a.offsets, len * sizeof(int));
+        int* both = upload_ints(padded, len + 2 * M * n, 0);
+        double* c = (double*)both + shared;
+        const int *offsets = k / 2 ? d.offsets : both, *columns = k / 2 ? both : d.columns;
+        OK(n == 1 ? rocsparse_dcsrmv(handle, NONE, M, M, a.nnz, &ALPHA, new_descr(0), d.values, offsets, columns,
+                                     NULL, upload(F64, b, M), &zero, c)
+                  : rocsparse_dcsrmm(handle, NONE, NONE, M, n, M, a.nnz, &ALPHA, new_descr(0), d.values, offsets,
+                                     columns, upload(F64, b, M * n), M, &zero, c, M));
+        CHECK_EQUAL(F64, c, expected, M * n);
+    }
+}
+
 CU_TEST_BEYOND(spmm_refuses_a_batch_whose_results_overlap) {
     cusparseSpMatDescr_t a = cu_random_sparse(F64, CUSPARSE_FORMAT_CSR, M, M, 0, 1).descr;
     cu_dense b = cu_random_dense(F64, 0, M, WIDTH, CUSPARSE_ORDER_ROW, 2);

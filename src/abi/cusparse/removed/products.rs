@@ -162,7 +162,7 @@ pub fn multiply_vector<T: Field>(
     let (m, n) = op.shape(a.m, a.n);
     let (x, y) = (x.array(n)?, y.array(m)?);
     let v = Operands { alpha: alpha.scalar(ctx)?, x, beta: beta.scalar(ctx)?, y };
-    v.unaliased(ctx, a.values, &|v| {
+    v.unaliased(ctx, &[a.offsets, a.columns, a.values], &|v| {
         multiply(ctx, [v.alpha, v.beta], matrix, (false, column(v.x)), column(v.y))
     })
 }

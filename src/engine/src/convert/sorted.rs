@@ -2,14 +2,7 @@
 
 use super::sort;
 use crate::operands::{Batched, DenseBatch};
-use crate::{
-    Array, Base, Batch, Context, Coo, Csr, Order, Result, Storage, Type, Workspace, primitives,
-};
-
-/// The offsets or the rows, the columns, and the values.
-fn arrays(a: Storage) -> [Array; 3] {
-    [a.indices().0, a.indices().1, a.values()]
-}
+use crate::{Array, Base, Context, Coo, Csr, Order, Result, Storage, Type, Workspace, primitives};
 
 /// `None` if it is not one that can be sorted.
 fn format(a: Storage) -> Option<&'static str> {
@@ -21,17 +14,9 @@ fn format(a: Storage) -> Option<&'static str> {
     }
 }
 
-/// [`arrays`] of all the members.
-fn batches(Batched { first, batch }: Batched<Storage>) -> [DenseBatch; 3] {
-    let is_coo = matches!(first, Storage::Coo(_));
-    let major = if is_coo { batch.indices_stride } else { batch.offsets_stride };
-    let strides = [major, batch.indices_stride, batch.stride];
-    [0, 1, 2].map(|k| Batched::of_arrays(arrays(first)[k], Batch::new(batch.count, 0, strides[k])))
-}
-
 /// A copy of A's two arrays of indices, their permutation, and room to sort them or for the values.
 fn plan<'a>(workspace: &mut Workspace<'a>, a: Storage) -> [Array<'a>; 4] {
-    let [major, minor, values] = arrays(a);
+    let [major, minor, values] = a.arrays();
     let (nnz, i, j) = (minor.len(), major.ty(), minor.ty());
     let bytes =
         if let Storage::Coo(_) = a { sort::coo_size(nnz, j) } else { sort::rows_size(nnz, i, j) };
@@ -42,7 +27,7 @@ fn plan<'a>(workspace: &mut Workspace<'a>, a: Storage) -> [Array<'a>; 4] {
 /// Fails unless B can take A. Returns the workspace of [`copy`].
 pub fn buffer_size(a: Batched<Storage>, b: Batched<Storage>) -> Result<usize> {
     ensure!(format(a.first).is_some(), NotSupported["source"], "a sort takes CSR, CSC or COO");
-    let kind = |x: Storage| (format(x), x.base(), arrays(x).map(Array::ty));
+    let kind = |x: Storage| (format(x), x.base(), x.arrays().map(Array::ty));
     ensure!(
         kind(a.first) == kind(b.first),
         InvalidValue["target"],
@@ -56,7 +41,7 @@ pub fn buffer_size(a: Batched<Storage>, b: Batched<Storage>) -> Result<usize> {
         InvalidValue["target"],
         "the batches have {counts:?} members"
     );
-    let (from, to, has_offsets) = (batches(a), batches(b), !matches!(a.first, Storage::Coo(_)));
+    let (from, to, has_offsets) = (a.arrays(), b.arrays(), !matches!(a.first, Storage::Coo(_)));
     if !has_offsets {
         primitives::holds(from[0].ty(), from[0].first.n)?;
     }
@@ -78,7 +63,7 @@ pub fn copy(
 ) -> Result {
     buffer_size(a, b)?;
     a.require_present("source").and(b.require_present("target"))?;
-    let (from, to) = (batches(a), batches(b));
+    let (from, to) = (a.arrays(), b.arrays());
     let place = |x: DenseBatch| (x.first.values.address(), x.batch.stride);
     for (k, y) in to.iter().enumerate() {
         ensure!(
@@ -95,7 +80,7 @@ pub fn copy(
     }
     let [major, minor, order, room] = plan(&mut workspace, a.first);
     for k in 0..b.count() {
-        let (source, target) = (arrays(a.member(k)), arrays(b.member(k)));
+        let (source, target) = (a.member(k).arrays(), b.member(k).arrays());
         if minor.is_empty() {
             primitives::fill(ctx, target[0], b.first.base() as i64)?;
             continue;

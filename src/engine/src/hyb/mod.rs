@@ -113,7 +113,7 @@ impl Hyb {
 
     /// y = alpha op(A) x + beta y
     pub fn multiply(&self, ctx: &Context, op: Op, v: Operands) -> Result {
-        v.unaliased(ctx, self.ell().values, &|v| {
+        v.unaliased(ctx, &[], &|v| {
             spmv::multiply(ctx, op, Matrix::general(Storage::Ell(self.ell())), v)?;
             let v = Operands { beta: Scalar::one(v.beta.ty()), ..v };
             spmv::multiply(ctx, op, Matrix::general(Storage::Coo(self.coo())), v)

@@ -1,7 +1,7 @@
 //! Whether batches of dense matrices share memory.
 
-use super::views::DenseBatch;
-use crate::Dense;
+use super::views::{Batched, DenseBatch};
+use crate::{Batch, Dense, Storage};
 
 /// The bytes of a batch lie in `start..end`, in lines that begin multiples of the `pitches` apart.
 struct Footprint {
@@ -42,10 +42,22 @@ impl DenseBatch<'_> {
     }
 }
 
+impl<'a> Batched<Storage<'a>> {
+    /// [`Storage::arrays`] of all the members.
+    pub(crate) fn arrays(&self) -> [DenseBatch<'a>; 3] {
+        let Batch { count, offsets_stride, indices_stride, stride } = self.batch;
+        let has_offsets =
+            !matches!(self.first, Storage::Coo(_) | Storage::Ell(_) | Storage::BlockedEll(_));
+        let strides =
+            [if has_offsets { offsets_stride } else { indices_stride }, indices_stride, stride];
+        let arrays = self.first.arrays();
+        [0, 1, 2].map(|k| Batched::of_arrays(arrays[k], Batch::new(count, 0, strides[k])))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::operands::Batched;
     use crate::{Array, Order};
 
     fn batch(all: Array, start: usize) -> DenseBatch {

@@ -98,6 +98,11 @@ impl<'a> Storage<'a> {
         }
     }
 
+    /// [`Self::indices`], and the values.
+    pub fn arrays(&self) -> [Array<'a>; 3] {
+        [self.indices().0, self.indices().1, self.values()]
+    }
+
     /// Fails if the matrix has entries, and one of its arrays is null.
     pub fn require_present(&self, what: &str) -> Result {
         let (major, minor) = self.indices();

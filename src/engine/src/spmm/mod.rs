@@ -37,7 +37,7 @@ use crate::{
 };
 
 /// C = alpha op(A) op(B) + beta C, for each member of a batch. With beta = 0, C is not read.
-/// C may overlap B or A's values, at the cost of a temporary copy.
+/// C may overlap B or A, at the cost of a temporary copy.
 #[derive(Clone, Copy, Debug)]
 pub struct Product<'a> {
     pub alpha: Scalar<'a>,
@@ -99,15 +99,19 @@ impl<'a> Product<'a> {
             return self.run_on_copies(ctx);
         }
         self.check_types()?;
-        self.operands()?.run(ctx, None, None)
+        let operands = self.operands()?;
+        if self.overwrites_pattern() {
+            return self.staged(ctx, &|product| product.run(ctx));
+        }
+        operands.run(ctx, None, None)
     }
 
     /// Needs no preparation. Without a buffer it takes temporary memory, or as little as will do if
     /// that fails. It does the same unless the last query on A asked for enough, since callers of these
     /// interfaces reuse buffers that they take to be empty.
     pub fn run_in(&self, ctx: &Context, buffer: Option<Workspace>, info: &Analyses) -> Result {
-        if self.factor().outline().is_some() {
-            return self.run_on_copies(ctx);
+        if self.factor().outline().is_some() || self.overwrites_pattern() {
+            return self.run(ctx);
         }
         self.check_types()?;
         let operands = self.operands()?;
@@ -135,9 +139,18 @@ impl<'a> Product<'a> {
             return self.run_members(ctx);
         }
         // A later member may find no memory for its copy, and C must then be as it was.
+        self.staged(ctx, &|product| product.run_members(ctx))
+    }
+
+    fn overwrites_pattern(&self) -> bool {
+        self.a.arrays()[..2].iter().any(|indices| self.c.may_overlap(indices))
+    }
+
+    /// Has `run` work on a copy of C, which is stored if it succeeds.
+    fn staged(&self, ctx: &Context, run: &dyn Fn(&Product) -> Result) -> Result {
         let staged = WideCopy::reserve(ctx, self.c, self.c.ty(), None)?;
         let product = Product { c: staged.dense(self.c.batch), ..*self };
-        staged.update(ctx, self.beta, &|| product.run_members(ctx))
+        staged.update(ctx, self.beta, &|| run(&product))
     }
 
     fn run_members(&self, ctx: &Context) -> Result {

@@ -227,7 +227,7 @@ pub fn multiply_in(
     if is_trivial {
         return primitives::scale(ctx, v.beta, v.y);
     }
-    v.unaliased(ctx, a.storage.values(), &|v| multiply_unaliased(ctx, op, a, v))
+    v.unaliased(ctx, &a.storage.arrays(), &|v| multiply_unaliased(ctx, op, a, v))
 }
 
 fn multiply_unaliased(ctx: &Context, op: Op, a: Matrix, v: Operands) -> Result {
@@ -323,7 +323,9 @@ pub fn multiply_selected(ctx: &Context, a: Bsr, chosen: Selection, v: Operands) 
     if chosen.count() == 0 || a.shape.area() == 0 {
         return Ok(());
     }
-    v.unaliased(ctx, a.blocks.values, &|v| dispatch!(ctx, bsr(a, chosen, false, v)))
+    let mask = chosen.mask.unwrap_or(chosen.ends);
+    let read = [a.blocks.offsets, a.blocks.columns, a.blocks.values, chosen.ends, mask];
+    v.unaliased(ctx, &read, &|v| dispatch!(ctx, bsr(a, chosen, false, v)))
 }
 
 /// y = alpha A x + beta y, for a dense A and a sparse x.
@@ -343,5 +345,5 @@ pub fn gemvi(
         return primitives::scale(ctx, beta, y);
     }
     let v = Operands { alpha, x: x.values, beta, y };
-    v.unaliased(ctx, a.values, &|v| dispatch!(ctx, gemvi(a, x.indices, x.base, v)))
+    v.unaliased(ctx, &[a.values, x.indices], &|v| dispatch!(ctx, gemvi(a, x.indices, x.base, v)))
 }

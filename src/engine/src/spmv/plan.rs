@@ -12,14 +12,14 @@ pub struct Operands<'a> {
 }
 
 impl Operands<'_> {
-    /// Runs a product that reads x and `values` while it writes y: on a copy of y, if they overlap.
+    /// Runs a product that reads x and a `matrix` while it writes y: on a copy of y, if they overlap.
     pub fn unaliased(
         self,
         ctx: &Context,
-        values: Array,
+        matrix: &[Array],
         product: &dyn Fn(Operands) -> Result,
     ) -> Result {
-        if !self.y.overlaps(self.x) && !self.y.overlaps(values) {
+        if !self.y.overlaps(self.x) && !matrix.iter().any(|array| self.y.overlaps(*array)) {
             return product(self);
         }
         let y = ctx.temporary(self.y.ty(), self.y.len())?;

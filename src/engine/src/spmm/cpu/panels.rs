@@ -222,6 +222,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
     /// The width and the loop for the next of so many columns.
     fn kernel(&self, columns: usize) -> (usize, Kernel<'a, T>) {
         /// The first of these widths that is wanted, and of at least 16 bytes and at most so many.
+        /// Three of the smallest registers would gain nothing.
         macro_rules! widest {
             ($loop:ident, $contiguous:literal, $bytes:expr, [$($width:literal),+]) => {$(
                 if const { let bytes = $width * size_of::<T>(); bytes >= 16 && bytes <= $bytes && bytes != 48 }
