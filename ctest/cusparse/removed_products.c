@@ -70,6 +70,16 @@ CU_TEST_UNTIL(10, a_symmetric_csrmv_by_hand) {
     CHECK_EQUAL(F64, y, ((number[]){13, 41}), 2);
 }
 
+CU_TEST_UNTIL(10, a_symmetric_csrmm_may_overwrite_its_offsets) {
+    device_matrix d = upload_matrix(F64, from_dense(2, 2, (number[]){2, 1, 0, 3}), 0);
+    int* both = upload_ints((int[]){0, 2, 3, 0}, 4, 0);
+    double one = 1, zero = 0, *b = upload(F64, (number[]){1, 10}, 2);
+    cusparseMatDescr_t descr =
+        cu_descr_of(CUSPARSE_MATRIX_TYPE_SYMMETRIC, CUSPARSE_FILL_MODE_UPPER, 0, 0);
+    CU(API(Dcsrmm)(cu, PLAIN, 2, 1, 2, 3, &one, descr, d.values, both, d.columns, b, 2, &zero, (double*)both, 2));
+    CHECK_EQUAL(F64, both, ((number[]){12, 31}), 2);
+}
+
 CU_TEST_UNTIL(10, csrmm_and_csrmm2_take_every_operation_and_type) {
     FOR_PRECISIONS(p) FOR_OPS(op) FOR_TYPES(type) {
         job j = new_job(p, op, type, random_below(4), 3);

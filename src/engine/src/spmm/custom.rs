@@ -2,6 +2,7 @@
 
 use super::gpu::custom as gpu;
 use crate::operands::{Batched, DenseBatch};
+use crate::primitives::overlap::Staged;
 use crate::runtime::gpu::{Function, Stream};
 use crate::{Backend, Batch, Context, Csr, Dense, Op, Result, Storage, Type, index_type, mixed};
 
@@ -29,6 +30,9 @@ impl<'a> Product<'a> {
     /// `kernel` must come from a product of the same types.
     pub fn run(&self, ctx: &Context, kernel: Linked) -> Result {
         let (a, b) = self.operands()?;
+        let stage = |indices| Staged::new(ctx, indices, &[self.c.first.values]);
+        let (offsets, columns) = (stage(a.offsets)?, stage(a.columns)?);
+        let a = Csr { offsets: offsets.array(), columns: columns.array(), ..a };
         let inputs = [DenseBatch::of_arrays(a.values, Batch::SINGLE), b];
         mixed::apart_from(ctx, self.c, inputs, &|[values, b]| {
             let a = Csr { values: values.first.values, ..a };

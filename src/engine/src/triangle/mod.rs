@@ -7,6 +7,7 @@ mod plan;
 use self::plan::Reading;
 use crate::operands::{Batched, DenseBatch};
 use crate::primitives::Sorter;
+use crate::primitives::overlap::Staged;
 use crate::{
     Base, Batch, Buffer, Context, Csr, Dense, Diagonal, MatrixKind, Op, Result, Scalar, Traits,
     Triangle, mixed, primitives, same_type,
@@ -40,6 +41,9 @@ pub fn multiply(
         conjugate_diagonal: op.conjugate,
         conjugate_b,
     };
+    let stage = |indices| Staged::new(ctx, indices, &[c.values]);
+    let (offsets, columns) = (stage(a.offsets)?, stage(a.columns)?);
+    let a = Csr { offsets: offsets.array(), columns: columns.array(), ..a };
     let inputs = [DenseBatch::of_arrays(a.values, Batch::SINGLE), Batched::single(b)];
     mixed::apart_from(ctx, output, inputs, &|[values, b]| {
         mixed::scale(ctx, beta, output)?;
