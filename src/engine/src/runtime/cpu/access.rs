@@ -19,6 +19,7 @@ pub(crate) struct Slice<'a, T> {
 }
 
 impl<'a, T: Element> Slice<'a, T> {
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub fn array(self) -> Array<'a> {
         self.array
@@ -239,6 +240,7 @@ impl<'a> Indices<'a> {
     }
 
     /// Stores how far each of the first `N` lies past the first. One that does not fit comes out huge.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub fn distances<const N: usize>(self, to: &mut [u32; N]) {
         if !self.is_wide() && self.len() >= N {

@@ -60,9 +60,9 @@ pub fn has_fast_gathers() -> bool {
 }
 
 /// A word that the compiler must work out in a register of its own, and can then know nothing about.
+#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 pub fn opaque(mut word: usize) -> usize {
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: there is no instruction.
     unsafe {
         std::arch::asm!("/* {} */", inout(reg) word, options(pure, nomem, nostack, preserves_flags));

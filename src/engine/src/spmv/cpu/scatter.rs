@@ -12,7 +12,7 @@ use super::spread::spread;
 use crate::core::number::Widen;
 use crate::runtime::cpu::scatter::{Bins, Shares};
 use crate::runtime::cpu::{Index, Slice, Spare, parallel};
-use crate::{Coo, Csr, Result, Type, Value};
+use crate::{Coo, Csr, Result, Value};
 
 /// A stray costs about as much as clearing and adding this many elements of a private vector.
 const STRAY_COST: usize = 12;
@@ -50,7 +50,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
                 })
             };
             #[cfg(target_arch = "x86_64")]
-            if const { matches!(T::TYPE, Type::F32 | Type::F64) && size_of::<J>() == 4 }
+            if const { T::TYPE.is_field() && !T::TYPE.is_complex() && size_of::<J>() == 4 }
                 && A::TYPE == T::TYPE
                 && !mirror
             {
