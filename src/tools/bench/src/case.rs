@@ -121,7 +121,7 @@ fn pairs(text: &str) -> Result<Vec<(&str, &str)>> {
 
 pub fn help() -> String {
     let operations =
-        ops::ALL.iter().map(|op| format!("  {:11}{} ({})\n", op.name, op.about, op.parameters));
+        ops::ALL.iter().map(|op| format!("  {:16}{} ({})\n", op.name, op.about, op.parameters));
     let presets = presets().map(|preset| format!("  {:19}{}\n", preset.name, preset.definition));
     format!(
         "Operations, and the parameters that each takes:\n{}\nParameters:\n{}\n\nPresets. \

@@ -237,6 +237,26 @@ impl Input {
         Ok(Sparse { nnz: slots, ..self.assemble(p, arrays.map(Rc::new)) })
     }
 
+    /// `a`, which is this pattern with [`Self::dominant`] values, as ELL. Its `nnz` counts the slots of a row.
+    pub fn padded_rows(&self, a: &Sparse) -> Result<Rc<Sparse>> {
+        self.once(&format!("ELL {:?}", a.ty), || {
+            let (m, slots, size) = (a.rows, self.longest(false)?.0, a.ty.bytes());
+            let count = m * slots;
+            require(count <= MOST_UPLOADED, &format!("its padded rows would hold {count} values"))?;
+            let given = a.values.read(0..a.values.bytes())?;
+            let (mut columns, mut values) = (vec![-1; count], vec![0u8; count * size]);
+            for i in 0..m {
+                for (k, place) in self.host.row(i).zip((i..).step_by(m)) {
+                    columns[place] = self.host.columns[k];
+                    values[place * size..][..size].copy_from_slice(&given[k * size..][..size]);
+                }
+            }
+            let columns = Rc::new(self.indices(&columns, a.index)?);
+            let values = Buffer::upload(self.device, &values)?;
+            Ok(Sparse { format: Format::Ell, nnz: slots, columns, ..a.with_values(values) })
+        })
+    }
+
     /// Sliced ELL: each slice is stored by columns, and padded with column -1 and value 0.
     fn sliced(&self, p: &Params) -> Result<Sparse> {
         let (a, height) = (&self.host, p.block);

@@ -53,6 +53,9 @@ pub enum Format {
     Sell,
     Bsr,
     Bell,
+    /// Only for `sptrsv-ell`.
+    #[value(skip)]
+    Ell,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -93,6 +96,9 @@ impl Values {
 pub enum Triangle {
     Lower,
     Upper,
+    /// Only for `sptrsv-diagonal`.
+    #[value(skip)]
+    Diagonal,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

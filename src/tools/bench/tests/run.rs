@@ -58,12 +58,12 @@ fn the_routines_of_rocm_7_agree_with_the_older_ones_or_with_the_host() {
         "--api=rocsparse7",
         &format!("--peer={}", peer.display()),
         "--op=spmv64,spmv64-oneshot,spmv16,spmv-sell,spmv-extra,csrgeam",
-        "--op=spsv-solve,spsm64,sptrsv-batch:n=3,ilu0,bsrilu0,ic0",
+        "--op=spsv-solve,spsm64,sptrsv-batch:n=3,sptrsv-ell,sptrsv-diagonal,ilu0,bsrilu0,ic0",
         "small-mesh:size=50",
     ]);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let tables = report["tables"].as_array().unwrap();
-    assert_eq!(tables.len(), 12);
+    assert_eq!(tables.len(), 14);
     for table in tables {
         assert!(table["matrices"][0]["ours"]["microseconds"].is_f64(), "{table}");
         assert!(!table["notes"].to_string().contains("not checked"), "{table}");

@@ -137,6 +137,19 @@ impl Generic {
                     args![sizes, columns, values, index, BASE_ZERO, self.data_type(a.ty)?],
                 )
             }
+            (Format::Ell, _) => (
+                "rocsparse_create_ell_descr",
+                args![
+                    a.rows,
+                    a.cols,
+                    columns,
+                    values,
+                    a.nnz,
+                    index,
+                    BASE_ZERO,
+                    self.data_type(a.ty)?
+                ],
+            ),
             (Format::Sell, vendor) => {
                 require(
                     vendor == Vendor::Nvidia || self.is_rocm7(),
@@ -157,7 +170,7 @@ impl Generic {
     /// A new descriptor of one triangle of `a`, with its stored diagonal.
     pub fn triangle(&self, a: &Sparse, triangle: Triangle) -> Result<Owned> {
         const FILL_MODE: c_int = 0;
-        let (a, mut mode) = (self.matrix(a)?, triangle as c_int);
+        let (a, mut mode) = (self.matrix(a)?, c_int::from(triangle == Triangle::Upper));
         let name = self.pick("cusparseSpMatSetAttribute", "rocsparse_spmat_set_attribute");
         // SAFETY: the descriptor is live, and the attribute is an enum.
         unsafe { self.call(name, args![a, FILL_MODE, &raw mut mode, size_of::<c_int>()])? };

@@ -120,7 +120,7 @@ impl Mkl {
             Format::Csr => ("create_csr", args![sizes, offsets]),
             Format::Coo => ("create_coo", args![sizes, a.nnz, rows]),
             Format::Bsr => ("create_bsr", args![layout(Layout::Row), sizes, a.block, offsets]),
-            Format::Sell | Format::Bell => bail!("MKL has no sliced or blocked ELL"),
+            Format::Sell | Format::Bell | Format::Ell => bail!("MKL has no kind of ELL"),
         };
         let (create, args) = (typed(a.ty, a.index, routine)?, args![shape, columns, values]);
         // SAFETY: the arguments follow the header, and the arrays have these sizes.

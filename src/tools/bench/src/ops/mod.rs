@@ -84,6 +84,13 @@ pub static ALL: &[Operation] = &[
         "type n stage",
         solve::batch,
     ),
+    operation("sptrsv-ell", "ROCm 7's SpSV in ELL", "type triangle stage", solve::ell),
+    operation(
+        "sptrsv-diagonal",
+        "The same with CSR's diagonal alone",
+        "type stage",
+        solve::diagonal,
+    ),
     operation(
         "spsm",
         "SpSM, likewise",

@@ -108,6 +108,7 @@ pub fn solve<'a>(
         let t = |j| t(j).map_or(Value::ZERO, |place| a.at(place));
         let rows = Blocks { pattern: transposed.as_ref().unwrap_or(pattern), ..blocks };
         let others = rows.columns(i).filter(|&j| j != i && (j < i) == is_lower);
+        let others = others.filter(|_| p.triangle != Triangle::Diagonal);
         let sum: Value = others.map(|j| t(j) * x.at(place - i * stride + j * stride)).sum();
         (b.at(place) - sum) / t(i)
     }))

@@ -9,7 +9,7 @@ use crate::api::{self, DEFAULT, Generic};
 use crate::call::{Args, NULL, args};
 use crate::device::Buffer;
 use crate::dylib::{Owned, Ptr};
-use crate::params::{Format, Params};
+use crate::params::{Format, Params, Triangle};
 
 /// The value of an input.
 #[derive(Clone, Copy)]
@@ -127,7 +127,8 @@ pub fn solve(
 ) -> Result<Plan> {
     let (ty, [one, _]) = (Enum(turn.api.data_type(p.ty)?), api::scalars(p.ty));
     let operations = Vec::from_iter(operations.iter().copied().map(Enum));
-    let inputs = [&[Enum(DEFAULT)], &operations[..], &[ty, ty, Address(one), Enum(1)]].concat();
+    let mut inputs = [&[Enum(DEFAULT)], &operations[..], &[ty, ty, Address(one), Enum(1)]].concat();
+    inputs.extend((p.triangle == Triangle::Diagonal).then_some(Enum(1)));
     let descr = configured(turn.api, routine, &inputs)?;
     // SAFETY: the arguments follow the headers.
     unsafe { plan(turn, routine, [0, 1], (descr, operands.into()), None) }

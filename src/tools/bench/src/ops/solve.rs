@@ -14,7 +14,7 @@ use crate::device::Buffer;
 use crate::dylib::Owned;
 use crate::operand::{Input, Sparse};
 use crate::outcome::{Outcome, Timing};
-use crate::params::{Format, Layout, Params, Stage};
+use crate::params::{Format, Layout, Params, Stage, Triangle};
 use crate::skip::require;
 use crate::timing::Clock;
 use crate::value::Series;
@@ -52,6 +52,30 @@ pub fn batch(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
         require(api.is_rocm7(), "it needs --api rocsparse7")?;
         let vectors = |values| rocm7::vectors(api, values, a.rows, p);
         let operands = [api.triangle(a, p.triangle)?, vectors(x)?, vectors(y)?];
+        rocm7::solve(turn, "sptrsv", &[api.operation(false)], operands, p)
+    })
+}
+
+pub fn ell(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
+    by_sptrsv(bench, input, p, |a| with_diagonal(input)?.padded_rows(a))
+}
+
+pub fn diagonal(bench: &Bench, input: &Rc<Input>, p: &Params) -> Result<Outcome> {
+    let p = &Params { triangle: Triangle::Diagonal, ..*p };
+    by_sptrsv(bench, input, p, |a| Ok(Rc::new(a.clone())))
+}
+
+/// The arrays of the `stored` matrix must outlive the contest.
+fn by_sptrsv(
+    bench: &Bench,
+    input: &Rc<Input>,
+    p: &Params,
+    stored: impl Fn(&Sparse) -> Result<Rc<Sparse>>,
+) -> Result<Outcome> {
+    contest(bench, input, p, |turn @ &Turn { api, .. }, a, [x, y]| {
+        require(api.is_rocm7(), "it needs --api rocsparse7")?;
+        let a = api.triangle(&*stored(a)?, p.triangle)?;
+        let operands = [a, api.vector(x, p.ty)?, api.vector(y, p.ty)?];
         rocm7::solve(turn, "sptrsv", &[api.operation(false)], operands, p)
     })
 }
