@@ -13,7 +13,8 @@ use std::sync::Mutex;
 use std::{array, mem};
 
 /// A wave that has taken this many steps lets the others run: it may be polling without a sleep.
-const TURN_STEPS: usize = 20_000;
+/// Each link of a chain of such waits costs all of them a whole turn.
+const TURN_STEPS: usize = 2_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
