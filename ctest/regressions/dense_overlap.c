@@ -126,3 +126,17 @@ TEST(sddmm_reads_its_factors_as_they_were_where_c_overlaps_them) {
                        REAL, 0, NULL));
     CHECK_EQUAL(F64, both, expected, c.nnz);
 }
+
+TEST(sddmm_refuses_values_that_overlap_their_indices) {
+    const int pattern[] = {0, 1, 2, 0, 0, 1, 0, 0};
+    rocsparse_dnmat_descr ones = by_rows(2, 2, 2, upload(F64, (number[]){1, 1, 1, 1}, 4));
+    for (int first = 0; first <= 4; first += 4) {
+        int* both = upload_ints(pattern, 8, 0);
+        rocsparse_spmat_descr c;
+        OK(rocsparse_create_csr_descr(&c, 2, 2, 2, both, both + 4, both + first, NARROW, NARROW, 0, REAL));
+        rocsparse_status status = rocsparse_sddmm(handle, NONE, NONE, &ALPHA, ones, ones, &BETA, c, REAL, 0, workspace(4));
+        OK(rocsparse_destroy_spmat_descr(c));
+        CHECK(status == rocsparse_status_invalid_value);
+        CHECK(memcmp(download_bytes(both, sizeof pattern), pattern, sizeof pattern) == 0);
+    }
+}

@@ -64,6 +64,9 @@ impl Product<'_> {
             return Ok(());
         }
         self.check()?;
+        let [major, minor, values] = self.c.arrays();
+        let is_apart = !values.may_overlap(&major) && !values.may_overlap(&minor);
+        ensure!(is_apart, InvalidValue, "the values of C overlap its indices");
         mixed::with_wide_scalars(ctx, [self.alpha, self.beta], &|[alpha, beta]| {
             let (product, ty) = (Product { alpha, beta, ..*self }, alpha.ty());
             let Product { a, b, c, .. } = product;
