@@ -23,6 +23,7 @@ pub struct Bench {
     pub device: Device,
     /// The most elements of a result that are all compared, unless none are.
     pub check: Option<usize>,
+    pub rounds: usize,
     /// Says whose turn it is, so that a crash or a hang is laid at the right door.
     pub announce: fn(Role) -> Result<()>,
     clock: Clock,
@@ -66,6 +67,7 @@ impl Bench {
             peer,
             device,
             check: (!cli.warm).then_some(cli.check),
+            rounds: if cli.warm { 1 } else { cli.rounds.get() },
             announce,
             clock,
         })

@@ -87,6 +87,11 @@ pub struct Cli {
     #[arg(long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
     pub budget: Duration,
 
+    /// Time the libraries in turn this often and report the medians, so that the host's changes of
+    /// pace hit them alike. A call that takes over a tenth of the budget gets one round
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub rounds: NonZeroUsize,
+
     /// Give up on one operation on one matrix after this long, and go on to the next
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub step_limit: Option<Duration>,

@@ -26,6 +26,11 @@ impl Clock {
         self.only_warms || first > self.budget.max(if self.compiles { 5.0 } else { 1.0 })
     }
 
+    /// Whether a call fits in each of the batches that the budget allows.
+    pub fn is_brief(self, call: f64) -> bool {
+        call <= self.budget / (2 * SAMPLES) as f64
+    }
+
     pub fn await_idle_threads(self) {
         if self.device.backend() == Backend::Cpu && !self.only_warms {
             await_idle_threads();
@@ -106,10 +111,15 @@ fn sample_within<S>(budget: f64, mut sample: impl FnMut() -> Result<(f64, S)>) -
         let (seconds, made) = sample()?;
         times.push(seconds);
         if times.len() == SAMPLES || times.iter().sum::<f64>() >= budget {
-            times.sort_by(f64::total_cmp);
-            return Ok((times[(times.len() - 1) / 2], made));
+            return Ok((median(times), made));
         }
     }
+}
+
+/// The lower one, of an even number.
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[(times.len() - 1) / 2]
 }
 
 /// Waits until this process stops using the CPU.

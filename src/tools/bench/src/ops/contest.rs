@@ -1,6 +1,7 @@
 //! Runs one operation in each library, and compares the results.
 
 use std::cell::OnceCell;
+use std::iter;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
@@ -14,7 +15,7 @@ use crate::dylib::Owned;
 use crate::operand::Sparse;
 use crate::outcome::{Outcome, Timing};
 use crate::params::Algorithm;
-use crate::timing::Clock;
+use crate::timing::{self, Clock};
 use crate::value::Type;
 
 /// One library's turn.
@@ -117,7 +118,49 @@ impl<'a> Contest<'a> {
                 Err(error) => outcome.failures.push(format!("{name}: {error:#}")),
             }
         }
-        Ok(Outcome { ours: ours.timing, peer: peer.map(|peer| peer.timing), ..outcome })
+        (outcome.ours, outcome.peer) = (ours.timing, peer.map(|peer| peer.timing));
+        self.repeat(&mut outcome, measure)?;
+        Ok(outcome)
+    }
+
+    /// Plays the other rounds, and keeps each library's median.
+    fn repeat(
+        &self,
+        outcome: &mut Outcome,
+        measure: impl Fn(&Turn) -> Result<Answer>,
+    ) -> Result<()> {
+        let bench = self.bench;
+        let variants = outcome.variants.iter_mut().filter_map(|(name, timing)| {
+            Some((&bench.variants.iter().find(|variant| variant.0 == *name)?.1, timing))
+        });
+        let mut entrants: Vec<_> = iter::once((&bench.ours, &mut outcome.ours))
+            .chain(bench.peer.iter().zip(&mut outcome.peer))
+            .chain(variants)
+            .map(|(library, timing)| (library, vec![timing.call], timing))
+            .collect();
+        if entrants.iter().all(|entrant| bench.clock(Role::Ours).is_brief(entrant.2.call)) {
+            for _ in 1..bench.rounds {
+                for (library, calls, _) in &mut entrants {
+                    calls.push(self.answer(library, &measure)?.timing.call);
+                }
+            }
+        }
+        entrants.into_iter().for_each(|(_, calls, timing)| timing.call = timing::median(calls));
+        Ok(())
+    }
+
+    fn answer(
+        &self,
+        library: &Library,
+        measure: impl Fn(&Turn) -> Result<Answer>,
+    ) -> Result<Answer> {
+        (self.bench.announce)(library.role)?;
+        let clock = self.bench.clock(library.role);
+        let _environment = library.environment.enter();
+        match &library.api {
+            Api::Generic(api) => measure(&Turn { library, api, clock }),
+            Api::Mkl(api) => self.in_mkl.context("MKL has no such routine")?(api, clock),
+        }
     }
 
     fn record(
@@ -125,13 +168,7 @@ impl<'a> Contest<'a> {
         library: &Library,
         measure: impl Fn(&Turn) -> Result<Answer>,
     ) -> Result<Record> {
-        (self.bench.announce)(library.role)?;
-        let clock = self.bench.clock(library.role);
-        let _environment = library.environment.enter();
-        let Answer { timing, indices, values } = match &library.api {
-            Api::Generic(api) => measure(&Turn { library, api, clock })?,
-            Api::Mkl(api) => self.in_mkl.context("MKL has no such routine")?(api, clock)?,
-        };
+        let Answer { timing, indices, values } = self.answer(library, measure)?;
         let bytes = indices.iter().chain(&values).map(|array| array.bytes()).sum();
         let Some(most) = self.bench.check else {
             return Ok(Record { timing, bytes, indices: Vec::new(), values: None, whole: None });
