@@ -57,6 +57,19 @@ pub fn clusters(n: usize, seed: u64) -> Result<Matrix> {
     })
 }
 
+/// Papers in order of date. Each cites up to 40 earlier ones, mostly recent or classic, and is cited
+/// by a few that appeared just after it.
+pub fn citations(n: usize, seed: u64) -> Result<Matrix> {
+    Matrix::from_rows([n; 2], |i, row| {
+        let mut random = Random::new(seed, i as u64);
+        for _ in 0..(40.0 * random.unit().powi(2)) as usize {
+            let age = (random.unit().powi(5) * i as f64) as usize;
+            row.push(if random.below(4) == 0 { age } else { i - age } as i32);
+        }
+        row.extend((0..random.below(3)).map(|_| (i + random.below(2000)).min(n - 1) as i32));
+    })
+}
+
 /// Equally many distinct random columns in each row.
 pub fn uniform(n: usize, seed: u64) -> Result<Matrix> {
     Matrix::from_rows([n; 2], |i, row| {

@@ -7,9 +7,9 @@ mod models;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::matrix::Matrix;
-use graphs::{clusters, rmat, social, uniform, web};
+use graphs::{citations, clusters, rmat, social, uniform, web};
 use grids::{Reach, cube, mesh, square};
-use models::{circuit, programme, pruned, queues, ratings, saddle};
+use models::{circuit, programme, pruned, queues, ratings, rays, saddle};
 
 /// Beyond this, the densest kinds would have over 2^31 entries.
 const MOST_ROWS: usize = 1 << 25;
@@ -43,6 +43,8 @@ pub static KINDS: &[Kind] = &[
     kind("pruned", "large", 11_008, |n, seed| pruned([n, n * 4096 / 11_008], 0.15, seed)),
     kind("saddle", "large", 1_500_000, saddle),
     kind("ratings", "large", 400_000, ratings),
+    kind("clusters", "large", 900_000, clusters),
+    kind("queues", "large", 2_000_000, queues),
     kind("small-social", "small", 50_000, social),
     kind("small-web", "small", 12_000, web),
     kind("small-mesh", "small", 30_000, |n, seed| mesh(n, seed, 1)),
@@ -52,10 +54,12 @@ pub static KINDS: &[Kind] = &[
     kind("tiny", "small", 300, |n, seed| square(n, seed, Reach::Corners)),
     kind("small-saddle", "small", 20_000, saddle),
     kind("small-ratings", "small", 9_000, ratings),
-    kind("clusters", "other", 900_000, clusters),
-    kind("queues", "other", 2_000_000, queues),
-    kind("small-clusters", "other", 10_000, clusters),
-    kind("small-queues", "other", 25_000, queues),
+    kind("small-clusters", "small", 10_000, clusters),
+    kind("small-queues", "small", 25_000, queues),
+    kind("citations", "other", 1_200_000, citations),
+    kind("rays", "other", 60_000, rays),
+    kind("small-citations", "other", 20_000, citations),
+    kind("small-rays", "other", 4_000, rays),
     kind("5pt", "all", 300 * 300, |n, _| square(n, 1, Reach::Faces)),
     kind("7pt", "all", 160 * 160 * 160, |n, _| cube(n, Reach::Faces, 1)),
     kind("27pt", "all", 100 * 100 * 100, |n, _| cube(n, Reach::Corners, 1)),

@@ -99,3 +99,21 @@ pub fn queues(n: usize, seed: u64) -> Result<Matrix> {
         row.extend(moves.chain(others).filter(|&j| j < n).map(|j| j as i32));
     })
 }
+
+/// Tomography: each row is a ray, with the pixels of a square image that it crosses. Parallel rays
+/// follow one another, and those past the image's corners are empty.
+pub fn rays(m: usize, seed: u64) -> Result<Matrix> {
+    let (side, start) = (m.isqrt(), Random::new(!seed, 0).unit());
+    let (detectors, half) = (side * 3 / 2, side as f64 / 2.0);
+    Matrix::from_rows([m, side * side], |i, row| {
+        let turn = ((i / detectors) as f64 + start) / m.div_ceil(detectors) as f64;
+        let (sin, cos) = (turn * std::f64::consts::PI).sin_cos();
+        let across = (i % detectors) as f64 - 1.5 * half;
+        for along in (0..2 * detectors).map(|step| step as f64 / 2.0 - 1.5 * half) {
+            let [x, y] = [half + across * cos - along * sin, half + across * sin + along * cos];
+            if [x, y].iter().all(|at| (0.0..side as f64).contains(at)) {
+                row.push((y as usize * side + x as usize) as i32);
+            }
+        }
+    })
+}
