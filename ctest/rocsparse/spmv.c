@@ -131,6 +131,16 @@ TEST(rows_of_very_different_lengths_work_time_after_time) {
     check_product(v);
 }
 
+/* Past the simulated GPU's cache, complex matrices take other kernels. */
+TEST(large_complex_products_need_no_analysis) {
+    for (precision p = C32; p <= C64; p++) {
+        matrix a = random_matrix(p, 9000, 7000, 24);
+        product v = random_product(p, NONE, a, -1);
+        OK(spmv(v, new_spmat(p, a, rocsparse_format_csr, I32, I32, 1), rocsparse_spmv_stage_compute));
+        check_product(v);
+    }
+}
+
 TEST(one_row_may_hold_every_entry) {
     for (int extra = -1; extra <= 1; extra++) {
         for (int row = 0; row < 2; row++) {

@@ -31,6 +31,10 @@ pub fn gather(
 ) -> Result {
     let (mode, a, heaviest, places) = match method {
         Some(Method::MergePath) => return merge::gather(stream, a, conjugate, v),
+        // Its registers leave bundles too few loads in flight.
+        None if a.values.ty() == Type::C32 && is_large(stream, a) => {
+            return merge::gather(stream, a, conjugate, v);
+        }
         Some(Method::Tiles(plan)) => return tiles::gather(stream, a, conjugate, v, plan),
         Some(Method::Transposed(t)) => {
             (Mode::GatherPlaced, t.of(a), t.heaviest_bundle, Some(t.places.array()))

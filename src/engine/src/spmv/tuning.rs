@@ -68,7 +68,9 @@ impl Bundling {
     pub fn new(stream: &Stream, a: Csr, large: bool, depth: usize, sum_bytes: usize) -> Self {
         let (wave, nnz, most_helpers) =
             (stream.device.wave, a.nnz(), TICKETS.min(SCRATCH_BYTES / sum_bytes));
-        let lanes = nnz.div_ceil(a.m * depth).next_power_of_two().min(wave);
+        // Double complex fills its requests with fewer lanes, and has more to exchange.
+        let steps = if large && a.values.ty() == Type::C64 { 2 } else { 1 };
+        let lanes = nnz.div_ceil(a.m * depth * steps).next_power_of_two().min(wave);
         let ordinary_row = (2 * nnz / a.m).min(LONGEST_WHOLE_ROW);
         let least = (SHORT_STEPS * depth * wave).max(ordinary_row).max(nnz.div_ceil(most_helpers));
         let piece = (nnz / if large { 8 } else { 16 }).isqrt().max(least).next_power_of_two();
@@ -187,6 +189,13 @@ pub const LEAST_MERGED: usize = 1 << 17;
 pub const LEAST_PACKED_SIDE: usize = 8;
 /// Rows then get more lanes, until each processor has this many.
 pub const PACKED_THREADS: usize = 1024;
+
+/// While much of the matrix stays in the cache, packs of rows or columns beat a lane for each block.
+/// They do for longer if blocks are large, since those leave the merge path few threads.
+pub fn suits_packs(stream: &Stream, Bsr { blocks, shape }: Bsr) -> bool {
+    let block_bytes = shape.area() * blocks.values.ty().size();
+    blocks.values.bytes() <= cache_bytes(stream) * (3 * block_bytes / 256).max(2) / 2
+}
 
 /// Whether a lane has the registers for a block, and the matrix stays in the cache.
 pub fn suits_bundles(stream: &Stream, Bsr { blocks, shape }: Bsr, sum: Type) -> bool {

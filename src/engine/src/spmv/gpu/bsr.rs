@@ -8,7 +8,7 @@ use crate::runtime::gpu::{BLOCK, Stream};
 use crate::spmv::plan::{COLUMN_SUMS, Operands, Selection};
 use crate::spmv::tuning::{
     Bundling, IN_FLIGHT, LEAST_PACKED_SIDE, PACKED_THREADS, block_threads, even_share, is_large,
-    suits_bundles,
+    suits_bundles, suits_packs,
 };
 use crate::{Array, Bsr, Order, Result, Type};
 
@@ -18,8 +18,7 @@ pub fn bsr(stream: &Stream, a: Bsr, chosen: Selection, conjugate: bool, v: Opera
     let is_whole =
         chosen.mask.is_none() && chosen.ends.address() == blocks.offsets.slice(1..1).address();
     let [across, down] = packs(a, v.x);
-    // In the cache, packs of rows or columns beat a lane for each block.
-    let by_blocks = is_whole && (across * down == 1 || is_large(stream, blocks));
+    let by_blocks = is_whole && (across * down == 1 || !suits_packs(stream, a));
     if by_blocks && suits_bundles(stream, a, v.alpha.ty()) {
         return by_bundles(stream, a, operands(v, conjugate), [v.x.ty(), v.alpha.ty()]);
     }
