@@ -245,6 +245,24 @@ TEST(any_number_of_columns_fits_the_tiles) {
     check_generic(F32, a, CSR, N, N, 32, ODD_ROWS, PACKED_ROWS);
 }
 
+/* The sizes suit the simulated GPU, and one of 132 processors. Few columns keep A from being transposed. */
+TEST(a_column_major_c_is_added_to_by_rows) {
+    static const int SIZES[][2] = {{260, 40}, {2400, 130}};
+    for (size_t s = 0; s < COUNT(SIZES); s++) for (int k = 0; k < (s ? 2 : 6); k++) {
+        precision p = k % 3 == 2 ? C32 : k % 3 ? F64 : F32;
+        int m = SIZES[s][0], n = m / 2, members = k < 3 ? 1 : 2;
+        context("size %d, case %d", m, k);
+        matrix a = random_matrix(p, m, n, SIZES[s][1]), applied = apply_operation(H, a);
+        layout b = k == 5 ? ODD_ROWS : ODD_COLUMNS;
+        product x = random_product(p, n, m, 22, N, b, ODD_COLUMNS);
+        x.b = random_dense(p, N, m, 22, b, members);
+        x.c = random_dense(p, N, n, 22, ODD_COLUMNS, members);
+        if (k % 2) x.beta = 0;
+        OK(spmm(x, H, new_spmat(p, a, CSR, I32, I32, k % 2)));
+        check_product(x, &applied, 1);
+    }
+}
+
 /* The CPU has a loop for each number of registers that a row of C fills. */
 TEST(every_precision_takes_every_width_of_panel) {
     static const int COLUMNS[] = {2, 4, 8, 12, 16, 24, 48, 64};
@@ -359,10 +377,10 @@ TEST(a_long_list_is_taken_in_turns) {
     enum { M = 66000, K = 50 };
     int* lengths = NEW(int, M);
     for (int i = 0; i < M; i++) lengths[i] = i % 9000 == 1 ? K : 1 + i % 3;
-    matrix a = with_row_lengths(F32, M, K, lengths);
+    matrix a = with_row_lengths(F64, M, K, lengths);
     layout tight = {rocsparse_order_row, 0, 0};
-    product x = random_product(F32, M, K, 36, N, tight, tight);
-    rocsparse_spmat_descr descr = new_spmat(F32, a, CSR, I32, I32, 0);
+    product x = random_product(F64, M, K, 33, N, tight, tight);
+    rocsparse_spmat_descr descr = new_spmat(F64, a, CSR, I32, I32, 0);
     preprocess(x, descr);
     OK(spmm(x, N, descr));
     check_product(x, &a, 1);

@@ -78,4 +78,6 @@ DEVICE void atomic_add(f32* to, Pack<f32, 4> pack) {
     asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(pack.at[0]),
                  "f"(pack.at[1]), "f"(pack.at[2]), "f"(pack.at[3]));
 }
+
+DEVICE void atomic_add(c32* to, Pack<c32, 2> pack) { atomic_add(&to->re, bit_cast<Pack<f32, 4>>(pack)); }
 #endif

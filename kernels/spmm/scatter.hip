@@ -31,7 +31,7 @@ KERNEL(BLOCK) scatter(Scalar<T> scalar, Sparse<FORMAT, I, J, A> matrices, DenseB
                 if (target < 0) continue;
                 const B* in = &b(source, first);
                 C* out = &c(target, first);
-#pragma unroll 1
+#pragma unroll 4
                 for (int step = 0; step < steps; step++, in += in_step, out += out_step) {
                     Pack<B, WIDTH> line = load_line<WIDTH>(in);
                     Pack<C, WIDTH> terms;

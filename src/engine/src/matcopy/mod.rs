@@ -2,6 +2,7 @@
 
 mod cpu;
 pub(crate) mod gpu;
+pub(crate) mod row_major;
 
 use crate::operands::{Batched, DenseBatch};
 use crate::{Array, Batch, Context, Dense, Order, Result, elementwise, same_type};

@@ -73,5 +73,5 @@ pub fn piece(lanes: usize, load: usize, mean: usize) -> usize {
 
 /// Turns spare the start of a block that has little to do, as long as the blocks stay many.
 pub fn listed_turns(rounds: usize, mean: usize) -> usize {
-    (rounds / FEWEST_CHUNKS).clamp(1, (CHUNK_TERMS / mean).clamp(1, MOST_TURNS))
+    (rounds / (4 * FEWEST_CHUNKS)).clamp(1, (CHUNK_TERMS / mean).clamp(1, MOST_TURNS))
 }

@@ -116,6 +116,11 @@ impl<'a> DenseBatch<'a> {
         self
     }
 
+    /// The first `n` columns.
+    pub(crate) fn with_columns(self, n: usize) -> Self {
+        Self { first: Dense { n, ..self.first }, ..self }
+    }
+
     /// Fails unless the matrix is m by n, and its lines do not overlap.
     pub(crate) fn check(&self, name: &str, (m, n): (usize, usize)) -> Result {
         let Dense { m: rows, n: columns, ld, .. } = self.first;

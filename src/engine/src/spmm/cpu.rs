@@ -33,8 +33,11 @@ pub fn gather(operands: &Operands, _: Extras) -> Result {
     with_sum!(beta.ty(), T => by_copies::<T>(operands).unwrap_or_else(|| by_rows::<T>(operands)))
 }
 
-/// C += alpha op(A) op(B)
+/// C = alpha op(A) op(B) + beta C, entry by entry.
 pub fn scatter(operands: &Operands) -> Result {
+    if !operands.beta.is_known_one() {
+        mixed::cpu::scale(operands.beta, operands.c)?;
+    }
     let sum = Operands { beta: Scalar::one(operands.alpha.ty()), ..*operands };
     as_csr(&sum).unwrap_or_else(|| by_entries(operands))
 }

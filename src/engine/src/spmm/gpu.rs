@@ -1,25 +1,25 @@
 pub mod custom;
 mod passes;
 mod rows;
+mod scatter;
 mod tiles;
 
+pub use self::scatter::scatter;
 use super::plan::{Extras, Operands, Reordering, SortedCopy, parts_bytes};
-use super::tuning::{MOST_LANES, SCATTER_STEPS};
+use crate::matcopy::row_major;
 use crate::mixed::WIDE_SCALARS_BYTES;
-use crate::operands::gpu::{PACK_BYTES, is_packed, parameters, spans};
+use crate::operands::gpu::{parameters, spans};
 use crate::operands::work_list::WorkList;
 use crate::operands::{Batched, Format, Sparse};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{
-    Base, Context, Coo, Csr, Order, Result, Scalar, Storage, Type, Workspace, convert, matcopy,
-    primitives,
+    Base, Context, Coo, Csr, Result, Scalar, Storage, Type, Workspace, convert, matcopy, primitives,
 };
 
 /// C = alpha A B + beta C, for an untransposed A.
 pub fn gather(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
     if let Some(to) = extras.b {
-        let members = if to.batch.stride == 0 { 1 } else { to.batch.count };
-        matcopy::gpu::copy_by_rows(stream, operands.b, to, members)?;
+        matcopy::gpu::copy_by_rows(stream, operands.b, to, row_major::members(to))?;
     }
     let by_rows = &by_rows(operands, extras);
     match operands.a.format {
@@ -72,7 +72,7 @@ fn coo(stream: &Stream, coo: Coo, operands: &Operands, extras: Extras) -> Result
         // Few blocks, so that a launch with a zero alpha is soon over.
         let most_threads = 8 * stream.device.processors * BLOCK;
         let unsorted = Operands { alpha: Scalar::Device(unsorted), ..*operands };
-        scatter_within(stream, &unsorted, most_threads)
+        scatter::add(stream, &unsorted, most_threads)
     })
 }
 
@@ -128,28 +128,4 @@ fn by_elements(stream: &Stream, operands: &Operands) -> Result {
         alpha, beta, matrices: a, shape: a, bs: b, cs: c, conjugate_a, conjugate_b, members
     ));
     stream.for_each((c.first.m * c.first.n).saturating_mul(members), multiply)
-}
-
-pub fn scatter(stream: &Stream, operands: &Operands) -> Result {
-    scatter_within(stream, operands, usize::MAX)
-}
-
-fn scatter_within(stream: &Stream, operands: &Operands, most_threads: usize) -> Result {
-    let Operands { alpha, a, conjugate_a, b, conjugate_b, c, .. } = *operands;
-    let pack = PACK_BYTES / c.first.values.ty().size();
-    let width = if is_packed(&b, pack) && is_packed(&c, pack) { pack } else { 1 };
-    let lanes = match c.first.order {
-        Order::RowMajor => (c.first.n / width).next_power_of_two().min(MOST_LANES),
-        Order::ColumnMajor => 1,
-    };
-    let (tile_width, members) = (lanes * width * SCATTER_STEPS, c.batch.count);
-    let passes = c.first.n.div_ceil(tile_width) * members;
-    let ((format, i, j, a_type), (threads, spans)) = (parameters(&a), spans(stream, &a, passes));
-    let scatter = kernel!(spmm::scatter::scatter[
-        format, i, j, a: a_type, b: b.ty(), c: c.ty(), t: alpha.ty(), lanes, width
-    ](
-        scalar: alpha, matrices: a, bs: b, cs: c, transposed: a.transposed, conjugate_a,
-        conjugate_b, spans, tile_width, members
-    ));
-    stream.for_each(threads.min(most_threads), scatter)
 }

@@ -8,7 +8,7 @@
 //! | one column | SpMV. |
 //! | COO | A first kernel checks the order and writes row offsets. In a second, sorted entries go the way of CSR, and others are added atomically. |
 //! | a B that outgrows the cache | A sample of A's columns says whether to take B one cache line at a time: see `kernels/spmm/locality.hip`. |
-//! | a transposed A | Large, wide products transpose CSR and go row by row. Others add atomically. |
+//! | a transposed A | Large, wide products transpose CSR and go row by row. Others add atomically, to a row-major copy if C is column-major and not small. |
 //! | 16-bit floats | Tensor cores take blocks that are made of tiles, through shared memory, and CSR that is dense enough to expand. |
 //!
 //! Only atomic additions can round differently from run to run. `ROCSPARSE_DETERMINISTIC` has them
@@ -336,10 +336,9 @@ impl<'a> Operands<'a> {
     }
 
     fn multiply(&self, ctx: &Context, route: Route, extras: Extras) -> Result {
-        if route != Route::Scatter {
-            return dispatch!(ctx, gather(self, extras));
+        match route {
+            Route::Scatter => dispatch!(ctx, scatter(self)),
+            _ => dispatch!(ctx, gather(self, extras)),
         }
-        scale(ctx, self.beta, self.c)?;
-        dispatch!(ctx, scatter(self))
     }
 }

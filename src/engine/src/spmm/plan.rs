@@ -1,16 +1,17 @@
 //! The ways that a product can take, and the memory that they use.
 
 use super::tuning::{
-    LONE_ADDITION_BYTES, MOST_PARTS_BYTES, SORTING_BYTES_EACH, TRANSPOSING_BYTES_EACH,
-    TRANSPOSING_BYTES_PER_PROCESSOR,
+    COPIES, COPYING_BYTES_PER_PROCESSOR, LONE_ADDITION_BYTES, MOST_PARTS_BYTES, SORTING_BYTES_EACH,
+    TRANSPOSING_BYTES_EACH, TRANSPOSING_BYTES_PER_PROCESSOR,
 };
+use crate::matcopy::row_major;
 use crate::mixed::WideCopy;
 use crate::operands::gpu::{PACK_BYTES, parameters};
 use crate::operands::tuning::most_probes;
 use crate::operands::work_list::WorkList;
-use crate::operands::{Batched, DenseBatch, Format, Sparse};
+use crate::operands::{DenseBatch, Format, Sparse};
 use crate::primitives::Sorter;
-use crate::runtime::gpu::SCRATCH_BYTES;
+use crate::runtime::gpu::{SCRATCH_BYTES, Stream};
 use crate::runtime::settings;
 use crate::{Array, Backend, Base, Context, Csr, Dense, Order, Scalar, Type, Workspace, convert};
 
@@ -67,18 +68,44 @@ impl Route {
     }
 }
 
-fn transposing_pays(ctx: &Context, Operands { alpha, a, c, .. }: &Operands) -> bool {
+/// The time of a scattering product by each method, in bytes of a row-major C that could be added to.
+pub(super) struct Costs {
+    pub in_place: f64,
+    /// Adding to a row-major copy of C.
+    pub by_copies: f64,
+    transposing: f64,
+}
+
+impl Costs {
+    pub fn of(stream: &Stream, Operands { alpha, a, b, c, .. }: &Operands) -> Self {
+        let [size, entries, n] =
+            [alpha.ty().wide().size(), a.format.positions(), c.first.n].map(|count| count as f64);
+        let (processors, rows) =
+            (stream.device.processors as f64, b.first.m as f64 + c.first.m as f64);
+        let (lone, copies) = match c.first.order {
+            Order::RowMajor => (0.0, 0.0),
+            Order::ColumnMajor => (LONE_ADDITION_BYTES, COPIES * size * rows * n),
+        };
+        let reordering = match a.format {
+            Format::Csr(_) => TRANSPOSING_BYTES_EACH,
+            _ if a.transposed => SORTING_BYTES_EACH,
+            _ => f64::INFINITY,
+        };
+        let launches = COPYING_BYTES_PER_PROCESSOR * processors / c.batch.count as f64;
+        Self {
+            in_place: (size + lone) * entries * n,
+            by_copies: size * entries * n + copies + launches,
+            transposing: reordering * entries
+                + copies
+                + TRANSPOSING_BYTES_PER_PROCESSOR * processors,
+        }
+    }
+}
+
+fn transposing_pays(ctx: &Context, operands: &Operands) -> bool {
     let Ok(Some(stream)) = ctx.gpu() else { return false };
-    let size = alpha.ty().wide().size();
-    let each = if c.first.order == Order::RowMajor { size } else { LONE_ADDITION_BYTES };
-    let cost = match a.format {
-        Format::Csr(_) => TRANSPOSING_BYTES_EACH,
-        _ if a.transposed => SORTING_BYTES_EACH,
-        _ => return false,
-    };
-    let saved =
-        c.first.n.saturating_mul(each).saturating_sub(cost).saturating_mul(a.format.positions());
-    saved > TRANSPOSING_BYTES_PER_PROCESSOR * stream.device.processors
+    let Costs { in_place, by_copies, transposing } = Costs::of(&stream, operands);
+    transposing < in_place.min(by_copies)
 }
 
 /// What a product cannot do without.
@@ -140,20 +167,13 @@ fn plan_copy_of_b<'a>(
     workspace: &mut Workspace<'a>,
     Operands { a, b, c, .. }: &Operands,
 ) -> Option<DenseBatch<'a>> {
-    let (Dense { m, n, order, values, .. }, mut batch) = (b.first, b.batch);
-    let members = if batch.stride == 0 { 1 } else { batch.count };
+    let Dense { m, n, order, .. } = b.first;
     let reads = (a.format.positions() * a.shape().width).saturating_mul(c.batch.count);
     (order == Order::ColumnMajor
         && n > 1
-        && n * values.ty().size() > PACK_BYTES
-        && reads >= m.saturating_mul(members))
-    .then(|| {
-        let n = n.next_multiple_of(n.next_power_of_two().min(PACK_BYTES / values.ty().size()));
-        let len = m.saturating_mul(n);
-        let values = workspace.take(values.ty(), len.saturating_mul(members));
-        batch.stride = if members > 1 { len } else { 0 };
-        Batched { first: Dense { m, n, ld: n, order: Order::RowMajor, values }, batch }
-    })
+        && n * b.ty().size() > PACK_BYTES
+        && reads >= m.saturating_mul(row_major::members(*b)))
+    .then(|| row_major::plan(workspace, *b))
 }
 
 /// A row of sums to each part of A, if that is much more than the scratch holds.

@@ -32,17 +32,24 @@ pub const MOST_HEIGHT: usize = 4;
 pub const MOST_TURNS: usize = 4;
 /// The additions that one lane of `scatter` makes for each entry.
 pub const SCATTER_STEPS: usize = 16;
+/// A wave adds its entries one after another. So until each processor has this many threads, tiles get
+/// narrower, down to a cache line.
+pub const SCATTER_THREADS: usize = 1024;
+pub const LEAST_SCATTER_BYTES: usize = 128;
 /// With this much for their sums, the parts of long rows no longer outlast the rest of a launch.
 pub const MOST_PARTS_BYTES: usize = 4 << 20;
 
 /// Transposing A costs as much as adding so many bytes of C atomically: for each entry, and for
 /// the dozen launches.
-pub const TRANSPOSING_BYTES_EACH: usize = 120;
-pub const TRANSPOSING_BYTES_PER_PROCESSOR: usize = 448 << 10;
+pub const TRANSPOSING_BYTES_EACH: f64 = 120.0;
+pub const TRANSPOSING_BYTES_PER_PROCESSOR: f64 = 450e3;
 /// The same for each entry of COO, which is sorted and then gathered.
-pub const SORTING_BYTES_EACH: usize = 360;
-/// An element of a column-major C counts as so many, since it has a request to itself.
-pub const LONE_ADDITION_BYTES: usize = 24;
+pub const SORTING_BYTES_EACH: f64 = 360.0;
+/// An element of a column-major C costs so many more, since it has a request to itself.
+pub const LONE_ADDITION_BYTES: f64 = 9.0;
+/// Copying B and C by rows costs so many times their bytes, and this much for the launches.
+pub const COPIES: f64 = 3.0;
+pub const COPYING_BYTES_PER_PROCESSOR: f64 = 130e3;
 
 /// The HEIGHT and WIDE of a product of blocks. Larger ones come first, since they share more loads.
 pub const STAGED_TILES: [(usize, usize); 6] = [(4, 2), (2, 2), (4, 1), (1, 4), (2, 1), (1, 2)];
