@@ -98,6 +98,17 @@ TEST(dot_products_may_have_any_length) {
     }
 }
 
+/* A GPU reads short ones in place, and copies long ones. */
+TEST(dot_products_may_be_strided_in_either_operand) {
+    static const int LENGTHS[] = {3, 14, 70, 1001};
+    const layout layouts[] = {ODD_COLUMNS, PACKED_ROWS};
+    matrix c = random_matrix(F32, 300, 230, 40);
+    for (size_t k = 0; k < COUNT(LENGTHS); k++) for (int l = 0; l < 3; l++) {
+        product x = random_product(F32, c, LENGTHS[k], N, layouts[l / 2], T, layouts[l % 2]);
+        check(x, c, l == 0 && k == 2 ? COO : CSR);
+    }
+}
+
 TEST(spans_cross_long_rows_and_runs_of_empty_ones) {
     enum { M = 3000, COLUMNS = 4000 };
     int* lengths = NEW(int, M);
@@ -159,7 +170,7 @@ TEST(ell_padding_is_left_alone) {
 }
 
 TEST(batches_may_share_either_operand) {
-    enum { MEMBERS = 3, M = 20, COLUMNS = 23, K = 20 };
+    enum { MEMBERS = 3, M = 20, COLUMNS = 23, K = 20, LONG = 803 };
     const rocsparse_format formats[] = {CSR, CSC, COO};
     matrix members[MEMBERS];
     for (int b = 0; b < MEMBERS; b++) {
@@ -174,6 +185,13 @@ TEST(batches_may_share_either_operand) {
         EXPECT(invalid_value, sddmm(x, c));
         if (shared != 1) x.a = random_dense(C32, N, M, K, PACKED_ROWS, MEMBERS);
         if (shared != 2) x.b = random_dense(C32, T, K, COLUMNS, PACKED_ROWS, MEMBERS);
+        OK(sddmm(x, c));
+        for (int b = 0; b < MEMBERS; b++) check_member(x, c, b, members[b]);
+
+        c = new_spmat_batch(C32, members, MEMBERS, formats[f], f % 2);
+        x.k = LONG;
+        x.a = random_dense(C32, N, M, LONG, ODD_COLUMNS, shared == 1 ? 1 : MEMBERS);
+        x.b = random_dense(C32, T, LONG, COLUMNS, ODD_COLUMNS, shared == 2 ? 1 : MEMBERS);
         OK(sddmm(x, c));
         for (int b = 0; b < MEMBERS; b++) check_member(x, c, b, members[b]);
     }

@@ -2,7 +2,7 @@
 //
 // A group of LANES lanes takes a slice of a row, DEPTH entries at a time, and each lane COUNT packs of
 // every dot product at a time. If those are all that there are, they are taken AT_ONCE, and X's stay
-// in registers.
+// in registers. If the rows are STRIDED, WIDTH is 1.
 #include "operands/tiers.hip"
 #include "sddmm/sums.hip"
 
@@ -23,7 +23,7 @@ constexpr int resident_blocks = sizeof(X) * WIDTH < 16 && sizeof(T) <= 8 ? 5
                                                                          : 4;
 
 template <class I, class J, class X, class C, class T, int LANES, int WIDTH, int COUNT, bool AT_ONCE,
-          bool BATCHED>
+          bool BATCHED, bool STRIDED>
 RESIDENT_KERNEL(BLOCK, (resident_blocks<I, X, T, WIDTH>))
 sample(Operands<I, J, X, C, T> all, Tiers tiers) {
     // Widened halves take twice the registers.
@@ -36,7 +36,8 @@ sample(Operands<I, J, X, C, T> all, Tiers tiers) {
     Task task(tiers.grid);
     u32 member = BATCHED ? task.pass : 0, lane = Lanes::lane();
     auto c = all.cs.member(member);
-    const char* x = (const char*)(all.xs.member(member).values + lane * WIDTH);
+    auto step = [](const DenseBatch<X>& of, u32 packs) { return STRIDED ? packs * of.first.column_stride : packs; };
+    const char* x = (const char*)(all.xs.member(member).values + step(all.xs, lane) * WIDTH);
     const char* y = precomputed((const char*)&all.ys.member(member)(-c.base, lane * WIDTH));
 
     // The lanes load the columns of LANES entries together, and each ends up with the sum of its own.
@@ -47,7 +48,7 @@ sample(Operands<I, J, X, C, T> all, Tiers tiers) {
 #pragma unroll
             for (int p = 0; p < COUNT; p++)
                 kept[p] = load_or_zeros(slice.count > 0 && t + p * LANES + lane < all.packs,
-                                        (const Terms*)terms + (t + p * LANES));
+                                        (const Terms*)terms + step(all.xs, t + p * LANES));
         };
         I k = I(u64(slice.first) + (lane << slice.bits));
         u32 next = int(lane) < slice.count ? load_cached((const u32*)(c.columns + k)) : u32(c.base);
@@ -77,7 +78,7 @@ sample(Operands<I, J, X, C, T> all, Tiers tiers) {
                         bool is_inside = (AT_ONCE && l / DEPTH < COUNT - 1) || pack + lane < all.packs;
                         // Tensor cores leave so little else to do that an idle load costs less than its zeros.
                         theirs[l] = load_or_zeros((BY_QUADS || l % DEPTH < slice.count - done) && is_inside,
-                                                  (const Terms*)lines[l % DEPTH] + pack);
+                                                  (const Terms*)lines[l % DEPTH] + step(all.ys, pack));
                     }
                     if constexpr (BY_QUADS) {
                         kept[0] = once_loaded(theirs, kept[0]);

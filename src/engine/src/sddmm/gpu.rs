@@ -1,28 +1,46 @@
 use super::plan::Operands;
-use super::tuning::{MOST_LANES, MOST_PACKS, MOST_TURNS};
-use crate::operands::Format;
+use super::tuning::{
+    MOST_LANES, MOST_PACKS, MOST_STRIDED, MOST_TURNS, copying_pays, suits_strided,
+};
+use crate::matcopy::row_major::RowMajor;
 use crate::operands::gpu::{PACK_BYTES, is_packed, parameters, spans};
 use crate::operands::tiers::{Tiers, Work, row_bytes};
 use crate::operands::tuning::WAVE;
+use crate::operands::{DenseBatch, Format};
 use crate::runtime::gpu::{BLOCK, Stream};
 use crate::{Order, Result};
 
 pub fn sample(stream: &Stream, operands: &Operands) -> Result {
+    let Operands { x, y, c, .. } = *operands;
+    let [x, y] = [x, y].map(DenseBatch::thin_as_rows);
+    let entries = c.numbers().saturating_mul(c.batch.count);
+    let copy = |x| copying_pays(stream, x, entries).then(|| RowMajor::reserve(stream, x)).flatten();
+    let copies = [x, y].map(copy);
+    copies.iter().flatten().try_for_each(|copy| copy.load(stream))?;
+    let [x, y] = [(x, &copies[0]), (y, &copies[1])]
+        .map(|(x, copy)| copy.as_ref().map_or(x, RowMajor::padded));
+    let [x, y] = [x, y].map(|it| it.with_columns(x.first.n.min(y.first.n)));
+    let operands = &Operands { x, y, ..*operands };
     by_rows(stream, operands).unwrap_or_else(|| by_entries(stream, operands))
 }
 
-/// For CSR, and an X and Y whose rows are contiguous.
+/// For CSR.
 fn by_rows(stream: &Stream, operands: &Operands) -> Option<Result> {
     let Operands { alpha, x, y, conjugate_x, conjugate_sum, beta, c } = *operands;
     let (Format::Csr(_), None) = (c.format, c.blocks) else { return None };
     let mut widths = [8, 4, 2, 1].into_iter().filter(|width| width * x.ty().size() <= PACK_BYTES);
-    let width = widths.find(|&width| is_packed(&x, width) && is_packed(&y, width))?;
+    let packed = widths.find(|&width| is_packed(&x, width) && is_packed(&y, width));
+    let (width, strided) = (packed.unwrap_or(1), packed.is_none());
     let (packs, passes) = (x.first.n / width, c.batch.count);
     if !(1..1 << 27).contains(&packs) {
         return None;
     }
-    let lanes = packs.div_ceil(MOST_PACKS).next_power_of_two().min(WAVE);
-    let count = packs.div_ceil(lanes).min(MOST_PACKS);
+    let most = if strided { MOST_STRIDED } else { MOST_PACKS };
+    let lanes = packs.div_ceil(most).next_power_of_two().min(WAVE);
+    if strided && !suits_strided(lanes, c.numbers().saturating_mul(passes)) {
+        return None;
+    }
+    let count = packs.div_ceil(lanes).min(most);
     let tiers = Tiers::of(
         &c,
         Work {
@@ -49,7 +67,7 @@ fn by_rows(stream: &Stream, operands: &Operands) -> Option<Result> {
     let (_, i, j, c) = parameters(&c);
     let sample = kernel!(sddmm::csr::sample[
         i, j, x: x.ty(), c, t: alpha.ty(), lanes, width, count,
-        at_once: lanes * count >= packs, batched: passes > 1
+        at_once: lanes * count >= packs, batched: passes > 1, strided
     ](all, tiers: tiers.kernel));
     Some(stream.launch(tiers.blocks, BLOCK, sample))
 }

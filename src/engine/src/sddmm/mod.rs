@@ -1,7 +1,8 @@
 //! A product of dense matrices, sampled where a sparse matrix has entries.
 //!
-//! On a GPU, CSR with contiguous dot products goes row by row, in SpMM's tiers, and keeps a row's factor
-//! in registers. Tensor cores sum the products of 16-bit floats. Other formats and layouts take equal shares of the entries.
+//! On a GPU, CSR goes row by row, in SpMM's tiers, and keeps a row's factor in registers. Tensor cores
+//! sum the products of 16-bit floats. Other formats take equal shares of the entries. Unless the product
+//! is small, an operand whose dot products are not contiguous is first copied.
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
