@@ -4,6 +4,7 @@
 
 mod columns;
 mod dense;
+mod reuse;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
@@ -11,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use self::columns::{Places, Sizes, Table, Terms};
 use self::dense::Accumulator;
-use super::plan::{Census, Operands, TermList, changed_pattern};
+use super::plan::{Census, Known, Operands, TermList, changed_pattern};
 use crate::runtime::cpu::{Backoff, Index, Row, Rows, Slice, Spare, cache, checked, parallel};
 use crate::{Array, Base, Bsr, Csr, Result, Scalar, Type, Value, Workspace, primitives};
 
@@ -37,9 +38,26 @@ pub fn count(p: Operands, counts: Array, _: Workspace) -> Result<(usize, Option<
     Ok((primitives::checked_total(total[0], counts, base)?, None))
 }
 
-/// The CPU keeps none: it finds the places again, in its cache.
-pub fn list_terms(_: Operands) -> Result<Option<TermList>> {
-    Ok(None)
+/// There is no list for a sum with D, or if it would outweigh the matrices twice over.
+pub fn list_terms(p: Operands) -> Result<Option<TermList>> {
+    with_index!(p.c.blocks.columns.ty(), J => list_as::<J>(&Operands { c: trimmed(p.c), ..p }))
+}
+
+fn list_as<J: Index>(p: &Operands) -> Result<Option<TermList>> {
+    let (c, terms) = (p.c.blocks, terms::<J>(p));
+    let (in_c, budget) = (Rows::<J>::of(c), bytes(p.a) + bytes(p.b) + bytes(p.c) + PADDING);
+    if p.d.blocks.nnz() > 0 || largest(c.m, |i| in_c.row(i).len()) > reuse::LONGEST {
+        return Ok(None);
+    }
+    let Some(list) = reuse::reserve(&terms, c.m, 2 * budget)? else { return Ok(None) };
+    let (threads, sizes) =
+        (threads_for(p, 1), Sizes { n: c.n, has_marks: true, longest: None, sums: 0 });
+    let sizes = Sizes { has_marks: affords(sizes.bytes::<J>(), threads, budget, c.n), ..sizes };
+    let threads = threads.min(budget / sizes.bytes::<J>().max(1));
+    for_rows(c, threads, sizes, &|table, _, rows| {
+        reuse::list(&terms, in_c, table, (rows, c.m), &list)
+    })?;
+    Ok(Some(TermList::Places(list)))
 }
 
 fn count_as<J: Index>(p: &Operands, counts: Array) -> Result {
@@ -92,6 +110,14 @@ fn fill_as<J: Index, T: Value>(p: &Operands, columns: bool, scalars: Option<[T; 
     let p = &Operands { c: trimmed(p.c), ..*p };
     let (c, size, terms) = (p.c.blocks, p.c.shape.height, terms::<J>(p));
     let in_c = Rows::<J>::of(c);
+    if let (Known::Terms(TermList::Places(list)), Some([alpha, _]), false) =
+        (p.known, scalars, columns)
+        && (size, p.d.blocks.nnz()) == (1, 0)
+        && alpha != T::ZERO
+        && reuse::sum::<J, T>(matrices(p), alpha, list)
+    {
+        return Ok(());
+    }
     let longest = largest(c.m, |i| in_c.row(i).len());
     let budget = [p.a, p.b, p.d, p.c].map(bytes).iter().sum::<usize>() + PADDING;
     let threads = threads_for(p, scalars.map_or(1, |_| size.saturating_pow(3)));

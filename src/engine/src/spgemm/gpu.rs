@@ -22,7 +22,7 @@ use std::cell::Cell;
 
 pub use self::bins::Bins;
 pub use self::reuse::list_terms;
-use super::plan::{Census, Known, Operands};
+use super::plan::{Census, Known, Operands, TermList};
 use super::tuning::{self, BLOCK_SHAPES, SHARED_BYTES, THREADS, lists};
 use crate::kernels::spgemm::bins::{
     BINS, FEW_COLUMNS, FIRST_HASHED, LAST_SORTED, LAST_SURE, LISTED, MERGED, SHORT, SMALLEST_TABLE,
@@ -75,7 +75,7 @@ pub fn fill(
     scalars: Option<[Scalar; 2]>,
     workspace: Workspace,
 ) -> Result {
-    if let (Known::Terms(list), Some(scalars), false) = (p.known, scalars, columns)
+    if let (Known::Terms(TermList::Tiles(list)), Some(scalars), false) = (p.known, scalars, columns)
         && list.fits(p)
         && p.c.blocks.values.ty().is_field()
     {

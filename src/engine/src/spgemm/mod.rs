@@ -64,8 +64,8 @@ pub fn count_with_census(
     Ok((nnz, census))
 }
 
-/// Prepares for many [`numeric`] steps, after [`symbolic`]. Without a list, as on the CPU or when
-/// memory is short, they find each term's place anew. Blocks, unless a graph is capturing.
+/// Prepares for many [`numeric`] steps, after [`symbolic`]. Without a list, as when memory is
+/// short, they find each term's place anew. Blocks, unless a graph is capturing.
 pub fn list_terms(ctx: &Context, p: Operands) -> Result<Option<TermList>> {
     if p.c.shape.area() > 1
         || p.a.blocks.nnz() == 0

@@ -51,9 +51,24 @@ impl Census {
     }
 }
 
+/// What spares products of the same patterns the search for each term's place.
+#[derive(Debug)]
+pub enum TermList {
+    Tiles(TiledTerms),
+    Places(PlacedTerms),
+}
+
+/// On the CPU: where each product of A B stands in its row of C, in 16 bits.
+#[derive(Debug)]
+pub struct PlacedTerms {
+    pub(super) places: Buffer,
+    /// The first of each strip of rows, and the end.
+    pub(super) starts: Buffer,
+}
+
 /// The factors of every term of C, on a GPU.
 #[derive(Debug)]
-pub struct TermList {
+pub struct TiledTerms {
     pub(super) memory: Buffer,
     pub(super) tiles: usize,
     /// Whether the terms of any entry lie in several tiles.
@@ -65,7 +80,7 @@ pub struct TermList {
     pub(super) fingerprint: i64,
 }
 
-impl TermList {
+impl TiledTerms {
     pub(super) fn has_addend(&self) -> bool {
         self.entries[3] > 0
     }

@@ -13,7 +13,7 @@ use crate::kernels::spgemm::products::TEAM;
 use crate::kernels::spgemm::reuse::{self, HEADER_BYTES, TILE};
 use crate::primitives::gpu::counts_to_offsets;
 use crate::runtime::gpu::Stream;
-use crate::spgemm::plan::{Operands, TermList};
+use crate::spgemm::plan::{Operands, TermList, TiledTerms};
 use crate::spgemm::tuning::{self, THREADS};
 use crate::{Array, Base, Bsr, Buffer, Csr, Result, Scalar, Type, Workspace};
 
@@ -107,13 +107,15 @@ pub fn list_terms(stream: &Stream, p: Operands) -> Result<Option<TermList>> {
     let mut found = [0i64; 3];
     stream.read_into(findings, &mut found)?;
     let [has_cut_entries, is_unfit, fingerprint] = found;
-    Ok((is_unfit == 0).then(|| TermList {
-        memory,
-        tiles: count,
-        has_cut_entries: has_cut_entries != 0,
-        entries: p.sizes(),
-        bases: p.bases(),
-        fingerprint,
+    Ok((is_unfit == 0).then(|| {
+        TermList::Tiles(TiledTerms {
+            memory,
+            tiles: count,
+            has_cut_entries: has_cut_entries != 0,
+            entries: p.sizes(),
+            bases: p.bases(),
+            fingerprint,
+        })
     }))
 }
 
@@ -124,7 +126,7 @@ fn slices(p: Operands) -> usize {
 }
 
 /// Stores C's values.
-pub fn sum(stream: &Stream, p: Operands, list: &TermList, [alpha, beta]: [Scalar; 2]) -> Result {
+pub fn sum(stream: &Stream, p: Operands, list: &TiledTerms, [alpha, beta]: [Scalar; 2]) -> Result {
     let (c, tiles) = (p.c.blocks, Tiles::plan(&mut list.memory.workspace(), list.tiles));
     let (i, j, t) = (c.offsets.ty(), c.columns.ty(), c.values.ty());
     let carries = list.has_cut_entries.then_some(tiles.carries);
