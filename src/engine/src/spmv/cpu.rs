@@ -79,13 +79,13 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
         v: Operands,
         recoded: Option<&Recoded>,
     ) -> Result {
-        let offsets = a.pattern().offsets;
+        let (offsets, cost) = (a.pattern().offsets, if T::TYPE.is_complex() { 3 } else { 1 });
         // SAFETY: each task writes its own rows of y.
-        unsafe { parallel::disjoint() }.for_rows(offsets, 1, |rows| {
+        unsafe { parallel::disjoint() }.for_rows(offsets, cost, |rows| {
             let edge = |row: usize| row.next_multiple_of(TILE_ROWS).min(a.m);
             let rows = if recoded.is_some() { edge(rows.start)..edge(rows.end) } else { rows };
             let rows = gather_with_simd(a, v, recoded, rows);
-            vectorized!({
+            vectorized!(|isa| {
                 // Copies of their own stay in registers, where no write to y can reach them.
                 let (p, offsets, columns, shift) =
                     (self, offsets, a.columns.typed::<J>(), -(a.base as i64));
@@ -93,7 +93,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
                     let entries = offsets.range(row);
                     p.store(
                         row,
-                        p.dot(p.values.part(entries.clone()), columns.part(entries), shift),
+                        p.dot(isa, p.values.part(entries.clone()), columns.part(entries), shift),
                     );
                 }
             })

@@ -223,20 +223,16 @@ impl<'a> Indices<'a> {
         }
     }
 
+    /// The indices as they are stored, and their base, if they have 32 bits.
+    #[inline(always)]
+    pub fn narrow(self) -> Option<(Slice<'a, i32>, usize)> {
+        (!self.is_wide()).then(|| (self.typed(), self.base as usize))
+    }
+
     /// Copies them to the start of `to`, likewise.
     #[inline(always)]
     pub fn copy_to(self, to: &mut [usize]) {
         (0..self.len().min(to.len())).for_each(|k| to[k] = self.get(k));
-    }
-
-    /// Refuses any that is not below the limit, as [`checked`] does.
-    #[inline(always)]
-    pub fn check_below(self, limit: usize) {
-        let larger = |most: u32, index: i32| most.max(index.wrapping_sub(self.base as i32) as u32);
-        let bound = limit.min(i32::MAX as usize) as u32;
-        if self.is_wide() || self.typed().iter().fold(0, larger) >= bound {
-            (0..self.len()).for_each(|k| _ = checked(self.get(k), limit));
-        }
     }
 
     /// Stores how far each of the first `N` lies past the first. One that does not fit comes out huge.

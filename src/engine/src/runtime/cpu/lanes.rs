@@ -1,7 +1,17 @@
 //! Arithmetic on short arrays, in whole registers.
 //!
-//! The compiler keeps an array of sums in vector registers only by luck, so on x86-64 the hottest
-//! loops name the instructions. Every lane gets the bits of the scalar operation.
+//! The compiler keeps an array of sums in vector registers only by luck, so the hottest loops
+//! name the instructions. Every lane gets the bits of the scalar operation.
+
+#![cfg_attr(
+    not(any(target_arch = "x86_64", target_arch = "aarch64")),
+    allow(dead_code, reason = "other processors go lane by lane")
+)]
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use std::array::from_fn;
 
@@ -42,7 +52,23 @@ impl Isa {
             // SAFETY: the processor has registers of so many bytes.
             return unsafe { x86::add_products(self.bytes, sums, a, b) };
         }
+        #[cfg(target_arch = "aarch64")]
+        if const { T::TYPE.is_field() && size_of::<[T; N]>().is_multiple_of(16) } {
+            // SAFETY: as just seen.
+            return unsafe { neon::add_products(sums, a, b) };
+        }
         by_lanes(sums, a, b)
+    }
+
+    /// [`Value::mul_add_apart`] in two lanes.
+    #[inline(always)]
+    pub fn add_apart<T: Value>(self, [like, unlike]: &mut [[T; 2]; 2], a: [T; 2], b: [T; 2]) {
+        #[cfg(target_arch = "x86_64")]
+        if const { matches!(T::TYPE, crate::Type::C32 | crate::Type::C64) } && self.bytes > 0 {
+            // SAFETY: the processor has AVX2 and FMA.
+            return unsafe { x86::add_apart([like, unlike], a, b) };
+        }
+        (0..2).for_each(|k| a[k].mul_add_apart(b[k], &mut like[k], &mut unlike[k]))
     }
 
     /// The first `N` elements, or all that there are and then zeros.
@@ -66,6 +92,39 @@ fn by_lanes<T: Value, const N: usize>(sums: &mut [T; N], a: &[T; N], b: &impl La
     }
 }
 
+/// # Safety
+/// The register must be of `T`'s precision, tile the lanes, and exist on this processor.
+#[inline(always)]
+unsafe fn by_registers<R: Register, T: Value, const N: usize>(
+    sums: &mut [T; N],
+    a: &[T; N],
+    b: &impl Lanes<T, N>,
+) {
+    for k in 0..size_of::<[T; N]>() / size_of::<R>() {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let a = a.as_ptr().cast::<R>().add(k).read_unaligned();
+            let sum = sums.as_mut_ptr().cast::<R>().add(k);
+            sum.write_unaligned(a.mul_add(b.parts(k), sum.read_unaligned(), T::TYPE.is_complex()));
+        }
+    }
+}
+
+/// # Safety
+/// Every function needs FMA, and registers of this width.
+#[allow(clippy::missing_safety_doc, reason = "it is the same for all")]
+pub trait Register: Copy {
+    type Real: Copy;
+
+    unsafe fn splat(number: Self::Real) -> Self;
+
+    /// The first of each pair in both its places, and the second likewise.
+    unsafe fn parts(self) -> [Self; 2];
+
+    /// `self * b + c`, for real numbers or for pairs that are `complex`.
+    unsafe fn mul_add(self, b: [Self; 2], c: Self, complex: bool) -> Self;
+}
+
 /// An operand of `N` lanes.
 pub trait Lanes<T, const N: usize> {
     fn lane(&self, k: usize) -> T;
@@ -74,8 +133,7 @@ pub trait Lanes<T, const N: usize> {
     ///
     /// # Safety
     /// The register must be of `T`'s precision, lie within the lanes, and exist on this processor.
-    #[cfg(target_arch = "x86_64")]
-    unsafe fn parts<R: x86::Register>(&self, k: usize) -> [R; 2];
+    unsafe fn parts<R: Register>(&self, k: usize) -> [R; 2];
 }
 
 impl<T: Value, const N: usize> Lanes<T, N> for [T; N] {
@@ -84,9 +142,8 @@ impl<T: Value, const N: usize> Lanes<T, N> for [T; N] {
         self[k]
     }
 
-    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    unsafe fn parts<R: x86::Register>(&self, k: usize) -> [R; 2] {
+    unsafe fn parts<R: Register>(&self, k: usize) -> [R; 2] {
         // SAFETY: the caller's promise.
         unsafe {
             let numbers = self.as_ptr().cast::<R>().add(k).read_unaligned();
@@ -104,142 +161,11 @@ impl<T: Value, const N: usize> Lanes<T, N> for Splat<T> {
         self.0
     }
 
-    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    unsafe fn parts<R: x86::Register>(&self, _: usize) -> [R; 2] {
+    unsafe fn parts<R: Register>(&self, _: usize) -> [R; 2] {
         let re = (&raw const self.0).cast::<R::Real>();
         // SAFETY: the caller's promise.
         unsafe { [R::splat(*re), R::splat(*re.add(T::TYPE.is_complex().into()))] }
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::*;
-    use std::mem::MaybeUninit;
-
-    use super::*;
-    use crate::Type;
-
-    /// # Safety
-    /// Every function needs FMA, and registers of this width.
-    #[allow(clippy::missing_safety_doc, reason = "it is the same for all")]
-    pub trait Register: Copy {
-        type Real: Copy;
-
-        unsafe fn splat(number: Self::Real) -> Self;
-
-        /// The first of each pair in both its places, and the second likewise.
-        unsafe fn parts(self) -> [Self; 2];
-
-        /// `self * b + c`, for real numbers or for pairs that are `complex`.
-        unsafe fn mul_add(self, b: [Self; 2], c: Self, complex: bool) -> Self;
-    }
-
-    /// The permutations pick the first of each pair, the second, and the other.
-    macro_rules! registers {
-        ($($R:ty: $real:ty, $splat:ident, $fma:ident, $mul:ident, $permute:ident, [$re:expr, $im:expr, $swap:expr];)+) => {$(
-            impl Register for $R {
-                type Real = $real;
-
-                #[inline(always)]
-                unsafe fn splat(number: $real) -> Self {
-                    // SAFETY: the caller's promise.
-                    unsafe { $splat(number) }
-                }
-
-                #[inline(always)]
-                unsafe fn parts(self) -> [Self; 2] {
-                    // SAFETY: the caller's promise.
-                    unsafe { [$permute::<$re>(self), $permute::<$im>(self)] }
-                }
-
-                #[inline(always)]
-                unsafe fn mul_add(self, [re, im]: [Self; 2], c: Self, complex: bool) -> Self {
-                    const SIGNS: [[$real; 2]; 8] = [[-1.0, 1.0]; 8];
-                    // SAFETY: the caller's promise, and there are signs for the widest register.
-                    unsafe {
-                        let (sum, signs) = ($fma(self, re, c), std::mem::transmute_copy(&SIGNS));
-                        if complex { $fma($permute::<$swap>(self), $mul(im, signs), sum) } else { sum }
-                    }
-                }
-            }
-        )+};
-    }
-    registers! {
-        __m128: f32, _mm_set1_ps, _mm_fmadd_ps, _mm_mul_ps, _mm_permute_ps, [0xa0, 0xf5, 0xb1];
-        __m256: f32, _mm256_set1_ps, _mm256_fmadd_ps, _mm256_mul_ps, _mm256_permute_ps, [0xa0, 0xf5, 0xb1];
-        __m512: f32, _mm512_set1_ps, _mm512_fmadd_ps, _mm512_mul_ps, _mm512_permute_ps, [0xa0, 0xf5, 0xb1];
-        __m128d: f64, _mm_set1_pd, _mm_fmadd_pd, _mm_mul_pd, _mm_permute_pd, [0, 0x3, 0x1];
-        __m256d: f64, _mm256_set1_pd, _mm256_fmadd_pd, _mm256_mul_pd, _mm256_permute_pd, [0, 0xf, 0x5];
-        __m512d: f64, _mm512_set1_pd, _mm512_fmadd_pd, _mm512_mul_pd, _mm512_permute_pd, [0, 0xff, 0x55];
-    }
-
-    /// Each lane is a call, and inline those would be most of the code.
-    #[inline(never)]
-    pub fn without_fma<T: Value, const N: usize>(
-        sums: &mut [T; N],
-        a: &[T; N],
-        b: &impl Lanes<T, N>,
-    ) {
-        by_lanes(sums, a, b)
-    }
-
-    /// # Safety
-    /// The processor must have FMA and registers of the `widest` bytes, and the sums must be of a
-    /// precision and fill some of 16.
-    #[inline(always)]
-    pub unsafe fn add_products<T: Value, const N: usize>(
-        widest: usize,
-        sums: &mut [T; N],
-        a: &[T; N],
-        b: &impl Lanes<T, N>,
-    ) {
-        macro_rules! by {
-            ($($R:ty: $single:literal),+) => {$(
-                if const {
-                    matches!(T::TYPE, Type::F32 | Type::C32) == $single
-                        && size_of::<[T; N]>().is_multiple_of(size_of::<$R>())
-                } && (size_of::<$R>() <= 32 || widest == 64)
-                {
-                    for k in 0..size_of::<[T; N]>() / size_of::<$R>() {
-                        // SAFETY: the caller's promise, and these registers tile the lanes.
-                        unsafe {
-                            let a = a.as_ptr().cast::<$R>().add(k).read_unaligned();
-                            let sum = sums.as_mut_ptr().cast::<$R>().add(k);
-                            sum.write_unaligned(a.mul_add(b.parts(k), sum.read_unaligned(), T::TYPE.is_complex()));
-                        }
-                    }
-                    return;
-                }
-            )+};
-        }
-        by!(__m512: true, __m256: true, __m128: true, __m512d: false, __m256d: false, __m128d: false);
-    }
-
-    /// # Safety
-    /// The processor must have AVX2, an element whole words, and `N` of them fill registers of 16 bytes.
-    #[inline(always)]
-    pub unsafe fn load_padded<T: Element, const N: usize>(from: Slice<T>) -> [T; N] {
-        let (all, mut lanes) = (size_of::<[T; N]>() / 4, MaybeUninit::<[T; N]>::uninit());
-        let (words, first) = (from.len().min(N) * size_of::<T>() / 4, from.address().cast::<f32>());
-        // SAFETY: the caller's promise. A masked load does not touch the words that it leaves out.
-        unsafe {
-            let (to, words) = (lanes.as_mut_ptr().cast::<f32>(), _mm256_set1_epi32(words as i32));
-            for k in (0..all.div_ceil(8)).map(|register| 8 * register) {
-                let places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-                let places = _mm256_add_epi32(places, _mm256_set1_epi32(k as i32));
-                let (from, mask) = (first.wrapping_add(k), _mm256_cmpgt_epi32(words, places));
-                match all - k {
-                    4 => _mm_storeu_ps(
-                        to.add(k),
-                        _mm_maskload_ps(from, _mm256_castsi256_si128(mask)),
-                    ),
-                    _ => _mm256_storeu_ps(to.add(k), _mm256_maskload_ps(from, mask)),
-                }
-            }
-            lanes.assume_init()
-        }
     }
 }
 
@@ -257,6 +183,14 @@ mod tests {
         });
         assert_eq!(products, from_fn(|k| a[k].mul_add(b[k], c[k])));
         assert_eq!(scaled, from_fn(|k| a[k].mul_add(b[0], c[k])));
+
+        let (pairs, mut apart) = ([a, b].map(|all| [all[0], all[N - 1]]), [[c[0]; 2]; 2]);
+        vectorized!(|isa| isa.add_apart(&mut apart, pairs[0], pairs[1]));
+        for k in 0..2 {
+            let [mut like, mut unlike] = [c[0]; 2];
+            pairs[0][k].mul_add_apart(pairs[1][k], &mut like, &mut unlike);
+            assert_eq!([apart[0][k], apart[1][k]], [like, unlike]);
+        }
 
         let whole = b;
         for len in 0..=N {

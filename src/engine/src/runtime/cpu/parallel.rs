@@ -31,12 +31,15 @@ pub fn tasks_for(work: usize) -> usize {
     }
 }
 
-/// The same for tasks that need no memory of their own. Once all threads have work it is cut finer,
-/// since they seldom run at one speed.
+/// The same for tasks that need no memory of their own, and so may be smaller. Once all threads have
+/// work it is cut finer still, since they seldom run at one speed.
 pub fn small_tasks_for(work: usize) -> usize {
-    let (tasks, threads) = (tasks_for(work), threads());
-    let each = (work / (GRAIN / 8) / threads).min(4 * TASKS_PER_THREAD);
-    if 2 * tasks > threads && threads > 1 { each.max(1) * threads } else { tasks }
+    let (tasks, threads) = (work / (GRAIN / 4), threads());
+    match tasks / threads {
+        _ if work < GRAIN || threads == 1 => 1,
+        0 => tasks,
+        _ => (work / (GRAIN / 8) / threads).min(4 * TASKS_PER_THREAD) * threads,
+    }
 }
 
 /// Part `k` of `0..len`, cut into `parts` nearly equal ranges.

@@ -22,8 +22,10 @@ const TILE_ROWS: usize = 64;
 const STRIP: usize = 4;
 /// How many entries ahead the rows of B are prefetched.
 const AHEAD: usize = 16;
-/// How many rows ahead the last row of B is.
-const ROWS_AHEAD: usize = 8;
+/// How many rows ahead the last row of B is, if those are no wider than a cache line.
+const ROWS_AHEAD: usize = 32;
+/// How many entries ahead A is prefetched.
+const A_AHEAD: usize = 256;
 
 /// Which rows of B are asked for ahead of their use.
 #[derive(Clone, Copy, PartialEq)]
@@ -213,7 +215,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
                 let own = edges[..=rows.len()].iter().copied();
                 let (first, last) = own.fold((!0, 0), |(a, b), edge| (edge.min(a), edge.max(b)));
                 self.values.part(first..last);
-                self.columns.part(first..last).check_below(self.b.m);
+                self.columns.part(first..last);
             })
         }
         Edges(edges)
@@ -286,14 +288,23 @@ impl<'a, T: Value> RowProduct<'a, T> {
     }
 
     #[inline(always)]
-    fn finish<const WIDTH: usize>(&self, mut sums: [T; WIDTH], to: Target<T>, i: usize) {
-        for sum in &mut sums {
-            *sum = self.alpha.times(sum.conjugate_if(self.conjugate_sum));
-        }
-        if to.beta != T::ZERO {
-            let old = to.values.load::<WIDTH>(i * to.ld);
-            for w in 0..WIDTH {
-                sums[w] = to.beta.mul_add(old[w], sums[w]);
+    fn finish<const WIDTH: usize>(&self, isa: Isa, mut sums: [T; WIDTH], to: Target<T>, i: usize) {
+        if const { T::TYPE.is_complex() } {
+            for sum in &mut sums {
+                *sum = self.alpha.times(sum.conjugate_if(self.conjugate_sum));
+            }
+            if to.beta != T::ZERO {
+                let old = to.values.load::<WIDTH>(i * to.ld);
+                for w in 0..WIDTH {
+                    sums[w] = to.beta.mul_add(old[w], sums[w]);
+                }
+            }
+        } else {
+            // Adding this zero changes nothing.
+            let terms = std::mem::replace(&mut sums, [-T::ZERO; WIDTH]);
+            isa.add_products(&mut sums, &terms, &Splat(self.alpha));
+            if to.beta != T::ZERO {
+                isa.add_products(&mut sums, &to.values.load(i * to.ld), &Splat(to.beta));
             }
         }
         match to.streamer {
@@ -329,35 +340,61 @@ impl<'a, T: Value> RowProduct<'a, T> {
                     );
                 }
             };
+            let add_term = {
+                #[inline(always)]
+                |sums: &mut [T; WIDTH], k: usize, column: usize| {
+                    // SAFETY: the tile's entries are checked, and so is the column.
+                    let (line, value) = unsafe { (panel.read(checked(column, this.b.m)), values.add(k).read_unaligned()) };
+                    isa.add_products(sums, &line, &Splat(value.conjugate_if(this.conjugate_a)))
+                }
+            };
+            let add = {
+                #[inline(always)]
+                // SAFETY: the tile's entries are checked.
+                |sums: &mut [T; WIDTH], k: usize| add_term(sums, k, unsafe { this.columns.get_unchecked(k) })
+            };
+            // Narrow rows have no time for the tests of the loop below.
+            if const { CONTIGUOUS && size_of::<[T; WIDTH]>() <= cache::LINE }
+                && let (Some((columns, base)), Some(target)) = (this.columns.narrow(), direct)
+                && this.prefetch == Prefetch::None
+            {
+                for i in 0..rows.len().min(TILE_ROWS) {
+                    let mut sums = [T::ZERO; WIDTH];
+                    cache::prefetch(values.wrapping_add(edges[i] + A_AHEAD));
+                    // SAFETY: the tile's entries are checked, and the target reaches its last row's end.
+                    unsafe {
+                        for k in edges[i]..edges[i + 1] {
+                            let column = columns.address().add(k).read_unaligned() as usize;
+                            add_term(&mut sums, k, column.wrapping_sub(base));
+                        }
+                        target.add(i * to.ld).cast::<[T; WIDTH]>().write_unaligned(sums)
+                    }
+                }
+                return;
+            }
             for i in 0..rows.len().min(TILE_ROWS) {
                 let (mut sums, entries) = ([T::ZERO; WIDTH], edges[i]..edges[i + 1]);
-                let mut add_entry = {
-                    #[inline(always)]
-                    |k: usize| {
-                        // SAFETY: the tile's entries and their columns are checked.
-                        let (line, value) = unsafe { (panel.read(this.columns.get_unchecked(k)), values.add(k).read_unaligned()) };
-                        isa.add_products(&mut sums, &line, &Splat(value.conjugate_if(this.conjugate_a)))
-                    }
-                };
                 if CONTIGUOUS && this.prefetch == Prefetch::Last {
-                    ask(edges[i + ROWS_AHEAD].wrapping_sub(1));
+                    let ahead = ROWS_AHEAD / size_of::<[T; WIDTH]>().div_ceil(cache::LINE);
+                    ask(edges[i + ahead].wrapping_sub(1));
+                    cache::prefetch(values.wrapping_add(entries.start + A_AHEAD));
                 }
                 // The usual cases have loops without tests.
                 if this.prefetch != Prefetch::All && !this.columns.is_wide() {
                     for k in entries {
-                        add_entry(k);
+                        add(&mut sums, k);
                     }
                 } else if CONTIGUOUS && !this.columns.is_wide() {
                     for k in entries {
                         ask(k + AHEAD);
-                        add_entry(k);
+                        add(&mut sums, k);
                     }
                 } else {
                     for k in entries {
                         if CONTIGUOUS && this.prefetch == Prefetch::All {
                             ask(k + AHEAD);
                         }
-                        add_entry(k);
+                        add(&mut sums, k);
                     }
                 }
                 match direct {
@@ -365,7 +402,7 @@ impl<'a, T: Value> RowProduct<'a, T> {
                     Some(first) => unsafe {
                         first.add(i * to.ld).cast::<[T; WIDTH]>().write_unaligned(sums)
                     },
-                    None => this.finish(sums, to, i),
+                    None => this.finish(isa, sums, to, i),
                 }
             }
         })
@@ -388,12 +425,12 @@ impl<'a, T: Value> RowProduct<'a, T> {
                 let count = STRIP.min(height - i).min(rows.end - first);
                 if count == 1 {
                     let [sums] = this.strip(isa, row, i..i + 1, panel);
-                    this.finish(sums, to, first - rows.start);
+                    this.finish(isa, sums, to, first - rows.start);
                 } else {
                     let sums: [_; STRIP] = this.strip(isa, row, i..i + count, panel);
                     for (h, sums) in sums.into_iter().enumerate() {
                         if h < count {
-                            this.finish(sums, to, first + h - rows.start);
+                            this.finish(isa, sums, to, first + h - rows.start);
                         }
                     }
                 }

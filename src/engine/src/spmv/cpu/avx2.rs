@@ -510,7 +510,8 @@ mod tests {
         for row in 0..done {
             let entries = a.pattern().row(row);
             let columns = a.columns.typed::<i32>().part(entries.clone());
-            let expected = f64::blend(1.5, p.dot(p.values.part(entries), columns, -1), 0.7, || 3.0);
+            let sum = vectorized!(|isa| p.dot(isa, p.values.part(entries), columns, -1));
+            let expected = f64::blend(1.5, sum, 0.7, || 3.0);
             assert_eq!(p.y.get(row).to_bits(), expected.to_bits(), "row {row}");
         }
         done

@@ -2,6 +2,7 @@
 
 use crate::convert::ell::cpu::{TILE, for_tiles};
 use crate::core::number::Widen;
+use crate::runtime::cpu::lanes::{Isa, Splat};
 use crate::runtime::cpu::scatter::Bins;
 use crate::runtime::cpu::{Slice, cache, parallel};
 use crate::spmv::plan::Operands;
@@ -66,17 +67,38 @@ impl<'a, A: Widen<T>, X: Widen<T>, T: Value> Product<'a, A, X, T> {
 
     /// Σ op(valuesₖ) x[columnsₖ + shift]
     #[inline(always)]
-    pub fn dot<J: Element + Into<i64>>(self, values: Slice<A>, columns: Slice<J>, shift: i64) -> T {
-        let (mut sums, mut unlike) = ([T::ZERO; STEP], [T::ZERO; STEP]);
-        let mut add = |lane: usize, column: J, value: A| {
+    pub fn dot<J: Element + Into<i64>>(
+        self,
+        isa: Isa,
+        values: Slice<A>,
+        columns: Slice<J>,
+        shift: i64,
+    ) -> T {
+        let (len, columns) = (values.len(), columns.part(0..values.len()));
+        let x = |column: J| self.x.get(column.into().wrapping_add(shift) as usize).widen();
+        let prefetch =
+            |k| cache::prefetch(values.address().wrapping_add(k).wrapping_byte_add(AHEAD));
+        if const { T::TYPE.is_complex() } {
             // Complex numbers have two sums each as it is.
-            let lane = if const { T::TYPE.is_complex() } { lane % 2 } else { lane };
-            let x = self.x.get(column.into().wrapping_add(shift) as usize);
-            value.widen().mul_add_apart(x.widen(), &mut sums[lane], &mut unlike[lane]);
+            let mut sums = [[T::ZERO; 2]; 2];
+            for k in (0..len / 2).map(|pair| 2 * pair) {
+                prefetch(k);
+                let ([i, j], [a, b]) = (columns.load(k), values.load(k));
+                isa.add_apart(&mut sums, [a.widen(), b.widen()], [x(i), x(j)]);
+            }
+            if len % 2 == 1 {
+                let (a, x) = (values.get(len - 1).widen(), x(columns.get(len - 1)));
+                isa.add_apart(&mut sums, [a, T::ZERO], [x, T::ZERO]);
+            }
+            let [like, unlike] = sums;
+            return T::join(like[0] + like[1], unlike[0] + unlike[1], self.conjugate);
+        }
+        let (mut sums, mut k) = ([T::ZERO; STEP], 0);
+        let mut add = |lane: usize, column: J, value: A| {
+            sums[lane] = value.widen().mul_add(x(column), sums[lane]);
         };
-        let (mut k, columns) = (0, columns.part(0..values.len()));
-        while k + STEP <= values.len() {
-            cache::prefetch(values.address().wrapping_add(k).wrapping_byte_add(AHEAD));
+        while k + STEP <= len {
+            prefetch(k);
             let (columns, values) = (columns.load::<STEP>(k), values.load::<STEP>(k));
             for lane in 0..STEP {
                 add(lane, columns[lane], values[lane]);
@@ -84,15 +106,10 @@ impl<'a, A: Widen<T>, X: Widen<T>, T: Value> Product<'a, A, X, T> {
             k += STEP;
         }
         for lane in 0..STEP - 1 {
-            if k + lane >= values.len() {
+            if k + lane >= len {
                 break;
             }
             add(lane, columns.get(k + lane), values.get(k + lane));
-        }
-        if const { T::TYPE.is_complex() } {
-            // The compiler makes vectors only of what it must store side by side.
-            let [like, unlike] = std::hint::black_box([sums[0] + sums[1], unlike[0] + unlike[1]]);
-            return T::join(like, unlike, self.conjugate);
         }
         (sums[0] + sums[2]) + (sums[1] + sums[3])
     }
@@ -125,9 +142,13 @@ impl<'b, T: Value> Sink<'_, 'b, T> {
 
     /// yᵢ += a b, fused unless it strays.
     #[inline(always)]
-    pub fn add_product(&mut self, i: usize, a: T, b: T) {
+    pub fn add_product(&mut self, isa: Isa, i: usize, a: T, b: T) {
         match i.wrapping_sub(self.first) {
-            at if at < self.y.len() => self.y.set(at, a.mul_add(b, self.y.get(at))),
+            at if at < self.y.len() => {
+                let mut sum = self.y.load(at);
+                isa.add_products(&mut sum, &[a], &Splat(b));
+                self.y.store(at, sum)
+            }
             _ => self.stray(i, a.times(b)),
         }
     }

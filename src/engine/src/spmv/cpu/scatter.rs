@@ -28,7 +28,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
             let Range { start: mut k, end } = start + entries.start..start + entries.end;
             let mut row = parallel::partition_point(0..a.m, |i| pattern.offsets.get(i + 1) <= k);
             let add_until = |sink: &mut Sink<T>, row: &mut usize, k: &mut usize, end: usize| {
-                vectorized!({
+                vectorized!(|isa| {
                     // Copies of their own stay in registers, where no write to y can reach them.
                     let (p, offsets, base) = (self, pattern.offsets, a.base as usize);
                     let (mut sink, mut i, mut at) = (sink.borrowed(), *row, *k);
@@ -38,10 +38,18 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
                         let (factor, diagonal) = (p.alpha.times(p.x.get(i).widen()), i + base);
                         let entries =
                             columns.part(at..last).iter().zip(values.part(at..last).iter());
-                        for (column, value) in entries {
-                            if !(mirror && column.number() == diagonal) {
-                                let value = value.widen().conjugate_if(p.conjugate);
-                                sink.add_product(column.number().wrapping_sub(base), value, factor);
+                        let place = |column: J| column.number().wrapping_sub(base);
+                        // The usual case has a loop without tests.
+                        if const { T::TYPE.is_complex() } && !mirror && !p.conjugate {
+                            for (column, value) in entries {
+                                sink.add_product(isa, place(column), value.widen(), factor);
+                            }
+                        } else {
+                            for (column, value) in entries {
+                                if !(mirror && column.number() == diagonal) {
+                                    let value = value.widen().conjugate_if(p.conjugate);
+                                    sink.add_product(isa, place(column), value, factor);
+                                }
                             }
                         }
                         (i, at) = (i + 1, last);
@@ -68,7 +76,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
     /// y += alpha A x, by runs of entries that have one row.
     pub fn add_coo<J: Index>(self, a: Coo) -> Result {
         self.by_shares(a.nnz, &|k| a.entry(k).0, &|entries, sink| {
-            vectorized!({
+            vectorized!(|isa| {
                 let Range { start: mut k, end } = entries;
                 let (p, stride, base, mut sink) = (self, a.stride, a.base as usize, sink);
                 let [rows, columns] =
@@ -82,7 +90,7 @@ impl<A: Widen<T>, X: Widen<T>, T: Value> Product<'_, A, X, T> {
                             p.add_term(values.get(k), p.x.get(index(columns.get(at))).widen(), sum);
                         (k, at) = (k + 1, at + stride);
                     }
-                    sink.add_product(index(row), p.alpha, sum);
+                    sink.add_product(isa, index(row), p.alpha, sum);
                 }
             })
         })

@@ -138,21 +138,20 @@ fn add_rows<V: Vec4, const LARGE: bool, const EVEN: bool>(
 /// Finishes a step that has met a stray.
 ///
 /// # Safety
-/// There must be a column and a value for each of the entries, and the processor have FMA.
+/// There must be a column and a value for each of the entries.
 #[cold]
 #[inline(never)]
-#[target_feature(enable = "fma")]
 unsafe fn add_rest<T: Value>(
     Columns { address, base, .. }: Columns,
     values: *const T,
     (entries, factor): (Range<usize>, T),
     sink: &mut Sink<T>,
 ) {
-    for k in entries {
+    vectorized!(|isa| for k in entries {
         // SAFETY: the caller's promise.
         let (column, value) = unsafe {
             (address.add(k).cast::<i32>().read_unaligned(), values.add(k).read_unaligned())
         };
-        sink.add_product((column as usize).wrapping_sub(base as usize), value, factor);
-    }
+        sink.add_product(isa, (column as usize).wrapping_sub(base as usize), value, factor);
+    })
 }
