@@ -68,7 +68,7 @@ pub const MOST_LISTED_ENTRIES: usize = 1 << 30;
 pub fn piece(lanes: usize, load: usize, mean: usize) -> usize {
     let longest = (mean * 3 / 2).clamp(24, 192);
     // Teams of few lanes have the most sums to join.
-    (load * if lanes < 4 { 3 } else { 2 }).clamp(8, longest).next_multiple_of(8)
+    (load * if lanes < 4 { 3 } else { 2 }).clamp(8, longest).next_multiple_of(4)
 }
 
 /// Turns spare the start of a block that has little to do, as long as the blocks stay many.

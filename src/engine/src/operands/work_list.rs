@@ -73,7 +73,10 @@ impl WorkList {
     pub fn schedule(&self, a: Csr, work: &Work) -> Option<(work_list::WorkList, usize)> {
         let (&Self { lanes, helpers, rounds, .. }, passes) = (self, work.passes);
         let mean = a.nnz().div_ceil(a.m);
-        let turns = listed_turns(rounds.saturating_mul(passes), mean).min(lanes).min(MOST_TURNS);
+        let turns = listed_turns(rounds.saturating_mul(passes), mean)
+            .min(lanes)
+            .min(work.most_turns)
+            .min(MOST_TURNS);
         let chunks = (rounds - helpers).div_ceil(turns);
         let blocks = (helpers + chunks).saturating_mul(passes);
         let suits = (self.rows, lanes) == (a.m, work.lanes)

@@ -28,8 +28,13 @@ pub const FEWEST_LINES: usize = 3;
 
 /// The most rows of a block that one thread sums.
 pub const MOST_HEIGHT: usize = 4;
-/// The rows that a team takes in turn, so that a block's start costs little.
-pub const MOST_TURNS: usize = 4;
+
+/// The rows that a team takes in turn, so that a block's start costs little. If its lanes have many
+/// packs each, the rows of all running blocks would outgrow the cache.
+pub fn most_turns(packs: usize) -> usize {
+    if packs > 2 { 2 } else { 4 }
+}
+
 /// The additions that one lane of `scatter` makes for each entry.
 pub const SCATTER_STEPS: usize = 16;
 /// A wave adds its entries one after another. So until each processor has this many threads, tiles get

@@ -102,7 +102,7 @@ impl Passes {
             lanes,
             passes,
             most_parts,
-            most_turns: MOST_TURNS,
+            most_turns: most_turns(count * width * c.ty().size() / PACK_BYTES),
             whole_row,
             joins: a.blocks.is_none(),
         };
