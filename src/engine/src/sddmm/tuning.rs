@@ -17,9 +17,10 @@ pub const MOST_TURNS: usize = 4;
 
 /// Whether so many entries repay a row-major copy of an operand, and its launch.
 pub fn copying_pays(stream: &Stream, x: DenseBatch, entries: usize) -> bool {
-    const TERMS_PER_PROCESSOR: usize = 40 << 10;
+    const BYTES_PER_PROCESSOR: usize = 160 << 10;
+    let bytes = entries.saturating_mul(x.first.n).saturating_mul(x.ty().size().max(4));
     2 * entries >= x.first.m.saturating_mul(row_major::members(x))
-        && entries.saturating_mul(x.first.n) > TERMS_PER_PROCESSOR * stream.device.processors
+        && bytes > BYTES_PER_PROCESSOR * stream.device.processors
 }
 
 /// Lanes that share a strided dot product read a sector each, which pays only if they are few, or if
