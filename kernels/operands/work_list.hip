@@ -52,8 +52,9 @@ DEVICE void deal(const WorkList& list, const Sparse<CSR, I, J, A>& a, Task task,
         Mine slice = {};
         if (item.row != Item::NO_ROW && !is_ignored) {
             I begin = load_cached(a.rows + item.row), length = load_cached(a.rows + item.row + 1) - begin;
+            // Groups of few lanes are so many that their entries would push the dense rows out of the cache.
 #pragma unroll
-            for (int byte = 0; byte <= PREFETCH_BYTES; byte += PREFETCH_BYTES) {
+            for (int byte = 0; LANES >= 4 && byte <= PREFETCH_BYTES; byte += PREFETCH_BYTES) {
                 prefetch((const char*)(a.columns + item.begin) + byte);
                 prefetch((const char*)(a.values + item.begin) + byte);
             }

@@ -84,8 +84,8 @@ template <class I, class J, class A, class X, class T, int ENTRIES, Mode MODE, b
 // As many as fit without keeping a step's loads out of registers.
 template <class I, class T, int DEPTH, Mode MODE>
 constexpr int resident_blocks = sizeof(T) > sizeof(Real<T>) ? 4
-                                : sizeof(I) > 4 || DEPTH * sizeof(T) > 32 ? 5
-                                : MODE < SCATTER && DEPTH == IN_FLIGHT ? 8 : 6;
+                                : DEPTH * sizeof(T) > (sizeof(I) > 4 ? 16 : 32) ? 5
+                                : sizeof(I) == 4 && MODE < SCATTER && DEPTH == IN_FLIGHT ? 8 : 6;
 
 // The rows of the first `kept` blocks are to stay in the cache.
 template <class I, class J, class A, class X, class T, int LANES, int DEPTH, Mode MODE, bool ALIGNED, bool LARGE>

@@ -28,12 +28,12 @@ pub fn kept_bytes(stream: &Stream, x: Array, y: Array) -> usize {
 }
 
 /// The blocks that stream through a large COO matrix, of `steps` in all. They fill the GPU a whole
-/// number of times. Long shares start and end seldom, and short ones have more of x in common.
+/// number of times. Short shares have more of x in common, and even out parts that gather slowly.
 pub fn coo_shares(stream: &Stream, steps: usize, row: Type, sum: Type) -> usize {
     let round = stream.device.processors * coo_resident(sum, true);
     // The scratch memory holds two seams for each, in arrays that are padded.
     let most = (SCRATCH_BYTES - 1024) / (2 * (row.size() + sum.size()));
-    ((steps / 12).min(most) / round).max(1).saturating_mul(round).min(most)
+    ((steps / 4).min(most) / round).max(1).saturating_mul(round).min(most)
 }
 
 /// How many blocks of COO's kernels a processor's registers hold.
@@ -61,7 +61,10 @@ pub struct Bundling {
 impl Bundling {
     pub fn of(stream: &Stream, a: Csr) -> Self {
         let large = is_large(stream, a);
-        let depth = if large && a.values.ty().size() <= 4 { 2 * IN_FLIGHT } else { IN_FLIGHT };
+        // Wide columns take the registers of a deeper step, which then pays only in short rows.
+        let is_narrow =
+            a.values.ty().size() <= 4 && (a.columns.ty().size() <= 4 || a.nnz() <= 10 * a.m);
+        let depth = if large && is_narrow { 2 * IN_FLIGHT } else { IN_FLIGHT };
         Self::new(stream, a, large, depth, Type::C64.size())
     }
 
@@ -152,7 +155,13 @@ impl Tiling {
         // A share has two sums of scratch, and one ticket, or two for a double.
         let most =
             (SCRATCH_BYTES / (2 * sum.size())).min(TICKETS / (1 + usize::from(sum == Type::F64)));
-        let rounds = if is_scattered { (most.min(self.count / 2) / round).max(1) } else { 1 };
+        // Narrow sums wait for x more than for A, and parts of A can differ much in that.
+        let least_tiles = match (is_scattered, sum.size()) {
+            (true, _) => 2,
+            (false, ..=4) if self.depth <= 8 => 4,
+            _ => self.count,
+        };
+        let rounds = (most.min(self.count / least_tiles) / round).max(1);
         Occupancy { threads, resident, shares: (rounds * round).min(most).min(self.count) }
     }
 }
