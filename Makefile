@@ -63,7 +63,7 @@ test-bicgstab: build/bicgstab
 	$(with) ROCSPARSE_BACKEND=cpu build/bicgstab 16
 
 bench: library
-	$(with) $(OUT)/rocsparse-bench $(or $(ARGS),--op wide --seed 3 --budget 0.01 large small $(MATRICES:%=--matrices %))
+	$(with) $(OUT)/rocsparse-bench $(or $(ARGS),--op wide --seed 5 --budget 0.01 --rounds 3 large small $(MATRICES:%=--matrices %))
 
 # LIBSUBDIR is the libraries' folder under PREFIX: lib, lib64 or lib/TRIPLET.
 install: $(if $(UNBUILT),all)
