@@ -38,7 +38,7 @@ pub fn count(p: Operands, counts: Array, _: Workspace) -> Result<(usize, Option<
     Ok((primitives::checked_total(total[0], counts, base)?, None))
 }
 
-/// There is no list for a sum with D, or if it would outweigh the matrices twice over.
+/// There is no list if it would outweigh the matrices twice over.
 pub fn list_terms(p: Operands) -> Result<Option<TermList>> {
     with_index!(p.c.blocks.columns.ty(), J => list_as::<J>(&Operands { c: trimmed(p.c), ..p }))
 }
@@ -46,7 +46,7 @@ pub fn list_terms(p: Operands) -> Result<Option<TermList>> {
 fn list_as<J: Index>(p: &Operands) -> Result<Option<TermList>> {
     let (c, terms) = (p.c.blocks, terms::<J>(p));
     let (in_c, budget) = (Rows::<J>::of(c), bytes(p.a) + bytes(p.b) + bytes(p.c) + PADDING);
-    if p.d.blocks.nnz() > 0 || largest(c.m, |i| in_c.row(i).len()) > reuse::LONGEST {
+    if !reuse::takes(matrices(p)) || largest(c.m, |i| in_c.row(i).len()) > reuse::LONGEST {
         return Ok(None);
     }
     let Some(list) = reuse::reserve(&terms, c.m, 2 * budget)? else { return Ok(None) };
@@ -112,7 +112,7 @@ fn fill_as<J: Index, T: Value>(p: &Operands, columns: bool, scalars: Option<[T; 
     let in_c = Rows::<J>::of(c);
     if let (Known::Terms(TermList::Places(list)), Some([alpha, _]), false) =
         (p.known, scalars, columns)
-        && (size, p.d.blocks.nnz()) == (1, 0)
+        && size == 1
         && alpha != T::ZERO
         && reuse::sum::<J, T>(matrices(p), alpha, list)
     {

@@ -26,6 +26,12 @@ fn rows_of(strip: usize, m: usize) -> Range<usize> {
     strip * STRIP..m.min((strip + 1) * STRIP)
 }
 
+/// Whether [`sum`] has a loop for these A, B, D and C. It compares columns as they are stored.
+pub fn takes([a, b, d, c]: [Csr; 4]) -> bool {
+    let is_plain = |it: &Csr| it.nnz() > 0 && it.offsets.ty() == it.columns.ty();
+    d.nnz() == 0 && b.base == c.base && [a, b, c].iter().all(is_plain)
+}
+
 /// A list without its places, unless it would take more than so many bytes.
 pub fn reserve<J: Index>(terms: &Terms<J>, m: usize, most: usize) -> Result<Option<PlacedTerms>> {
     let starts = Buffer::on_host(Type::I64, m.div_ceil(STRIP) + 1)?;
@@ -67,14 +73,12 @@ pub fn list<J: Index>(
 }
 
 /// C = alpha A B. Says whether the list suits the patterns; if not, C's values are spoiled.
-pub fn sum<J: Index, T: Value>([a, b, _, c]: [Csr; 4], alpha: T, list: &PlacedTerms) -> bool {
-    let (starts, all) = (list.starts.array().indices(Base::Zero), list.places.array().typed());
-    let [a, b, c] = [a, b, c].map(Matrix::<J, T>::of);
-    let (Some(a), Some(b), Some(c)) = (a, b, c) else { return false };
-    let m = c.offsets.len() - 1;
-    if starts.len() != m.div_ceil(STRIP) + 1 || b.base != c.base {
+pub fn sum<J: Index, T: Value>(all: [Csr; 4], alpha: T, list: &PlacedTerms) -> bool {
+    let ([a, b, _, c @ Csr { m, .. }], starts) = (all, list.starts.array().indices(Base::Zero));
+    if !takes(all) || starts.len() != m.div_ceil(STRIP) + 1 {
         return false;
     }
+    let ([a, b, c], all) = ([a, b, c].map(Matrix::<J, T>::of), list.places.array().typed());
     let suits = AtomicBool::new(true);
     // SAFETY: each strip writes its own rows of C.
     _ = unsafe { parallel::disjoint() }.for_rows(starts, 2, |strips| {
@@ -97,13 +101,13 @@ struct Matrix<'a, J, T> {
 }
 
 impl<'a, J: Index, T: Value> Matrix<'a, J, T> {
-    fn of(a: Csr<'a>) -> Option<Self> {
-        (a.offsets.ty() == J::TYPE && a.nnz() > 0).then(|| Self {
+    fn of(a: Csr<'a>) -> Self {
+        Self {
             offsets: a.offsets.typed().part(0..a.m + 1),
             columns: a.columns.typed(),
             values: a.values.typed(),
             base: a.base as usize,
-        })
+        }
     }
 
     #[inline(always)]
@@ -153,7 +157,7 @@ fn sum_rows<J: Index, T: Value>(
 
 #[cfg(test)]
 mod tests {
-    use super::super::list_terms;
+    use super::super::{list_terms, matrices};
     use super::*;
     use crate::spgemm::plan::{Operands, TermList};
     use crate::{Array, BlockShape, Bsr, Order};
@@ -173,9 +177,9 @@ mod tests {
             panic!("there is no list")
         };
 
-        assert!(sum::<i32, f64>([a, a, c, c], 2.0, &list));
+        assert!(sum::<i32, f64>(matrices(&p), 2.0, &list));
         assert_eq!(c.values.typed::<f64>().load(0), [14.0, 20.0, 30.0, 44.0]);
         columns.typed::<i32>().store(0, [1, 2]);
-        assert!(!sum::<i32, f64>([a, a, c, c], 2.0, &list));
+        assert!(!sum::<i32, f64>(matrices(&p), 2.0, &list));
     }
 }
