@@ -8,6 +8,46 @@
     allow(dead_code, reason = "other processors go lane by lane")
 )]
 
+/// Implements [`Register`], given a b + c and the three permutations of pairs: the first of each in
+/// both its places, the second likewise, and the two swapped.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! register {
+    ($R:ty: $real:ty, $splat:ident, $mul:ident, |$a:ident, $b:ident, $c:ident| $fma:expr,
+     |$x:ident| [$firsts:expr, $seconds:expr, $swapped:expr]) => {
+        impl Register for $R {
+            type Real = $real;
+
+            #[inline(always)]
+            unsafe fn splat(number: $real) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { $splat(number) }
+            }
+
+            #[inline(always)]
+            unsafe fn parts(self) -> [Self; 2] {
+                let $x = self;
+                // SAFETY: the caller's promise.
+                unsafe { [$firsts, $seconds] }
+            }
+
+            #[inline(always)]
+            unsafe fn mul_add(self, [re, im]: [Self; 2], c: Self, complex: bool) -> Self {
+                const SIGNS: [[$real; 2]; 8] = [[-1.0, 1.0]; 8];
+                let ($x, $a, $b, $c) = (self, self, re, c);
+                // SAFETY: the caller's promise, and there are signs for the widest register.
+                unsafe {
+                    let sum = $fma;
+                    if !complex {
+                        return sum;
+                    }
+                    let ($a, $b, $c) = ($swapped, $mul(im, std::mem::transmute_copy(&SIGNS)), sum);
+                    $fma
+                }
+            }
+        }
+    };
+}
+
 #[cfg(target_arch = "aarch64")]
 mod neon;
 #[cfg(target_arch = "x86_64")]

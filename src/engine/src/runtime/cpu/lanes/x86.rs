@@ -10,30 +10,9 @@ use crate::{Element, Type, Value};
 /// The permutations pick the first of each pair, the second, and the other.
 macro_rules! registers {
     ($($R:ty: $real:ty, $splat:ident, $fma:ident, $mul:ident, $permute:ident, [$re:expr, $im:expr, $swap:expr];)+) => {$(
-        impl Register for $R {
-            type Real = $real;
-
-            #[inline(always)]
-            unsafe fn splat(number: $real) -> Self {
-                // SAFETY: the caller's promise.
-                unsafe { $splat(number) }
-            }
-
-            #[inline(always)]
-            unsafe fn parts(self) -> [Self; 2] {
-                // SAFETY: the caller's promise.
-                unsafe { [$permute::<$re>(self), $permute::<$im>(self)] }
-            }
-
-            #[inline(always)]
-            unsafe fn mul_add(self, [re, im]: [Self; 2], c: Self, complex: bool) -> Self {
-                const SIGNS: [[$real; 2]; 8] = [[-1.0, 1.0]; 8];
-                // SAFETY: the caller's promise, and there are signs for the widest register.
-                unsafe {
-                    let (sum, signs) = ($fma(self, re, c), transmute_copy(&SIGNS));
-                    if complex { $fma($permute::<$swap>(self), $mul(im, signs), sum) } else { sum }
-                }
-            }
+        register! {
+            $R: $real, $splat, $mul, |a, b, c| $fma(a, b, c),
+            |x| [$permute::<$re>(x), $permute::<$im>(x), $permute::<$swap>(x)]
         }
     )+};
 }
@@ -70,7 +49,7 @@ pub unsafe fn add_products<T: Value, const N: usize>(
             } && (size_of::<$R>() <= 32 || widest == 64)
             {
                 // SAFETY: the caller's promise, and these registers tile the lanes.
-            return unsafe { by_registers::<$R, T, N>(sums, a, b) };
+                return unsafe { by_registers::<$R, T, N>(sums, a, b) };
             }
         )+};
     }
