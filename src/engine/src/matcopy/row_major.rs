@@ -6,18 +6,14 @@ use crate::operands::{Batched, DenseBatch};
 use crate::runtime::gpu::Stream;
 use crate::{Buffer, Dense, Order, Result, Type, Workspace};
 
-/// Members that share their values share a copy.
-pub fn members(x: DenseBatch) -> usize {
-    if x.batch.stride == 0 { 1 } else { x.batch.count }
-}
-
-/// Memory for X in rows of whole packs, which may have further columns.
+/// Memory for X in rows of whole packs, which may have further columns. Members that share their
+/// values share a copy.
 pub fn plan<'a>(workspace: &mut Workspace<'a>, x: DenseBatch) -> DenseBatch<'a> {
     let (Dense { m, n, .. }, mut batch) = (x.first, x.batch);
     let n = n.next_multiple_of(n.next_power_of_two().min(PACK_BYTES / x.ty().size()));
     let len = m.saturating_mul(n);
-    let values = workspace.take(x.ty(), len.saturating_mul(members(x)));
-    batch.stride = if members(x) > 1 { len } else { 0 };
+    let values = workspace.take(x.ty(), len.saturating_mul(x.distinct_members()));
+    batch.stride = if x.distinct_members() > 1 { len } else { 0 };
     Batched { first: Dense { m, n, ld: n, order: Order::RowMajor, values }, batch }
 }
 
@@ -41,7 +37,7 @@ impl<'a> RowMajor<'a> {
     }
 
     pub fn load(&self, stream: &Stream) -> Result {
-        gpu::copy_by_rows(stream, self.original, self.padded(), members(self.original))
+        gpu::copy_by_rows(stream, self.original, self.padded(), self.original.distinct_members())
     }
 
     pub fn clear(&self, stream: &Stream) -> Result {

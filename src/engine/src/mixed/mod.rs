@@ -138,7 +138,7 @@ impl<'a> WideCopy<'a> {
     }
 
     fn new(mut original: DenseBatch<'a>, memory: Memory<'a>) -> Self {
-        original.batch.count = Self::members(original);
+        original.batch.count = original.distinct_members();
         Self { original, memory }
     }
 
@@ -201,12 +201,11 @@ impl<'a> WideCopy<'a> {
         self.dense(self.original.batch)
     }
 
-    /// Members that share their values share a copy.
-    fn members(original: DenseBatch) -> usize {
-        if original.batch.stride == 0 { 1 } else { original.batch.count }
-    }
-
     fn len(original: DenseBatch) -> usize {
-        original.first.m.saturating_mul(original.first.n).saturating_mul(Self::members(original))
+        original
+            .first
+            .m
+            .saturating_mul(original.first.n)
+            .saturating_mul(original.distinct_members())
     }
 }

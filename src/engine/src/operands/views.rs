@@ -116,6 +116,11 @@ impl<'a> DenseBatch<'a> {
         self
     }
 
+    /// How many members have values of their own.
+    pub(crate) fn distinct_members(&self) -> usize {
+        if self.batch.stride == 0 { 1 } else { self.batch.count }
+    }
+
     /// The first `n` columns.
     pub(crate) fn with_columns(self, n: usize) -> Self {
         Self { first: Dense { n, ..self.first }, ..self }

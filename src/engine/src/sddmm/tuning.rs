@@ -1,6 +1,5 @@
 //! The thresholds of the GPU's sampled products, measured on an H100.
 
-use crate::matcopy::row_major;
 use crate::operands::DenseBatch;
 use crate::operands::tuning::THREADS;
 use crate::runtime::gpu::Stream;
@@ -19,7 +18,7 @@ pub const MOST_TURNS: usize = 4;
 pub fn copying_pays(stream: &Stream, x: DenseBatch, entries: usize) -> bool {
     const BYTES_PER_PROCESSOR: usize = 160 << 10;
     let bytes = entries.saturating_mul(x.first.n).saturating_mul(x.ty().size().max(4));
-    2 * entries >= x.first.m.saturating_mul(row_major::members(x))
+    2 * entries >= x.first.m.saturating_mul(x.distinct_members())
         && bytes > BYTES_PER_PROCESSOR * stream.device.processors
 }
 

@@ -6,7 +6,6 @@ mod tiles;
 
 pub use self::scatter::scatter;
 use super::plan::{Extras, Operands, Reordering, SortedCopy, parts_bytes};
-use crate::matcopy::row_major;
 use crate::mixed::WIDE_SCALARS_BYTES;
 use crate::operands::gpu::{parameters, spans};
 use crate::operands::work_list::WorkList;
@@ -19,7 +18,7 @@ use crate::{
 /// C = alpha A B + beta C, for an untransposed A.
 pub fn gather(stream: &Stream, operands: &Operands, extras: Extras) -> Result {
     if let Some(to) = extras.b {
-        matcopy::gpu::copy_by_rows(stream, operands.b, to, row_major::members(to))?;
+        matcopy::gpu::copy_by_rows(stream, operands.b, to, to.distinct_members())?;
     }
     let by_rows = &by_rows(operands, extras);
     match operands.a.format {

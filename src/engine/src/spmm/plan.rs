@@ -172,7 +172,7 @@ fn plan_copy_of_b<'a>(
     (order == Order::ColumnMajor
         && n > 1
         && n * b.ty().size() > PACK_BYTES
-        && reads >= m.saturating_mul(row_major::members(*b)))
+        && reads >= m.saturating_mul(b.distinct_members()))
     .then(|| row_major::plan(workspace, *b))
 }
 

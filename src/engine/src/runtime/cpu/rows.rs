@@ -60,7 +60,7 @@ pub struct ValuedRows<'a, J, T> {
 impl<J: Index, T: Element> ValuedRows<'_, J, T> {
     /// The columns of row i less `shift`, and its values.
     #[inline(always)]
-    pub fn entries(&self, i: usize, shift: usize) -> impl ExactSizeIterator<Item = (usize, T)> {
+    pub fn entries(&self, i: usize, shift: usize) -> impl Iterator<Item = (usize, T)> {
         let (row, values) = (self.rows.row(i).moved_left(shift), self.values.address());
         let columns = self.rows.columns.address();
         (row.first..row.first + row.len()).map(

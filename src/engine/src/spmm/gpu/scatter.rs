@@ -44,11 +44,8 @@ pub fn add(stream: &Stream, operands: &Operands, most_threads: usize) -> Result 
     let most_lanes = (n / width).next_power_of_two().min(most_lanes);
     let tiles = (SCATTER_THREADS * stream.device.processors)
         .div_ceil(a.numbers().saturating_mul(members).max(1));
-    let tile_width = n
-        .div_ceil(tiles.max(1))
-        .max(least)
-        .next_power_of_two()
-        .min(most_lanes * width * SCATTER_STEPS);
+    let tile_width =
+        n.div_ceil(tiles).max(least).next_power_of_two().min(most_lanes * width * SCATTER_STEPS);
     let lanes = most_lanes.min(tile_width / width);
 
     let passes = n.div_ceil(tile_width) * members;

@@ -77,7 +77,7 @@ fn expand(stream: &Stream, a: Csr, operands: &Operands) -> Option<Result> {
         return None;
     }
     let (i, j) = (a.offsets.ty(), a.columns.ty());
-    let members = if b.batch.stride == 0 { 1 } else { b.batch.count };
+    let members = b.distinct_members();
     let (steps, across) = (b.first.m.next_multiple_of(SLAB) / 16, b.first.n.div_ceil(TILE_COLUMNS));
     let packs = (steps * STEP_PACKS).checked_mul(across)?.checked_mul(members)?;
     let copy = Buffer::temporary(stream, b.ty(), packs.checked_mul(8)?).ok()?;
